@@ -1,0 +1,96 @@
+//! A training table, ranked once and shared by every tree, fold and tuning candidate.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::ranks::Ranked;
+use super::rows::{Rows, TableRows, combine_hashes, hash_cells};
+use super::schema::{Kind, Schema};
+use super::table::Table;
+use crate::{Error, Result, job};
+
+/// Neighbouring columns are read together, a stretch of rows at a time, so that each cache line of
+/// a row-major matrix is fetched once.
+const COLUMNS_AT_ONCE: usize = 8;
+const ROWS_AT_ONCE: usize = 256;
+const CELLS_AT_ONCE: usize = 1 << 19;
+
+/// A table in the form that trees are grown on.
+pub struct Dataset {
+    schema: Arc<Schema>,
+    columns: Vec<Ranked>,
+    n_rows: usize,
+    fingerprint: u64,
+}
+
+impl Dataset {
+    /// Learns a table's schema and ranks its columns.
+    pub fn new(table: &Table) -> Result<Self> {
+        Self::from_rows(&TableRows::new(&Arc::new(Schema::of(table)), table)?)
+    }
+
+    /// Ranks rows whose schema is already settled.
+    pub fn from_rows(rows: &dyn Rows) -> Result<Self> {
+        let (schema, n_rows) = (Arc::clone(rows.schema()), rows.n_rows());
+        let n_features = schema.features.len();
+        if n_rows == 0 || n_features == 0 {
+            let shape = format!("X has {n_rows} rows and {n_features} features");
+            return Err(Error::Data(format!("{shape}; fitting needs at least one of each")));
+        }
+        let share = n_features / (4 * rayon::current_num_threads());
+        let group = (CELLS_AT_ONCE / n_rows).min(share).clamp(1, COLUMNS_AT_ONCE);
+        let rank_group = |cells: &mut Vec<f64>, features: Vec<usize>| {
+            job::checkpoint()?;
+            for start in (0..n_rows).step_by(ROWS_AT_ONCE) {
+                let end = n_rows.min(start + ROWS_AT_ONCE);
+                for (&feature, column) in features.iter().zip(cells.chunks_mut(n_rows)) {
+                    rows.read(feature, start, &mut column[start..end]);
+                }
+            }
+            let rank = |(&feature, column): (&usize, &mut [f64])| {
+                let hash = hash_cells(column);
+                (Ranked::new(column, schema.features[feature].kind.is_categorical()), hash)
+            };
+            Ok(features.iter().zip(cells.chunks_mut(n_rows)).map(rank).collect())
+        };
+        let groups: Vec<Vec<_>> = (0..n_features)
+            .into_par_iter()
+            .chunks(group)
+            .map_init(|| vec![0.0; group * n_rows], rank_group)
+            .collect::<Result<_>>()?;
+        let (columns, hashes): (_, Vec<_>) = groups.into_iter().flatten().unzip();
+        Ok(Self { schema, columns, n_rows, fingerprint: combine_hashes(&hashes) })
+    }
+
+    pub(crate) fn columns(&self) -> &[Ranked] {
+        &self.columns
+    }
+
+    /// The features that a tree may split on: all but identifiers.
+    pub(crate) fn candidates(&self) -> Vec<u32> {
+        let features = self.schema.features.iter().zip(0..);
+        features.filter(|(feature, _)| feature.kind != Kind::Identifier).map(|(_, at)| at).collect()
+    }
+}
+
+impl Rows for Dataset {
+    fn schema(&self) -> &Arc<Schema> {
+        &self.schema
+    }
+
+    fn n_rows(&self) -> usize {
+        self.n_rows
+    }
+
+    fn read(&self, feature: usize, start: usize, out: &mut [f64]) {
+        let column = &self.columns[feature];
+        for (cell, row) in out.iter_mut().zip(start as u32..) {
+            *cell = column.value(column.rank(row));
+        }
+    }
+
+    fn fingerprint(&self) -> u64 {
+        self.fingerprint
+    }
+}

@@ -1,0 +1,90 @@
+//! One column, reduced to the rank of each cell among the column's distinct values.
+
+use rustc_hash::FxHashMap;
+
+/// The rank of a missing cell. Values are ranked from 1.
+pub(crate) const MISSING: u32 = 0;
+
+/// Hashing beats sorting while its table stays in cache.
+const MOST_HASHED_VALUES: usize = 8192;
+
+/// A ranked column.
+pub(crate) struct Ranked {
+    /// Little-endian ranks of `width` bytes, padded so that four bytes can be read at every row.
+    /// One reader then serves all widths, with no branch for a narrow column to mispredict.
+    bytes: Vec<u8>,
+    width: usize,
+    mask: u32,
+    /// The value of each rank, so NaN and then ascending.
+    values: Vec<f64>,
+    pub has_missing: bool,
+    pub categorical: bool,
+}
+
+impl Ranked {
+    /// Ranks `cells`, in which zeros and NaNs each have one bit pattern.
+    pub fn new(cells: &[f64], categorical: bool) -> Self {
+        let (ranks, values) = rank_by_hashing(cells).unwrap_or_else(|| rank_by_sorting(cells));
+        let width = (values.len().max(2) - 1).ilog2() as usize / 8 + 1;
+        let mut bytes = vec![0; ranks.len() * width + 4];
+        for (row, rank) in ranks.iter().enumerate() {
+            bytes[row * width..][..4].copy_from_slice(&rank.to_le_bytes());
+        }
+        let mask = u32::MAX >> (32 - 8 * width);
+        Self { bytes, width, mask, values, has_missing: ranks.contains(&MISSING), categorical }
+    }
+
+    #[inline(always)]
+    pub fn rank(&self, row: u32) -> u32 {
+        let at = row as usize * self.width;
+        u32::from_le_bytes(self.bytes[at..at + 4].try_into().expect("four bytes")) & self.mask
+    }
+
+    /// The value of a rank. For a categorical column, that is the level's position in the schema.
+    #[inline(always)]
+    pub fn value(&self, rank: u32) -> f64 {
+        self.values[rank as usize]
+    }
+
+    /// The number of distinct values, which is also the highest rank.
+    pub fn n_values(&self) -> usize {
+        self.values.len() - 1
+    }
+}
+
+fn rank_by_hashing(cells: &[f64]) -> Option<(Vec<u32>, Vec<f64>)> {
+    let most = MOST_HASHED_VALUES.min(cells.len() / 4);
+    let mut ids = FxHashMap::default();
+    let mut ranks = Vec::with_capacity(cells.len());
+    for cell in cells {
+        let next = ids.len() as u32;
+        // Round numbers differ only in their top bits, which a multiplicative hash mixes least.
+        ranks.push(*ids.entry(cell.to_bits().swap_bytes()).or_insert(next));
+        if ids.len() > most {
+            return None;
+        }
+    }
+    let mut distinct = vec![0.0; ids.len()];
+    for (bits, id) in ids {
+        distinct[id as usize] = f64::from_bits(bits.swap_bytes());
+    }
+    let (rank_of_id, values) = rank_by_sorting(&distinct);
+    ranks.iter_mut().for_each(|id| *id = rank_of_id[*id as usize]);
+    Some((ranks, values))
+}
+
+fn rank_by_sorting(cells: &[f64]) -> (Vec<u32>, Vec<f64>) {
+    let mut order: Vec<(f64, u32)> =
+        cells.iter().copied().zip(0..).filter(|(cell, _)| !cell.is_nan()).collect();
+    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut ranks = vec![MISSING; cells.len()];
+    let mut values = vec![f64::NAN];
+    for (value, row) in order {
+        if values.last() != Some(&value) {
+            values.push(value);
+        }
+        ranks[row as usize] = values.len() as u32 - 1;
+    }
+    values.shrink_to_fit();
+    (ranks, values)
+}

@@ -1,0 +1,122 @@
+//! What a model learns to predict, and how much each row counts.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// Targets are squared and summed, which must not overflow.
+const LARGEST_TARGET: f64 = 1e150;
+
+/// The kind of thing that a model predicts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    /// A number.
+    Number,
+    /// One of these classes. Their order is that of every per-class output.
+    Classes(Vec<String>),
+}
+
+impl Outcome {
+    /// The numbers in one prediction: a mean, or a share for each class.
+    pub fn width(&self) -> usize {
+        match self {
+            Self::Number => 1,
+            Self::Classes(labels) => labels.len(),
+        }
+    }
+}
+
+/// One checked target, and optionally one weight, for each row.
+#[derive(Clone, Debug)]
+pub struct Target {
+    outcome: Outcome,
+    values: Vec<f64>,
+    weights: Option<Vec<f64>>,
+}
+
+impl Target {
+    /// A regression target.
+    pub fn numbers(values: impl Into<Vec<f64>>) -> Result<Self> {
+        let values = values.into();
+        refuse(&values, |y| y.is_nan(), "y is missing (NaN)", "drop those rows")?;
+        let too_large = |y: f64| y.abs() > LARGEST_TARGET;
+        refuse(
+            &values,
+            too_large,
+            "y is infinite or beyond 1e150",
+            "drop those rows or rescale y",
+        )?;
+        Ok(Self { outcome: Outcome::Number, values, weights: None })
+    }
+
+    /// A classification target. Its classes are the distinct labels, sorted.
+    pub fn labels<S: AsRef<str>>(cells: &[S]) -> Self {
+        let mut labels: Vec<&str> = cells.iter().map(S::as_ref).collect();
+        labels.sort_unstable();
+        labels.dedup();
+        let class = |cell: &S| labels.partition_point(|&label| label < cell.as_ref()) as f64;
+        let values = cells.iter().map(class).collect();
+        let outcome = Outcome::Classes(labels.into_iter().map(String::from).collect());
+        Self { outcome, values, weights: None }
+    }
+
+    /// A classification target, from each row's position in `labels`.
+    pub fn classes(codes: &[u32], labels: Vec<String>) -> Result<Self> {
+        let values: Vec<f64> = codes.iter().map(|&code| code.into()).collect();
+        let unknown = |code| code >= labels.len() as f64;
+        refuse(&values, unknown, "y is not one of the classes", "drop those rows")?;
+        Ok(Self { outcome: Outcome::Classes(labels), values, weights: None })
+    }
+
+    /// Gives each row a weight. Rows of weight 0 take no part in fitting.
+    pub fn weighted(mut self, weights: impl Into<Vec<f64>>) -> Result<Self> {
+        let weights = weights.into();
+        if weights.len() != self.values.len() {
+            let (given, rows) = (weights.len(), self.values.len());
+            return Err(Error::Data(format!("sample_weight has {given} values, but y has {rows}")));
+        }
+        let invalid = |weight: f64| !(0.0..=LARGEST_TARGET).contains(&weight);
+        let problem = "sample_weight is negative, missing or beyond 1e150";
+        refuse(&weights, invalid, problem, "give those rows weight 0 to leave them out")?;
+        if weights.iter().all(|&weight| weight == 0.0) {
+            let message =
+                "sample_weight is zero on every row; at least one weight must be positive";
+            return Err(Error::Data(message.into()));
+        }
+        self.weights = weights.iter().any(|&weight| weight != 1.0).then_some(weights);
+        Ok(self)
+    }
+
+    /// Whether it holds numbers or classes.
+    pub fn outcome(&self) -> &Outcome {
+        &self.outcome
+    }
+
+    /// Each row's number, or the position of its class.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// Each row's weight, unless all are 1.
+    pub fn weights(&self) -> Option<&[f64]> {
+        self.weights.as_deref()
+    }
+
+    /// One row's weight.
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    pub(crate) fn expect_rows(&self, n_rows: usize) -> Result<()> {
+        match self.values.len() {
+            length if length == n_rows => Ok(()),
+            length => Err(Error::Data(format!("X has {n_rows} rows, but y has {length}"))),
+        }
+    }
+}
+
+fn refuse(values: &[f64], bad: impl Fn(f64) -> bool, problem: &str, remedy: &str) -> Result<()> {
+    let Some(first) = values.iter().position(|&value| bad(value)) else { return Ok(()) };
+    let (count, rows) = (values.iter().filter(|&&value| bad(value)).count(), values.len());
+    Err(Error::Data(format!("{problem} on {count} of {rows} rows (first: row {first}); {remedy}")))
+}
