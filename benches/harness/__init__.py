@@ -1,0 +1,1 @@
+"""What the benchmarks share: tables, side-by-side timing, R, and the peers' forests."""
