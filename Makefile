@@ -1,0 +1,55 @@
+# Every target does its own set-up in .venv, and needs only Rust, Python 3.11 or later and make.
+
+PYTHON ?= python3
+BENCH ?= forest
+
+export VIRTUAL_ENV := $(CURDIR)/.venv
+BIN := .venv/bin
+DEVELOP := $(BIN)/maturin develop --release
+EXTENSION := python/weald/_weald.abi3.so
+
+.PHONY: demo test lint bench wheel
+# Two installers in one environment would corrupt it.
+.NOTPARALLEL:
+
+demo: $(EXTENSION)
+	$(BIN)/python examples/house_prices.py
+
+test: .venv/extras .venv/group-test
+	cargo test --locked
+	$(BIN)/pytest
+
+lint: .venv/extras .venv/group-lint
+	cargo fmt --check
+	cargo clippy --locked --all-targets --all-features -- -D warnings
+	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+
+# For example: make bench ARGS="--tables ames diamonds --peers onedal"
+bench: .venv/extras .venv/group-bench
+	$(BIN)/python benches/$(BENCH).py $(ARGS)
+
+wheel: .venv/group-demo
+	rm -rf dist
+	$(BIN)/maturin build --release --locked --interpreter $(VIRTUAL_ENV)/bin/python --out dist
+
+# Each empty file in .venv below records that a step of the set-up is done.
+
+.venv/created:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	touch $@
+
+.venv/group-%: pyproject.toml .venv/created
+	$(BIN)/pip install --quiet --group $*
+	touch $@
+
+.venv/extras: pyproject.toml | $(EXTENSION)
+	$(DEVELOP) --extras plot,dask,onnx
+	touch $@
+
+$(EXTENSION): Cargo.toml Cargo.lock $(shell find src -name '*.rs') .venv/group-demo
+	$(DEVELOP)
+	touch $@
