@@ -3,6 +3,8 @@
 pub mod data;
 mod error;
 pub mod job;
+#[cfg(feature = "python")]
+mod python;
 
 pub use data::{Column, Dataset, Table, Target};
 pub use error::{Error, Result};

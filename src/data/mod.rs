@@ -4,15 +4,22 @@
 //! reads any later table the same way. A [`Dataset`] is a table reduced to ranks, ready for growing.
 
 mod dataset;
+mod matching;
+mod notice;
 mod ranks;
 mod rows;
 mod schema;
 mod table;
 mod target;
+mod values;
 
 pub use dataset::Dataset;
+pub use notice::{Notice, UnseenLevels};
 pub(crate) use ranks::{MISSING, Ranked};
-pub use rows::{Rows, TableRows, UnseenLevels};
+pub use rows::{Rows, TableRows};
 pub use schema::{Feature, Kind, Levels, Schema};
-pub use table::{Column, Table, Unit, Values};
+pub use table::{Column, Table, Unit};
+#[cfg(feature = "python")]
+pub(crate) use table::{Content, Role, intern};
 pub use target::{Outcome, Target};
+pub use values::{Sparse, Values};

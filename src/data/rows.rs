@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::schema::{Feature, Kind, Levels, Schema};
-use super::table::{Column, Content, Table};
-use crate::{Error, Result};
+use super::matching::{Reader, pair_columns};
+use super::notice::Notice;
+use super::schema::Schema;
+use super::table::Table;
+use crate::Result;
 
 /// Rows coded by a schema. Every model method that takes data takes these.
 pub trait Rows: Sync {
@@ -45,64 +46,28 @@ pub(super) fn combine_hashes(hashes: &[u64]) -> u64 {
     xxh3_64(bytemuck::cast_slice(hashes))
 }
 
-/// The levels of one column that training never met.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct UnseenLevels {
-    /// The column's name.
-    pub column: String,
-    /// The levels, sorted.
-    pub levels: Vec<String>,
-}
-
 /// A [`Table`] matched to a schema by column name and level label.
-pub struct TableRows<'t> {
+pub struct TableRows<'a> {
     schema: Arc<Schema>,
-    readers: Vec<Reader<'t>>,
+    readers: Vec<Reader<'a>>,
     n_rows: usize,
 }
 
-enum Reader<'t> {
-    Blank,
-    Numbers(&'t Column<'t>),
-    /// With the schema's position for each of the column's own labels.
-    Text(&'t Column<'t>, Vec<f64>),
-    /// With the schema's levels.
-    Codes(&'t Column<'t>, Vec<f64>),
-}
-
-impl<'t> TableRows<'t> {
-    /// Matches `table` to `schema`. Column order is irrelevant and extra columns are ignored.
-    pub fn new(schema: &Arc<Schema>, table: &'t Table<'t>) -> Result<Self> {
-        let by_name: FxHashMap<_, _> = table.columns.iter().map(|c| (c.name(), c)).collect();
-        let reader = |feature: &Feature| match by_name.get(feature.name.as_str()) {
-            _ if feature.kind == Kind::Identifier => Ok(Reader::Blank),
-            Some(column) => Reader::new(&feature.kind, column),
-            None => {
-                Err(Error::column(&feature.name, "was a feature in training but is absent here"))
-            }
-        };
-        let readers = schema.features.iter().map(reader).collect::<Result<_>>()?;
-        Ok(Self { schema: Arc::clone(schema), readers, n_rows: table.n_rows })
+impl<'a> TableRows<'a> {
+    /// Matches `table` to `schema`. Column order is irrelevant and extra columns are ignored,
+    /// unless this table or the training one is [positional](Table::positional).
+    pub fn new(schema: &Arc<Schema>, table: &Table<'a>) -> Result<Self> {
+        let pairs = schema.features.iter().zip(pair_columns(schema, table)?);
+        let readers = pairs.map(|(feature, column)| Reader::new(feature, column));
+        let readers = readers.collect::<Result<_>>()?;
+        Ok(Self { schema: Arc::clone(schema), readers, n_rows: table.n_rows() })
     }
-}
 
-impl<'t> Reader<'t> {
-    fn new(kind: &Kind, column: &'t Column<'t>) -> Result<Self> {
-        match (kind, &column.content) {
-            (Kind::Numeric(_), Content::Numbers(_) | Content::Codes) => Ok(Self::Numbers(column)),
-            (Kind::Categorical(Levels::Numbers(levels)), Content::Numbers(_) | Content::Codes) => {
-                Ok(Self::Codes(column, levels.clone()))
-            }
-            (
-                Kind::Categorical(Levels::Text(levels)) | Kind::Ordinal(levels),
-                Content::Text { labels, .. },
-            ) => {
-                let known: FxHashMap<_, _> = levels.iter().zip(0u32..).collect();
-                let position = |label| known.get(label).map_or(f64::NAN, |&at| at.into());
-                Ok(Self::Text(column, labels.iter().map(position).collect()))
-            }
-            _ => Err(Error::column(&column.name, "held another type of value in training")),
-        }
+    /// Names the levels that occur here but not in training, if there are any.
+    pub fn unseen_levels(&self) -> Option<Notice> {
+        let pairs = self.schema.features.iter().zip(&self.readers);
+        let unseen: Vec<_> = pairs.filter_map(|(feature, reader)| reader.unseen(feature)).collect();
+        (!unseen.is_empty()).then_some(Notice::UnseenLevels(unseen))
     }
 }
 
@@ -116,23 +81,6 @@ impl Rows for TableRows<'_> {
     }
 
     fn read(&self, feature: usize, start: usize, out: &mut [f64]) {
-        match &self.readers[feature] {
-            Reader::Blank => out.fill(f64::NAN),
-            Reader::Numbers(column) => column.values.read(start, out),
-            Reader::Text(column, positions) => {
-                column.values.read(start, out);
-                for cell in out {
-                    let position = positions.get(*cell as usize).filter(|_| *cell >= 0.0);
-                    *cell = position.copied().unwrap_or(f64::NAN);
-                }
-            }
-            Reader::Codes(column, levels) => {
-                column.values.read(start, out);
-                for cell in out {
-                    let at = levels.partition_point(|level| *level < *cell);
-                    *cell = if levels.get(at) == Some(cell) { at as f64 } else { f64::NAN };
-                }
-            }
-        }
+        self.readers[feature].read(&self.schema.features[feature].kind, start, out);
     }
 }

@@ -1,9 +1,10 @@
 //! What each column means to a model.
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::table::{Column, Content, Table, Unit};
+use super::table::{Column, Content, Role, Table, Unit};
 
 /// A text column with more values than this, all distinct, is an identifier.
 const MOST_DISTINCT_LABELS: usize = 50;
@@ -13,6 +14,8 @@ const MOST_DISTINCT_LABELS: usize = 50;
 pub struct Schema {
     /// One for each training column.
     pub features: Vec<Feature>,
+    /// Whether the training table had names of its own. If not, tables are matched by position.
+    pub named: bool,
 }
 
 /// A column as a model knows it.
@@ -35,6 +38,8 @@ pub enum Kind {
     Categorical(Levels),
     /// Text that differs on every row. It is never read or split.
     Identifier,
+    /// Missing on every row, so that its type is unknown. It is never read or split.
+    Empty,
 }
 
 /// The levels met in training. They are sorted, so that no model depends on its input's codes.
@@ -51,37 +56,30 @@ impl Schema {
     pub fn of(table: &Table) -> Self {
         let feature =
             |column: &Column| Feature { name: column.name.clone(), kind: Kind::of(column) };
-        Self { features: table.columns.par_iter().map(feature).collect() }
+        Self { features: table.columns.par_iter().map(feature).collect(), named: table.named }
     }
 }
 
 impl Kind {
     fn of(column: &Column) -> Self {
         match &column.content {
+            _ if column.first().is_none() => Self::Empty,
             Content::Numbers(unit) => Self::Numeric(*unit),
             Content::Codes => {
-                let mut levels = column.to_vec();
-                levels.retain(|level| !level.is_nan());
-                levels.sort_unstable_by(f64::total_cmp);
-                levels.dedup();
-                Self::Categorical(Levels::Numbers(levels))
+                Self::Categorical(Levels::Numbers(distinct_numbers(column, |_| true)))
             }
-            Content::Text { labels, ordered: true } => Self::Ordinal(labels.clone()),
-            Content::Text { labels, ordered: false } => {
-                let mut counts = vec![0; labels.len()];
-                for code in column.to_vec().into_iter().filter(|&code| code >= 0.0) {
-                    if let Some(count) = counts.get_mut(code as usize) {
-                        *count += 1;
-                    }
-                }
-                let mut levels: Vec<_> =
-                    labels.iter().zip(&counts).filter(|(_, n)| **n > 0).map(|(l, _)| l).collect();
+            Content::Text(labels, Role::Ordinal) => Self::Ordinal(labels.to_vec()),
+            Content::Text(..) => {
+                let (mut levels, counts): (Vec<_>, Vec<_>) =
+                    column.label_counts().into_iter().unzip();
                 levels.sort_unstable();
                 levels.dedup();
-                if levels.len() > MOST_DISTINCT_LABELS && levels.len() == counts.iter().sum() {
+                if levels.len() > MOST_DISTINCT_LABELS
+                    && levels.len() == counts.iter().sum::<usize>()
+                {
                     return Self::Identifier;
                 }
-                Self::Categorical(Levels::Text(levels.into_iter().cloned().collect()))
+                Self::Categorical(Levels::Text(levels.into_iter().map(String::from).collect()))
             }
         }
     }
@@ -90,4 +88,18 @@ impl Kind {
     pub fn is_categorical(&self) -> bool {
         matches!(self, Self::Categorical(_))
     }
+}
+
+/// The distinct values of a column that pass `keep`, ascending.
+pub(super) fn distinct_numbers(column: &Column, keep: impl Fn(f64) -> bool) -> Vec<f64> {
+    let mut seen = FxHashSet::default();
+    let mut levels = Vec::new();
+    column.for_each(|cell| {
+        let level = cell + 0.0; // One zero, not two.
+        if keep(level) && seen.insert(level.to_bits().swap_bytes()) {
+            levels.push(level);
+        }
+    });
+    levels.sort_unstable_by(f64::total_cmp);
+    levels
 }

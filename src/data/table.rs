@@ -1,42 +1,16 @@
 //! Input columns, borrowed in whatever form their owner holds them.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::values::Values;
 use crate::{Error, Result};
 
-/// A run of cells that can be read as `f64`, with NaN for a missing one.
-///
-/// Implement it to fit on storage of your own without copying.
-pub trait Values: Send + Sync {
-    /// The number of cells.
-    fn n_rows(&self) -> usize;
-
-    /// Fills `out` with the cells from row `start` on.
-    fn read(&self, start: usize, out: &mut [f64]);
-}
-
-impl<T: Copy + Into<f64> + Sync> Values for &[T] {
-    fn n_rows(&self) -> usize {
-        self.len()
-    }
-
-    fn read(&self, start: usize, out: &mut [f64]) {
-        for (cell, &value) in out.iter_mut().zip(&self[start..]) {
-            *cell = value.into();
-        }
-    }
-}
-
-impl<T: Copy + Into<f64> + Send + Sync> Values for Vec<T> {
-    fn n_rows(&self) -> usize {
-        self.len()
-    }
-
-    fn read(&self, start: usize, out: &mut [f64]) {
-        self.as_slice().read(start, out);
-    }
-}
+/// Cells are scanned through a buffer that stays in the first-level cache.
+const SCANNED_AT_ONCE: usize = 256;
 
 /// What a numeric column measures. Times of every sort are held in microseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,22 +30,34 @@ pub enum Unit {
 }
 
 /// What a column's cells stand for.
-pub(super) enum Content {
+#[derive(Clone)]
+pub(crate) enum Content {
     Numbers(Unit),
     /// Numbers that only name categories.
     Codes,
-    /// Positions in `labels`.
-    Text {
-        labels: Vec<String>,
-        ordered: bool,
-    },
+    /// Positions in a list of labels.
+    Text(Arc<[String]>, Role),
 }
 
-/// One named column.
+/// What the owner of a text column has said about it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// Nothing, so it may be numbers that were misread.
+    Plain,
+    /// It holds categories, whose labels are listed in no particular order.
+    Categories,
+    /// It holds categories, whose labels are listed in a declared order.
+    Enumeration,
+    /// It is to be split in the declared order.
+    Ordinal,
+}
+
+/// One named column. Clones share their cells.
+#[derive(Clone)]
 pub struct Column<'a> {
     pub(super) name: String,
-    pub(super) values: Box<dyn Values + 'a>,
-    pub(super) content: Content,
+    pub(super) values: Arc<dyn Values + 'a>,
+    pub(crate) content: Content,
 }
 
 impl<'a> Column<'a> {
@@ -82,7 +68,7 @@ impl<'a> Column<'a> {
 
     /// A numeric column of dates, times or truth values.
     pub fn measures(name: impl Into<String>, values: impl Values + 'a, unit: Unit) -> Self {
-        Self { name: name.into(), values: Box::new(values), content: Content::Numbers(unit) }
+        Self { name: name.into(), values: Arc::new(values), content: Content::Numbers(unit) }
     }
 
     /// A categorical column, from `&str` or `Option<&str>` cells.
@@ -90,17 +76,9 @@ impl<'a> Column<'a> {
         name: impl Into<String>,
         cells: impl IntoIterator<Item = impl Into<Option<&'s str>>>,
     ) -> Self {
-        let mut labels = Vec::new();
-        let mut positions = FxHashMap::default();
-        let mut position = |label: &'s str| {
-            *positions.entry(label).or_insert_with(|| {
-                labels.push(label.to_owned());
-                (labels.len() - 1) as f64
-            })
-        };
-        let codes: Vec<f64> =
-            cells.into_iter().map(|cell| cell.into().map_or(f64::NAN, &mut position)).collect();
-        Self::dictionary(name, codes, labels)
+        let cells = cells.into_iter().map(|cell| cell.into().map(str::as_bytes));
+        let (codes, labels) = intern(cells);
+        Self::labelled(name, codes, labels, Role::Plain)
     }
 
     /// A categorical column whose cells are positions in `labels`; any other cell is missing.
@@ -109,25 +87,42 @@ impl<'a> Column<'a> {
         codes: impl Values + 'a,
         labels: Vec<String>,
     ) -> Self {
-        let content = Content::Text { labels, ordered: false };
-        Self { name: name.into(), values: Box::new(codes), content }
+        Self::labelled(name, codes, labels, Role::Enumeration)
+    }
+
+    pub(crate) fn labelled(
+        name: impl Into<String>,
+        codes: impl Values + 'a,
+        labels: Vec<String>,
+        role: Role,
+    ) -> Self {
+        let content = Content::Text(labels.into(), role);
+        Self { name: name.into(), values: Arc::new(codes), content }
     }
 
     /// Treats the column's values as unordered categories, even if they are numbers.
     pub fn categorical(mut self) -> Self {
         match &mut self.content {
-            Content::Text { ordered, .. } => *ordered = false,
+            Content::Text(_, role) => *role = Role::Categories,
             content => *content = Content::Codes,
         }
         self
     }
 
-    /// Splits a [`dictionary`](Self::dictionary) column in the order of its labels.
-    pub fn ordinal(mut self) -> Self {
-        if let Content::Text { ordered, .. } = &mut self.content {
-            *ordered = true;
+    /// Splits a [`dictionary`](Self::dictionary) column in the order of its labels, and a numeric
+    /// one by size. Plain [`text`](Self::text) has no order, and is refused.
+    pub fn ordinal(mut self) -> Result<Self> {
+        match &mut self.content {
+            Content::Text(_, Role::Plain | Role::Categories) => {
+                let problem = "cannot be ordinal, as its levels have no declared order; \
+                               make it an Enum or an ordered category";
+                return Err(Error::column(&self.name, problem));
+            }
+            Content::Text(_, role) => *role = Role::Ordinal,
+            Content::Codes => self.content = Content::Numbers(Unit::Number),
+            Content::Numbers(_) => {}
         }
-        self
+        Ok(self)
     }
 
     /// The column's name.
@@ -135,27 +130,97 @@ impl<'a> Column<'a> {
         &self.name
     }
 
-    pub(super) fn to_vec(&self) -> Vec<f64> {
-        let mut cells = vec![0.0; self.values.n_rows()];
+    /// The number of cells.
+    pub fn n_rows(&self) -> usize {
+        self.values.n_rows()
+    }
+
+    /// Each cell's number, or the position of its label, or NaN if it is missing.
+    pub fn to_vec(&self) -> Vec<f64> {
+        let mut cells = vec![0.0; self.n_rows()];
         self.values.read(0, &mut cells);
-        cells
+        cells.into_iter().map(|cell| if self.is_present(cell) { cell } else { f64::NAN }).collect()
+    }
+
+    fn is_present(&self, cell: f64) -> bool {
+        match &self.content {
+            Content::Text(labels, _) => (0.0..labels.len() as f64).contains(&cell),
+            _ => !cell.is_nan(),
+        }
+    }
+
+    /// Visits the cells that are not missing, in order, until `visit` breaks.
+    fn scan<T>(&self, mut visit: impl FnMut(f64) -> ControlFlow<T>) -> Option<T> {
+        let present = |&cell: &f64| self.is_present(cell);
+        let mut buffer = [0.0; SCANNED_AT_ONCE];
+        (0..self.n_rows()).step_by(SCANNED_AT_ONCE).find_map(|start| {
+            let cells = &mut buffer[..SCANNED_AT_ONCE.min(self.n_rows() - start)];
+            self.values.read(start, cells);
+            cells.iter().copied().filter(present).try_for_each(&mut visit).break_value()
+        })
+    }
+
+    /// Visits every cell that is not missing.
+    pub(super) fn for_each(&self, mut visit: impl FnMut(f64)) {
+        self.scan(|cell| {
+            visit(cell);
+            ControlFlow::<()>::Continue(())
+        });
+    }
+
+    /// The first cell that is not missing.
+    pub(super) fn first(&self) -> Option<f64> {
+        self.scan(ControlFlow::Break)
+    }
+
+    /// The labels that occur, each with its number of rows. Only text has any.
+    pub(super) fn label_counts(&self) -> Vec<(&str, usize)> {
+        let Content::Text(labels, _) = &self.content else { return Vec::new() };
+        let mut counts = vec![0; labels.len()];
+        self.for_each(|code| counts[code as usize] += 1);
+        labels.iter().map(String::as_str).zip(counts).filter(|&(_, rows)| rows > 0).collect()
     }
 }
 
+/// Gives each cell's position in a list of the distinct labels, or `u32::MAX` if it is missing.
+pub(crate) fn intern<'s>(cells: impl Iterator<Item = Option<&'s [u8]>>) -> (Vec<u32>, Vec<String>) {
+    let mut labels = Vec::new();
+    let mut positions = FxHashMap::default();
+    let mut position = |label| {
+        *positions.entry(label).or_insert_with(|| {
+            labels.push(String::from_utf8_lossy(label).into_owned());
+            labels.len() as u32 - 1
+        })
+    };
+    (cells.map(|cell| cell.map_or(u32::MAX, &mut position)).collect(), labels)
+}
+
 /// Columns of equal length with distinct names.
+///
+/// ```
+/// use weald::{Column, Table};
+///
+/// let table = Table::new([
+///     Column::numbers("area", vec![71.0, f64::NAN, 120.5]),
+///     Column::text("street", [Some("Elm"), Some("Oak"), None]),
+/// ])?;
+/// assert_eq!(table.n_rows(), 3);
+/// # Ok::<(), weald::Error>(())
+/// ```
+#[derive(Clone)]
 pub struct Table<'a> {
     pub(super) columns: Vec<Column<'a>>,
-    pub(super) n_rows: usize,
+    pub(super) named: bool,
 }
 
 impl<'a> Table<'a> {
     /// Gathers columns into a table.
     pub fn new(columns: impl IntoIterator<Item = Column<'a>>) -> Result<Self> {
-        let columns: Vec<_> = columns.into_iter().collect();
-        let n_rows = columns.first().map_or(0, |column| column.values.n_rows());
-        let mut names = FxHashSet::default();
-        for column in &columns {
-            let length = column.values.n_rows();
+        let table = Self { columns: columns.into_iter().collect(), named: true };
+        let n_rows = table.n_rows();
+        let mut names = FxHashSet::with_capacity_and_hasher(table.columns.len(), FxBuildHasher);
+        for column in &table.columns {
+            let length = column.n_rows();
             if length != n_rows {
                 let problem = format!("has {length} rows, but the first column has {n_rows}");
                 return Err(Error::column(&column.name, problem));
@@ -164,11 +229,32 @@ impl<'a> Table<'a> {
                 return Err(Error::column(&column.name, "occurs twice; rename one of them"));
             }
         }
-        Ok(Self { columns, n_rows })
+        Ok(table)
+    }
+
+    /// Gathers columns that are matched by position, as those of a matrix are. They are renamed
+    /// `x0`, `x1` and so on.
+    pub fn positional(columns: impl IntoIterator<Item = Column<'a>>) -> Result<Self> {
+        let rename = |(at, column)| Column { name: format!("x{at}"), ..column };
+        Ok(Self { named: false, ..Self::new(columns.into_iter().enumerate().map(rename))? })
     }
 
     /// The number of rows.
     pub fn n_rows(&self) -> usize {
-        self.n_rows
+        self.columns.first().map_or(0, Column::n_rows)
+    }
+
+    /// The columns, in order.
+    pub fn columns(&self) -> &[Column<'a>] {
+        &self.columns
+    }
+
+    /// Replaces each column by what `change` makes of it and its position.
+    pub fn try_map(
+        self,
+        mut change: impl FnMut(usize, Column<'a>) -> Result<Column<'a>>,
+    ) -> Result<Self> {
+        let columns = self.columns.into_iter().enumerate().map(|(at, column)| change(at, column));
+        Ok(Self { named: self.named, ..Self::new(columns.collect::<Result<Vec<_>>>()?)? })
     }
 }

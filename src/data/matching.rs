@@ -1,0 +1,173 @@
+//! Which column of a table stands for each feature, and how its cells are recoded.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::notice::{UnseenLevels, listing};
+use super::schema::{Feature, Kind, Levels, Schema, distinct_numbers};
+use super::table::{Column, Content, Table, Unit};
+use super::values::Values;
+use crate::{Error, Result};
+
+/// Finds each feature's column. Only an identifier may have none.
+pub(super) fn pair_columns<'t, 'a>(
+    schema: &Schema,
+    table: &'t Table<'a>,
+) -> Result<Vec<Option<&'t Column<'a>>>> {
+    if !(schema.named && table.named) {
+        let (given, expected) = (table.columns.len(), schema.features.len());
+        if given != expected {
+            return Err(Error::Data(format!(
+                "X has {given} features, but weald is expecting {expected} features as input; \
+                 unless both X and the training table have names, columns are matched by position"
+            )));
+        }
+        return Ok(table.columns.iter().map(Some).collect());
+    }
+    let by_name: FxHashMap<_, _> = table.columns.iter().map(|c| (c.name(), c)).collect();
+    let columns: Vec<_> =
+        schema.features.iter().map(|feature| by_name.get(feature.name.as_str()).copied()).collect();
+    let absent: Vec<_> = (schema.features.iter().zip(&columns))
+        .filter(|(feature, column)| column.is_none() && feature.kind != Kind::Identifier)
+        .map(|(feature, _)| &feature.name)
+        .collect();
+    let remedy = "with nulls if the values are unknown";
+    match absent[..] {
+        [] => Ok(columns),
+        [name] => Err(Error::column(
+            name,
+            format!("was a feature in training but is absent here; add it, {remedy}"),
+        )),
+        _ => Err(Error::Data(format!(
+            "columns {} were features in training but are absent here; add them, {remedy}",
+            listing(&absent)
+        ))),
+    }
+}
+
+/// Reads one column in its feature's coding.
+pub(super) enum Reader<'a> {
+    Blank,
+    Numbers(Arc<dyn Values + 'a>),
+    /// With the schema's position for each of the column's own labels.
+    Text(Column<'a>, Vec<f64>),
+    /// Numbers that are looked up among the schema's levels.
+    Codes(Column<'a>),
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(feature: &Feature, column: Option<&Column<'a>>) -> Result<Self> {
+        let Some(column) = column else { return Ok(Self::Blank) };
+        let numbers = || Self::Numbers(Arc::clone(&column.values));
+        Ok(match (&feature.kind, &column.content) {
+            (Kind::Identifier | Kind::Empty, _) => Self::Blank,
+            (Kind::Numeric(then), Content::Numbers(now)) if noun(*then) == noun(*now) => numbers(),
+            (Kind::Numeric(_), Content::Codes) => numbers(),
+            (Kind::Categorical(Levels::Numbers(_)), Content::Numbers(_) | Content::Codes) => {
+                Self::Codes(column.clone())
+            }
+            (Kind::Categorical(Levels::Text(levels)), Content::Text(labels, _)) => {
+                let position = |label| levels.binary_search(label).map_or(f64::NAN, |at| at as f64);
+                Self::Text(column.clone(), labels.iter().map(position).collect())
+            }
+            (Kind::Ordinal(levels), Content::Text(labels, _)) => {
+                let known: FxHashMap<_, _> = levels.iter().zip(0u32..).collect();
+                let position = |label| known.get(label).map_or(f64::NAN, |&at| at.into());
+                Self::Text(column.clone(), labels.iter().map(position).collect())
+            }
+            // Readers guess a type for a column that has no values, so that type means nothing.
+            _ => match column.first() {
+                None => Self::Blank,
+                Some(first) => return Err(mismatch(feature, column, first)),
+            },
+        })
+    }
+
+    pub fn read(&self, kind: &Kind, start: usize, out: &mut [f64]) {
+        match self {
+            Self::Blank => out.fill(f64::NAN),
+            Self::Numbers(values) => values.read(start, out),
+            Self::Text(column, positions) => {
+                column.values.read(start, out);
+                for cell in out {
+                    let position = positions.get(*cell as usize).filter(|_| *cell >= 0.0);
+                    *cell = position.copied().unwrap_or(f64::NAN);
+                }
+            }
+            Self::Codes(column) => {
+                column.values.read(start, out);
+                for cell in out {
+                    *cell = position_of_code(kind, *cell).map_or(f64::NAN, |at| at as f64);
+                }
+            }
+        }
+    }
+
+    /// The levels that occur in this column but did not in training.
+    pub fn unseen(&self, feature: &Feature) -> Option<UnseenLevels> {
+        let levels: Vec<String> = match self {
+            Self::Text(column, positions) if positions.iter().any(|at| at.is_nan()) => {
+                let Content::Text(labels, _) = &column.content else { return None };
+                let codes = distinct_numbers(column, |code| positions[code as usize].is_nan());
+                let mut levels: Vec<_> =
+                    codes.iter().map(|&at| labels[at as usize].clone()).collect();
+                levels.sort_unstable();
+                levels
+            }
+            Self::Codes(column) => {
+                let is_new = |code| position_of_code(&feature.kind, code).is_none();
+                distinct_numbers(column, is_new).iter().map(f64::to_string).collect()
+            }
+            _ => return None,
+        };
+        (!levels.is_empty()).then(|| UnseenLevels { column: feature.name.clone(), levels })
+    }
+}
+
+fn position_of_code(kind: &Kind, code: f64) -> Option<usize> {
+    let Kind::Categorical(Levels::Numbers(levels)) = kind else { return None };
+    let at = levels.partition_point(|&level| level < code);
+    (levels.get(at) == Some(&code)).then_some(at)
+}
+
+/// What a unit's values are called. Units of one name share a scale, and so stand in for each other.
+fn noun(unit: Unit) -> &'static str {
+    match unit {
+        Unit::Number | Unit::Boolean => "numbers",
+        Unit::Date | Unit::Datetime => "dates",
+        Unit::Time => "times of day",
+        Unit::Duration => "durations",
+    }
+}
+
+fn mismatch(feature: &Feature, column: &Column, first: f64) -> Error {
+    let then = match &feature.kind {
+        Kind::Numeric(Unit::Boolean) => "booleans",
+        Kind::Numeric(unit) => noun(*unit),
+        Kind::Categorical(Levels::Numbers(_)) => "numbers",
+        _ => "text",
+    };
+    let mut remedy = "cast it to the type that it had in training".to_owned();
+    let now = match &column.content {
+        Content::Text(labels, _) => {
+            let mut example = labels[first as usize].as_str();
+            // The cell that kept a file's reader from seeing numbers is the one to show.
+            let mut labels = column.label_counts().into_iter().map(|(label, _)| label);
+            let is_number = |label: &str| label.parse::<f64>().is_ok();
+            if then == "numbers"
+                && let Some(odd) = labels.find(|label| !is_number(label))
+            {
+                example = odd;
+                remedy += &format!(", or read the file with null_values={odd:?} if that is a gap");
+            }
+            format!("text here (such as '{example}')")
+        }
+        Content::Numbers(Unit::Boolean) => format!("booleans here (such as {})", first != 0.0),
+        Content::Numbers(Unit::Number) | Content::Codes => {
+            format!("numbers here (such as {first})")
+        }
+        Content::Numbers(unit) => format!("{} here", noun(*unit)),
+    };
+    Error::column(&feature.name, format!("held {then} in training but holds {now}; {remedy}"))
+}

@@ -1,0 +1,9 @@
+//! Python's arrays and frames as columns, read where they lie.
+
+mod arrow;
+mod arrow_abi;
+mod matrix;
+mod scalar;
+
+pub use arrow::{read_frame, read_series};
+pub use matrix::Matrix;

@@ -1,0 +1,18 @@
+//! The extension module `weald._weald`. It only converts: every algorithm is in the crate proper.
+
+mod data;
+mod input;
+mod run;
+mod table;
+
+#[pyo3::pymodule(gil_used = true)]
+mod _weald {
+    #[pymodule_export]
+    use super::data::{PyDataset, PyRows, PySchema, PyTarget};
+    #[pymodule_export]
+    use super::table::{PyColumn, PyTable};
+
+    #[pymodule_export]
+    #[expect(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}

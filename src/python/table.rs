@@ -1,0 +1,140 @@
+//! Columns and tables as the adapter in Python hands them over.
+
+use std::sync::Arc;
+
+use numpy::{PyArray1, PyReadonlyArray1, PyUntypedArray};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::data::PySchema;
+use super::input::{Matrix, read_frame, read_series};
+use crate::data::{Column, Content, Sparse, Table, Unit};
+
+/// One column of a table, or a target or weights.
+#[pyclass(name = "Column", module = "weald._weald", frozen)]
+pub struct PyColumn(pub Column<'static>);
+
+#[pymethods]
+impl PyColumn {
+    #[staticmethod]
+    fn from_array(name: &str, array: &Bound<PyUntypedArray>) -> PyResult<Self> {
+        Ok(Self(Arc::new(Matrix::new(array)?).column(0, name)))
+    }
+
+    #[staticmethod]
+    fn from_arrow(name: &str, series: &Bound<PyAny>) -> PyResult<Self> {
+        read_series(name, series).map(Self)
+    }
+
+    #[staticmethod]
+    fn from_codes(name: &str, codes: PyReadonlyArray1<i32>, labels: Vec<String>) -> Self {
+        Self(Column::dictionary(name, codes.as_array().to_vec(), labels))
+    }
+
+    fn categorical(&self) -> Self {
+        Self(self.0.clone().categorical())
+    }
+
+    fn ordinal(&self) -> PyResult<Self> {
+        Ok(Self(self.0.clone().ordinal()?))
+    }
+
+    /// The labels of a text column, in no particular order.
+    #[getter]
+    fn labels(&self) -> Option<Vec<&str>> {
+        let Content::Text(labels, _) = &self.0.content else { return None };
+        Some(labels.iter().map(String::as_str).collect())
+    }
+
+    #[getter]
+    fn is_temporal(&self) -> bool {
+        use Unit::{Date, Datetime, Duration, Time};
+        matches!(self.0.content, Content::Numbers(Date | Datetime | Time | Duration))
+    }
+
+    /// Each cell's number, or its position in `labels`, or NaN.
+    fn cells<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        PyArray1::from_vec(py, self.0.to_vec())
+    }
+}
+
+/// The features of some rows, not yet matched to a model.
+#[pyclass(name = "Table", module = "weald._weald", frozen)]
+pub struct PyTable(pub Table<'static>);
+
+impl PyTable {
+    fn new(columns: impl IntoIterator<Item = Column<'static>>, named: bool) -> PyResult<Self> {
+        Ok(Self(if named { Table::new(columns) } else { Table::positional(columns) }?))
+    }
+}
+
+#[pymethods]
+impl PyTable {
+    #[staticmethod]
+    fn from_columns(columns: Vec<Bound<PyColumn>>, named: bool) -> PyResult<Self> {
+        Self::new(columns.iter().map(|column| column.get().0.clone()), named)
+    }
+
+    #[staticmethod]
+    fn from_matrix(array: &Bound<PyUntypedArray>, names: Option<Vec<String>>) -> PyResult<Self> {
+        let matrix = Arc::new(Matrix::new(array)?);
+        let named = names.is_some();
+        let mut names = names.into_iter().flatten();
+        let column = |at| matrix.column(at, names.next().unwrap_or_default());
+        Self::new((0..matrix.shape()[1]).map(column), named)
+    }
+
+    /// Reads the columns that `schema` needs, or without one, all but those to `skip`.
+    #[staticmethod]
+    fn from_arrow(
+        frame: &Bound<PyAny>,
+        schema: Option<&PySchema>,
+        skip: Vec<String>,
+    ) -> PyResult<Self> {
+        let needed: Option<FxHashSet<&str>> = (schema.filter(|schema| schema.0.named))
+            .map(|schema| schema.0.features.iter().map(|feature| feature.name.as_str()).collect());
+        let wanted = |name: &str| match &needed {
+            Some(needed) => needed.contains(name),
+            None => !skip.iter().any(|skipped| skipped == name),
+        };
+        Self::new(read_frame(frame, wanted)?, true)
+    }
+
+    /// Reads a matrix of compressed sparse columns.
+    #[staticmethod]
+    fn from_sparse(
+        n_rows: usize,
+        starts: PyReadonlyArray1<usize>,
+        rows: PyReadonlyArray1<usize>,
+        values: PyReadonlyArray1<f64>,
+    ) -> PyResult<Self> {
+        let (rows, values) = (rows.as_slice()?, values.as_slice()?);
+        let column = |ends: &[usize]| {
+            let cells = rows.get(ends[0]..ends[1])?.iter().zip(values.get(ends[0]..ends[1])?);
+            Some(Column::numbers("", Sparse::new(n_rows, cells.map(|(&row, &x)| (row, x)))))
+        };
+        let columns: Option<Vec<_>> = starts.as_slice()?.windows(2).map(column).collect();
+        Self::new(columns.ok_or_else(|| PyValueError::new_err("X has a damaged indptr"))?, false)
+    }
+
+    #[getter]
+    fn n_rows(&self) -> usize {
+        self.0.n_rows()
+    }
+
+    #[getter]
+    fn names(&self) -> Vec<&str> {
+        self.0.columns().iter().map(Column::name).collect()
+    }
+
+    /// The same table, with the columns at these positions declared categorical or ordinal.
+    fn declare(&self, categorical: FxHashSet<usize>, ordinal: FxHashSet<usize>) -> PyResult<Self> {
+        let declare = |at, column: Column<'static>| match at {
+            _ if categorical.contains(&at) => Ok(column.categorical()),
+            _ if ordinal.contains(&at) => column.ordinal(),
+            _ => Ok(column),
+        };
+        Ok(Self(self.0.clone().try_map(declare)?))
+    }
+}
