@@ -2,9 +2,17 @@
 
 pub mod data;
 mod error;
+pub mod forest;
 pub mod job;
+mod memory;
+pub mod metrics;
 #[cfg(feature = "python")]
 mod python;
+mod random;
+mod split;
+pub mod tree;
 
 pub use data::{Column, Dataset, Table, Target};
 pub use error::{Error, Result};
+pub use forest::{Forest, ForestSettings};
+pub use split::{Criterion, Splitter};

@@ -46,6 +46,12 @@ impl Ranked {
         self.values[rank as usize]
     }
 
+    /// The highest of `ranks` whose value is at most `value`, given that the lowest one's is.
+    pub fn rank_at_most(&self, value: f64, ranks: std::ops::Range<u32>) -> u32 {
+        let values = &self.values[ranks.start as usize..ranks.end as usize];
+        ranks.start + values.partition_point(|&other| other <= value) as u32 - 1
+    }
+
     /// The number of distinct values, which is also the highest rank.
     pub fn n_values(&self) -> usize {
         self.values.len() - 1

@@ -1,0 +1,102 @@
+//! The fitted forest.
+
+use std::sync::Arc;
+
+use ndarray::Array2;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::out_of_bag::OutOfBag;
+use super::sampling::Sampler;
+use super::settings::ForestSettings;
+use crate::data::{Outcome, Rows, Schema, Table, TableRows};
+use crate::tree::Tree;
+use crate::{Error, Result, job, memory};
+
+/// A fitted random forest. It keeps no training features.
+///
+/// ```
+/// use weald::{Column, Dataset, Forest, ForestSettings, Table, Target};
+///
+/// let table = Table::new([
+///     Column::numbers("weight", vec![0.2, 0.3, 0.1, 4.0, 5.5, 6.0]),
+///     Column::text("coat", ["down", "down", "down", "fur", "fur", "fur"]),
+/// ])?;
+/// let target = Target::labels(&["bird", "bird", "bird", "cat", "cat", "cat"]);
+/// let forest = Forest::fit(&Dataset::new(&table)?, &target, &ForestSettings::classification())?;
+///
+/// assert_eq!(forest.predict_labels(&forest.rows(&table)?)?[5], "cat");
+/// # Ok::<(), weald::Error>(())
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Forest {
+    pub(crate) schema: Arc<Schema>,
+    pub(crate) outcome: Outcome,
+    pub(crate) settings: ForestSettings,
+    pub(crate) trees: Vec<Tree>,
+    /// For each tree, the key from which its bag and all its other draws follow.
+    pub(crate) keys: Vec<u64>,
+    pub(crate) sampler: Sampler,
+    /// Of the training features.
+    pub(crate) fingerprint: u64,
+    pub(crate) out_of_bag: Option<OutOfBag>,
+}
+
+impl Forest {
+    /// The features.
+    pub fn schema(&self) -> &Arc<Schema> {
+        &self.schema
+    }
+
+    /// What it predicts.
+    pub fn outcome(&self) -> &Outcome {
+        &self.outcome
+    }
+
+    /// The settings that it was grown with.
+    pub fn settings(&self) -> &ForestSettings {
+        &self.settings
+    }
+
+    /// The trees.
+    pub fn trees(&self) -> &[Tree] {
+        &self.trees
+    }
+
+    /// The number of training rows.
+    pub fn n_training_rows(&self) -> usize {
+        self.sampler.n_rows()
+    }
+
+    /// The out-of-bag results, unless they were not asked for or no row was ever out of bag.
+    pub fn out_of_bag(&self) -> Option<&OutOfBag> {
+        self.out_of_bag.as_ref()
+    }
+
+    /// Matches a table to the forest's features, by column name and level label.
+    pub fn rows<'t>(&self, table: &'t Table<'t>) -> Result<TableRows<'t>> {
+        TableRows::new(&self.schema, table)
+    }
+
+    /// How often each tree drew each training row: rows x trees.
+    pub fn in_bag(&self) -> Result<Array2<u32>> {
+        let shape = [self.trees.len(), self.n_training_rows()];
+        let mut in_bag = memory::zeros(shape, "the table of draw counts")?;
+        let bags = in_bag.as_slice_mut().expect("a new array").par_chunks_mut(shape[1]);
+        bags.zip(&self.keys).try_for_each_init(Vec::new, |counts, (bag, &key)| {
+            self.sampler.draw_counts(key, counts);
+            bag.copy_from_slice(counts);
+            job::checkpoint()
+        })?;
+        Ok(in_bag.reversed_axes())
+    }
+
+    /// Fails unless `rows` are coded by this forest's schema.
+    pub(crate) fn expect_schema(&self, rows: &dyn Rows) -> Result<()> {
+        // `Arc` compares by value, which would read every level on every call.
+        if Arc::ptr_eq(rows.schema(), &self.schema) || rows.schema() == &self.schema {
+            return Ok(());
+        }
+        Err(Error::Data("these rows were coded for another model; get them from `rows`".into()))
+    }
+}

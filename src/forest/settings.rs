@@ -1,0 +1,43 @@
+//! The settings of a forest.
+
+use serde::{Deserialize, Serialize};
+
+use super::sampling::Sampling;
+use crate::Criterion;
+use crate::tree::{Growth, MaxFeatures};
+
+/// How a forest is grown. Start from [`regression`](Self::regression) or
+/// [`classification`](Self::classification).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ForestSettings {
+    /// The number of trees.
+    pub n_trees: usize,
+    /// How each tree is grown.
+    pub growth: Growth,
+    /// How each tree's rows are drawn.
+    pub sampling: Sampling,
+    /// Whether fitting also scores each row on the trees that did not draw it.
+    pub out_of_bag: bool,
+    /// One seed gives the same bits on any number of threads.
+    pub seed: u64,
+}
+
+impl ForestSettings {
+    /// Breiman's defaults for numbers: 500 trees, a third of the features, nodes of 5 left unsplit.
+    pub fn regression() -> Self {
+        Self::of(Growth {
+            max_features: MaxFeatures::Fraction(1.0 / 3.0),
+            min_samples_split: 6,
+            ..Growth::full(Criterion::SquaredError)
+        })
+    }
+
+    /// Breiman's defaults for classes: 500 trees, the square root of the features, pure leaves.
+    pub fn classification() -> Self {
+        Self::of(Growth { max_features: MaxFeatures::Sqrt, ..Growth::full(Criterion::Gini) })
+    }
+
+    fn of(growth: Growth) -> Self {
+        Self { n_trees: 500, growth, sampling: Sampling::default(), out_of_bag: true, seed: 0 }
+    }
+}

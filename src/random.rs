@@ -1,0 +1,36 @@
+//! Random streams that are named by a key, so that no draw depends on the order of work.
+
+use rand_xoshiro::SplitMix64;
+use rand_xoshiro::rand_core::{Rng, SeedableRng};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// The key of the `index`th stream under `key`. Neighbouring keys give unrelated streams.
+pub(crate) fn derive(key: u64, index: u64) -> u64 {
+    xxh3_64_with_seed(&index.to_le_bytes(), key)
+}
+
+/// A stream of random numbers, the same on every platform and in every release.
+pub(crate) struct Stream(SplitMix64);
+
+impl Stream {
+    pub fn new(key: u64) -> Self {
+        Self(SplitMix64::seed_from_u64(key))
+    }
+
+    #[inline]
+    pub fn key(&mut self) -> u64 {
+        self.0.next_u64()
+    }
+
+    /// Uniform on `0..bound`, with a bias under `bound / 2^64`.
+    #[inline]
+    pub fn below(&mut self, bound: usize) -> usize {
+        ((u128::from(self.key()) * bound as u128) >> 64) as usize
+    }
+
+    /// Uniform on `[0, 1)`.
+    #[inline]
+    pub fn fraction(&mut self) -> f64 {
+        (self.key() >> 11) as f64 / (1u64 << 53) as f64
+    }
+}

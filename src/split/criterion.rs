@@ -1,0 +1,72 @@
+//! The impurities that splits reduce.
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Outcome, Target};
+use crate::{Error, Result};
+
+/// The impurity that splits reduce.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Criterion {
+    /// The variance of a number.
+    SquaredError,
+    /// The Poisson deviance of a count or rate.
+    Poisson,
+    /// The chance that two rows differ in class.
+    Gini,
+    /// The entropy of the classes, in bits.
+    Entropy,
+}
+
+impl Criterion {
+    /// Whether it applies to classes rather than numbers.
+    pub fn is_for_classes(self) -> bool {
+        matches!(self, Self::Gini | Self::Entropy)
+    }
+
+    pub(crate) fn check(self, target: &Target) -> Result<()> {
+        let refuse = |remedy: &str| Err(Error::setting("criterion", format!("{self:?}"), remedy));
+        let counts = target.values();
+        match (target.outcome(), self) {
+            (Outcome::Number, Self::Gini | Self::Entropy) => refuse("y holds numbers, not classes"),
+            (Outcome::Classes(_), Self::SquaredError | Self::Poisson) => refuse("y holds classes"),
+            (_, Self::Poisson) if counts.iter().any(|&count| count < 0.0) => {
+                refuse("y has negative values, which no count or rate can; use squared error")
+            }
+            (_, Self::Poisson)
+                if counts.iter().zip(0..).all(|(y, row)| y * target.weight(row) == 0.0) =>
+            {
+                refuse("y is zero on every row, so there is no rate to fit")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The impurity of class shares.
+    pub(crate) fn impurity(self, shares: &[f64]) -> f64 {
+        let term = |&share: &f64| match self {
+            Self::Entropy => -x_ln_ratio(share, 1.0) / std::f64::consts::LN_2,
+            _ => share * (1.0 - share),
+        };
+        shares.iter().map(term).sum::<f64>() + 0.0
+    }
+
+    /// The loss per unit of weight from predicting `whole` for rows whose own value is `part`.
+    /// A split's gain is the weighted sum of this over its children.
+    #[inline]
+    pub(crate) fn divergence(self, part: &[f64], whole: &[f64]) -> f64 {
+        let term = |(&part, &whole): (&f64, &f64)| match self {
+            Self::SquaredError | Self::Gini => (part - whole).powi(2),
+            Self::Poisson => 2.0 * (x_ln_ratio(part, whole) - (part - whole)),
+            Self::Entropy => x_ln_ratio(part, whole) / std::f64::consts::LN_2,
+        };
+        part.iter().zip(whole).map(term).sum::<f64>().max(0.0)
+    }
+}
+
+/// `x ln(x / y)`, which tends to 0 with `x`.
+#[inline]
+pub(super) fn x_ln_ratio(x: f64, y: f64) -> f64 {
+    if x > 0.0 && y > 0.0 { x * (x / y).ln() } else { 0.0 }
+}

@@ -1,0 +1,36 @@
+//! Finds the best split of a node, exactly.
+//!
+//! Every kernel works on ranks. The [`Searcher`] gives each node and feature to the cheapest kernel
+//! that is exact for it:
+//!
+//! | kernel | serves | idea |
+//! |---|---|---|
+//! | `lanes` | variance, 64 rows or fewer | tries every cut at once with vector compares |
+//! | `buckets` | variance, more rows | a histogram, and bounds on what hides inside its buckets |
+//! | `sweep` | any criterion | passes over the rows in order, from both ends |
+//! | `levels` | categories | orders the levels for a sweep, or tries every subset |
+//! | `random` | extremely randomised trees | scores one random cut |
+//!
+//! "Variance" is squared error, and also Gini in any node that holds just two classes, where it is
+//! twice the variance of a 0/1 target.
+
+mod bounds;
+mod buckets;
+mod criterion;
+mod groups;
+mod lanes;
+mod levels;
+mod node;
+mod problem;
+mod random;
+mod search;
+mod summary;
+mod sweep;
+mod tally;
+
+pub(crate) use bounds::Bounds;
+pub use criterion::Criterion;
+pub use problem::Splitter;
+pub(crate) use problem::{Draw, Problem, Role};
+pub(crate) use search::{Choice, Cut, Searcher};
+pub(crate) use summary::Summary;

@@ -1,0 +1,103 @@
+//! What every node of a tree has in common.
+
+use serde::{Deserialize, Serialize};
+
+use super::criterion::Criterion;
+use crate::data::Ranked;
+
+/// The split that each searched feature offers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Splitter {
+    /// Its best one.
+    Best,
+    /// A random one, which gives extremely randomised trees.
+    Random,
+}
+
+/// What a tree is grown for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// To be averaged with others. Splits on many levels are charged what chance would gain, and
+    /// gains are resolved to 1e-5 of the node's impurity.
+    Ensemble,
+    /// To be read and pruned. Nothing is charged, and gains are resolved to 1e-9.
+    Alone,
+}
+
+/// A row of a tree's sample. It carries its target, to save a scattered read at every level.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(16))]
+pub(crate) struct Draw {
+    pub row: u32,
+    /// How often it was drawn.
+    pub count: u32,
+    /// Its number, or the position of its class.
+    pub target: f64,
+}
+
+impl Draw {
+    /// Fills `sample` with the rows whose count is positive.
+    pub fn gather(counts: &[u32], targets: &[f64], sample: &mut Vec<Self>) {
+        let n_drawn = counts.iter().filter(|&&count| count > 0).count();
+        sample.resize(n_drawn + 1, Self::default());
+        let mut next = 0;
+        for ((&count, &target), row) in counts.iter().zip(targets).zip(0..) {
+            sample[next] = Self { row, count, target };
+            next += usize::from(count > 0);
+        }
+        sample.pop();
+    }
+}
+
+/// The data and rules under which nodes are split.
+#[derive(Clone, Copy)]
+pub(crate) struct Problem<'a> {
+    pub columns: &'a [Ranked],
+    pub weights: Option<&'a [f64]>,
+    pub n_classes: Option<u32>,
+    pub criterion: Criterion,
+    pub splitter: Splitter,
+    /// The fewest draws in a child.
+    pub min_leaf: u32,
+    pub monotonic: &'a [i8],
+    pub role: Role,
+}
+
+impl Problem<'_> {
+    #[inline(always)]
+    pub fn column(&self, feature: u32) -> &Ranked {
+        &self.columns[feature as usize]
+    }
+
+    /// Whether predictions must rise (1) or fall (-1) with a feature, or are free (0).
+    #[inline(always)]
+    pub fn direction(&self, feature: u32) -> i8 {
+        self.monotonic.get(feature as usize).copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
+    pub fn weight(&self, draw: &Draw) -> f64 {
+        let count = f64::from(draw.count);
+        self.weights.map_or(count, |weights| count * weights[draw.row as usize])
+    }
+
+    #[inline]
+    pub fn total_weight(&self, draws: &[Draw]) -> f64 {
+        match self.weights {
+            None => draws.iter().map(|draw| draw.count).sum::<u32>().into(),
+            Some(_) => draws.iter().map(|draw| self.weight(draw)).sum(),
+        }
+    }
+
+    #[inline]
+    pub fn left_is_heavier(&self, draws: &[Draw], n_left: usize) -> bool {
+        self.total_weight(&draws[..n_left]) >= self.total_weight(&draws[n_left..])
+    }
+
+    /// Whether a side's weight is enough to tell if it is large enough to be a child.
+    #[inline(always)]
+    pub(super) fn weight_tells_size(&self) -> bool {
+        self.weights.is_none() || self.min_leaf == 1
+    }
+}

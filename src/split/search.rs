@@ -1,0 +1,177 @@
+//! Gives each feature to the cheapest exact kernel, and keeps the best split.
+
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::bounds::Bounds;
+use super::buckets::Buckets;
+use super::groups::Grouper;
+use super::lanes::{self, Lanes};
+use super::levels::Levels;
+use super::node::Node;
+use super::problem::{Draw, Problem, Splitter};
+use super::summary::Summary;
+use super::sweep::Sweeper;
+use crate::data::MISSING;
+use crate::random::Stream;
+use crate::{Result, job};
+
+/// Gains that differ by less than this share of the node's impurity are tied: sums of the same
+/// rows in another order can differ by nearly as much.
+const TIE: f64 = 1e-11;
+
+/// A node's split.
+#[derive(Clone, Debug)]
+pub(crate) struct Choice {
+    pub feature: u32,
+    pub cut: Cut,
+    /// The fall in weighted impurity, less any charge for chance.
+    pub gain: f64,
+}
+
+/// A division of one feature's ranks.
+#[derive(Clone, Debug)]
+pub(crate) enum Cut {
+    /// Ranks up to `at` go left.
+    Rank {
+        at: u32,
+        missing_left: bool,
+        /// Where the cut was made at a value, rather than between two.
+        threshold: Option<f64>,
+    },
+    /// Whether each rank in the node goes right. A rank may be listed more than once.
+    Levels(Vec<(u32, bool)>),
+}
+
+impl Cut {
+    #[inline]
+    pub(super) fn after(rank: u32, missing_left: bool) -> Self {
+        // Missing against the rest is stated with the rest on the left, as a threshold can say that.
+        let (at, missing_left) =
+            if rank == MISSING { (u32::MAX, false) } else { (rank, missing_left) };
+        Self::Rank { at, missing_left, threshold: None }
+    }
+}
+
+/// The best split so far, with gains in the units of the node's terms.
+pub(super) struct Best {
+    choice: Option<Choice>,
+    /// The gain that a split must exceed to take the lead. The earlier one wins a tie.
+    pub bar: f64,
+    pub tie: f64,
+}
+
+impl Best {
+    /// A split that gains nothing is still taken, since its children may gain.
+    #[inline(always)]
+    fn new(node: &Node) -> Self {
+        Self { choice: None, bar: -0.5 * node.squares, tie: TIE * node.squares }
+    }
+
+    #[inline(always)]
+    pub fn offer(&mut self, feature: u32, gain: f64, cut: impl FnOnce() -> Cut) {
+        if gain > self.bar {
+            self.choice = Some(Choice { feature, cut: cut(), gain: gain.max(0.0) });
+            self.bar = gain.max(0.0) + self.tie;
+        }
+    }
+}
+
+/// One feature of one node.
+#[derive(Clone, Copy)]
+pub(super) struct Search<'a> {
+    pub problem: &'a Problem<'a>,
+    pub node: &'a Node,
+    pub draws: &'a [Draw],
+    pub feature: u32,
+}
+
+impl<'a> Search<'a> {
+    #[inline(always)]
+    pub fn column(&self) -> &'a crate::data::Ranked {
+        self.problem.column(self.feature)
+    }
+
+    /// Whether the feature has levels to order. Two of them can only be cut one way.
+    #[inline(always)]
+    pub fn has_many_levels(&self) -> bool {
+        let column = self.column();
+        column.categorical & (column.has_missing | (column.n_values() > 2))
+    }
+}
+
+/// The kernels and their working memory.
+pub(crate) struct Searcher {
+    level: Level,
+    node: Node,
+    kernels: Kernels,
+}
+
+#[derive(Default)]
+struct Kernels {
+    lanes: Lanes,
+    buckets: Buckets,
+    grouper: Grouper,
+    sweeper: Sweeper,
+    levels: Levels,
+}
+
+impl Searcher {
+    pub fn new(level: Level) -> Self {
+        Self { level, node: Node::new(), kernels: Kernels::default() }
+    }
+
+    /// Turns to a node that is not pure.
+    #[inline]
+    pub fn begin(&mut self, problem: &Problem, summary: &Summary, draws: &[Draw], bounds: Bounds) {
+        dispatch!(self.level, simd => {
+            self.node.load(problem, summary, draws, bounds);
+            self.kernels.lanes.load(simd, problem, &self.node, draws);
+        });
+    }
+
+    /// The best split of the current node on any of `features`. The first of them wins a tie.
+    #[inline]
+    pub fn search(
+        &mut self,
+        problem: &Problem,
+        draws: &[Draw],
+        features: &[u32],
+        stream: &mut Stream,
+    ) -> Result<Option<Choice>> {
+        let (node, kernels) = (&self.node, &mut self.kernels);
+        let mut best = Best::new(node);
+        if kernels.lanes.is_loaded() {
+            for features in features.chunks(lanes::MOST_FEATURES) {
+                dispatch!(self.level, simd => kernels.lanes.search(simd, problem, node, features, &mut best));
+            }
+        } else {
+            for &feature in features {
+                job::checkpoint()?;
+                let search = Search { problem, node, draws, feature };
+                dispatch!(self.level, simd => kernels.search(simd, search, stream, &mut best));
+            }
+        }
+        Ok(best.choice.map(|choice| Choice { gain: choice.gain * node.gain_unit, ..choice }))
+    }
+}
+
+impl Kernels {
+    #[inline(always)]
+    fn search<S: Simd>(&mut self, simd: S, search: Search, stream: &mut Stream, best: &mut Best) {
+        let Search { problem, node, .. } = search;
+        if problem.splitter == Splitter::Random {
+            super::random::search(search, &mut self.grouper, &mut self.sweeper, stream, best);
+        } else if search.has_many_levels() {
+            if let Some(groups) = self.grouper.group(search) {
+                self.levels.search(search, groups, &mut self.sweeper, best);
+            }
+        } else if node.is_variance
+            && problem.weight_tells_size()
+            && problem.direction(search.feature) == 0
+        {
+            self.buckets.search(simd, search, best);
+        } else if let Some(groups) = self.grouper.group(search) {
+            self.sweeper.search(search, groups, best);
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Assembles a tree from the root down, in any order of nodes.
+
+use super::model::{Leaf, Rule, Split, Tree};
+use super::node::{self, Node};
+
+/// How much of the training sample reached a node.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Size {
+    pub draws: u32,
+    pub weight: f64,
+    /// The weighted sum of squares, or the Poisson deviance. Unused for classes.
+    pub deviance: f64,
+}
+
+/// A tree under construction. Every node is a leaf until it is split.
+pub(crate) struct Builder {
+    nodes: Vec<Node>,
+    sizes: Vec<Size>,
+    level_lists: Vec<u32>,
+    shares: Vec<(u32, f64)>,
+    n_classes: Option<u32>,
+}
+
+impl Builder {
+    pub const ROOT: usize = 0;
+
+    pub fn new(n_classes: Option<u32>) -> Self {
+        let (nodes, sizes) = (Vec::new(), Vec::new());
+        let mut builder = Self { nodes, sizes, level_lists: vec![], shares: vec![], n_classes };
+        builder.push_leaf();
+        builder
+    }
+
+    #[inline]
+    fn push_leaf(&mut self) -> usize {
+        let node = self.nodes.len();
+        self.nodes.push(Node { payload: 0, test: 0, left: node as u32 });
+        self.sizes.push(Size::default());
+        node
+    }
+
+    /// Splits a leaf, and returns its new children.
+    #[inline]
+    pub fn split(&mut self, node: usize, split: Split) -> [usize; 2] {
+        let (kind, payload) = match split.rule {
+            Rule::AtMost(threshold) => (0, node::number_key(threshold)),
+            Rule::Apart(levels) if levels.iter().all(|&level| level < Node::OTHER_LEVELS) => {
+                let apart = levels.iter().fold(0, |mask, level| mask | 1 << level);
+                (Node::MASK, if split.missing_left { apart } else { !apart })
+            }
+            Rule::Apart(mut levels) => {
+                levels.sort_unstable();
+                levels.dedup();
+                let span = node::span(self.level_lists.len(), levels.len());
+                self.level_lists.append(&mut levels);
+                (Node::LIST, span)
+            }
+        };
+        let missing = if split.missing_left { Node::MISSING_LEFT } else { 0 };
+        let children = [self.push_leaf(), self.push_leaf()];
+        let test = (split.feature as u32 + 1) | kind | missing;
+        self.nodes[node] = Node { payload, test, left: children[0] as u32 };
+        children
+    }
+
+    /// Settles what a leaf predicts.
+    #[inline]
+    pub fn leaf(&mut self, node: usize, leaf: Leaf, size: Size) {
+        self.sizes[node] = size;
+        self.nodes[node].payload = match leaf {
+            Leaf::Mean(mean) => mean.to_bits(),
+            Leaf::Class(class) | Leaf::Shares(&[(class, _)]) => class.into(),
+            Leaf::Shares(shares) => {
+                self.shares.extend_from_slice(shares);
+                node::span(self.shares.len() - shares.len(), shares.len())
+            }
+        };
+    }
+
+    /// Copies the tree out at its exact size, and starts a new one in the same memory.
+    pub fn finish(&mut self) -> Tree {
+        // Splits and leaves alternate at random, so leaves are picked out without a branch.
+        let mut n_leaves = 0;
+        for (at, node) in self.nodes.iter().enumerate() {
+            self.sizes[n_leaves] = self.sizes[at];
+            n_leaves += usize::from(node.is_leaf());
+        }
+        let leaves = &self.sizes[..n_leaves];
+        let column = |needed: bool, field: fn(&Size) -> f64| {
+            if needed { leaves.iter().map(field).collect() } else { Vec::new() }
+        };
+        let weighted = leaves.iter().any(|size| size.weight != size.draws.into());
+        let tree = Tree {
+            nodes: self.nodes.clone(),
+            level_lists: self.level_lists.clone(),
+            shares: self.shares.clone(),
+            n_classes: self.n_classes,
+            has_level_splits: self.nodes.iter().any(|n| n.test & (Node::MASK | Node::LIST) != 0),
+            leaf_draws: leaves.iter().map(|size| size.draws).collect(),
+            leaf_weights: column(weighted, |size| size.weight),
+            leaf_deviances: column(self.n_classes.is_none(), |size| size.deviance),
+        };
+        self.nodes.clear();
+        self.sizes.clear();
+        self.level_lists.clear();
+        self.shares.clear();
+        self.push_leaf();
+        tree
+    }
+}

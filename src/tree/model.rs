@@ -1,0 +1,143 @@
+//! The fitted tree.
+
+use serde::{Deserialize, Serialize};
+
+use super::node::{self, Node};
+
+/// A fitted binary tree. Node 0 is the root, and children come after their parent.
+///
+/// It keeps what prediction needs, and the size and spread of each leaf, from which
+/// [`stats`](Self::stats) derives those of every node.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tree {
+    pub(super) nodes: Vec<Node>,
+    /// Sorted runs of levels, for splits on levels that a mask cannot hold.
+    pub(super) level_lists: Vec<u32>,
+    /// Runs of (class, share), for leaves of several classes.
+    pub(super) shares: Vec<(u32, f64)>,
+    /// `None` in a regression tree.
+    pub(super) n_classes: Option<u32>,
+    pub(super) has_level_splits: bool,
+    /// By leaf, in node order.
+    pub(super) leaf_draws: Vec<u32>,
+    /// By leaf; empty if they equal the draws.
+    pub(super) leaf_weights: Vec<f64>,
+    /// By leaf; empty in a classification tree, whose shares imply them.
+    pub(super) leaf_deviances: Vec<f64>,
+}
+
+/// The question that a node asks.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Split {
+    /// The feature's position in the schema.
+    pub feature: usize,
+    /// How the values that the node met in training are divided.
+    pub rule: Rule,
+    /// Whether missing values go left, and with them the levels that the node never met.
+    pub missing_left: bool,
+}
+
+/// How a split divides values.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Rule {
+    /// Values up to this one go left. It is infinite where only missing values go right.
+    AtMost(f64),
+    /// These levels, as positions in the schema, go to the side that missing values do not.
+    Apart(Vec<u32>),
+}
+
+impl Split {
+    /// Whether a cell, as [`Rows::read`](crate::data::Rows::read) gives it, goes left.
+    pub fn sends_left(&self, cell: f64) -> bool {
+        match &self.rule {
+            _ if cell.is_nan() => self.missing_left,
+            Rule::AtMost(threshold) => cell <= *threshold,
+            Rule::Apart(levels) => levels.contains(&(cell as u32)) != self.missing_left,
+        }
+    }
+}
+
+/// What a leaf predicts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Leaf<'a> {
+    /// The weighted mean of its rows.
+    Mean(f64),
+    /// The one class of all its rows.
+    Class(u32),
+    /// The weighted share of each class among its rows, as (class, share).
+    Shares(&'a [(u32, f64)]),
+}
+
+impl Leaf<'_> {
+    /// Calls `visit` with the position and value of each output that may be nonzero.
+    #[inline(always)]
+    pub fn for_each(self, mut visit: impl FnMut(usize, f64)) {
+        match self {
+            Self::Mean(mean) => visit(0, mean),
+            Self::Class(class) => visit(class as usize, 1.0),
+            Self::Shares(shares) => {
+                shares.iter().for_each(|&(class, share)| visit(class as usize, share))
+            }
+        }
+    }
+
+    /// Adds the prediction to `sums`.
+    #[inline(always)]
+    pub fn add_to(self, sums: &mut [f64]) {
+        self.for_each(|output, value| sums[output] += value);
+    }
+}
+
+impl Tree {
+    /// The number of splits and leaves.
+    pub fn n_nodes(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The numbers in one prediction: a mean, or a share for each class.
+    pub fn width(&self) -> usize {
+        self.n_classes.map_or(1, |n_classes| n_classes as usize)
+    }
+
+    /// A node's left and right child, unless it is a leaf.
+    #[inline]
+    pub fn children(&self, node: usize) -> Option<[usize; 2]> {
+        let node = self.nodes[node];
+        (!node.is_leaf()).then_some([node.left as usize, node.left as usize + 1])
+    }
+
+    /// The feature that a node splits on, unless it is a leaf.
+    #[inline]
+    pub fn feature(&self, node: usize) -> Option<usize> {
+        self.nodes[node].slot().checked_sub(1)
+    }
+
+    /// A node's split, unless it is a leaf.
+    pub fn split(&self, node: usize) -> Option<Split> {
+        let feature = self.feature(node)?;
+        let Node { payload, test, .. } = self.nodes[node];
+        let missing_left = test & Node::MISSING_LEFT != 0;
+        let rule = if test & Node::LIST != 0 {
+            Rule::Apart(self.level_lists[node::range(payload)].to_vec())
+        } else if test & Node::MASK != 0 {
+            let apart = |level: &u32| (payload >> level & 1 != 0) == missing_left;
+            Rule::Apart((0..Node::OTHER_LEVELS).filter(apart).collect())
+        } else {
+            Rule::AtMost(node::number_of_key(payload))
+        };
+        Some(Split { feature, rule, missing_left })
+    }
+
+    /// The prediction of a node that is a leaf.
+    #[inline(always)]
+    pub(crate) fn leaf(&self, node: usize) -> Leaf<'_> {
+        let Node { payload, test, .. } = self.nodes[node];
+        debug_assert_eq!(test, 0);
+        match self.n_classes {
+            None => Leaf::Mean(f64::from_bits(payload)),
+            // An empty span has no use for its start, which holds the class.
+            Some(_) if payload >> 32 == 0 => Leaf::Class(payload as u32),
+            Some(_) => Leaf::Shares(&self.shares[node::range(payload)]),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The size, value and impurity of every node, derived from the leaves.
+
+use ndarray::Array2;
+
+use super::builder::{Builder, Size};
+use super::model::{Leaf, Tree};
+use crate::Criterion;
+
+/// What the training sample looked like at each node of a tree. All are indexed by node.
+#[derive(Clone, Debug)]
+pub struct NodeStats {
+    /// The rows that reached it, counting each as often as it was drawn.
+    pub draws: Vec<u32>,
+    /// Their total weight.
+    pub weights: Vec<f64>,
+    /// Their mean, or their share of each class: nodes x outputs.
+    pub values: Array2<f64>,
+    /// Their impurity times their weight.
+    pub deviances: Vec<f64>,
+    /// The fall in deviance that its split brings; 0 at a leaf.
+    pub gains: Vec<f64>,
+}
+
+impl NodeStats {
+    /// A node's mean, or its share of each class.
+    pub fn value(&self, node: usize) -> &[f64] {
+        self.values.row(node).to_slice().expect("rows are contiguous")
+    }
+}
+
+impl Tree {
+    /// Derives the statistics of every node, for the criterion that the tree was grown on.
+    pub fn stats(&self, criterion: Criterion) -> NodeStats {
+        let (n_nodes, width) = (self.n_nodes(), self.width());
+        let mut draws = vec![0u32; n_nodes];
+        let [mut weights, mut deviances, mut gains] = [(); 3].map(|()| vec![0.0; n_nodes]);
+        let mut values = vec![0.0; n_nodes * width];
+        let mut leaf = self.leaf_draws.len();
+        for node in (0..n_nodes).rev() {
+            let (before, after) = values.split_at_mut((node + 1) * width);
+            let value = &mut before[node * width..];
+            let Some([left, right]) = self.children(node) else {
+                leaf -= 1;
+                self.leaf(node).add_to(value);
+                draws[node] = self.leaf_draws[leaf];
+                weights[node] = self.leaf_weights.get(leaf).copied().unwrap_or(draws[node].into());
+                let stored = self.leaf_deviances.get(leaf).copied();
+                deviances[node] =
+                    stored.unwrap_or_else(|| weights[node] * criterion.impurity(value));
+                continue;
+            };
+            let [left_value, right_value] =
+                [left, right].map(|child| &after[(child - node - 1) * width..][..width]);
+            draws[node] = draws[left].saturating_add(draws[right]);
+            weights[node] = weights[left] + weights[right];
+            for ((value, &a), &b) in value.iter_mut().zip(left_value).zip(right_value) {
+                *value = match self.n_classes {
+                    // Whole counts come back exactly, so that tied classes stay tied.
+                    Some(_) if self.leaf_weights.is_empty() => {
+                        ((a * weights[left]).round() + (b * weights[right]).round()) / weights[node]
+                    }
+                    _ => a + (b - a) * (weights[right] / weights[node]),
+                };
+            }
+            gains[node] = weights[left] * criterion.divergence(left_value, value)
+                + weights[right] * criterion.divergence(right_value, value);
+            deviances[node] = deviances[left] + deviances[right] + gains[node];
+        }
+        let values = Array2::from_shape_vec((n_nodes, width), values).expect("one row per node");
+        NodeStats { draws, weights, values, deviances, gains }
+    }
+
+    /// A copy in which only the nodes that pass `keeps_split(node, depth)` stay split.
+    pub fn cut(&self, stats: &NodeStats, mut keeps_split: impl FnMut(usize, u32) -> bool) -> Self {
+        let mut builder = Builder::new(self.n_classes);
+        let mut shares = Vec::new();
+        let mut pending = vec![(Builder::ROOT, Builder::ROOT, 0)];
+        while let Some((node, copy, depth)) = pending.pop() {
+            let parts = self.children(node).filter(|_| keeps_split(node, depth));
+            if let Some(([left, right], split)) = parts.and_then(|to| Some((to, self.split(node)?)))
+            {
+                let copies = builder.split(copy, split);
+                pending.extend([(right, copies[1], depth + 1), (left, copies[0], depth + 1)]);
+                continue;
+            }
+            let leaf = if self.n_classes.is_some() {
+                shares.clear();
+                shares.extend((0..).zip(stats.value(node).iter().copied()).filter(|s| s.1 > 0.0));
+                Leaf::Shares(&shares)
+            } else {
+                Leaf::Mean(stats.value(node)[0])
+            };
+            let (draws, weight) = (stats.draws[node], stats.weights[node]);
+            builder.leaf(copy, leaf, Size { draws, weight, deviance: stats.deviances[node] });
+        }
+        builder.finish()
+    }
+}

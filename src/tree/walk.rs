@@ -1,0 +1,174 @@
+//! Sends blocks of rows down trees.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::model::Tree;
+use super::node::{self, MISSING_KEY, Node};
+use crate::data::Rows;
+use crate::{Result, job};
+
+/// Rows that step together, so that the processor always has independent loads in flight.
+const ABREAST: usize = 8;
+/// Steps between the sweeps that drop arrived rows.
+const STEPS: usize = 4;
+/// Rows walked to the end before the next are started. Their keys stay in the nearest caches.
+const BATCH: usize = 256;
+/// A tree is fetched once per block, so blocks are as large as the shared cache allows.
+const BLOCK_KEYS: usize = 1 << 18;
+const SMALLEST_BLOCK: usize = 64;
+
+/// A run of rows, as keys.
+pub(crate) struct Block {
+    rows: Range<usize>,
+    /// Row by row: a zero, and then a key for each feature.
+    keys: Vec<u64>,
+    stride: usize,
+    has_missing: bool,
+}
+
+/// A row on its way down.
+#[derive(Clone, Copy, Default)]
+struct Cursor {
+    node: u32,
+    row: u32,
+}
+
+impl Block {
+    /// The block length that gives about `parts` blocks, within the bounds that are efficient.
+    pub fn length(rows: &dyn Rows, parts: usize) -> usize {
+        let most = BLOCK_KEYS / (rows.schema().features.len() + 1);
+        let blocks = rows.n_rows().div_ceil(most.max(1)).next_multiple_of(parts).max(1);
+        rows.n_rows().div_ceil(blocks).next_multiple_of(SMALLEST_BLOCK).max(SMALLEST_BLOCK)
+    }
+
+    /// Fills `out`, which holds an equal number of cells for each row, a block at a time and in
+    /// parallel. A single block stays on the calling thread.
+    pub fn fill<T: Send>(
+        rows: &dyn Rows,
+        out: &mut [T],
+        fill: impl Fn(&Self, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let n_rows = rows.n_rows();
+        if out.is_empty() {
+            return Ok(());
+        } else if n_rows <= SMALLEST_BLOCK {
+            return fill(&Self::read(rows, 0..n_rows), out);
+        }
+        let length = Self::length(rows, rayon::current_num_threads());
+        let parts = out.par_chunks_mut(length * (out.len() / n_rows)).with_max_len(1);
+        parts.enumerate().try_for_each(|(block, out)| {
+            fill(&Self::read(rows, block * length..n_rows.min((block + 1) * length)), out)
+        })
+    }
+
+    pub fn read(source: &dyn Rows, rows: Range<usize>) -> Self {
+        let features = &source.schema().features;
+        let stride = features.len() + 1;
+        let mut keys = vec![0; rows.len() * stride];
+        let mut has_missing = false;
+        let mut cells = [0.0; SMALLEST_BLOCK];
+        let starts = rows.clone().step_by(SMALLEST_BLOCK);
+        for (keys, start) in keys.chunks_mut(SMALLEST_BLOCK * stride).zip(starts) {
+            let cells = &mut cells[..keys.len() / stride];
+            for (at, feature) in features.iter().enumerate() {
+                source.read(at, start, cells);
+                let column = keys[at + 1..].iter_mut().step_by(stride).zip(&*cells);
+                if feature.kind.is_categorical() {
+                    column.for_each(|(key, &cell)| *key = node::level_key(cell));
+                } else {
+                    column.for_each(|(key, &cell)| {
+                        *key = node::number_key(cell);
+                        has_missing |= *key == MISSING_KEY;
+                    });
+                }
+            }
+        }
+        Self { rows, keys, stride, has_missing }
+    }
+
+    /// The block's place in the table.
+    pub fn rows(&self) -> Range<usize> {
+        self.rows.clone()
+    }
+
+    /// Calls `arrive(row, leaf)` for every row. Rows are counted from the start of the block.
+    #[inline(always)]
+    pub fn walk_all(&self, tree: &Tree, arrive: impl FnMut(usize, usize)) -> Result<()> {
+        self.walk(tree, 0..self.rows.len(), arrive)
+    }
+
+    /// Calls `arrive(row, leaf)` for each of `rows`, in their order.
+    #[inline(always)]
+    pub fn walk(
+        &self,
+        tree: &Tree,
+        mut rows: impl Iterator<Item = usize>,
+        mut arrive: impl FnMut(usize, usize),
+    ) -> Result<()> {
+        job::checkpoint()?;
+        let (mut batch, mut leaves) = ([0; BATCH], [0; BATCH]);
+        loop {
+            let length = batch.iter_mut().zip(&mut rows).map(|(at, row)| *at = row as u32).count();
+            self.descend(tree, &batch[..length], &mut leaves);
+            for (&row, &leaf) in batch[..length].iter().zip(&leaves) {
+                arrive(row as usize, leaf as usize);
+            }
+            if length < BATCH {
+                return Ok(());
+            }
+        }
+    }
+
+    fn descend(&self, tree: &Tree, rows: &[u32], leaves: &mut [u32; BATCH]) {
+        if self.has_missing || tree.has_level_splits {
+            self.descend_by(tree, rows, leaves, |node, key| {
+                node.sends_right(key, &tree.level_lists)
+            });
+        } else {
+            self.descend_by(tree, rows, leaves, Node::sends_number_right);
+        }
+    }
+
+    #[inline(always)]
+    fn descend_by(
+        &self,
+        tree: &Tree,
+        rows: &[u32],
+        leaves: &mut [u32; BATCH],
+        sends_right: impl Fn(Node, u64) -> bool,
+    ) {
+        let mut cursors = [Cursor::default(); BATCH + ABREAST];
+        let mut starts = [0; BATCH];
+        for (at, &row) in rows.iter().enumerate() {
+            cursors[at].row = at as u32;
+            starts[at] = row as usize * self.stride;
+        }
+        let mut walking = rows.len();
+        while walking > 0 {
+            // Stale cursors fill the last group. They only find their own leaves again.
+            let last = cursors[walking - 1];
+            cursors[walking..walking + ABREAST].fill(last);
+            let mut kept = 0;
+            for first in (0..walking).step_by(ABREAST) {
+                let mut group: [Cursor; ABREAST] = std::array::from_fn(|at| cursors[first + at]);
+                let row_starts = group.map(|cursor| starts[cursor.row as usize % BATCH]);
+                for _ in 0..STEPS {
+                    for (cursor, start) in group.iter_mut().zip(row_starts) {
+                        let node = tree.nodes[cursor.node as usize];
+                        let right = sends_right(node, self.keys[start + node.slot()]);
+                        cursor.node = node.left + u32::from(right);
+                    }
+                }
+                for (at, cursor) in (first..).zip(group) {
+                    leaves[cursor.row as usize % BATCH] = cursor.node;
+                    cursors[kept] = cursor;
+                    kept +=
+                        usize::from((at < walking) & !tree.nodes[cursor.node as usize].is_leaf());
+                }
+            }
+            walking = kept;
+        }
+    }
+}
