@@ -27,6 +27,8 @@ mod search;
 mod summary;
 mod sweep;
 mod tally;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use bounds::Bounds;
 pub use criterion::Criterion;
