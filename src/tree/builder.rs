@@ -89,7 +89,7 @@ impl Builder {
         let column = |needed: bool, field: fn(&Size) -> f64| {
             if needed { leaves.iter().map(field).collect() } else { Vec::new() }
         };
-        let weighted = leaves.iter().any(|size| size.weight != size.draws.into());
+        let weighted = leaves.iter().any(|size| size.weight != f64::from(size.draws));
         let tree = Tree {
             nodes: self.nodes.clone(),
             level_lists: self.level_lists.clone(),
