@@ -1,7 +1,9 @@
 //! The extension module `weald._weald`. It only converts: every algorithm is in the crate proper.
 
 mod data;
+mod forest;
 mod input;
+mod metrics;
 mod run;
 mod table;
 
@@ -9,6 +11,10 @@ mod table;
 mod _weald {
     #[pymodule_export]
     use super::data::{PyDataset, PyRows, PySchema, PyTarget};
+    #[pymodule_export]
+    use super::forest::PyForest;
+    #[pymodule_export]
+    use super::metrics::PyMetrics;
     #[pymodule_export]
     use super::table::{PyColumn, PyTable};
 

@@ -7,10 +7,13 @@ use std::{mem, process};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
+use crate::data::Rows;
 use crate::job::Workers;
 use crate::{Error, Result};
 
 const MOST_IDLE_POOLS: usize = 8;
+/// The crate predicts this many rows as one block, without rayon.
+const MOST_ROWS_INLINE: usize = 64;
 
 /// Pools that have no job, oldest first. It is locked only under the GIL, so never during a fork.
 static IDLE: Mutex<Idle> = Mutex::new(Idle { process: 0, pools: Vec::new() });
@@ -36,6 +39,20 @@ pub fn run<T: Send>(
     work: impl FnOnce() -> Result<T> + Send,
 ) -> PyResult<T> {
     run_with_progress(py, threads, None, work)
+}
+
+/// Like [`run`], for a prediction. A few rows take less time than waking a pool would.
+pub fn run_over_rows<T: Send>(
+    py: Python,
+    threads: usize,
+    rows: &dyn Rows,
+    work: impl FnOnce(&dyn Rows) -> Result<T> + Send,
+) -> PyResult<T> {
+    if rows.n_rows() <= MOST_ROWS_INLINE {
+        run_here(py, || work(rows))
+    } else {
+        run(py, threads, || work(rows))
+    }
 }
 
 /// Like [`run`], and calls `progress` now and then with the number of trees grown.

@@ -1,0 +1,14 @@
+"""Decision trees and random forests that take tables as they come, text and gaps included."""
+
+from weald._evaluation import Evaluation
+from weald._forest import RandomForestClassifier, RandomForestRegressor
+from weald._warnings import WealdWarning
+from weald._weald import __version__
+
+__all__ = [
+    "Evaluation",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "WealdWarning",
+    "__version__",
+]

@@ -1,0 +1,190 @@
+"""Random forests for classes and for numbers."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weald._docstrings import FOREST_ATTRIBUTES, FOREST_PARAMETERS, documented
+from weald._evaluation import confusion_table
+from weald._forest_base import BaseForest
+from weald._progress import Progress
+from weald._settings import CLASS_CONSTRAINTS, NUMBER_CONSTRAINTS, RandomState
+from weald._tasks import Classifier, Regressor
+from weald._weald import Forest
+
+
+@documented(parameters=FOREST_PARAMETERS, attributes=FOREST_ATTRIBUTES)
+class RandomForestClassifier(Classifier[Forest], BaseForest):
+    """A random forest that predicts classes, by averaging its trees' class shares.
+
+    Parameters
+    ----------
+    n_estimators : int, default=500
+        The number of trees.
+    criterion : {"gini", "entropy"}, default="gini"
+        The impurity that splits reduce. "log_loss" is another name for entropy.
+    max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"
+        The features drawn at each split: a count, a share, a function of their number, or all.
+    min_samples_split : int or float, default=2
+        Nodes with fewer draws are not split. A float is a share of the rows.
+    class_weight : dict or "balanced", optional
+        Thins each tree's sample: a draw is kept with probability (its class's weight / the
+        largest). "balanced" weighs classes in inverse proportion to their size.
+    $parameters
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted. They order every per-class output.
+    oob_decision_function_ : ndarray of shape (n_training_rows, n_classes)
+        Out-of-bag probabilities. NaN for a row that every tree drew.
+    oob_confusion_ : polars.DataFrame
+        Out-of-bag counts of observed by predicted classes, and each class's error.
+    $attributes
+
+    Examples
+    --------
+    >>> import polars as pl, weald
+    >>> pets = pl.DataFrame({"coat": ["fur", "down", None] * 20, "is": ["cat", "hen", "eel"] * 20})
+    >>> forest = weald.RandomForestClassifier(random_state=0).fit(pets, "is")
+    >>> forest.predict(pl.DataFrame({"coat": [None, "fur"]}))
+    array(['eel', 'cat'], dtype=object)
+    """
+
+    _parameter_constraints: ClassVar = BaseForest._parameter_constraints | CLASS_CONSTRAINTS
+
+    def __init__(
+        self,
+        n_estimators: int = 500,
+        *,
+        criterion: Literal["gini", "entropy", "log_loss"] = "gini",
+        max_features: float | Literal["sqrt", "log2"] | None = "sqrt",
+        min_samples_split: float = 2,
+        class_weight: Mapping[Any, float] | str | None = None,
+        min_samples_leaf: float = 1,
+        max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        splitter: Literal["best", "random"] = "best",
+        monotonic_cst: Any = None,
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        oob_score: bool = True,
+        categorical_features: Any = None,
+        ordinal_features: Any = None,
+        n_jobs: int | None = None,
+        random_state: RandomState = None,
+        progress: Progress = "auto",
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.criterion = criterion
+        self.max_features = max_features
+        self.min_samples_split = min_samples_split
+        self.class_weight = class_weight
+        self.min_samples_leaf = min_samples_leaf
+        self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.splitter = splitter
+        self.monotonic_cst = monotonic_cst
+        self.bootstrap = bootstrap
+        self.max_samples = max_samples
+        self.oob_score = oob_score
+        self.categorical_features = categorical_features
+        self.ordinal_features = ordinal_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.progress = progress
+
+    @property
+    def oob_decision_function_(self) -> NDArray[np.float64]:
+        """Each training row's class probabilities, from the trees that did not draw it."""
+        return self._out_of_bag(self._native.oob_predictions)
+
+    @property
+    def oob_confusion_(self) -> pl.DataFrame:
+        """The out-of-bag counts of observed by predicted classes, and each class's error."""
+        return confusion_table(self._out_of_bag(self._native.oob_metrics), self.classes_)
+
+
+@documented(parameters=FOREST_PARAMETERS, attributes=FOREST_ATTRIBUTES)
+class RandomForestRegressor(Regressor[Forest], BaseForest):
+    """A random forest that predicts numbers, by averaging its trees.
+
+    Parameters
+    ----------
+    n_estimators : int, default=500
+        The number of trees.
+    criterion : {"squared_error", "poisson"}, default="squared_error"
+        The impurity that splits reduce. "poisson" suits counts, and needs `y` of 0 or more.
+    max_features : int, float, {"sqrt", "log2"} or None, default=1/3
+        The features drawn at each split: a count, a share, a function of their number, or all.
+    min_samples_split : int or float, default=6
+        Nodes with fewer draws are not split; 6 is R's node size 5. A float is a share of the rows.
+    $parameters
+
+    Attributes
+    ----------
+    oob_prediction_ : ndarray of shape (n_training_rows,)
+        Out-of-bag predictions. NaN for a row that every tree drew.
+    $attributes
+
+    Examples
+    --------
+    >>> import polars as pl, weald
+    >>> homes = pl.DataFrame({"town": ["Rye", "Hove"] * 20, "price": [5, 9] * 20})
+    >>> forest = weald.RandomForestRegressor(random_state=0).fit(homes, "price")
+    >>> forest.predict(pl.DataFrame({"town": ["Hove"]}))
+    array([9.])
+    """
+
+    _parameter_constraints: ClassVar = BaseForest._parameter_constraints | NUMBER_CONSTRAINTS
+
+    def __init__(
+        self,
+        n_estimators: int = 500,
+        *,
+        criterion: Literal["squared_error", "poisson"] = "squared_error",
+        max_features: float | Literal["sqrt", "log2"] | None = 1 / 3,
+        min_samples_split: float = 6,
+        min_samples_leaf: float = 1,
+        max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        splitter: Literal["best", "random"] = "best",
+        monotonic_cst: Any = None,
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        oob_score: bool = True,
+        categorical_features: Any = None,
+        ordinal_features: Any = None,
+        n_jobs: int | None = None,
+        random_state: RandomState = None,
+        progress: Progress = "auto",
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.criterion = criterion
+        self.max_features = max_features
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.splitter = splitter
+        self.monotonic_cst = monotonic_cst
+        self.bootstrap = bootstrap
+        self.max_samples = max_samples
+        self.oob_score = oob_score
+        self.categorical_features = categorical_features
+        self.ordinal_features = ordinal_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.progress = progress
+
+    @property
+    def oob_prediction_(self) -> NDArray[np.float64]:
+        """Each training row's prediction, from the trees that did not draw it."""
+        return self._out_of_bag(self._native.oob_predictions).ravel()

@@ -1,0 +1,218 @@
+"""What forests of every kind share: fitting, samples, and error as trees are added."""
+
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils._param_validation import StrOptions
+
+from weald import _settings
+from weald._evaluation import aligned, confusion_table, figure, table_text
+from weald._model import Model
+from weald._progress import Progress, progress_bar
+from weald._targets import observe
+from weald._training import Training
+from weald._weald import Forest
+
+T = TypeVar("T")
+
+
+class BaseForest(Model[Forest]):
+    """A model that averages trees, each grown on its own sample of the rows."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **Model._parameter_constraints,
+        **_settings.GROWTH_CONSTRAINTS,
+        "n_estimators": [_settings.count_from(1)],
+        "bootstrap": ["boolean"],
+        "max_samples": [_settings.count_from(1), _settings.POSITIVE_SHARE, None],
+        "oob_score": ["boolean"],
+        "progress": ["boolean", StrOptions({"auto"})],
+    }
+
+    progress: Progress
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the forest. If that fails or is interrupted, any earlier fit is kept.
+
+        Parameters
+        ----------
+        X : table
+            A polars, pandas or pyarrow table, an array, a list of rows or a sparse matrix. Text
+            columns and missing values are used as they are.
+        y : array-like or str
+            The targets, or the name of their column in `X`, which is then no feature.
+        sample_weight : array-like or str, optional
+            How much each row counts in splits, leaves and out-of-bag error. It does not change a
+            row's chance of being drawn, except that rows of weight 0 never are.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> import polars as pl, weald
+        >>> frame = pl.DataFrame({"town": ["Rye", "Hove"] * 20, "price": [5, 9] * 20})
+        >>> weald.RandomForestRegressor(random_state=0).fit(frame, "price").oob_score_
+        1.0
+        """
+        return self._fit_encoded(self._encode(X, y, sample_weight))
+
+    @property
+    def max_features_(self) -> int:
+        """The number of features that were drawn at each split."""
+        return self._native.max_features
+
+    @property
+    def oob_error_(self) -> float:
+        """The out-of-bag mean squared error, or share misclassified."""
+        return self._out_of_bag(self._native.oob_metrics).error
+
+    @property
+    def oob_score_(self) -> float:
+        """The out-of-bag R², or accuracy."""
+        return self._out_of_bag(self._native.oob_metrics).score
+
+    @property
+    def oob_curve_(self) -> NDArray[np.float64]:
+        """The out-of-bag error after 1, 2, ... trees."""
+        return self._out_of_bag(self._native.oob_curve)
+
+    def predict_trees(self, X: Any) -> NDArray[np.float64]:
+        """Predict with each tree on its own.
+
+        Parameters
+        ----------
+        X : table
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_trees), or (n_rows, n_trees, n_classes) for a classifier
+            The values whose mean over trees is the forest's prediction or probability.
+
+        Examples
+        --------
+        >>> import weald
+        >>> weald.RandomForestRegressor(3).fit([[1], [2]] * 20, [5, 9] * 20).predict_trees([[2]])
+        array([[9., 9., 9.]])
+        """
+        values = self._native.predict_trees(self._rows(X), self._threads)
+        return values if self._classifies else values[:, :, 0]
+
+    def in_bag(self) -> NDArray[np.int32]:
+        """Count how often each tree drew each training row.
+
+        Returns
+        -------
+        ndarray of shape (n_training_rows, n_trees)
+            The counts. A row is out of bag where its count is 0.
+
+        Examples
+        --------
+        >>> import weald
+        >>> weald.RandomForestRegressor(3).fit([[1], [2]] * 20, [5, 9] * 20).in_bag().sum(axis=0)
+        array([40, 40, 40])
+        """
+        return self._native.in_bag(self._threads).view(np.int32)
+
+    def error_curve(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[np.float64]:
+        """Measure the error on held-out rows after 1, 2, ... trees.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `evaluate`.
+
+        Returns
+        -------
+        ndarray of shape (n_trees,)
+            Mean squared error, or the share misclassified, as in `oob_curve_`.
+
+        Examples
+        --------
+        >>> import weald
+        >>> model = weald.RandomForestRegressor(3).fit([[1], [2]] * 20, [5, 9] * 20)
+        >>> model.error_curve([[2]], [7])
+        array([4., 4., 4.])
+        """
+        rows, observed = self._labelled_rows(X, y, sample_weight)
+        native, classes = self._native, self._state.classes
+        if classes is None or not (new := observed.values >= len(classes)).any():
+            return native.error_curve(rows, observed.native, self._threads)
+        # Rows of a class that training never met are wrong after any number of trees.
+        weights = np.ones(len(new)) if observed.weights is None else observed.weights
+        lost = float(np.average(new, weights=weights))
+        if lost == 1:
+            return np.ones(native.n_trees)
+        known = observe(np.where(new, 0, observed.values), classes, weights * ~new)
+        return lost + (1 - lost) * native.error_curve(rows, known.native, self._threads)
+
+    def summary(self) -> str:
+        """Describe the fitted forest and its out-of-bag error.
+
+        Returns
+        -------
+        str
+            A few lines to print.
+
+        Examples
+        --------
+        >>> import weald
+        >>> print(weald.RandomForestRegressor().fit([[1], [2]] * 20, [5, 9] * 20).summary())
+        RandomForestRegressor
+        Training rows             40
+        Trees                     500
+        Nodes                     1,500
+        Features tried per split  1 of 1
+        OOB error (MSE)           0
+        OOB RMSE                  0
+        Variance explained        100.00%
+        """
+        state = self._state
+        native, metrics, confusion = state.native, state.native.oob_metrics, []
+        facts = {
+            "Training rows": f"{native.n_training_rows:,}",
+            "Trees": f"{native.n_trees:,}",
+            "Nodes": f"{native.n_nodes:,}",
+            "Features tried per split": f"{native.max_features} of {self.n_features_in_}",
+        }
+        if metrics is not None and state.classes is not None:
+            facts["OOB error"] = f"{metrics.error:.2%}"
+            confusion = ["", table_text(confusion_table(metrics, state.classes))]
+        elif metrics is not None:
+            facts["OOB error (MSE)"] = figure(metrics.error)
+            facts["OOB RMSE"] = figure(metrics.figures["rmse"])
+            facts["Variance explained"] = f"{metrics.score:.2%}"
+        title = type(self).__name__ + (f" for {state.target_name}" if state.target_name else "")
+        return "\n".join([title, aligned(facts), *confusion])
+
+    def _grow(self, training: Training) -> Forest:
+        settings, threads = self._forest_settings(training), self._threads
+        with progress_bar(self.progress, settings["n_trees"], "tree") as report:
+            return Forest.fit(training.dataset, training.observed.native, settings, threads, report)
+
+    def _forest_settings(self, training: Training) -> dict[str, Any]:
+        """The crate's `ForestSettings`."""
+        parameters = vars(self)
+        class_weight = parameters.get("class_weight")
+        return {
+            "n_trees": int(parameters["n_estimators"]),
+            "growth": _settings.growth(parameters, training),
+            "sampling": {
+                "replace": bool(parameters["bootstrap"]),
+                "size": _settings.count_or_fraction(parameters["max_samples"] or 1.0),
+                "class_weight": _settings.class_weights(class_weight, training.observed.classes),
+            },
+            "out_of_bag": bool(parameters["oob_score"]),
+            "seed": _settings.seed(parameters["random_state"]),
+        }
+
+    def _out_of_bag(self, result: T | None) -> T:
+        if result is None:
+            raise AttributeError(
+                "this forest has no out-of-bag results: they need oob_score=True, and trees that "
+                "leave some rows out (bootstrap=True, or max_samples below the number of rows)"
+            )
+        return result

@@ -1,0 +1,31 @@
+"""The progress bar."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Literal, TypeAlias
+
+from tqdm import tqdm
+
+Progress: TypeAlias = bool | Literal["auto"]
+
+AUTO_DELAY_SECONDS = 2
+
+
+@contextmanager
+def progress_bar(
+    progress: Progress, total: int, unit: str
+) -> Iterator[Callable[[int], object] | None]:
+    """Yield a function to call with the steps done so far, or None if no bar is to be shown."""
+    auto = progress == "auto"
+    if not (_is_watched() if auto else progress):
+        yield None
+        return
+
+    with tqdm(total=total, unit=unit, delay=AUTO_DELAY_SECONDS * auto, leave=not auto) as bar:
+        yield lambda done: bar.update(done - bar.n)
+        bar.update(total - bar.n)
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

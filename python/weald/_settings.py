@@ -1,0 +1,119 @@
+"""From scikit-learn's parameters to the crate's settings, which cross as plain dicts."""
+
+import math
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
+
+from weald._training import Training, feature_positions
+
+RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+
+# The crate counts in 32 bits, and no tree reaches a limit this high.
+_NO_LIMIT = 2**32 - 1
+
+
+def count_from(least: int) -> Interval:
+    """The constraint on a parameter that counts something."""
+    return Interval(Integral, least, _NO_LIMIT, closed="both")
+
+
+SHARE = Interval(RealNotInt, 0, 1, closed="right")
+POSITIVE_SHARE = Interval(RealNotInt, 0, None, closed="neither")
+
+GROWTH_CONSTRAINTS: dict[str, Any] = {
+    "splitter": [StrOptions({"best", "random"})],
+    "max_features": [count_from(1), SHARE, StrOptions({"sqrt", "log2"}), None],
+    "min_samples_split": [count_from(2), SHARE],
+    "min_samples_leaf": [count_from(1), SHARE],
+    "max_depth": [Interval(Integral, 1, None, closed="left"), None],
+    "max_leaf_nodes": [Interval(Integral, 2, None, closed="left"), None],
+    "min_impurity_decrease": [Interval(Real, 0, None, closed="left")],
+    "monotonic_cst": [Mapping, "array-like", None],
+    "random_state": [
+        Interval(Integral, 0, 2**64, closed="left"),
+        "random_state",
+        np.random.Generator,
+    ],
+}
+CLASS_CONSTRAINTS: dict[str, Any] = {
+    "criterion": [StrOptions({"gini", "entropy", "log_loss"})],
+    "class_weight": [Mapping, StrOptions({"balanced", "balanced_subsample"}), None],
+}
+NUMBER_CONSTRAINTS: dict[str, Any] = {"criterion": [StrOptions({"squared_error", "poisson"})]}
+
+
+def growth(parameters: Mapping[str, Any], training: Training) -> dict[str, Any]:
+    """The crate's `Growth`, from parameters that meet their constraints."""
+
+    def draws(name: str, least: int) -> int:
+        size = parameters[name]
+        is_count = isinstance(size, Integral)
+        return max(least, int(size) if is_count else math.ceil(size * training.dataset.n_rows))
+
+    def limit(name: str) -> int | None:
+        return None if parameters[name] is None else min(int(parameters[name]), _NO_LIMIT)
+
+    criterion, features = parameters["criterion"], parameters["max_features"] or "all"
+    return {
+        "criterion": "entropy" if criterion == "log_loss" else criterion,
+        "splitter": parameters["splitter"],
+        "max_features": features if isinstance(features, str) else count_or_fraction(features),
+        "min_samples_split": draws("min_samples_split", 2),
+        "min_samples_leaf": draws("min_samples_leaf", 1),
+        "max_depth": limit("max_depth"),
+        "max_leaf_nodes": limit("max_leaf_nodes"),
+        "min_impurity_decrease": float(parameters["min_impurity_decrease"]),
+        "monotonic_cst": _signs(parameters["monotonic_cst"], training.dataset.schema.names),
+    }
+
+
+def count_or_fraction(size: Any) -> dict[str, float]:
+    """An integer is a count, and any other number a share of the whole."""
+    return {"count": int(size)} if isinstance(size, Integral) else {"fraction": float(size)}
+
+
+def class_weights(class_weight: Any, classes: NDArray[Any] | None) -> Any:
+    """The crate's optional `ClassWeight`. A class that a mapping leaves out weighs 1."""
+    if class_weight is None or classes is None:
+        return None
+    if isinstance(class_weight, str):
+        return "balanced"
+    labels = classes.tolist()
+    # A fold may lack a class, so a spare key is a mistake only if some class has no weight.
+    spare = [label for label in class_weight if label not in labels]
+    if spare and any(label not in class_weight for label in labels):
+        raise ValueError(f"class_weight lists {spare[0]!r}, but the classes are {labels!r:.200}")
+    for label, weight in class_weight.items():
+        if not (isinstance(weight, Real) and 0 <= float(weight) < math.inf):
+            raise ValueError(f"class_weight gives {label!r} the weight {weight!r}; use 0 or more")
+    return {"given": [float(class_weight.get(label, 1)) for label in labels]}
+
+
+def seed(random_state: Any) -> int:
+    """An integer is the seed itself. Otherwise one is drawn, for None from numpy's global state."""
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    if not isinstance(random_state, np.random.Generator):
+        random_state = check_random_state(random_state)
+    return int.from_bytes(random_state.bytes(8))
+
+
+def _signs(constraints: Any, names: list[str]) -> list[int]:
+    if constraints is None:
+        return []
+    if isinstance(constraints, Mapping):
+        signs = [0] * len(names)
+        for feature, sign in constraints.items():
+            signs[feature_positions("monotonic_cst", [feature], names)[0]] = sign
+    else:
+        signs = list(constraints)
+    for sign in signs:
+        if not (isinstance(sign, Real) and sign in (-1, 0, 1)):
+            raise ValueError(f"monotonic_cst holds {sign!r}; use 1 (rising), -1 (falling) or 0")
+    return [int(sign) for sign in signs]

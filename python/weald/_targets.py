@@ -1,0 +1,158 @@
+"""Targets and weights: found by name or given as values, then checked."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weald._columns import as_array, as_column, is_instance, plain_cells
+from weald._tables import column_names, find_column, is_column_name
+from weald._warnings import DataConversionWarning, warn
+from weald._weald import Target
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What was observed on each row, and how much each row counts."""
+
+    values: NDArray[Any]
+    """Each row's number, or its position in `classes`."""
+    classes: NDArray[Any] | None
+    weights: NDArray[np.float64] | None
+    native: Target
+
+
+def observe(
+    values: NDArray[Any], classes: NDArray[Any] | None, weights: NDArray[np.float64] | None
+) -> Observed:
+    """Check targets and weights against each other."""
+    if classes is None:
+        target = Target.numbers(values)
+    else:
+        target = Target.classes(values.astype(np.uint32), label_names(classes))
+    return Observed(
+        values, classes, weights, target if weights is None else target.weighted(weights)
+    )
+
+
+def read_observed(X: Any, y: Any, sample_weight: Any, *, classify: bool) -> Observed:
+    """Read `y` and `sample_weight`, either of which may name a column of the collected `X`."""
+    y = per_row(X, y, "y")
+    values, classes = read_labels(y, "y") if classify else (read_numbers(y, "y"), None)
+    weights = None
+    if isinstance(sample_weight, float):
+        weights = np.full(len(values), sample_weight)
+    elif sample_weight is not None:
+        weights = read_numbers(per_row(X, sample_weight, "sample_weight"), "sample_weight")
+    return observe(values, classes, weights)
+
+
+def per_row(X: Any, values: Any, role: str) -> Any:
+    """Resolve an argument that has one value for each row to a Series or a flat array."""
+    if is_column_name(values):
+        return find_column(X, values, role)
+    if isinstance(values, pl.LazyFrame):
+        values = values.collect()
+    if (names := column_names(values)) is not None and len(names) == 1:
+        return find_column(values, names[0], role)
+    if (
+        isinstance(values, pl.Series)
+        or is_instance(values, "pandas", "Series", "Index", "Categorical")
+        or is_instance(values, "pyarrow", "Array", "ChunkedArray")
+    ):
+        return values
+    array = as_array(values)
+    if role == "y" and array.ndim == 2 and array.shape[1] == 1:
+        message = "A column-vector y was passed when a 1d array was expected; pass y.ravel()"
+        warn(message, DataConversionWarning)
+        return array[:, 0]
+    if array.ndim != 1:
+        found = f"has shape {array.shape}" if array.ndim else f"is a {type(values).__name__}"
+        raise ValueError(f"{role} {found}, but must be one value for each row, or a column's name")
+    return array
+
+
+def read_numbers(values: Any, role: str) -> NDArray[np.float64]:
+    """Read plain numbers, with NaN for the missing ones."""
+    column = as_column(role, values)
+    if labels := column.labels:
+        example = next((label for label in labels if not _is_number(label)), labels[0])
+        remedy = "cast it to a numeric type" + (", or use a classifier" if role == "y" else "")
+        raise ValueError(f"{role} must be numbers but holds text (such as '{example}'); {remedy}")
+    if column.is_temporal:
+        raise ValueError(f"{role} holds dates or times; turn it into numbers, in a unit you choose")
+    return column.cells()
+
+
+def read_labels(values: Any, role: str) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    """Give each row's position among the sorted distinct labels, and those labels."""
+    if is_instance(getattr(values, "array", values), "pandas", "Categorical"):
+        values = np.asarray(values)
+    source = plain_cells(role, values)
+    column = as_column(role, source)
+    cells = column.cells()
+    _refuse(np.isnan(cells), f"{role} is missing (NaN or null)")
+    if (labels := column.labels) is not None:
+        codes = cells.astype(np.intp)
+        used = np.flatnonzero(np.bincount(codes))
+        keeps_type = isinstance(values, np.ndarray) and values.dtype.kind in "UST"
+        names = np.array(labels, dtype=values.dtype if keeps_type else object)
+        positions = np.zeros(len(labels), dtype=np.intp)
+        classes, positions[used] = np.unique(names[used], return_inverse=True)
+        return positions[codes], classes
+    _refuse(np.isinf(cells), f"{role} is infinite")
+    wide = isinstance(source, pl.Series) and str(source.dtype).endswith("Int128")
+    typed = np.array(source.to_list()) if wide else np.asarray(source)
+    classes, positions = np.unique(typed, return_inverse=True)
+    if role == "y" and not column.is_temporal and (fractions := cells[cells % 1 != 0]).size:
+        raise ValueError(
+            f"Unknown label type: y is continuous (such as {fractions[0]}), but a classifier "
+            "needs classes; use a regressor, or cast y to text"
+        )
+    return positions, classes
+
+
+def recode(observed: Observed, classes: NDArray[Any]) -> Observed:
+    """Code labels as a model does. Labels that it has never met follow its own `classes`."""
+    assert observed.classes is not None
+    same = observed.classes[:, None] == classes[None, :]
+    if len(same) and _is_text(observed.classes) != _is_text(classes):
+        raise ValueError(
+            f"y held labels such as {classes.tolist()[0]!r} in training but holds "
+            f"{observed.classes.tolist()[0]!r} here; cast it to the type that it had"
+        )
+    new = ~same.any(axis=1)
+    positions = np.where(new, len(classes) + np.cumsum(new) - 1, same.argmax(axis=1))
+    if new.any():
+        classes = np.concatenate([classes, observed.classes[new]])
+    return observe(positions[observed.values], classes, observed.weights)
+
+
+def label_names(classes: NDArray[Any]) -> list[str]:
+    """Each class as it is printed."""
+    return [label.decode() if isinstance(label, bytes) else str(label) for label in classes]
+
+
+def label_series(name: str, classes: NDArray[Any]) -> pl.Series:
+    """The classes as a polars column of their own type."""
+    return pl.Series(name, plain_cells(name, classes))
+
+
+def _is_text(classes: NDArray[Any]) -> bool:
+    return isinstance(classes[0], str | bytes)
+
+
+def _is_number(label: str) -> bool:
+    try:
+        float(label)
+    except ValueError:
+        return False
+    return True
+
+
+def _refuse(bad: NDArray[np.bool_], problem: str) -> None:
+    if bad.any():
+        where = f"{bad.sum()} of {len(bad)} rows (first: row {bad.argmax()})"
+        raise ValueError(f"{problem} on {where}; drop those rows")

@@ -1,0 +1,106 @@
+"""A training table, encoded once for any number of fits."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from weald._tables import as_table, collected, is_column_name
+from weald._targets import Observed, read_observed
+from weald._warnings import warn
+from weald._weald import Dataset, Table
+
+# Every cell of a training table takes at least a byte, zero or not.
+MOST_SPARSE_CELLS = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class Training:
+    """Ranked features with their targets."""
+
+    dataset: Dataset
+    observed: Observed
+    target_name: str | None
+    """The column that held `y`, if it was given by name."""
+
+
+def encode(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    *,
+    classify: bool,
+    categorical_features: Any,
+    ordinal_features: Any,
+    threads: int,
+    reserved: Iterable[Any] = (),
+) -> Training:
+    """Read and rank a training table, and warn of what is doubtful in it.
+
+    Columns that `y`, `sample_weight` or the other `reserved` arguments name are not features.
+    """
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None")
+    X = collected(X)
+    skip = [str(name) for name in (y, sample_weight, *reserved) if is_column_name(name)]
+    dataset, warnings = Dataset.encode(
+        _declared(_training_table(X, skip), categorical_features, ordinal_features), threads
+    )
+    observed = read_observed(X, y, sample_weight, classify=classify)
+    expect_same_rows(dataset.n_rows, observed)
+    for warning in warnings:
+        warn(warning)
+    return Training(dataset, observed, str(y) if is_column_name(y) else None)
+
+
+def expect_same_rows(n_rows: int, observed: Observed) -> None:
+    """Refuse targets that are not one for each row."""
+    if len(observed.values) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but y has {len(observed.values)}")
+
+
+def feature_positions(parameter: str, features: Any, names: Sequence[str]) -> list[int]:
+    """Resolve a parameter that picks features by name, by position, or with a boolean mask."""
+    if features is None:
+        return []
+    picks = [features] if is_column_name(features) else list(features)
+    if picks and all(isinstance(pick, bool | np.bool_) for pick in picks):
+        if len(picks) != len(names):
+            raise ValueError(f"{parameter} has {len(picks)} flags for {len(names)} features")
+        return [at for at, picked in enumerate(picks) if picked]
+    positions: dict[Any, int] = {name: at for at, name in enumerate(names)}
+    positions |= {at: at for at in range(len(names))}
+    for pick in picks:
+        if not isinstance(pick, str | Integral) or pick not in positions:
+            raise ValueError(
+                f"{parameter} lists {pick!r}, which is not a feature; "
+                f"give a column's name, or its position from 0 to {len(names) - 1}"
+            )
+    return [positions[pick] for pick in picks]
+
+
+def _training_table(X: Any, skip: list[str]) -> Table:
+    if sparse.issparse(X) and (cells := math.prod(X.shape)) > MOST_SPARSE_CELLS:
+        raise ValueError(
+            f"X has shape {X.shape}, or {cells:,} cells, but sparse input is fitted as dense "
+            f"columns, up to {MOST_SPARSE_CELLS:,} cells; select columns or reduce them first"
+        )
+    return as_table(X, skip=skip)
+
+
+def _declared(table: Table, categorical_features: Any, ordinal_features: Any) -> Table:
+    if categorical_features is None and ordinal_features is None:
+        return table
+    names = table.names
+    categorical = set(feature_positions("categorical_features", categorical_features, names))
+    ordinal = set(feature_positions("ordinal_features", ordinal_features, names))
+    if both := categorical & ordinal:
+        raise ValueError(
+            f"column '{names[min(both)]}' is in both categorical_features and ordinal_features; "
+            "take it out of one"
+        )
+    return table.declare(categorical, ordinal)

@@ -1,0 +1,145 @@
+//! The fitted forest. Other files add methods to it with `#[pymethods]` blocks of their own.
+
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, ToPyArray};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyType};
+use pythonize::{depythonize, pythonize};
+
+use super::data::{PyDataset, PyRows, PySchema, PyTarget};
+use super::metrics::PyMetrics;
+use super::run::{run, run_over_rows, run_with_progress};
+use crate::data::Kind;
+use crate::forest::{Forest, ForestSettings};
+
+/// A fitted forest.
+#[pyclass(name = "Forest", module = "weald._weald", frozen)]
+pub struct PyForest(pub Forest);
+
+#[pymethods]
+impl PyForest {
+    /// `settings` is a dict in the shape of [`ForestSettings`].
+    #[staticmethod]
+    fn fit(
+        dataset: &PyDataset,
+        target: &PyTarget,
+        settings: &Bound<PyAny>,
+        threads: usize,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Self> {
+        let (py, settings): (_, ForestSettings) = (settings.py(), depythonize(settings)?);
+        let fit = || Forest::fit(&dataset.0, &target.0, &settings);
+        run_with_progress(py, threads, progress.as_ref(), fit).map(Self)
+    }
+
+    #[new]
+    fn unpickle(state: &[u8]) -> PyResult<Self> {
+        let damaged = |cause| PyValueError::new_err(format!("cannot read this forest: {cause}"));
+        postcard::from_bytes(state).map(Self).map_err(damaged)
+    }
+
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyBytes>,))> {
+        let bytes =
+            postcard::to_stdvec(&self.0).map_err(|e| PyValueError::new_err(e.to_string()))?;
+        Ok((py.get_type::<Self>(), (PyBytes::new(py, &bytes),)))
+    }
+
+    #[getter]
+    fn schema(&self) -> PySchema {
+        PySchema(self.0.schema().clone())
+    }
+
+    #[getter]
+    fn settings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, self.0.settings())?)
+    }
+
+    #[getter]
+    fn n_trees(&self) -> usize {
+        self.0.trees().len()
+    }
+
+    #[getter]
+    fn n_nodes(&self) -> usize {
+        self.0.trees().iter().map(|tree| tree.n_nodes()).sum()
+    }
+
+    #[getter]
+    fn n_training_rows(&self) -> usize {
+        self.0.n_training_rows()
+    }
+
+    #[getter]
+    fn max_features(&self) -> usize {
+        let candidates = self.0.schema().features.iter().filter(|f| f.kind != Kind::Identifier);
+        self.0.settings().growth.max_features.resolve(candidates.count())
+    }
+
+    #[getter]
+    fn oob_metrics(&self) -> Option<PyMetrics> {
+        Some(PyMetrics(self.0.out_of_bag()?.metrics.clone()))
+    }
+
+    #[getter]
+    fn oob_curve<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray1<f64>>> {
+        Some(self.0.out_of_bag()?.curve.to_pyarray(py))
+    }
+
+    #[getter]
+    fn oob_predictions<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray2<f64>>> {
+        Some(self.0.out_of_bag()?.votes.predictions().into_pyarray(py))
+    }
+
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        rows: &PyRows,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        Ok(run_over_rows(py, threads, &*rows.0, |rows| self.0.predict(rows))?.into_pyarray(py))
+    }
+
+    fn predict_trees<'py>(
+        &self,
+        py: Python<'py>,
+        rows: &PyRows,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray3<f64>>> {
+        let values = run_over_rows(py, threads, &*rows.0, |rows| self.0.predict_trees(rows))?;
+        Ok(values.into_pyarray(py))
+    }
+
+    fn apply<'py>(
+        &self,
+        py: Python<'py>,
+        rows: &PyRows,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray2<u32>>> {
+        Ok(run_over_rows(py, threads, &*rows.0, |rows| self.0.apply(rows))?.into_pyarray(py))
+    }
+
+    fn in_bag<'py>(&self, py: Python<'py>, threads: usize) -> PyResult<Bound<'py, PyArray2<u32>>> {
+        Ok(run(py, threads, || self.0.in_bag())?.into_pyarray(py))
+    }
+
+    fn error_curve<'py>(
+        &self,
+        py: Python<'py>,
+        rows: &PyRows,
+        target: &PyTarget,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        Ok(run(py, threads, || self.0.error_curve(&*rows.0, &target.0))?.into_pyarray(py))
+    }
+
+    fn impurity_importance<'py>(
+        &self,
+        py: Python<'py>,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        Ok(run(py, threads, || self.0.importance())?.into_pyarray(py))
+    }
+}
