@@ -28,7 +28,8 @@ impl Partitioner {
                 // Subtracting one wraps the missing rank round to the top.
                 let wrap = u32::from(!missing_left);
                 let (mut below, mut above, mut met_missing) = (0, u32::MAX, false);
-                let n_left = self.divide(draws, column, |rank| {
+                let n_left = self.divide(draws, |draw| {
+                    let rank = column.rank(draw.row);
                     let higher = rank > at;
                     below = below.max(select_unpredictable(higher, 0, rank));
                     above = above.min(select_unpredictable(higher, rank, u32::MAX));
@@ -48,7 +49,7 @@ impl Partitioner {
                 let mut goes_right = std::mem::take(&mut self.level_goes_right);
                 goes_right.resize(goes_right.len().max(column.n_values() + 1), false);
                 levels.iter().for_each(|&(rank, right)| goes_right[rank as usize] = right);
-                let n_left = self.divide(draws, column, |rank| goes_right[rank as usize]);
+                let n_left = self.divide(draws, |draw| goes_right[column.rank(draw.row) as usize]);
                 self.level_goes_right = goes_right;
                 let missing_left = match levels.iter().find(|level| level.0 == MISSING) {
                     Some(&(_, right)) => !right,
@@ -65,11 +66,10 @@ impl Partitioner {
     /// Stable, so that rows stay ascending and gathers run forward through memory. Each draw is
     /// written to both sides and only one end advances, so there is no branch to mispredict.
     #[inline(always)]
-    fn divide(
+    pub fn divide(
         &mut self,
         draws: &mut [Draw],
-        column: &Ranked,
-        mut goes_right: impl FnMut(u32) -> bool,
+        mut goes_right: impl FnMut(&Draw) -> bool,
     ) -> usize {
         self.right.resize(self.right.len().max(draws.len()), Draw::default());
         let right = &mut self.right[..draws.len()];
@@ -78,7 +78,7 @@ impl Partitioner {
             let draw = draws[at];
             draws[at - n_right] = draw;
             right[n_right] = draw;
-            n_right += usize::from(goes_right(column.rank(draw.row)));
+            n_right += usize::from(goes_right(&draw));
         }
         let n_left = draws.len() - n_right;
         draws[n_left..].copy_from_slice(&right[..n_right]);
