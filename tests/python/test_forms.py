@@ -1,0 +1,86 @@
+"""One table gives one model, whichever library holds it."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+import weald
+
+CELLS = [
+    (pl.Float64, st.floats()),
+    (pl.Float32, st.floats(width=32)),
+    (pl.Int8, st.integers(-128, 127)),
+    (pl.UInt32, st.integers(0, 2**32 - 1)),
+    (pl.Boolean, st.booleans()),
+    (pl.Date, st.dates()),
+    (pl.Datetime("us"), st.datetimes()),
+    (pl.String, st.text("aé ", max_size=14)),
+    (pl.Categorical, st.sampled_from("pqrs")),
+    (pl.Enum(list("zyxw")), st.sampled_from("xyz")),
+]
+
+
+@st.composite
+def tables(draw):
+    n_rows = draw(st.integers(1, 20))
+
+    def cells(values):
+        return draw(st.lists(values, min_size=n_rows, max_size=n_rows))
+
+    types = draw(st.lists(st.sampled_from(CELLS), min_size=1, max_size=4))
+    columns = [
+        pl.Series(f"c{at}", cells(st.none() | values), dtype)
+        for at, (dtype, values) in enumerate(types)
+    ]
+    return pl.DataFrame(columns), cells(st.integers(0, 2)), draw(st.integers(0, n_rows))
+
+
+def forms(table, cut):
+    arrow = table.to_arrow()
+    objects = np.array(table.rows(), dtype=object)
+    unordered = table.with_columns(pl.col(pl.Enum).cast(pl.String))
+    yield table.lazy()
+    yield pl.concat([table, table.head(cut), table.slice(cut)], rechunk=False).slice(len(table))
+    yield pa.concat_tables([arrow.slice(0, cut), arrow.slice(cut)])
+    yield unordered.to_pandas()
+    yield unordered.to_pandas(use_pyarrow_extension_array=True)
+    yield pd.DataFrame(objects, columns=table.columns, dtype=object)
+    yield objects
+    if all(dtype.is_numeric() for dtype in table.dtypes):
+        yield table.cast(pl.Float64).to_numpy()
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(tables(), st.sampled_from([weald.RandomForestClassifier, weald.RandomForestRegressor]))
+def test_all_forms_of_a_table_give_one_model(case, forest):
+    table, y, cut = case
+    expected = forest(5, min_samples_split=2, random_state=0).fit(table, y)
+    answers = expected.predict_trees(table)
+    for form in forms(table, cut):
+        model = forest(5, min_samples_split=2, random_state=0).fit(form, y)
+        assert_array_equal(model.predict_trees(table), answers)
+        assert_array_equal(expected.predict_trees(form), answers)
+        assert_array_equal(model.feature_importances_, expected.feature_importances_)
+
+
+def test_neither_pyarrow_nor_pandas_is_needed():
+    script = """
+import sys
+sys.modules["pyarrow"] = None
+if sys.argv[1] == "polars":
+    sys.modules["pandas"] = None
+import weald
+library = __import__(sys.argv[1])
+table = library.DataFrame({"t": ["a", None] * 20, "n": [1, None] * 20, "y": ["p", "q"] * 20})
+model = weald.RandomForestClassifier(5, random_state=0).fit(table, "y")
+assert model.predict_table(table)["prediction"].to_list() == list(table["y"])
+"""
+    for library in ("pandas", "polars"):
+        subprocess.run([sys.executable, "-c", script, library], check=True)
