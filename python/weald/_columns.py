@@ -111,9 +111,7 @@ def _from_categorical(name: str, values: Any) -> Column:
     levels = values.categories
     if levels.dtype.kind in NUMERIC_KINDS + "mM":
         # Kept as numbers, these still match once the column has lost its category type.
-        column = as_column(name, levels.take(values.codes) if len(levels) else values.codes)
-        if values.isna().any():
-            column = as_column(name, np.where(values.isna(), np.nan, column.cells()))
+        column = as_column(name, np.asarray(values))
         if not values.ordered:
             return column.categorical()
         if levels.is_monotonic_increasing or levels.is_monotonic_decreasing:
@@ -131,7 +129,7 @@ def _from_objects(name: str, cells: list[Any]) -> Any:
         return pl.Series(cells, dtype=pl.String)
     if all(issubclass(kind, _TIMES) for kind in types):
         return _from_times(name, cells, types)
-    if all(issubclass(kind, _NUMBERS) for kind in types):
+    if all(issubclass(kind, _NUMBERS) for kind in types) and np.timedelta64 not in types:
         numbers = np.array(cells)
         return numbers if numbers.dtype.kind in NUMERIC_KINDS else numbers.astype(np.float64)
     for row, cell in enumerate(cells):
@@ -140,15 +138,24 @@ def _from_objects(name: str, cells: list[Any]) -> Any:
                 f"column '{name}' holds a {type(cell).__name__} in row {row} ({cell!r:.60}); "
                 "each cell of the argument must be a string, a number or a date"
             )
-    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    return pl.Series([None if cell is None else _text(cell) for cell in cells], dtype=pl.String)
 
 
 def _from_times(name: str, cells: list[Any], types: set[type]) -> Any:
     if types <= {np.datetime64} or types <= {np.timedelta64}:
         return _from_numpy(name, np.array(cells, dtype=next(iter(types))))
-    if any(issubclass(kind, dt.datetime) for kind in types):
-        return pl.Series(cells, dtype=pl.Datetime("us", "UTC"))
+    if all(issubclass(kind, dt.date) for kind in types) and types != {dt.date}:
+        instants = [dt.datetime.combine(x, dt.time()) if type(x) is dt.date else x for x in cells]
+        return pl.Series(instants, dtype=pl.Datetime("us", "UTC"))
+    if len(types) > 1 and not all(issubclass(kind, dt.timedelta) for kind in types):
+        mixture = " and ".join(sorted(kind.__name__ for kind in types))
+        raise TypeError(f"column '{name}' mixes {mixture}; cast it to one type")
     return pl.Series(cells)
+
+
+def _text(cell: object) -> str:
+    # A member of an enum of strings is equal to its value, but may print as its name.
+    return str.__str__(cell) if isinstance(cell, str) else str(cell)
 
 
 def _is_gap(cell: object) -> bool:

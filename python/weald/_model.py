@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from weald._evaluation import Evaluation, evaluate, measure
-from weald._tables import as_rows, collected
+from weald._tables import as_rows, collected, names_among
 from weald._targets import Observed, read_observed, recode
 from weald._threads import thread_count
 from weald._training import Training, encode, expect_same_rows
@@ -260,7 +260,7 @@ class Model(BaseEstimator, Generic[NativeT]):
             raise ValueError("y is needed: pass the targets, or the name of their column in X")
         X = collected(X)
         observed = read_observed(X, y, sample_weight, classify=self._classifies)
-        rows = self._rows(X)
+        rows = as_rows(X, state.native.schema, names_among(y, sample_weight))
         expect_same_rows(rows.n_rows, observed)
         if rows.n_rows == 0:
             raise ValueError("X has 0 rows; errors can be measured only on at least one")

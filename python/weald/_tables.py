@@ -19,11 +19,13 @@ from weald._warnings import warn
 from weald._weald import Rows, Schema, Table
 
 
-def as_rows(X: Any, schema: Schema) -> Rows:
+def as_rows(X: Any, schema: Schema, skip: Collection[str] = ()) -> Rows:
     """Match `X` to a model's schema, and warn of levels that the model has not met."""
     if type(X) is np.ndarray and (rows := schema.plain_rows(X)) is not None:
         return rows
-    rows, warning = schema.rows(as_table(X, schema))
+    if type(X) is pl.DataFrame and X.height == 1 and (rows := _one_row(X, schema)) is not None:
+        return rows
+    rows, warning = schema.rows(as_table(X, schema, skip))
     if warning:
         warn(warning)
     return rows
@@ -32,7 +34,7 @@ def as_rows(X: Any, schema: Schema) -> Rows:
 def as_table(X: Any, schema: Schema | None = None, skip: Collection[str] = ()) -> Table:
     """Read the columns of `X` that `schema` needs, or without one, all but those to `skip`."""
     if isinstance(X, pl.LazyFrame):
-        X = X.select(_wanted(X.collect_schema().names(), schema, skip).values()).collect()
+        X = X.select(pl.nth(list(_wanted(X.collect_schema().names(), schema, skip)))).collect()
     if isinstance(X, pl.DataFrame):
         return _from_polars(X, schema, skip)
     if is_instance(X, "pandas", "DataFrame"):
@@ -52,6 +54,11 @@ def collected(X: Any) -> Any:
 def is_column_name(value: object) -> bool:
     """Whether an argument such as `y` names a column, rather than holding one."""
     return isinstance(value, str | int | np.integer)
+
+
+def names_among(*arguments: object) -> list[str]:
+    """The columns that these arguments name."""
+    return [str(argument) for argument in arguments if is_column_name(argument)]
 
 
 def find_column(X: Any, name: object, role: str) -> Any:
@@ -80,6 +87,14 @@ def column_names(X: Any) -> list[str] | None:
     if isinstance(X, np.ndarray) and X.dtype.names:
         return list(X.dtype.names)
     return None
+
+
+def _one_row(X: pl.DataFrame, schema: Schema) -> Rows | None:
+    # polars gives a row as Python objects ten times faster than it exports one to Arrow.
+    try:
+        return schema.one_row(X.columns, X.row(0))
+    except (ValueError, OverflowError, pl.exceptions.PanicException):
+        return None  # A date beyond the range of Python's.
 
 
 def _wanted(names: list[str], schema: Schema | None, skip: Collection[str]) -> dict[int, str]:

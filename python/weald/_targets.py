@@ -88,7 +88,8 @@ def read_numbers(values: Any, role: str) -> NDArray[np.float64]:
 
 def read_labels(values: Any, role: str) -> tuple[NDArray[np.intp], NDArray[Any]]:
     """Give each row's position among the sorted distinct labels, and those labels."""
-    if is_instance(getattr(values, "array", values), "pandas", "Categorical"):
+    pandas = is_instance(values, "pandas", "Series", "Index", "Categorical")
+    if pandas and values.dtype.name in ("category", "object"):
         values = np.asarray(values)
     source = plain_cells(role, values)
     column = as_column(role, source)
@@ -97,10 +98,12 @@ def read_labels(values: Any, role: str) -> tuple[NDArray[np.intp], NDArray[Any]]
     if (labels := column.labels) is not None:
         codes = cells.astype(np.intp)
         used = np.flatnonzero(np.bincount(codes))
-        keeps_type = isinstance(values, np.ndarray) and values.dtype.kind in "UST"
-        names = np.array(labels, dtype=values.dtype if keeps_type else object)
+        names = np.array(labels, dtype=object)
         positions = np.zeros(len(labels), dtype=np.intp)
         classes, positions[used] = np.unique(names[used], return_inverse=True)
+        if isinstance(values, np.ndarray):  # Its own cells keep their type.
+            classes = np.empty(len(classes), values.dtype)
+            classes[positions[codes]] = values
         return positions[codes], classes
     _refuse(np.isinf(cells), f"{role} is infinite")
     wide = isinstance(source, pl.Series) and str(source.dtype).endswith("Int128")
@@ -118,7 +121,7 @@ def recode(observed: Observed, classes: NDArray[Any]) -> Observed:
     """Code labels as a model does. Labels that it has never met follow its own `classes`."""
     assert observed.classes is not None
     same = observed.classes[:, None] == classes[None, :]
-    if len(same) and _is_text(observed.classes) != _is_text(classes):
+    if not same.any() and _family(observed.classes) != _family(classes):
         raise ValueError(
             f"y held labels such as {classes.tolist()[0]!r} in training but holds "
             f"{observed.classes.tolist()[0]!r} here; cast it to the type that it had"
@@ -140,8 +143,10 @@ def label_series(name: str, classes: NDArray[Any]) -> pl.Series:
     return pl.Series(name, plain_cells(name, classes))
 
 
-def _is_text(classes: NDArray[Any]) -> bool:
-    return isinstance(classes[0], str | bytes)
+def _family(classes: NDArray[Any]) -> type:
+    return next(
+        (kind for kind in (str, np.number) if isinstance(classes[0], kind)), type(classes[0])
+    )
 
 
 def _is_number(label: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from weald._tables import as_table, collected, is_column_name
+from weald._tables import as_table, collected, is_column_name, names_among
 from weald._targets import Observed, read_observed
 from weald._warnings import warn
 from weald._weald import Dataset, Table
@@ -46,7 +46,7 @@ def encode(
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
     X = collected(X)
-    skip = [str(name) for name in (y, sample_weight, *reserved) if is_column_name(name)]
+    skip = names_among(y, sample_weight, *reserved)
     dataset, warnings = Dataset.encode(
         _declared(_training_table(X, skip), categorical_features, ordinal_features), threads
     )
@@ -72,15 +72,18 @@ def feature_positions(parameter: str, features: Any, names: Sequence[str]) -> li
         if len(picks) != len(names):
             raise ValueError(f"{parameter} has {len(picks)} flags for {len(names)} features")
         return [at for at, picked in enumerate(picks) if picked]
-    positions: dict[Any, int] = {name: at for at, name in enumerate(names)}
-    positions |= {at: at for at in range(len(names))}
+    # pandas names may be integers, which then come before positions.
+    positions = {name: at for at, name in enumerate(names)}
+    picks = [str(pick) if str(pick) in positions else pick for pick in picks]
     for pick in picks:
-        if not isinstance(pick, str | Integral) or pick not in positions:
+        if str(pick) not in positions and not (
+            isinstance(pick, Integral) and pick in range(len(names))
+        ):
             raise ValueError(
                 f"{parameter} lists {pick!r}, which is not a feature; "
                 f"give a column's name, or its position from 0 to {len(names) - 1}"
             )
-    return [positions[pick] for pick in picks]
+    return [positions[pick] if isinstance(pick, str) else int(pick) for pick in picks]
 
 
 def _training_table(X: Any, skip: list[str]) -> Table:
@@ -89,7 +92,10 @@ def _training_table(X: Any, skip: list[str]) -> Table:
             f"X has shape {X.shape}, or {cells:,} cells, but sparse input is fitted as dense "
             f"columns, up to {MOST_SPARSE_CELLS:,} cells; select columns or reduce them first"
         )
-    return as_table(X, skip=skip)
+    table = as_table(X, skip=skip)
+    if not table.names:
+        raise ValueError("X has 0 features; it needs a column besides the target and the weights")
+    return table
 
 
 def _declared(table: Table, categorical_features: Any, ordinal_features: Any) -> Table:

@@ -28,8 +28,10 @@ pub(super) fn pair_columns<'t, 'a>(
     let by_name: FxHashMap<_, _> = table.columns.iter().map(|c| (c.name(), c)).collect();
     let columns: Vec<_> =
         schema.features.iter().map(|feature| by_name.get(feature.name.as_str()).copied()).collect();
+    // Some column must give the number of rows.
+    let needed = |feature: &Feature| feature.kind != Kind::Identifier || by_name.is_empty();
     let absent: Vec<_> = (schema.features.iter().zip(&columns))
-        .filter(|(feature, column)| column.is_none() && feature.kind != Kind::Identifier)
+        .filter(|(feature, column)| column.is_none() && needed(feature))
         .map(|(feature, _)| &feature.name)
         .collect();
     let remedy = "with nulls if the values are unknown";

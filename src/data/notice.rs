@@ -77,7 +77,10 @@ fn numbers_as_text(column: &Column) -> Option<Notice> {
 fn looks_like_a_number(label: &str) -> bool {
     let ornament = |c: char| c.is_whitespace() || ",.'’$€£¥%()".contains(c);
     let bare = || label.replace(ornament, "").replace('−', "-");
-    label.contains(|c: char| c.is_ascii_digit()) && bare().parse::<f64>().is_ok()
+    // Between two points stand three digits, unless this is a date, a version or an address.
+    let before_last = label.rsplit_once('.').map_or("", |(before, _)| before);
+    let grouped = before_last.split('.').skip(1).all(|group| group.len() == 3);
+    grouped && label.contains(|c: char| c.is_ascii_digit()) && bare().parse::<f64>().is_ok()
 }
 
 fn is_gap_mark(label: &str) -> bool {

@@ -192,7 +192,10 @@ pub(crate) fn intern<'s>(cells: impl Iterator<Item = Option<&'s [u8]>>) -> (Vec<
             labels.len() as u32 - 1
         })
     };
-    (cells.map(|cell| cell.map_or(u32::MAX, &mut position)).collect(), labels)
+    let mut codes = Vec::new();
+    // Unlike `collect`, this runs a chain of chunks as one tight loop for each.
+    cells.for_each(|cell| codes.push(cell.map_or(u32::MAX, &mut position)));
+    (codes, labels)
 }
 
 /// Columns of equal length with distinct names.

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use numpy::{PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 
-use super::input::Matrix;
 use super::run::run;
 use super::table::PyTable;
-use crate::data::{Dataset, Kind, Notice, Rows, Schema, TableRows, Target, Unit};
+use crate::data::{Dataset, Notice, Rows, Schema, TableRows, Target};
 
 /// What each column means to a model.
 #[pyclass(name = "Schema", module = "weald._weald", frozen)]
@@ -31,35 +30,6 @@ impl PySchema {
         let rows = TableRows::new(&self.0, &table.0)?;
         let warning = rows.unseen_levels().as_ref().map(Notice::to_string);
         Ok((PyRows(Arc::new(rows)), warning))
-    }
-
-    /// A short cut for a matrix whose cells need no recoding, with no work per column.
-    fn plain_rows(&self, array: &Bound<PyUntypedArray>) -> Option<PyRows> {
-        let is_plain = |kind: &Kind| matches!(kind, Kind::Numeric(Unit::Number | Unit::Boolean));
-        let features = &self.0.features;
-        let fits = matches!(array.shape(), &[_, columns] if columns == features.len())
-            && features.iter().all(|feature| is_plain(&feature.kind));
-        let matrix = fits.then(|| Matrix::view(array))??;
-        Some(PyRows(Arc::new(PlainRows { schema: Arc::clone(&self.0), matrix })))
-    }
-}
-
-struct PlainRows {
-    schema: Arc<Schema>,
-    matrix: Matrix,
-}
-
-impl Rows for PlainRows {
-    fn schema(&self) -> &Arc<Schema> {
-        &self.schema
-    }
-
-    fn n_rows(&self) -> usize {
-        self.matrix.shape()[0]
-    }
-
-    fn read(&self, feature: usize, start: usize, out: &mut [f64]) {
-        self.matrix.read(feature, start, out);
     }
 }
 

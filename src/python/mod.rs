@@ -5,6 +5,7 @@ mod forest;
 mod input;
 mod metrics;
 mod run;
+mod shortcuts;
 mod table;
 
 #[pyo3::pymodule(gil_used = true)]

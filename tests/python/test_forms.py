@@ -63,6 +63,7 @@ def test_all_forms_of_a_table_give_one_model(case, forest):
     table, y, cut = case
     expected = forest(5, min_samples_split=2, random_state=0).fit(table, y)
     answers = expected.predict_trees(table)
+    assert_array_equal(expected.predict_trees(table.tail(1)), answers[-1:])
     for form in forms(table, cut):
         model = forest(5, min_samples_split=2, random_state=0).fit(form, y)
         assert_array_equal(model.predict_trees(table), answers)

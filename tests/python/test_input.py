@@ -119,6 +119,8 @@ DATES_WITH_A_GAP = {
     "pandas zoned": pd.DataFrame({"x": pd.to_datetime(DAYS, utc=True).tz_convert("Asia/Tokyo")}),
     "pandas dates": pandas_frame(DAYS, object),
     "pandas timestamps": pandas_frame(DAYS, "datetime64[ns]").astype(object),
+    "dates and datetimes": [[dt.datetime(1969, 12, 31)], *([day] for day in DAYS[1:])],
+    "pandas ordered": pd.DataFrame({"x": pd.Categorical(pd.to_datetime(DAYS), ordered=True)}),
     "pandas periods": pandas_frame(DAYS, "period[D]"),
     "pyarrow date64": pa.table({"x": pa.array(DAYS, pa.date64())}),
     "numpy": np.array(DAYS, dtype="datetime64[D]")[:, None],
@@ -185,13 +187,20 @@ def test_without_names_columns_are_matched_by_position(tree_regressor):
     assert_reads_as(tree_regressor, named, named.to_numpy())
     model = tree_regressor().fit(named.to_numpy(), Y)
     assert not hasattr(model, "feature_names_in_")
+    assert model.score(named.with_columns(y=pl.Series(Y)), "y") == 1
     with pytest.raises(ValueError, match=r"X has 3 features, but .* 2 features"):
         model.predict(named.with_columns(c=1))
+
+
+def test_names_are_not_patterns(tree_regressor):
+    table = pl.LazyFrame({"*": [0, 0, 1, 1], "^a.*$": [0, 1, 0, 1]})
+    assert_reads_as(tree_regressor, table, table.collect())
 
 
 def test_pandas_names_need_not_be_text(tree_regressor):
     table = pd.DataFrame({7: [0, 0, 1, 1], ("p", "q"): [0, 1, 0, 1], 0: Y})
     assert_array_equal(tree_regressor().fit(table, 0).predict(table.iloc[:, ::-1]), Y)
+    assert tree_regressor(categorical_features=[7]).fit(table, 0).score(table) == 1
     with pytest.raises(ValueError, match="column 'a' occurs twice"):
         tree_regressor().fit(table.set_axis(["a", "a", "y"], axis=1), "y")
 
@@ -277,6 +286,7 @@ def test_numbers_read_as_text_get_a_warning(tree_regressor, cells, cause):
         tree_regressor(categorical_features=["x"]).fit(X, Y)
         tree_regressor().fit(X.cast(pl.Categorical), Y)
         tree_regressor().fit(frame(["1", "2", "3", "4+"]), Y)
+        tree_regressor().fit(frame(["30.05.2024", "1.2.3"] * 2), Y)
 
 
 @pytest.mark.parametrize(
@@ -286,6 +296,7 @@ def test_numbers_read_as_text_get_a_warning(tree_regressor, cells, cause):
         ([[1], [2], [3], [4, 5]], ValueError, "differ in length"),
         ("train.csv", TypeError, "X is a str"),
         (np.ones((4, 1), complex), ValueError, "Complex"),
+        ([[dt.time(1)], [dt.date.min]], TypeError, "column 'x0' mixes date and time"),
         (pl.DataFrame(), ValueError, "0 features"),
         (frame([1, 2, 3]), ValueError, "X has 3 rows, but y has 4"),
         (sparse.csr_array((10**5, 10**5)), ValueError, "10,000,000,000 cells"),

@@ -90,7 +90,7 @@ X = np.random.default_rng(0).random((10_000, 3))
 table = pl.DataFrame(X).with_columns(y=pl.Series(np.where(X[:, 0] > X[:, 1], "a", "b")))
 def work():
     model = weald.RandomForestClassifier(20, n_jobs=2, random_state=0).fit(table, "y")
-    return np.vstack([model.predict_proba(table), model.predict_proba(X[:1])])
+    return np.vstack([model.predict_proba(table), model.predict_proba(X[:64])])
 expected = work()
 if os.fork() == 0:
     signal.alarm(10)

@@ -175,6 +175,7 @@ impl<'a> Cells<'a> {
         unsafe { self.array.dictionary.as_ref() }.expect("a dictionary").cells(None)
     }
 
+    #[inline]
     fn buffer(self, at: usize) -> *const u8 {
         assert!(at < self.array.n_buffers as usize);
         // SAFETY: an array lists this many buffers.
@@ -183,6 +184,7 @@ impl<'a> Cells<'a> {
 
     /// # Safety
     /// The buffer must be a bitmap.
+    #[inline]
     pub unsafe fn bit(self, buffer: usize, row: usize) -> bool {
         assert!(row < self.len);
         let at = self.offset + row;
@@ -190,10 +192,12 @@ impl<'a> Cells<'a> {
         unsafe { *self.buffer(buffer).add(at / 8) >> (at % 8) & 1 == 1 }
     }
 
+    #[inline]
     pub fn has_nulls(self) -> bool {
         self.array.null_count != 0 && !self.buffer(0).is_null()
     }
 
+    #[inline]
     pub fn is_null(self, row: usize) -> bool {
         // SAFETY: in each type that is read, the first buffer is the bitmap of valid cells.
         self.has_nulls() && !unsafe { self.bit(0, row) }
@@ -212,6 +216,7 @@ impl<'a> Cells<'a> {
 
     /// # Safety
     /// The array must hold strings, stored in this way.
+    #[inline]
     pub unsafe fn string(self, strings: Strings, row: usize) -> Option<&'a [u8]> {
         assert!(row < self.len);
         if self.is_null(row) {
