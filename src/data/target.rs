@@ -1,5 +1,8 @@
 //! What a model learns to predict, and how much each row counts.
 
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -32,6 +35,7 @@ pub struct Target {
     outcome: Outcome,
     values: Vec<f64>,
     weights: Option<Vec<f64>>,
+    groups: Option<Vec<u32>>,
 }
 
 impl Target {
@@ -46,7 +50,7 @@ impl Target {
             "y is infinite or beyond 1e150",
             "drop those rows or rescale y",
         )?;
-        Ok(Self { outcome: Outcome::Number, values, weights: None })
+        Ok(Self { outcome: Outcome::Number, values, weights: None, groups: None })
     }
 
     /// A classification target. Its classes are the distinct labels, sorted.
@@ -57,7 +61,7 @@ impl Target {
         let class = |cell: &S| labels.partition_point(|&label| label < cell.as_ref()) as f64;
         let values = cells.iter().map(class).collect();
         let outcome = Outcome::Classes(labels.into_iter().map(String::from).collect());
-        Self { outcome, values, weights: None }
+        Self { outcome, values, weights: None, groups: None }
     }
 
     /// A classification target, from each row's position in `labels`.
@@ -65,7 +69,7 @@ impl Target {
         let values: Vec<f64> = codes.iter().map(|&code| code.into()).collect();
         let unknown = |code| code >= labels.len() as f64;
         refuse(&values, unknown, "y is not one of the classes", "drop those rows")?;
-        Ok(Self { outcome: Outcome::Classes(labels), values, weights: None })
+        Ok(Self { outcome: Outcome::Classes(labels), values, weights: None, groups: None })
     }
 
     /// Gives each row a weight. Rows of weight 0 take no part in fitting.
@@ -85,6 +89,26 @@ impl Target {
         }
         self.weights = weights.iter().any(|&weight| weight != 1.0).then_some(weights);
         Ok(self)
+    }
+
+    /// Puts rows with equal labels in one group, which a forest draws or leaves out as a whole.
+    pub fn grouped<G: Hash + Eq>(mut self, labels: &[G]) -> Result<Self> {
+        if labels.len() != self.values.len() {
+            let (given, rows) = (labels.len(), self.values.len());
+            return Err(Error::Data(format!("groups has {given} values, but y has {rows}")));
+        }
+        let mut numbers = FxHashMap::default();
+        let number = |label| {
+            let next = numbers.len() as u32;
+            *numbers.entry(label).or_insert(next)
+        };
+        self.groups = Some(labels.iter().map(number).collect());
+        Ok(self)
+    }
+
+    /// Each row's group, if there are groups. They are numbered in order of first appearance.
+    pub fn groups(&self) -> Option<&[u32]> {
+        self.groups.as_deref()
     }
 
     /// Whether it holds numbers or classes.

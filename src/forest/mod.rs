@@ -1,14 +1,21 @@
 //! Random forests: sampling, training, prediction and out-of-bag error.
 
+mod bags;
 mod importance;
+mod merge;
 mod model;
+mod origin;
 mod out_of_bag;
+mod packed;
 mod predict;
+mod sampler;
 mod sampling;
 mod settings;
 mod train;
+mod urn;
 
+pub use bags::{Bags, RowSet};
 pub use model::Forest;
 pub use out_of_bag::{OutOfBag, Votes};
-pub use sampling::{ClassWeight, SampleSize, Sampling};
+pub use sampling::{ClassWeight, SampleSize, Sampling, Strata};
 pub use settings::ForestSettings;

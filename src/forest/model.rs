@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use ndarray::Array2;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::origin::Origin;
 use super::out_of_bag::OutOfBag;
-use super::sampling::Sampler;
 use super::settings::ForestSettings;
 use crate::data::{Outcome, Rows, Schema, Table, TableRows};
 use crate::tree::Tree;
-use crate::{Error, Result, job, memory};
+use crate::{Error, Result};
 
 /// A fitted random forest. It keeps no training features.
 ///
@@ -36,9 +34,7 @@ pub struct Forest {
     pub(crate) trees: Vec<Tree>,
     /// For each tree, the key from which its bag and all its other draws follow.
     pub(crate) keys: Vec<u64>,
-    pub(crate) sampler: Sampler,
-    /// Of the training features.
-    pub(crate) fingerprint: u64,
+    pub(crate) origin: Origin,
     pub(crate) out_of_bag: Option<OutOfBag>,
 }
 
@@ -63,9 +59,9 @@ impl Forest {
         &self.trees
     }
 
-    /// The number of training rows.
+    /// The number of training rows, in all its training tables together.
     pub fn n_training_rows(&self) -> usize {
-        self.sampler.n_rows()
+        self.origin.tables().iter().map(|table| table.n_rows).sum()
     }
 
     /// The out-of-bag results, unless they were not asked for or no row was ever out of bag.
@@ -76,19 +72,6 @@ impl Forest {
     /// Matches a table to the forest's features, by column name and level label.
     pub fn rows<'t>(&self, table: &'t Table<'t>) -> Result<TableRows<'t>> {
         TableRows::new(&self.schema, table)
-    }
-
-    /// How often each tree drew each training row: rows x trees.
-    pub fn in_bag(&self) -> Result<Array2<u32>> {
-        let shape = [self.trees.len(), self.n_training_rows()];
-        let mut in_bag = memory::zeros(shape, "the table of draw counts")?;
-        let bags = in_bag.as_slice_mut().expect("a new array").par_chunks_mut(shape[1]);
-        bags.zip(&self.keys).try_for_each_init(Vec::new, |counts, (bag, &key)| {
-            self.sampler.draw_counts(key, counts);
-            bag.copy_from_slice(counts);
-            job::checkpoint()
-        })?;
-        Ok(in_bag.reversed_axes())
     }
 
     /// Fails unless `rows` are coded by this forest's schema.

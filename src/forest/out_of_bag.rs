@@ -1,29 +1,33 @@
 //! Error as trees are added: on the rows that each tree did not draw, or on held-out rows.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use ndarray::Array2;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::bags::RowSet;
 use super::model::Forest;
 use crate::data::{Outcome, Rows, Target};
-use crate::metrics::Metrics;
-use crate::tree::Block;
-use crate::{Result, job, memory};
+use crate::metrics::{Metrics, likeliest};
+use crate::tree::{Block, Leaf, Tree};
+use crate::{Result, memory};
 
 /// Errors are summed block by block, so the number of blocks must not follow the number of threads.
 const BLOCKS: usize = 16;
 
 /// How a forest does on training rows, each scored only by the trees that did not draw it.
+///
+/// A fit gives every part. A part that a merge cannot combine, or that a file left out, is absent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OutOfBag {
     /// The errors, over rows that were out of bag at least once.
-    pub metrics: Metrics,
+    pub metrics: Option<Metrics>,
     /// The error after 1, 2, ... trees.
-    pub curve: Vec<f64>,
+    pub curve: Option<Vec<f64>>,
     /// What each row was predicted to be.
-    pub votes: Votes,
+    pub votes: Option<Votes>,
 }
 
 /// The trees' predictions for each row, added up.
@@ -33,9 +37,17 @@ pub struct Votes {
     pub sums: Array2<f64>,
     /// The number of trees that predicted each row.
     pub counts: Vec<u32>,
+    /// What merged votes are scored against. It is training data, so it never leaves the process.
+    #[serde(skip)]
+    pub(crate) target: Option<Arc<Target>>,
 }
 
 impl Votes {
+    fn none(n_rows: usize, width: usize) -> Result<Self> {
+        let sums = memory::zeros([n_rows, width], "the predictions")?;
+        Ok(Self { sums, counts: vec![0; n_rows], target: None })
+    }
+
     /// The mean prediction of each row, or NaN for one that no tree predicted.
     pub fn predictions(&self) -> Array2<f64> {
         let mut means = self.sums.clone();
@@ -46,32 +58,34 @@ impl Votes {
     }
 }
 
-/// A set of training rows, one bit each.
-pub(crate) struct RowSet(Vec<u64>);
-
-impl RowSet {
-    /// The members within a block, counted from its start, which is a multiple of 64.
-    pub fn within(&self, block: Range<usize>) -> impl Iterator<Item = usize> {
-        let words = self.0[block.start / 64..block.end.div_ceil(64)].iter().enumerate();
-        words.flat_map(|(at, &word)| {
-            let rest = |&bits: &u64| Some(bits & (bits - 1)).filter(|&rest| rest != 0);
-            let remainders = std::iter::successors((word != 0).then_some(word), rest);
-            remainders.map(move |bits| at * 64 + bits.trailing_zeros() as usize)
-        })
-    }
-}
-
 impl OutOfBag {
-    /// Scores a forest on its training data. `None` if no row of any weight was ever out of bag.
-    pub(crate) fn of(forest: &Forest, rows: &dyn Rows, target: &Target) -> Result<Option<Self>> {
-        if forest.sampler.draws_all() {
+    /// Scores a forest on its training data, going on from the results of its first trees if
+    /// `earlier` has them. `None` if no row of any weight was ever out of bag.
+    pub(crate) fn of(
+        forest: &Forest,
+        rows: &dyn Rows,
+        target: &Target,
+        earlier: Option<&Self>,
+    ) -> Result<Option<Self>> {
+        let bags = forest.bags(rows)?;
+        if bags.hold_every_row() {
             return Ok(None);
         }
-        let (votes, curve) = forest.follow(rows, target, Some(&forest.undrawn_rows()?))?;
+        let (mut curve, mut votes) = match earlier {
+            Some(Self { curve: Some(curve), votes: Some(votes), .. }) => {
+                (curve.clone(), votes.clone())
+            }
+            _ => (Vec::new(), Votes::none(rows.n_rows(), forest.outcome.width())?),
+        };
+        let undrawn = bags.undrawn_rows_from(curve.len())?;
+        let trees = &forest.trees[curve.len()..];
+        curve.extend(follow(trees, Some(&undrawn), rows, target, &mut votes)?);
         if curve.last().is_none_or(|error| error.is_nan()) {
             return Ok(None);
         }
-        Ok(Some(Self { metrics: Metrics::of(votes.predictions().view(), target)?, curve, votes }))
+        let metrics = Metrics::of(votes.predictions().view(), target)?;
+        votes.target = Some(Arc::new(target.clone()));
+        Ok(Some(Self { metrics: Some(metrics), curve: Some(curve), votes: Some(votes) }))
     }
 }
 
@@ -80,54 +94,42 @@ impl Forest {
     pub fn error_curve(&self, rows: &dyn Rows, target: &Target) -> Result<Vec<f64>> {
         self.expect_schema(rows)?;
         self.expect_target(rows, target)?;
-        Ok(self.follow(rows, target, None)?.1)
+        let mut votes = Votes::none(rows.n_rows(), self.outcome.width())?;
+        follow(&self.trees, None, rows, target, &mut votes)
     }
+}
 
-    /// For each tree, the training rows that it did not draw.
-    pub(crate) fn undrawn_rows(&self) -> Result<Vec<RowSet>> {
-        let word =
-            |counts: &[u32]| counts.iter().rfold(0, |bits, &n| bits << 1 | u64::from(n == 0));
-        let undrawn = |counts: &mut Vec<u32>, &key: &u64| {
-            job::checkpoint()?;
-            self.sampler.draw_counts(key, counts);
-            Ok(RowSet(counts.chunks(64).map(word).collect()))
+/// Adds the trees to `votes` in order, each for its own rows or else for all, and gives the error
+/// after each.
+fn follow(
+    trees: &[Tree],
+    rows_of_tree: Option<&[RowSet]>,
+    rows: &dyn Rows,
+    target: &Target,
+    votes: &mut Votes,
+) -> Result<Vec<f64>> {
+    let (width, length) = (target.outcome().width(), Block::length(rows, BLOCKS));
+    let follow_block = |(at, (sums, counts)): (usize, (&mut [f64], &mut [u32]))| {
+        let block = Block::read(rows, at * length..at * length + counts.len());
+        let mut score = Score::new(target, block.rows(), sums, counts);
+        let add_tree = |(at, tree): (usize, &Tree)| {
+            let arrive = |row, leaf| score.add(row, tree.leaf(leaf));
+            match rows_of_tree {
+                Some(sets) => block.walk(tree, sets[at].within(block.rows()), arrive)?,
+                None => block.walk_all(tree, arrive)?,
+            }
+            Ok((score.loss(), score.weight()))
         };
-        self.keys.par_iter().map_init(Vec::new, undrawn).collect()
-    }
-
-    /// Adds the trees in order, each for its own rows or else for all, and notes the error after each.
-    fn follow(
-        &self,
-        rows: &dyn Rows,
-        target: &Target,
-        rows_of_tree: Option<&[RowSet]>,
-    ) -> Result<(Votes, Vec<f64>)> {
-        let (n_rows, width, length) =
-            (rows.n_rows(), self.outcome.width(), Block::length(rows, BLOCKS));
-        let mut sums = memory::zeros([n_rows, width], "the predictions")?;
-        let mut counts = vec![0; n_rows];
-        let follow_block = |(at, (sums, counts)): (usize, (&mut [f64], &mut [u32]))| {
-            let block = Block::read(rows, at * length..at * length + counts.len());
-            let mut score = Score::new(target, block.rows(), sums, counts);
-            let add_tree = |(at, tree): (usize, &crate::tree::Tree)| {
-                let arrive = |row, leaf| score.add(row, tree.leaf(leaf));
-                match rows_of_tree {
-                    Some(sets) => block.walk(tree, sets[at].within(block.rows()), arrive)?,
-                    None => block.walk_all(tree, arrive)?,
-                }
-                Ok((score.loss(), score.weight))
-            };
-            self.trees.iter().enumerate().map(add_tree).collect::<Result<Vec<_>>>()
-        };
-        let blocks = sums.as_slice_mut().expect("a new array").par_chunks_mut(length * width);
-        let blocks = blocks.zip(counts.par_chunks_mut(length)).with_max_len(1).enumerate();
-        let blocks: Vec<_> = blocks.map(follow_block).collect::<Result<_>>()?;
-        let error = |tree: usize| {
-            let loss: f64 = blocks.iter().map(|block| block[tree].0).sum();
-            loss / blocks.iter().map(|block| block[tree].1).sum::<f64>()
-        };
-        Ok((Votes { sums, counts }, (0..self.trees.len()).map(error).collect()))
-    }
+        trees.iter().enumerate().map(add_tree).collect::<Result<Vec<_>>>()
+    };
+    let blocks = votes.sums.as_slice_mut().expect("row-major sums").par_chunks_mut(length * width);
+    let blocks = blocks.zip(votes.counts.par_chunks_mut(length)).with_max_len(1).enumerate();
+    let blocks: Vec<_> = blocks.map(follow_block).collect::<Result<_>>()?;
+    let error = |tree: usize| {
+        let loss: f64 = blocks.iter().map(|block| block[tree].0).sum();
+        loss / blocks.iter().map(|block| block[tree].1).sum::<f64>()
+    };
+    Ok((0..trees.len()).map(error).collect())
 }
 
 /// The running loss of one block of rows.
@@ -140,8 +142,9 @@ struct Score<'a> {
     leaders: Vec<usize>,
     /// Each row's weighted loss, padded for summing in lanes.
     losses: Vec<[f64; 8]>,
-    /// Of the rows that have a prediction.
-    weight: f64,
+    /// Of the rows that have a prediction, unless more have got one since it was summed. It is
+    /// summed in row order, so that it is the same wherever growth was paused.
+    weight: Option<f64>,
 }
 
 impl<'a> Score<'a> {
@@ -151,22 +154,27 @@ impl<'a> Score<'a> {
         sums: &'a mut [f64],
         counts: &'a mut [u32],
     ) -> Self {
-        let (leaders, losses) = (vec![0; rows.len()], vec![[0.0; 8]; rows.len().div_ceil(8)]);
-        Self { target, first_row: rows.start, sums, counts, leaders, losses, weight: 0.0 }
+        let leaders = sums.chunks(target.outcome().width()).map(likeliest).collect();
+        let losses = vec![[0.0; 8]; rows.len().div_ceil(8)];
+        let mut score =
+            Self { target, first_row: rows.start, sums, counts, leaders, losses, weight: None };
+        for row in 0..rows.len() {
+            if score.counts[row] > 0 {
+                score.note_loss(row);
+            }
+        }
+        score
     }
 
     #[inline(always)]
-    fn add(&mut self, row: usize, leaf: crate::tree::Leaf) {
-        let truth = self.target.values()[self.first_row + row];
-        let weight = self.target.weight(self.first_row + row);
+    fn add(&mut self, row: usize, leaf: Leaf) {
         if self.counts[row] == 0 {
-            self.weight += weight;
+            self.weight = None;
         }
         self.counts[row] += 1;
         let sums = &mut self.sums[row * self.target.outcome().width()..];
-        let loss = if matches!(self.target.outcome(), Outcome::Number) {
+        if matches!(self.target.outcome(), Outcome::Number) {
             leaf.add_to(sums);
-            (sums[0] / f64::from(self.counts[row]) - truth).powi(2)
         } else {
             let leader = &mut self.leaders[row];
             leaf.for_each(|class, share| {
@@ -175,9 +183,23 @@ impl<'a> Score<'a> {
                 let leads = (own > lead) | (own == lead) & (class < *leader);
                 *leader = std::hint::select_unpredictable(leads, class, *leader);
             });
-            f64::from(*leader as f64 != truth)
+        }
+        self.note_loss(row);
+    }
+
+    #[inline(always)]
+    fn note_loss(&mut self, row: usize) {
+        let truth = self.target.values()[self.first_row + row];
+        let loss = match self.target.outcome() {
+            Outcome::Number => (self.sums[row] / f64::from(self.counts[row]) - truth).powi(2),
+            Outcome::Classes(_) => f64::from(self.leaders[row] as f64 != truth),
         };
-        self.losses.as_flattened_mut()[row] = weight * loss;
+        self.losses.as_flattened_mut()[row] = self.target.weight(self.first_row + row) * loss;
+    }
+
+    fn weight(&mut self) -> f64 {
+        let predicted = self.counts.iter().zip(self.first_row..).filter(|(count, _)| **count > 0);
+        *self.weight.get_or_insert_with(|| predicted.map(|(_, row)| self.target.weight(row)).sum())
     }
 
     fn loss(&self) -> f64 {

@@ -1,21 +1,22 @@
-//! Which rows each tree is grown on.
+//! The settings that say which rows each tree is grown on.
 
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Outcome, Target};
-use crate::random::{self, Stream};
 use crate::{Error, Result};
 
-/// Draws are counted in 32 bits, and a tree may have two nodes for each.
-const MOST_DRAWS: f64 = (1u32 << 31) as f64;
-
 /// How each tree's rows are drawn. Rows of weight 0 are never drawn, and count towards no size.
+///
+/// Where the target is [grouped](Target::grouped), whole groups are drawn, and sizes count groups.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sampling {
     /// Whether a row can be drawn more than once.
     pub replace: bool,
     /// The number of draws.
     pub size: SampleSize,
+    /// How the draws are shared among the classes.
+    #[serde(default)]
+    pub strata: Strata,
     /// Thins the sample: a draw is kept with probability (its class's weight / the largest).
     /// Weighting the criterion instead would do little, since weights cancel in pure leaves.
     pub class_weight: Option<ClassWeight>,
@@ -24,8 +25,80 @@ pub struct Sampling {
 impl Default for Sampling {
     /// The bootstrap.
     fn default() -> Self {
-        Self { replace: true, size: SampleSize::Fraction(1.0), class_weight: None }
+        let size = SampleSize::Fraction(1.0);
+        Self { replace: true, size, strata: Strata::Uniform, class_weight: None }
     }
+}
+
+/// How a tree's draws are shared among the classes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Strata {
+    /// By chance: every row is as likely as any other.
+    #[default]
+    Uniform,
+    /// In proportion to their sizes, with at least one draw each.
+    Stratified,
+    /// Equally. A [`SampleSize::Fraction`] is then a share of the smallest class, for each class.
+    Balanced,
+    /// This many draws from each class, in their order.
+    Counts(Vec<usize>),
+}
+
+impl Sampling {
+    /// The draws from each stratum, given how many rows or groups each one holds.
+    pub(super) fn sizes(&self, available: &[usize]) -> Result<Vec<usize>> {
+        let occupied = || available.iter().copied().filter(|&units| units > 0);
+        let whole = match self.strata {
+            Strata::Balanced => occupied().min().unwrap_or(0),
+            _ => occupied().sum(),
+        };
+        let (asked, size) = match self.size {
+            SampleSize::Fraction(share) => (share, (share * whole as f64).round() as usize),
+            SampleSize::Count(count) => (count as f64, count),
+        };
+        if asked.is_nan() || asked <= 0.0 {
+            return Err(Error::setting("max_samples", asked, "draw at least one row"));
+        }
+        let sizes = match (&self.strata, self.size) {
+            (Strata::Uniform | Strata::Stratified, _) => apportion(size, available),
+            (Strata::Balanced, SampleSize::Fraction(_)) => vec![size.max(1); available.len()],
+            (Strata::Balanced, _) => vec![(size / occupied().count()).max(1); available.len()],
+            (Strata::Counts(counts), _) if counts.len() != available.len() => {
+                let remedy = format!("give a count for each of the {} classes", available.len());
+                return Err(Error::setting("sampling", format!("{counts:?}"), remedy));
+            }
+            (Strata::Counts(counts), SampleSize::Fraction(1.0)) => counts.clone(),
+            (Strata::Counts(_), _) => {
+                let remedy = "sampling already gives each class's draws, so leave it unset";
+                return Err(Error::setting("max_samples", asked, remedy));
+            }
+        };
+        let if_occupied = |(size, &units)| if units > 0 { size } else { 0 };
+        Ok(sizes.into_iter().zip(available).map(if_occupied).collect())
+    }
+
+    /// The error for sizes that cannot be drawn, which blames the setting that gave them.
+    pub(super) fn refuse_sizes(&self, remedy: impl std::fmt::Display) -> Error {
+        match (&self.strata, self.size) {
+            (Strata::Counts(counts), _) => {
+                Error::setting("sampling", format!("{counts:?}"), remedy)
+            }
+            (_, SampleSize::Fraction(share)) => Error::setting("max_samples", share, remedy),
+            (_, SampleSize::Count(count)) => Error::setting("max_samples", count, remedy),
+        }
+    }
+}
+
+/// Shares `total` in proportion to `parts` by largest remainder, and then gives each at least one.
+fn apportion(total: usize, parts: &[usize]) -> Vec<usize> {
+    let whole = parts.iter().sum::<usize>() as u128;
+    let quota = |at: usize| total as u128 * parts[at] as u128;
+    let mut shares: Vec<_> = (0..parts.len()).map(|at| (quota(at) / whole) as usize).collect();
+    let mut order: Vec<_> = (0..parts.len()).collect();
+    order.sort_by_key(|&at| std::cmp::Reverse(quota(at) % whole));
+    order[..total - shares.iter().sum::<usize>()].iter().for_each(|&at| shares[at] += 1);
+    shares.into_iter().map(|share| share.max(1)).collect()
 }
 
 /// The number of draws for one tree.
@@ -59,7 +132,7 @@ impl ClassWeight {
         }
         let mean = totals.iter().sum::<f64>() / totals.iter().filter(|&&t| t > 0.0).count() as f64;
         let mut weights = match self {
-            Self::Balanced => totals.iter().map(|total| mean / total).collect(),
+            Self::Balanced => totals.iter().map(|total| (mean / total).min(f64::MAX)).collect(),
             Self::Given(weights)
                 if weights.len() == labels.len()
                     && weights.iter().all(|weight| weight.is_finite() && *weight >= 0.0) =>
@@ -73,82 +146,5 @@ impl ClassWeight {
             return refuse("give a positive weight to a class that occurs in y");
         }
         Ok(weights)
-    }
-}
-
-/// Regenerates any tree's bag from its key, so that a forest need not keep the bags.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Sampler {
-    n_rows: usize,
-    size: usize,
-    replace: bool,
-    /// The rows of positive weight, unless that is all of them.
-    drawable: Option<Vec<u32>>,
-    /// Each row's chance of being kept once drawn, unless all are kept.
-    keep_chances: Option<Vec<f32>>,
-}
-
-impl Sampler {
-    pub fn new(sampling: &Sampling, target: &Target) -> Result<Self> {
-        let n_rows = target.values().len();
-        let drawable = target.weights().filter(|weights| weights.contains(&0.0)).map(|weights| {
-            (0..n_rows as u32).filter(|&row| weights[row as usize] > 0.0).collect::<Vec<_>>()
-        });
-        let n_drawable = drawable.as_ref().map_or(n_rows, Vec::len) as f64;
-        let (asked, size) = match sampling.size {
-            SampleSize::Fraction(share) => (share, (share * n_drawable).round().max(1.0)),
-            SampleSize::Count(count) => (count as f64, count as f64),
-        };
-        if !(asked > 0.0 && size < MOST_DRAWS) {
-            return Err(Error::setting("max_samples", asked, "draw from 1 to 2^31 rows"));
-        } else if !sampling.replace && size > n_drawable {
-            let remedy = format!("only {n_drawable} rows can be drawn without replacement");
-            return Err(Error::setting("max_samples", asked, remedy));
-        }
-        let class_weights =
-            sampling.class_weight.as_ref().map(|w| w.resolve(target)).transpose()?;
-        let keep_chances = class_weights.map(|weights| {
-            let largest = weights.iter().copied().fold(0.0, f64::max);
-            target.values().iter().map(|&y| (weights[y as usize] / largest) as f32).collect()
-        });
-        Ok(Self { n_rows, size: size as usize, replace: sampling.replace, drawable, keep_chances })
-    }
-
-    pub fn n_rows(&self) -> usize {
-        self.n_rows
-    }
-
-    /// Whether every tree draws every row.
-    pub fn draws_all(&self) -> bool {
-        !self.replace && self.size == self.n_rows && self.keep_chances.is_none()
-    }
-
-    /// Fills `counts` with the number of times that the tree of this key drew each row.
-    pub fn draw_counts(&self, key: u64, counts: &mut Vec<u32>) {
-        let mut stream = Stream::new(random::derive(key, 0));
-        let n_drawable = self.drawable.as_ref().map_or(self.n_rows, Vec::len);
-        let row = |at: usize| self.drawable.as_ref().map_or(at, |rows| rows[at] as usize);
-        loop {
-            counts.clear();
-            counts.resize(self.n_rows, 0);
-            if self.replace {
-                (0..self.size).for_each(|_| counts[row(stream.below(n_drawable))] += 1);
-            } else {
-                // Floyd's algorithm: a uniform subset from one draw per member.
-                for last in n_drawable - self.size..n_drawable {
-                    let pick = row(stream.below(last + 1));
-                    let pick = if counts[pick] == 0 { pick } else { row(last) };
-                    counts[pick] = 1;
-                }
-            }
-            let Some(chances) = &self.keep_chances else { return };
-            for (count, &chance) in counts.iter_mut().zip(chances) {
-                *count = (0..*count).filter(|_| stream.fraction() < chance.into()).count() as u32;
-            }
-            // Thinning can empty a tiny sample, which is then drawn again.
-            if counts.iter().any(|&count| count > 0) {
-                return;
-            }
-        }
     }
 }

@@ -37,6 +37,35 @@ impl ForestSettings {
         Self::of(Growth { max_features: MaxFeatures::Sqrt, ..Growth::full(Criterion::Gini) })
     }
 
+    /// Names the first setting that would make trees of another kind, with both its values.
+    pub(super) fn difference(&self, other: &Self) -> Option<String> {
+        macro_rules! compare {
+            ($($name:literal: $($field:ident).+),+) => {$(
+                let (own, others) = (&self.$($field).+, &other.$($field).+);
+                if own != others {
+                    return Some(format!("{} ({own:?} against {others:?})", $name));
+                }
+            )+};
+        }
+        compare!(
+            "criterion": growth.criterion,
+            "splitter": growth.splitter,
+            "max_features": growth.max_features,
+            "min_samples_split": growth.min_samples_split,
+            "min_samples_leaf": growth.min_samples_leaf,
+            "max_depth": growth.max_depth,
+            "max_leaf_nodes": growth.max_leaf_nodes,
+            "min_impurity_decrease": growth.min_impurity_decrease,
+            "monotonic_cst": growth.monotonic_cst,
+            "how trees are grown": growth,
+            "bootstrap": sampling.replace,
+            "max_samples": sampling.size,
+            "sampling": sampling.strata,
+            "class_weight": sampling.class_weight
+        );
+        None
+    }
+
     fn of(growth: Growth) -> Self {
         Self { n_trees: 500, growth, sampling: Sampling::default(), out_of_bag: true, seed: 0 }
     }

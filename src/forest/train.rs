@@ -1,14 +1,18 @@
-//! Grows a forest's trees in parallel.
+//! Grows a forest's trees in parallel: all at once, some of them, or more for a fitted forest.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::model::Forest;
+use super::origin::{Fingerprint, Origin};
 use super::out_of_bag::OutOfBag;
-use super::sampling::Sampler;
+use super::sampler::Sampler;
 use super::settings::ForestSettings;
+use super::urn::Urn;
 use crate::data::{Dataset, Rows, Target};
 use crate::split::{Draw, Role};
 use crate::tree::{Grower, Growth, Tree};
@@ -19,37 +23,124 @@ const MOST_TREES: usize = 10_000_000;
 impl Forest {
     /// Grows a forest, on the threads of the current rayon pool.
     pub fn fit(dataset: &Dataset, target: &Target, settings: &ForestSettings) -> Result<Self> {
-        if !(1..=MOST_TREES).contains(&settings.n_trees) {
-            let remedy = format!("use 1 to {MOST_TREES} trees");
-            return Err(Error::setting("n_estimators", settings.n_trees, remedy));
+        Self::fit_part(dataset, target, settings, 0..settings.n_trees)
+    }
+
+    /// Grows only some of the trees that [`fit`](Self::fit) would, as a forest of their own.
+    /// [Merging](Self::merge) the parts in order gives the trees of the whole.
+    pub fn fit_part(
+        dataset: &Dataset,
+        target: &Target,
+        settings: &ForestSettings,
+        trees: Range<usize>,
+    ) -> Result<Self> {
+        check_count(settings.n_trees)?;
+        if trees.is_empty() || trees.end > settings.n_trees {
+            let remedy = format!("pick one or more of the {} trees", settings.n_trees);
+            return Err(Error::setting("trees", format!("{trees:?}"), remedy));
         }
         settings.growth.check(dataset, target)?;
         let sampler = Sampler::new(&settings.sampling, target)?;
-        let keys: Vec<_> =
-            (0..settings.n_trees as u64).map(|tree| random::derive(settings.seed, tree)).collect();
-        let mut forest = Self {
+        let urn = sampler.urn(dataset.n_rows())?;
+        let keys: Vec<_> = trees.map(|tree| random::derive(settings.seed, tree as u64)).collect();
+        let forest = Self {
             schema: Arc::clone(dataset.schema()),
             outcome: target.outcome().clone(),
-            settings: settings.clone(),
-            trees: grow_trees(dataset, target, &settings.growth, &sampler, &keys)?,
+            settings: ForestSettings { n_trees: keys.len(), ..settings.clone() },
+            trees: grow_trees(dataset, target, &settings.growth, &urn, &keys)?,
             keys,
-            sampler,
-            fingerprint: dataset.fingerprint(),
+            origin: Origin::Table(Fingerprint::of(dataset, target), sampler),
             out_of_bag: None,
         };
-        if settings.out_of_bag {
-            forest.out_of_bag = OutOfBag::of(&forest, dataset, target)?;
+        forest.scored(dataset, target, None)
+    }
+
+    /// This forest with trees added up to `settings.n_trees`: with the same seed, the very forest
+    /// that [`fit`](Self::fit) would give. Only `n_trees`, `seed` and `out_of_bag` may have
+    /// changed. With no trees to add, it still fills in any out-of-bag results that are absent.
+    pub fn grow_on(
+        &self,
+        dataset: &Dataset,
+        target: &Target,
+        settings: &ForestSettings,
+    ) -> Result<Self> {
+        check_count(settings.n_trees)?;
+        let Some(n_new) = settings.n_trees.checked_sub(self.trees.len()) else {
+            let remedy = format!(
+                "warm_start only adds trees, and the forest already has {}",
+                self.trees.len()
+            );
+            return Err(Error::setting("n_estimators", settings.n_trees, remedy));
+        };
+        let urn = self.urn_to_go_on(dataset, target, settings)?;
+        // A merged forest may already hold later trees of this seed.
+        let taken: FxHashSet<_> = self.keys.iter().collect();
+        let keys = (self.trees.len() as u64..).map(|tree| random::derive(settings.seed, tree));
+        let keys: Vec<_> = keys.filter(|key| !taken.contains(key)).take(n_new).collect();
+        let new = grow_trees(dataset, target, &settings.growth, &urn, &keys)?;
+        let forest = Self {
+            schema: Arc::clone(dataset.schema()),
+            outcome: self.outcome.clone(),
+            settings: settings.clone(),
+            trees: self.trees.iter().cloned().chain(new).collect(),
+            keys: [&self.keys[..], &keys].concat(),
+            origin: self.origin.clone(),
+            out_of_bag: None,
+        };
+        forest.scored(dataset, target, self.out_of_bag.as_ref())
+    }
+
+    fn urn_to_go_on(
+        &self,
+        dataset: &Dataset,
+        target: &Target,
+        settings: &ForestSettings,
+    ) -> Result<Urn> {
+        let refuse = |problem: String| {
+            Err(Error::Data(format!(
+                "cannot go on from the earlier fit, as {problem}; set warm_start=False to start \
+                 afresh, or fit another forest and merge the two"
+            )))
+        };
+        let Origin::Table(table, sampler) = &self.origin else {
+            return refuse("its trees were grown on several tables".into());
+        };
+        target.expect_rows(dataset.n_rows())?;
+        let difference = self.difference(dataset.schema(), target.outcome(), settings);
+        let difference = difference
+            .or_else(|| table.difference(&Fingerprint::of(dataset, target)).map(Into::into));
+        match difference {
+            Some(difference) => refuse(format!("the two fits differ in {difference}")),
+            None => settings.growth.check(dataset, target).and_then(|()| sampler.urn(table.n_rows)),
         }
-        Ok(forest)
+    }
+
+    fn scored(
+        mut self,
+        dataset: &Dataset,
+        target: &Target,
+        earlier: Option<&OutOfBag>,
+    ) -> Result<Self> {
+        if self.settings.out_of_bag {
+            self.out_of_bag = OutOfBag::of(&self, dataset, target, earlier)?;
+        }
+        Ok(self)
     }
 }
 
+fn check_count(n_trees: usize) -> Result<()> {
+    if (1..=MOST_TREES).contains(&n_trees) {
+        return Ok(());
+    }
+    Err(Error::setting("n_estimators", n_trees, format!("use 1 to {MOST_TREES} trees")))
+}
+
 /// Grows one tree for each key.
-pub(super) fn grow_trees(
+fn grow_trees(
     dataset: &Dataset,
     target: &Target,
     growth: &Growth,
-    sampler: &Sampler,
+    urn: &Urn,
     keys: &[u64],
 ) -> Result<Vec<Tree>> {
     // Each worker takes the next tree from a counter, and so keeps its memory for the whole fit.
@@ -61,7 +152,7 @@ pub(super) fn grow_trees(
             let tree = next.fetch_add(1, Relaxed);
             let Some(&key) = keys.get(tree) else { return Ok(grown) };
             job::checkpoint()?;
-            sampler.draw_counts(key, &mut counts);
+            urn.draw_counts(key, &mut counts);
             Draw::gather(&counts, target.values(), &mut sample);
             grown.push((tree, grower.grow(&mut sample, random::derive(key, 1))?));
             job::advance();

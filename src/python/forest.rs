@@ -80,17 +80,17 @@ impl PyForest {
 
     #[getter]
     fn oob_metrics(&self) -> Option<PyMetrics> {
-        Some(PyMetrics(self.0.out_of_bag()?.metrics.clone()))
+        self.0.out_of_bag()?.metrics.clone().map(PyMetrics)
     }
 
     #[getter]
     fn oob_curve<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray1<f64>>> {
-        Some(self.0.out_of_bag()?.curve.to_pyarray(py))
+        Some(self.0.out_of_bag()?.curve.as_ref()?.to_pyarray(py))
     }
 
     #[getter]
     fn oob_predictions<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray2<f64>>> {
-        Some(self.0.out_of_bag()?.votes.predictions().into_pyarray(py))
+        Some(self.0.out_of_bag()?.votes.as_ref()?.predictions().into_pyarray(py))
     }
 
     fn predict<'py>(

@@ -1,0 +1,143 @@
+//! Which training rows each tree drew, and which it left out.
+
+use std::ops::Range;
+
+use ndarray::Array2;
+use rayon::prelude::*;
+
+use super::model::Forest;
+use super::origin::{Fingerprint, Origin, hash_targets};
+use super::sampler::Sampler;
+use super::urn::Urn;
+use crate::data::{Rows, Target};
+use crate::{Error, Result, job, memory};
+
+/// The samples of a forest's trees, drawn again on demand.
+pub struct Bags<'f> {
+    table: &'f Fingerprint,
+    keys: &'f [u64],
+    urn: Urn,
+}
+
+impl Forest {
+    /// The trees' samples. Fails unless `rows` are the training table, cell for cell and in order.
+    pub fn bags(&self, rows: &dyn Rows) -> Result<Bags<'_>> {
+        self.expect_schema(rows)?;
+        let table = self.training_table()?.0;
+        let problem = match rows.n_rows() {
+            given if given != table.n_rows => {
+                format!("X has {given} rows and that had {}", table.n_rows)
+            }
+            _ if rows.fingerprint() != table.features => {
+                "X differs from it in its values or in the order of its rows".into()
+            }
+            _ => return self.own_bags(),
+        };
+        Err(Error::Data(format!(
+            "out-of-bag results need the training table, but {problem}; \
+             pass the table that the forest was fitted on"
+        )))
+    }
+
+    /// How often each tree drew each training row: rows x trees.
+    pub fn in_bag(&self) -> Result<Array2<u32>> {
+        let bags = self.own_bags()?;
+        let shape = [self.trees.len(), self.n_training_rows()];
+        let mut in_bag = memory::zeros(shape, "the table of draw counts")?;
+        let trees = in_bag.as_slice_mut().expect("a new array").par_chunks_mut(shape[1]);
+        trees.enumerate().try_for_each_init(Vec::new, |counts, (tree, bag)| {
+            bags.draw_counts(tree, counts);
+            bag.copy_from_slice(counts);
+            job::checkpoint()
+        })?;
+        Ok(in_bag.reversed_axes())
+    }
+
+    fn own_bags(&self) -> Result<Bags<'_>> {
+        let (table, sampler) = self.training_table()?;
+        Ok(Bags { table, keys: &self.keys, urn: sampler.urn(table.n_rows)? })
+    }
+
+    fn training_table(&self) -> Result<(&Fingerprint, &Sampler)> {
+        match &self.origin {
+            Origin::Table(table, sampler) => Ok((table, sampler)),
+            Origin::Tables(tables) => Err(Error::Data(format!(
+                "this forest's trees were grown on {} different tables, so it does not know which \
+                 rows were in or out of bag; measure it on held-out rows instead",
+                tables.len()
+            ))),
+        }
+    }
+}
+
+impl Bags<'_> {
+    /// Fails unless `target` holds the values that the forest was fitted to. Weights may differ.
+    pub fn expect_target(&self, target: &Target) -> Result<()> {
+        if hash_targets(target) == self.table.targets {
+            return Ok(());
+        }
+        let message = "out-of-bag results need the training targets, but y differs from them; \
+                       pass the y that the forest was fitted on";
+        Err(Error::Data(message.into()))
+    }
+
+    /// Whether every tree drew every row.
+    pub fn hold_every_row(&self) -> bool {
+        self.urn.draws_all()
+    }
+
+    /// Fills `counts` with the number of times that a tree drew each row. A count of 0 does not
+    /// put a row out of bag if others of its group were drawn: see [`undrawn`](Self::undrawn).
+    pub fn draw_counts(&self, tree: usize, counts: &mut Vec<u32>) {
+        self.urn.draw_counts(self.keys[tree], counts);
+    }
+
+    /// The rows that are out of bag, given a tree's [`draw_counts`](Self::draw_counts).
+    pub fn undrawn(&self, counts: &[u32]) -> RowSet {
+        let Some(groups) = &self.urn.groups else { return RowSet::of(counts, |count| count == 0) };
+        let mut drawn = vec![false; groups.len()];
+        groups.iter().zip(counts).for_each(|(&group, &count)| drawn[group as usize] |= count > 0);
+        RowSet::of(groups, |group| !drawn[group as usize])
+    }
+
+    /// For each tree, the rows that are out of its bag.
+    pub fn undrawn_rows(&self) -> Result<Vec<RowSet>> {
+        self.undrawn_rows_from(0)
+    }
+
+    pub(super) fn undrawn_rows_from(&self, first_tree: usize) -> Result<Vec<RowSet>> {
+        let undrawn = |counts: &mut Vec<u32>, tree| {
+            job::checkpoint()?;
+            self.draw_counts(tree, counts);
+            Ok(self.undrawn(counts))
+        };
+        (first_tree..self.keys.len()).into_par_iter().map_init(Vec::new, undrawn).collect()
+    }
+}
+
+/// A set of training rows, one bit each.
+pub struct RowSet(Vec<u64>);
+
+impl RowSet {
+    fn of(cells: &[u32], is_member: impl Fn(u32) -> bool) -> Self {
+        let word = |cells: &[u32]| {
+            cells.iter().rfold(0, |bits, &cell| bits << 1 | u64::from(is_member(cell)))
+        };
+        Self(cells.chunks(64).map(word).collect())
+    }
+
+    /// Whether a row is a member.
+    pub fn contains(&self, row: usize) -> bool {
+        self.0[row / 64] >> (row % 64) & 1 != 0
+    }
+
+    /// The members within a block, counted from its start, which is a multiple of 64.
+    pub(crate) fn within(&self, block: Range<usize>) -> impl Iterator<Item = usize> {
+        let words = self.0[block.start / 64..block.end.div_ceil(64)].iter().enumerate();
+        words.flat_map(|(at, &word)| {
+            let rest = |&bits: &u64| Some(bits & (bits - 1)).filter(|&rest| rest != 0);
+            let remainders = std::iter::successors((word != 0).then_some(word), rest);
+            remainders.map(move |bits| at * 64 + bits.trailing_zeros() as usize)
+        })
+    }
+}
