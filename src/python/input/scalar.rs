@@ -44,9 +44,9 @@ impl Scalar {
             };
             ($type:ty, $convert:expr) => {
                 for (cell, row) in out.iter_mut().zip(0..) {
+                    let at = first.wrapping_offset(row * stride).cast::<$type>();
                     // SAFETY: the caller vouches for this many numbers at this stride.
-                    let value =
-                        unsafe { first.offset(row * stride).cast::<$type>().read_unaligned() };
+                    let value = unsafe { at.read_unaligned() };
                     *cell = $convert(value);
                 }
             };
