@@ -9,6 +9,7 @@ pub mod metrics;
 #[cfg(feature = "python")]
 mod python;
 mod random;
+mod scratch;
 mod split;
 pub mod tree;
 

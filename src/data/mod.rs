@@ -4,6 +4,7 @@
 //! reads any later table the same way. A [`Dataset`] is a table reduced to ranks, ready for growing.
 
 mod dataset;
+mod gather;
 mod matching;
 mod notice;
 mod ranks;
@@ -14,6 +15,7 @@ mod target;
 mod values;
 
 pub use dataset::Dataset;
+pub(crate) use gather::{Gather, RowList};
 pub use notice::{Notice, UnseenLevels};
 pub(crate) use ranks::{MISSING, Ranked};
 pub use rows::{Rows, TableRows};

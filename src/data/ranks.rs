@@ -2,6 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
+use super::gather::{PackedRanks, Reader};
+
 /// The rank of a missing cell. Values are ranked from 1.
 pub(crate) const MISSING: u32 = 0;
 
@@ -10,11 +12,7 @@ const MOST_HASHED_VALUES: usize = 8192;
 
 /// A ranked column.
 pub(crate) struct Ranked {
-    /// Little-endian ranks of `width` bytes, padded so that four bytes can be read at every row.
-    /// One reader then serves all widths, with no branch for a narrow column to mispredict.
-    bytes: Vec<u8>,
-    width: usize,
-    mask: u32,
+    ranks: PackedRanks,
     /// The value of each rank, so NaN and then ascending.
     values: Vec<f64>,
     pub has_missing: bool,
@@ -25,19 +23,18 @@ impl Ranked {
     /// Ranks `cells`, in which zeros and NaNs each have one bit pattern.
     pub fn new(cells: &[f64], categorical: bool) -> Self {
         let (ranks, values) = rank_by_hashing(cells).unwrap_or_else(|| rank_by_sorting(cells));
-        let width = (values.len().max(2) - 1).ilog2() as usize / 8 + 1;
-        let mut bytes = vec![0; ranks.len() * width + 4];
-        for (row, rank) in ranks.iter().enumerate() {
-            bytes[row * width..][..4].copy_from_slice(&rank.to_le_bytes());
-        }
-        let mask = u32::MAX >> (32 - 8 * width);
-        Self { bytes, width, mask, values, has_missing: ranks.contains(&MISSING), categorical }
+        let has_missing = ranks.iter().fold(false, |any, &rank| any | (rank == MISSING));
+        Self { ranks: PackedRanks::new(&ranks, values.len() - 1), values, has_missing, categorical }
+    }
+
+    #[inline(always)]
+    pub fn reader(&self) -> Reader<'_> {
+        self.ranks.reader()
     }
 
     #[inline(always)]
     pub fn rank(&self, row: u32) -> u32 {
-        let at = row as usize * self.width;
-        u32::from_le_bytes(self.bytes[at..at + 4].try_into().expect("four bytes")) & self.mask
+        self.reader().rank(row)
     }
 
     /// The value of a rank. For a categorical column, that is the level's position in the schema.

@@ -7,6 +7,12 @@ pub(crate) struct Bounds {
     high: f64,
 }
 
+impl Default for Bounds {
+    fn default() -> Self {
+        Self::FREE
+    }
+}
+
 impl Bounds {
     pub const FREE: Self = Self { low: f64::NEG_INFINITY, high: f64::INFINITY };
 

@@ -1,13 +1,11 @@
 //! Puts a node's rows in the order of one feature, merging equal ones where that is cheaper.
 
 use super::node::Term;
-use super::problem::Draw;
+use super::problem::low_bits;
 use super::search::Search;
-use crate::data::{MISSING, Ranked};
-
-/// Below this, comparison sorting beats the set-up of a radix pass.
-const FEWEST_FOR_RADIX: usize = 48;
-const MOST_RADIX_BITS: u32 = 11;
+use super::sort::Sorter;
+use crate::data::MISSING;
+use crate::scratch::Scratch;
 
 /// Rows of one rank and one class.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,7 +19,7 @@ pub(super) struct Group {
 }
 
 /// The lowest and highest rank in a node, missing aside.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Span {
     pub lowest: u32,
     pub highest: u32,
@@ -31,9 +29,15 @@ pub(super) struct Span {
 impl Span {
     /// Reads a node's ranks. `None` if they are all the same.
     #[inline(always)]
-    pub fn gather(column: &Ranked, draws: &[Draw], ranks: &mut Vec<u32>) -> Option<Self> {
-        ranks.clear();
-        ranks.extend(draws.iter().map(|draw| column.rank(draw.row)));
+    pub fn gather(search: Search, ranks: &mut Scratch<u32>) -> Option<Self> {
+        let ranks = ranks.take(search.draws.len());
+        search.ranks().read(ranks);
+        Self::of(ranks)
+    }
+
+    /// `None` if the ranks are all the same.
+    #[inline(always)]
+    pub fn of(ranks: &[u32]) -> Option<Self> {
         // Subtracting one wraps the missing rank round to the top.
         let (mut least, mut below_lowest, mut highest) = (u32::MAX, u32::MAX, 0);
         for &rank in ranks.iter() {
@@ -61,32 +65,25 @@ impl Span {
     }
 }
 
-/// Adds each row's term to the cell that it is paired with.
 #[inline(always)]
-pub(super) fn accumulate(cells: &mut [Term], terms: &[Term], places: impl Iterator<Item = u32>) {
-    for (term, place) in terms.iter().zip(places) {
-        let cell = &mut cells[place as usize];
-        *cell = [cell[0] + term[0], cell[1] + term[1]];
-    }
+pub(super) fn add(cell: &mut Term, term: &Term) {
+    *cell = [cell[0] + term[0], cell[1] + term[1]];
 }
 
 /// Working memory for grouping.
 #[derive(Default)]
 pub(super) struct Grouper {
-    pub ranks: Vec<u32>,
-    cells: Vec<Term>,
-    /// A row's bucket in the high half, and its place in the node in the low half.
-    keys: Vec<u64>,
-    spare_keys: Vec<u64>,
-    starts: Vec<u32>,
-    groups: Vec<Group>,
+    pub ranks: Scratch<u32>,
+    cells: Scratch<Term>,
+    sorter: Sorter,
+    groups: Scratch<Group>,
 }
 
 impl Grouper {
     /// The node's rows by ascending rank. `None` if the feature is constant there.
     #[inline(always)]
     pub fn group(&mut self, search: Search) -> Option<&mut [Group]> {
-        let span = Span::gather(search.column(), search.draws, &mut self.ranks)?;
+        let span = Span::gather(search, &mut self.ranks)?;
         Some(self.group_gathered(search, span))
     }
 
@@ -94,7 +91,7 @@ impl Grouper {
     #[inline(always)]
     pub fn group_gathered(&mut self, search: Search, span: Span) -> &mut [Group] {
         let n_cells = (span.bucket(span.highest, 0) as usize + 1) * search.node.n_classes;
-        if search.problem.weight_tells_size() && n_cells <= 2 * search.draws.len() + 16 {
+        if search.problem.weight_tells_size() && n_cells <= 4 * search.draws.len() + 16 {
             self.merge(search, span, n_cells)
         } else {
             self.sort(search, span)
@@ -105,62 +102,35 @@ impl Grouper {
     fn merge(&mut self, Search { node, .. }: Search, span: Span, n_cells: usize) -> &mut [Group] {
         let n_classes = node.n_classes as u32;
         let class_mask = if n_classes > 1 { u32::MAX } else { 0 };
-        for (rank, class) in self.ranks.iter_mut().zip(&node.classes) {
+        for (rank, class) in self.ranks.iter_mut().zip(node.classes.iter()) {
             *rank = span.bucket(*rank, 0) * n_classes + (class & class_mask);
         }
-        self.cells.clear();
-        self.cells.resize(n_cells, [0.0; 2]);
-        accumulate(&mut self.cells, &node.terms, self.ranks.iter().copied());
-        self.groups.resize(self.groups.len().max(n_cells), Group::default());
-        let mut n_groups = 0;
-        for (cells, bucket) in self.cells.chunks_exact(node.n_classes).zip(0..) {
+        let cells = self.cells.take(n_cells);
+        cells.fill([0.0; 2]);
+        for (&place, term) in self.ranks.iter().zip(node.terms.iter()) {
+            add(&mut cells[place as usize], term);
+        }
+        let (groups, mut n_groups) = (self.groups.take(n_cells), 0);
+        for (cells, bucket) in cells.chunks_exact(node.n_classes).zip(0..) {
             let rank = span.end_of(bucket, 0);
             for (&[weight, sum], class) in cells.iter().zip(0..) {
-                self.groups[n_groups] =
-                    Group { rank, class, draws: (weight as u32).max(1), weight, sum };
-                n_groups += usize::from(weight > 0.0);
+                let draws = low_bits(weight).max(1) as u32;
+                groups[n_groups] = Group { rank, class, draws, weight, sum };
+                n_groups += usize::from(weight.to_bits() != 0);
             }
         }
-        &mut self.groups[..n_groups]
+        &mut groups[..n_groups]
     }
 
     #[inline(always)]
     fn sort(&mut self, Search { node, draws, .. }: Search, span: Span) -> &mut [Group] {
-        self.keys.clear();
-        let key = |(&rank, at): (&u32, u32)| u64::from(span.bucket(rank, 0)) << 32 | u64::from(at);
-        self.keys.extend(self.ranks.iter().zip(0..).map(key));
-        if draws.len() < FEWEST_FOR_RADIX {
-            self.keys.sort_unstable();
-        } else {
-            self.radix_sort(span.bucket(span.highest, 0).ilog2() + 1);
+        let (ranks, terms, classes) = (&*self.ranks, &*node.terms, &*node.classes);
+        let groups = self.groups.take(draws.len());
+        for (group, &at) in groups.iter_mut().zip(self.sorter.order(ranks, span)) {
+            let at = at as usize;
+            let ([weight, sum], class) = (terms[at], classes[at]);
+            *group = Group { rank: ranks[at], class, draws: draws[at].count, weight, sum };
         }
-        self.groups.resize(self.groups.len().max(draws.len()), Group::default());
-        for (group, &key) in self.groups.iter_mut().zip(&self.keys) {
-            let at = key as u32 as usize;
-            let ([weight, sum], class) = (node.terms[at], node.classes[at]);
-            *group = Group { rank: self.ranks[at], class, draws: draws[at].count, weight, sum };
-        }
-        &mut self.groups[..draws.len()]
-    }
-
-    /// Sorts keys on the lowest `bits` of their high half.
-    fn radix_sort(&mut self, bits: u32) {
-        let passes = bits.div_ceil((self.keys.len().ilog2() + 2).min(MOST_RADIX_BITS));
-        let digit_bits = bits.div_ceil(passes);
-        self.spare_keys.resize(self.keys.len(), 0);
-        for pass in 0..passes {
-            let digit =
-                |key: u64| (key >> (32 + pass * digit_bits)) as usize & ((1 << digit_bits) - 1);
-            self.starts.clear();
-            self.starts.resize(1 << digit_bits, 0);
-            self.keys.iter().for_each(|&key| self.starts[digit(key)] += 1);
-            self.starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-            for &key in &self.keys {
-                let start = &mut self.starts[digit(key)];
-                self.spare_keys[*start as usize] = key;
-                *start += 1;
-            }
-            std::mem::swap(&mut self.keys, &mut self.spare_keys);
-        }
+        groups
     }
 }

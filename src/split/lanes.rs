@@ -8,25 +8,29 @@ use fearless_simd::{f32x8, i32x8, prelude::*};
 
 use super::levels::CHARGE_MARGIN;
 use super::node::Node;
-use super::problem::{Draw, Problem, Role, Splitter};
+use super::problem::{Draw, Problem, Role, Splitter, low_bits};
 use super::search::{Best, Cut, Search};
+use crate::data::RowList;
 
 const MOST_ROWS: usize = 64;
 /// Features are gathered this many at a time before any is searched, so their cache misses overlap.
 pub(super) const MOST_FEATURES: usize = 32;
 /// Where a node has at most 255 draws and no other weights, they share an integer with the sum.
 const DRAW_BITS: u32 = 8;
-/// The lightest row keeps 19 of the 30 bits of the node's weight, so gains are right to 1e-6.
-const LIGHTEST_SHARE: f64 = 1.0 / 2048.0;
+/// Otherwise the node's weight has 30 bits. If its lightest row keeps this many, gains are right
+/// to 1e-6.
+const LIGHTEST_BITS: u32 = 19;
+/// The vectors that are used for 8, 16, ... rows. Each number is compiled apart.
+const VECTORS: [usize; 8] = [1, 2, 3, 4, 6, 6, 8, 8];
 
 /// One integer for each row.
 type Cells = [i32; MOST_ROWS];
 
-/// A small node in fixed point. Its rows are padded with copies of the first that weigh nothing.
+/// A small node in fixed point. Its rows are padded with copies of the last that weigh nothing.
 pub(super) struct Lanes {
     /// 0 where this kernel cannot serve the node.
     n_rows: usize,
-    rows: [u32; MOST_ROWS],
+    rows: RowList,
     /// Where `packed`, these also hold the draws in their low bits.
     sums: Cells,
     weights: Cells,
@@ -66,7 +70,7 @@ impl Default for Lanes {
         let cells = [0; MOST_ROWS];
         Self {
             n_rows: 0,
-            rows: [0; MOST_ROWS],
+            rows: RowList::default(),
             sums: cells,
             weights: cells,
             draws: cells,
@@ -85,7 +89,7 @@ impl Lanes {
 
     /// Takes on a node, if this kernel is exact enough for it.
     #[inline(always)]
-    pub fn load<S: Simd>(&mut self, _: S, problem: &Problem, node: &Node, draws: &[Draw]) {
+    pub fn load<S: Simd>(&mut self, _: S, problem: &Problem, node: &Node, draws: &[Draw]) -> bool {
         self.n_rows = 0;
         if draws.len() > MOST_ROWS
             || !node.is_variance
@@ -93,38 +97,37 @@ impl Lanes {
             || problem.splitter == Splitter::Random
             || !problem.monotonic.is_empty()
         {
-            return;
+            return false;
         }
-        self.packed = problem.weights.is_none() && node.weight < f64::from(1 << DRAW_BITS);
-        if !self.packed && node.terms.iter().any(|term| term[0] < LIGHTEST_SHARE * node.weight) {
-            return;
-        }
+        let (problem, scaling) = (*problem, node.scaling);
+        let packed = problem.weights.is_none() && node.weight < f64::from(1 << DRAW_BITS);
         // Residuals sum to zero, so by Cauchy-Schwarz no subset's sum exceeds this.
         let largest_sum = (node.weight * node.squares).sqrt() / 2.0;
-        let (sum_scale, weight_scale) = match self.packed {
+        let (sum_scale, weight_scale) = match packed {
             true => (f64::from((1 << (31 - DRAW_BITS)) - 2 * MOST_ROWS as i32) / largest_sum, 1.0),
             false => (f64::from(1 << 30) / largest_sum, f64::from(1 << 30) / node.weight),
         };
-        self.rows = [draws[0].row; MOST_ROWS];
-        self.sums = [0; MOST_ROWS];
-        self.weights = [0; MOST_ROWS];
-        let (mut totals, mut total_sum) = (Totals::default(), 0);
-        for (at, (draw, term)) in draws.iter().zip(&node.terms).enumerate().take(MOST_ROWS) {
-            let (weight, sum) = (round(term[0] * weight_scale), round(term[1] * sum_scale));
-            self.rows[at] = draw.row;
-            self.sums[at] = if self.packed { (sum << DRAW_BITS) + weight } else { sum };
-            self.weights[at] = weight;
-            self.draws[at] = draw.count as i32;
+        [self.sums, self.weights, self.draws] = [[0; MOST_ROWS]; 3];
+        let (mut totals, mut total_sum, mut lightest) = (Totals::default(), 0i32, i32::MAX);
+        for (at, draw) in draws.iter().enumerate() {
+            let term = scaling.term(&problem, draw);
+            let (weight, sum) = (low_bits(term[0] * weight_scale), low_bits(term[1] * sum_scale));
+            self.sums[at] = if packed { (sum << DRAW_BITS) + weight } else { sum };
+            (self.weights[at], self.draws[at]) = (weight, draw.count as i32);
             totals.weight += weight;
             totals.draws += draw.count as i32;
-            total_sum += sum;
+            total_sum = total_sum.wrapping_add(sum);
+            lightest = lightest.min(weight);
         }
-        if !self.packed {
-            self.draws[draws.len()..].fill(0);
+        if !packed && lightest < 1 << LIGHTEST_BITS {
+            return false;
         }
         self.totals = Totals { drift: total_sum as f32 / totals.weight as f32, ..totals };
         self.gain_unit = f64::from(totals.weight) * weight_scale / (sum_scale * sum_scale);
-        self.n_rows = draws.len();
+        (self.n_rows, self.packed) = (draws.len(), packed);
+        let padded = 8 * VECTORS[(draws.len() - 1) / 8];
+        self.rows.fill(padded, |at| draws[at.min(draws.len() - 1)].row);
+        true
     }
 
     /// Offers the best split on any of `features`.
@@ -138,12 +141,12 @@ impl Lanes {
         best: &mut Best,
     ) {
         let search = Search { problem, node, draws: &[], feature: 0 };
-        let leaders = match self.n_rows.div_ceil(8) {
+        let leaders = match VECTORS[(self.n_rows - 1) / 8] {
             1 => self.search_in::<S, 1>(simd, search, features),
             2 => self.search_in::<S, 2>(simd, search, features),
             3 => self.search_in::<S, 3>(simd, search, features),
             4 => self.search_in::<S, 4>(simd, search, features),
-            5 | 6 => self.search_in::<S, 6>(simd, search, features),
+            6 => self.search_in::<S, 6>(simd, search, features),
             _ => self.search_in::<S, 8>(simd, search, features),
         };
         let score = leaders.scores.reduce_max();
@@ -159,7 +162,9 @@ impl Lanes {
             if !search.has_many_levels() {
                 return Cut::after(keys[row] as u32, missing_left);
             }
-            let side = |at: usize| (search.column().rank(self.rows[at]), keys[at] > keys[row]);
+            let side = |at: usize| {
+                (search.column().reader().at(&self.rows).rank(at), keys[at] > keys[row])
+            };
             Cut::Levels((0..self.n_rows).map(side).collect())
         });
     }
@@ -174,12 +179,11 @@ impl Lanes {
     ) -> Leaders<S> {
         let (mut varying, mut n_varying) = ([0u8; MOST_FEATURES], 0);
         for (at, (&feature, keys)) in features.iter().zip(&mut self.keys).enumerate() {
-            let column = search.problem.column(feature);
-            let first = column.rank(self.rows[0]) as i32;
+            let column = search.problem.column(feature).reader().at(&self.rows).first(8 * V);
+            let first = column.rank(0) as i32;
             let mut differences = i32x8::splat(simd, 0);
             for vector in 0..V {
-                let rows = &self.rows[8 * vector..][..8];
-                let ranks = i32x8::from_fn(simd, |lane| column.rank(rows[lane]) as i32);
+                let ranks = i32x8::from_fn(simd, |lane| column.rank(8 * vector + lane) as i32);
                 ranks.store_slice(&mut keys[8 * vector..][..8]);
                 differences |= ranks ^ first;
             }
@@ -335,10 +339,4 @@ fn vectors<S: Simd, const V: usize>(simd: S, cells: &Cells) -> [i32x8<S>; V] {
         *vector = i32x8::from_slice(simd, cells);
     }
     vectors
-}
-
-/// Rounds to the nearest integer: adding 1.5 * 2^52 leaves it in the low bits, with no conversion.
-#[inline(always)]
-fn round(value: f64) -> i32 {
-    (value + 6_755_399_441_055_744.0).to_bits() as i32
 }

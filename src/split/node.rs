@@ -4,6 +4,8 @@ use super::bounds::Bounds;
 use super::criterion::Criterion;
 use super::problem::{Draw, Problem};
 use super::summary::Summary;
+use crate::data::RowList;
+use crate::scratch::Scratch;
 
 /// A row's weight, and its weight times its residual.
 pub(super) type Term = [f64; 2];
@@ -13,10 +15,13 @@ pub(super) type Term = [f64; 2];
 /// Residuals are centred on the node's mean and scaled by its range, and real weights are scaled to
 /// sum to one, so neither the offset nor the unit of the data can matter. Poisson terms hold the
 /// ratio to the mean instead, as a side without events must sum to exactly zero.
+#[derive(Default)]
 pub(super) struct Node {
-    pub terms: Vec<Term>,
+    pub rows: RowList,
+    pub terms: Scratch<Term>,
     /// Each row's place among the classes present. For numbers, whether it is above the mean.
-    pub classes: Vec<u32>,
+    pub classes: Scratch<u32>,
+    pub n_rows: usize,
     /// The classes that the criterion tells apart, or 1 if it needs only the terms.
     pub n_classes: usize,
     /// Whether the impurity is a multiple of the variance of the residuals.
@@ -29,131 +34,123 @@ pub(super) struct Node {
     /// Turns a gain in the units of the terms into one in the criterion's own.
     pub gain_unit: f64,
     pub bounds: Bounds,
-    /// A side's mean target is `origin + sum / weight * spread`.
-    origin: f64,
-    spread: f64,
+    pub scaling: Scaling,
     place_of_class: Vec<u32>,
 }
 
+/// Turns a draw into a term. Two classes are taken as numbers, like any other two values.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Scaling {
+    per_weight: f64,
+    pivot: f64,
+    offset: f64,
+    per_spread: f64,
+}
+
+impl Scaling {
+    #[inline(always)]
+    fn residual(self, target: f64) -> f64 {
+        (target - self.pivot - self.offset) * self.per_spread
+    }
+
+    #[inline(always)]
+    pub fn term(self, problem: &Problem, draw: &Draw) -> Term {
+        let weight = problem.weight(draw) * self.per_weight;
+        [weight, weight * self.residual(draw.target)]
+    }
+}
+
 impl Node {
-    pub fn new() -> Self {
-        Self {
-            terms: Vec::new(),
-            classes: Vec::new(),
-            n_classes: 1,
-            is_variance: true,
-            weight: 0.0,
-            squares: 0.0,
-            extremes: [0.0; 2],
-            gain_unit: 1.0,
-            bounds: Bounds::FREE,
-            origin: 0.0,
-            spread: 1.0,
-            place_of_class: Vec::new(),
-        }
-    }
-
-    /// Takes on a node that is not pure.
+    /// Takes on a node that is not pure. Its rows are not yet listed.
     #[inline(always)]
-    pub fn load(&mut self, problem: &Problem, summary: &Summary, draws: &[Draw], bounds: Bounds) {
-        let weight_unit = if problem.weights.is_some() { summary.weight } else { 1.0 };
-        let per_weight = weight_unit.max(f64::MIN_POSITIVE).recip();
-        let weight = |draw: &Draw| problem.weight(draw) * per_weight;
-        self.weight = summary.weight * per_weight;
-        self.bounds = bounds;
-        self.terms.resize(draws.len(), [0.0; 2]);
-        self.classes.resize(draws.len(), 0);
-        match summary.classes[..] {
-            [] => self.load_numbers(problem.criterion, summary, draws, weight),
-            [first, second] => {
-                self.load_two_classes(problem.criterion, [first, second], draws, weight)
-            }
-            _ => self.load_classes(summary, draws, weight),
-        }
-        self.gain_unit = weight_unit
-            * match problem.criterion {
-                Criterion::SquaredError => self.spread * self.spread,
-                Criterion::Poisson => 2.0 * self.spread,
-                Criterion::Gini if self.is_variance => 2.0,
-                Criterion::Gini => 1.0,
-                Criterion::Entropy => std::f64::consts::LOG2_E,
-            };
-    }
-
-    #[inline(always)]
-    fn load_numbers(
+    pub fn describe(
         &mut self,
-        criterion: Criterion,
+        problem: &Problem,
         summary: &Summary,
         draws: &[Draw],
-        weight: impl Fn(&Draw) -> f64,
+        bounds: Bounds,
     ) {
-        (self.n_classes, self.is_variance) = (1, criterion == Criterion::SquaredError);
-        let (origin, spread) = match self.is_variance {
-            true => (summary.mean(), summary.highest - summary.lowest),
-            false => (0.0, summary.mean()),
+        let weight_unit = if problem.weights.is_some() { summary.weight } else { 1.0 };
+        let per_weight = weight_unit.max(f64::MIN_POSITIVE).recip();
+        (self.n_rows, self.weight, self.bounds) =
+            (draws.len(), summary.weight * per_weight, bounds);
+        let range = (summary.highest - summary.lowest).max(f64::MIN_POSITIVE);
+        let scaling = Scaling {
+            per_weight,
+            pivot: summary.pivot,
+            offset: summary.offset,
+            per_spread: range.recip(),
         };
-        (self.origin, self.spread) = (origin, spread.max(f64::MIN_POSITIVE));
-        let scale = self.spread.recip();
-        let residual = |target: f64| (target - summary.pivot - summary.offset) * scale;
-        self.extremes = [summary.lowest, summary.highest].map(residual);
-        let mut squares = 0.0;
-        for ((term, class), draw) in self.terms.iter_mut().zip(&mut self.classes).zip(draws) {
-            let (weight, residual) = (weight(draw), residual(draw.target));
-            *term = [weight, weight * residual];
-            *class = u32::from(residual > 0.0);
-            squares += term[1] * residual;
-        }
-        self.squares = squares;
-        if !self.is_variance {
-            for (term, draw) in self.terms.iter_mut().zip(draws) {
-                term[1] = term[0] * (draw.target * scale);
+        self.scaling = scaling;
+        self.extremes = [scaling.residual(summary.lowest), scaling.residual(summary.highest)];
+        self.squares = match summary.classes() {
+            [] => {
+                let (problem, mut sums) = (*problem, [0.0; 2]);
+                for draw in draws {
+                    // Two sums in turn, as each addition waits for the last.
+                    sums = [
+                        sums[1],
+                        sums[0] + scaling.term(&problem, draw)[1] * scaling.residual(draw.target),
+                    ];
+                }
+                sums[0] + sums[1]
             }
-        }
+            [_, _] => -self.weight * self.extremes[0] * self.extremes[1],
+            classes => {
+                let pair = |(earlier, pairs): (f64, f64), &(_, weight): &(u32, f64)| {
+                    (earlier + weight * per_weight, pairs + earlier * (weight * per_weight))
+                };
+                2.0 * classes.iter().fold((0.0, 0.0), pair).1 / self.weight
+            }
+        };
+        let n_present = summary.classes().len();
+        let unit;
+        (self.n_classes, self.is_variance, unit) = match problem.criterion {
+            Criterion::SquaredError => (1, true, range * range),
+            Criterion::Gini if n_present == 2 => (1, true, 2.0),
+            Criterion::Gini => (n_present, false, 1.0),
+            Criterion::Entropy => (n_present, false, std::f64::consts::LOG2_E),
+            Criterion::Poisson => {
+                let mean = summary.mean().max(f64::MIN_POSITIVE);
+                self.squares *= (range / mean).powi(2);
+                self.scaling =
+                    Scaling { per_weight, pivot: 0.0, offset: 0.0, per_spread: mean.recip() };
+                (1, false, 2.0 * mean)
+            }
+        };
+        self.gain_unit = weight_unit * unit;
     }
 
+    /// Lists the rows, with their terms and classes.
     #[inline(always)]
-    fn load_two_classes(
-        &mut self,
-        criterion: Criterion,
-        [(_, first_weight), (second, second_weight)]: [(u32, f64); 2],
-        draws: &[Draw],
-        weight: impl Fn(&Draw) -> f64,
-    ) {
-        self.is_variance = criterion == Criterion::Gini;
-        self.n_classes = if self.is_variance { 1 } else { 2 };
-        let total = first_weight + second_weight;
-        let residuals = [-second_weight / total, first_weight / total];
-        (self.origin, self.spread, self.extremes) = (-residuals[0], 1.0, residuals);
-        self.squares = -self.weight * residuals[0] * residuals[1];
-        for ((term, class), draw) in self.terms.iter_mut().zip(&mut self.classes).zip(draws) {
-            let (weight, is_second) = (weight(draw), draw.target == f64::from(second));
-            *term = [weight, weight * residuals[usize::from(is_second)]];
-            *class = is_second.into();
+    pub fn list(&mut self, problem: &Problem, summary: &Summary, draws: &[Draw]) {
+        let (problem, scaling) = (*problem, self.scaling);
+        self.rows.fill(draws.len(), |at| draws[at].row);
+        let rows =
+            self.terms.take(draws.len()).iter_mut().zip(self.classes.take(draws.len())).zip(draws);
+        if self.n_classes <= 1 {
+            for ((term, class), draw) in rows {
+                *term = scaling.term(&problem, draw);
+                *class = u32::from(term[1] > 0.0);
+            }
+            return;
         }
-    }
-
-    #[inline(always)]
-    fn load_classes(&mut self, summary: &Summary, draws: &[Draw], weight: impl Fn(&Draw) -> f64) {
-        (self.n_classes, self.is_variance) = (summary.classes.len(), false);
-        let last_class = summary.classes[self.n_classes - 1].0 as usize;
-        self.place_of_class.resize(self.place_of_class.len().max(last_class + 1), 0);
-        let (mut earlier, mut pairs) = (0.0, 0.0);
-        for (&(class, weight), place) in summary.classes.iter().zip(0..) {
-            self.place_of_class[class as usize] = place;
-            pairs += earlier * (weight / summary.weight);
-            earlier += weight / summary.weight;
-        }
-        self.squares = 2.0 * pairs * self.weight;
-        for ((term, class), draw) in self.terms.iter_mut().zip(&mut self.classes).zip(draws) {
-            *term = [weight(draw), 0.0];
-            *class = self.place_of_class[draw.target as usize];
+        self.place_of_class.resize(problem.n_classes.unwrap_or(0) as usize, 0);
+        let places = &mut self.place_of_class[..];
+        summary
+            .classes()
+            .iter()
+            .zip(0..)
+            .for_each(|(&(class, _), place)| places[class as usize] = place);
+        for ((term, class), draw) in rows {
+            *term = scaling.term(&problem, draw);
+            *class = places[draw.class()];
         }
     }
 
     /// The mean target of rows whose terms add up to this.
     pub fn mean(&self, [weight, sum]: Term) -> f64 {
-        self.origin + sum / weight * self.spread
+        self.scaling.pivot + self.scaling.offset + sum / weight / self.scaling.per_spread
     }
 
     /// What a split on this many levels would gain by chance, in the units of `squares`.
@@ -162,6 +159,6 @@ impl Node {
     #[inline(always)]
     pub fn chance_gain(&self, n_levels: usize) -> f64 {
         let freedom = if n_levels > 2 { n_levels - 1 } else { 0 };
-        freedom as f64 * self.squares / (self.terms.len() - 1) as f64
+        freedom as f64 * self.squares / (self.n_rows - 1) as f64
     }
 }

@@ -26,8 +26,8 @@ pub(crate) enum Role {
 }
 
 /// A row of a tree's sample. It carries its target, to save a scattered read at every level.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(align(16))]
+#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(16))]
 pub(crate) struct Draw {
     pub row: u32,
     /// How often it was drawn.
@@ -37,6 +37,11 @@ pub(crate) struct Draw {
 }
 
 impl Draw {
+    #[inline(always)]
+    pub(super) fn class(&self) -> usize {
+        low_bits(self.target) as usize
+    }
+
     /// Fills `sample` with the rows whose count is positive.
     pub fn gather(counts: &[u32], targets: &[f64], sample: &mut Vec<Self>) {
         let n_drawn = counts.iter().filter(|&&count| count > 0).count();
@@ -90,14 +95,16 @@ impl Problem<'_> {
         }
     }
 
-    #[inline]
-    pub fn left_is_heavier(&self, draws: &[Draw], n_left: usize) -> bool {
-        self.total_weight(&draws[..n_left]) >= self.total_weight(&draws[n_left..])
-    }
-
     /// Whether a side's weight is enough to tell if it is large enough to be a child.
     #[inline(always)]
     pub(super) fn weight_tells_size(&self) -> bool {
         self.weights.is_none() || self.min_leaf == 1
     }
+}
+
+/// Rounds to the nearest integer: adding 1.5 * 2^52 leaves it in the low bits. A cast would also
+/// pay to saturate.
+#[inline(always)]
+pub(super) fn low_bits(value: f64) -> i32 {
+    (value + 6_755_399_441_055_744.0).to_bits() as i32
 }

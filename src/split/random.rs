@@ -15,7 +15,7 @@ pub(super) fn search(
     best: &mut Best,
 ) {
     let column = search.column();
-    let Some(span) = Span::gather(column, search.draws, &mut grouper.ranks) else { return };
+    let Some(span) = Span::gather(search, &mut grouper.ranks) else { return };
     let bar = best.bar;
     let mut gain_of = |goes_right: &dyn Fn(u32) -> bool| {
         grouper.ranks.iter_mut().for_each(|rank| *rank = 1 + u32::from(goes_right(*rank)));

@@ -3,15 +3,15 @@
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::bounds::Bounds;
-use super::buckets::Buckets;
+use super::buckets::{self, Buckets};
 use super::groups::Grouper;
 use super::lanes::{self, Lanes};
 use super::levels::Levels;
 use super::node::Node;
-use super::problem::{Draw, Problem, Splitter};
+use super::problem::{Draw, Problem, Role, Splitter};
 use super::summary::Summary;
 use super::sweep::Sweeper;
-use crate::data::MISSING;
+use crate::data::{Gather, MISSING, Ranked};
 use crate::random::Stream;
 use crate::{Result, job};
 
@@ -52,25 +52,32 @@ impl Cut {
     }
 }
 
-/// The best split so far, with gains in the units of the node's terms.
+/// The best split so far. Gains are offered in the units of the node's terms.
 pub(super) struct Best {
     choice: Option<Choice>,
     /// The gain that a split must exceed to take the lead. The earlier one wins a tie.
     pub bar: f64,
     pub tie: f64,
+    gain_unit: f64,
 }
 
 impl Best {
     /// A split that gains nothing is still taken, since its children may gain.
     #[inline(always)]
     fn new(node: &Node) -> Self {
-        Self { choice: None, bar: -0.5 * node.squares, tie: TIE * node.squares }
+        Self {
+            choice: None,
+            bar: -0.5 * node.squares,
+            tie: TIE * node.squares,
+            gain_unit: node.gain_unit,
+        }
     }
 
     #[inline(always)]
     pub fn offer(&mut self, feature: u32, gain: f64, cut: impl FnOnce() -> Cut) {
         if gain > self.bar {
-            self.choice = Some(Choice { feature, cut: cut(), gain: gain.max(0.0) });
+            self.choice =
+                Some(Choice { feature, cut: cut(), gain: gain.max(0.0) * self.gain_unit });
             self.bar = gain.max(0.0) + self.tie;
         }
     }
@@ -87,8 +94,14 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     #[inline(always)]
-    pub fn column(&self) -> &'a crate::data::Ranked {
+    pub fn column(&self) -> &'a Ranked {
         self.problem.column(self.feature)
+    }
+
+    /// The feature's ranks at the node's listed rows.
+    #[inline(always)]
+    pub fn ranks(&self) -> Gather<'a> {
+        self.column().reader().at(&self.node.rows)
     }
 
     /// Whether the feature has levels to order. Two of them can only be cut one way.
@@ -103,12 +116,7 @@ impl<'a> Search<'a> {
 pub(crate) struct Searcher {
     level: Level,
     node: Node,
-    kernels: Kernels,
-}
-
-#[derive(Default)]
-struct Kernels {
-    lanes: Lanes,
+    lanes: Box<Lanes>,
     buckets: Buckets,
     grouper: Grouper,
     sweeper: Sweeper,
@@ -117,20 +125,23 @@ struct Kernels {
 
 impl Searcher {
     pub fn new(level: Level) -> Self {
-        Self { level, node: Node::new(), kernels: Kernels::default() }
+        let (node, lanes, buckets, grouper, sweeper, levels) = Default::default();
+        Self { level, node, lanes, buckets, grouper, sweeper, levels }
     }
 
     /// Turns to a node that is not pure.
     #[inline]
     pub fn begin(&mut self, problem: &Problem, summary: &Summary, draws: &[Draw], bounds: Bounds) {
         dispatch!(self.level, simd => {
-            self.node.load(problem, summary, draws, bounds);
-            self.kernels.lanes.load(simd, problem, &self.node, draws);
+            self.node.describe(problem, summary, draws, bounds);
+            if !self.lanes.load(simd, problem, &self.node, draws) {
+                self.node.list(problem, summary, draws);
+            }
         });
     }
 
     /// The best split of the current node on any of `features`. The first of them wins a tie.
-    #[inline]
+    #[inline(always)]
     pub fn search(
         &mut self,
         problem: &Problem,
@@ -138,40 +149,48 @@ impl Searcher {
         features: &[u32],
         stream: &mut Stream,
     ) -> Result<Option<Choice>> {
-        let (node, kernels) = (&self.node, &mut self.kernels);
-        let mut best = Best::new(node);
-        if kernels.lanes.is_loaded() {
-            for features in features.chunks(lanes::MOST_FEATURES) {
-                dispatch!(self.level, simd => kernels.lanes.search(simd, problem, node, features, &mut best));
+        let mut best = Best::new(&self.node);
+        if self.lanes.is_loaded() {
+            for hand in features.chunks(lanes::MOST_FEATURES) {
+                dispatch!(self.level, simd => self.lanes.search(simd, problem, &self.node, hand, &mut best));
             }
         } else {
-            for &feature in features {
+            // A lone tree must finish each feature before the next, for the first to win a tie.
+            let at_once = if problem.role == Role::Alone { 1 } else { buckets::MOST_FEATURES };
+            for hand in features.chunks(at_once) {
                 job::checkpoint()?;
-                let search = Search { problem, node, draws, feature };
-                dispatch!(self.level, simd => kernels.search(simd, search, stream, &mut best));
+                dispatch!(self.level, simd => self.search_listed(simd, problem, draws, hand, stream, &mut best));
             }
         }
-        Ok(best.choice.map(|choice| Choice { gain: choice.gain * node.gain_unit, ..choice }))
+        Ok(best.choice)
     }
-}
 
-impl Kernels {
     #[inline(always)]
-    fn search<S: Simd>(&mut self, simd: S, search: Search, stream: &mut Stream, best: &mut Best) {
-        let Search { problem, node, .. } = search;
-        if problem.splitter == Splitter::Random {
-            super::random::search(search, &mut self.grouper, &mut self.sweeper, stream, best);
-        } else if search.has_many_levels() {
-            if let Some(groups) = self.grouper.group(search) {
-                self.levels.search(search, groups, &mut self.sweeper, best);
+    fn search_listed<S: Simd>(
+        &mut self,
+        simd: S,
+        problem: &Problem,
+        draws: &[Draw],
+        features: &[u32],
+        stream: &mut Stream,
+        best: &mut Best,
+    ) {
+        let node = &self.node;
+        let fits_buckets = node.is_variance && problem.weight_tells_size();
+        for &feature in features {
+            let search = Search { problem, node, draws, feature };
+            if problem.splitter == Splitter::Random {
+                super::random::search(search, &mut self.grouper, &mut self.sweeper, stream, best);
+            } else if fits_buckets && !search.has_many_levels() && problem.direction(feature) == 0 {
+                self.buckets.search_edges(simd, search, best);
+            } else if let Some(groups) = self.grouper.group(search) {
+                if search.has_many_levels() {
+                    self.levels.search(search, groups, &mut self.sweeper, best);
+                } else {
+                    self.sweeper.search(search, groups, best);
+                }
             }
-        } else if node.is_variance
-            && problem.weight_tells_size()
-            && problem.direction(search.feature) == 0
-        {
-            self.buckets.search(simd, search, best);
-        } else if let Some(groups) = self.grouper.group(search) {
-            self.sweeper.search(search, groups, best);
         }
+        self.buckets.search_insides(simd, Search { problem, node, draws, feature: 0 }, best);
     }
 }

@@ -1,7 +1,14 @@
 //! One pass over a node's rows: enough to make it a leaf, or to decide that it may be split.
 
+use std::hint::select_unpredictable;
+
 use super::bounds::Bounds;
 use super::problem::{Draw, Problem};
+
+use crate::scratch::Scratch;
+
+/// Neighbouring rows often share a class, so they take turns among this many sums for it.
+const TURNS: usize = 4;
 
 /// The size and target of a node.
 #[derive(Default)]
@@ -14,44 +21,49 @@ pub(crate) struct Summary {
     pub(super) lowest: f64,
     pub(super) highest: f64,
     /// The classes present, ascending, with their weights.
-    pub(super) classes: Vec<(u32, f64)>,
-    /// By class. All zero between calls.
-    class_weights: Vec<f64>,
+    classes: Scratch<(u32, f64)>,
+    /// By class, in turns. All zero between calls.
+    class_weights: Vec<[f64; TURNS]>,
 }
 
 impl Summary {
-    #[inline]
+    #[inline(always)]
     pub fn measure(&mut self, problem: &Problem, draws: &[Draw]) {
         match problem.n_classes {
-            None => self.measure_numbers(problem, draws),
-            Some(..=2) => self.measure_two_classes(problem, draws),
-            Some(n_classes) => self.measure_classes(problem, draws, n_classes as usize),
+            None => self.measure_numbers(*problem, draws),
+            Some(..=2) => self.measure_two_classes(*problem, draws),
+            Some(n_classes) => self.measure_classes(*problem, draws, n_classes as usize),
         }
     }
 
-    #[inline]
-    fn measure_numbers(&mut self, problem: &Problem, draws: &[Draw]) {
+    #[inline(always)]
+    fn measure_numbers(&mut self, problem: Problem, draws: &[Draw]) {
         let pivot = draws[0].target;
-        let (mut count, mut weight, mut sum, mut lowest, mut highest) = (0, 0.0, 0.0, pivot, pivot);
+        let (mut count, mut weight, mut sums, mut lowest, mut highest) =
+            (0, 0.0, [0.0; 2], pivot, pivot);
         for draw in draws {
             let (own, target) = (problem.weight(draw), draw.target);
             count += draw.count;
-            weight += own;
-            sum += own * (target - pivot);
+            if problem.weights.is_some() {
+                weight += own;
+            }
+            // Two sums in turn, as each addition waits for the last.
+            sums = [sums[1], sums[0] + own * (target - pivot)];
             // Targets are never NaN, and `f64::min` would pay for handling it.
             lowest = if lowest < target { lowest } else { target };
             highest = if highest > target { highest } else { target };
         }
-        (self.draws, self.weight, self.pivot, self.offset) = (count, weight, pivot, sum / weight);
-        (self.lowest, self.highest) = (lowest, highest);
+        let weight = if problem.weights.is_some() { weight } else { count.into() };
+        (self.draws, self.weight, self.lowest, self.highest) = (count, weight, lowest, highest);
+        (self.pivot, self.offset) = (pivot, (sums[0] + sums[1]) / weight);
     }
 
-    #[inline]
-    fn measure_two_classes(&mut self, problem: &Problem, draws: &[Draw]) {
+    #[inline(always)]
+    fn measure_two_classes(&mut self, problem: Problem, draws: &[Draw]) {
         let (mut count, mut seconds) = (0, 0);
         for draw in draws {
             count += draw.count;
-            seconds += draw.count * u32::from(draw.target.to_bits() != 0);
+            seconds += draw.count * draw.class() as u32;
         }
         let mut weights = [f64::from(count - seconds), f64::from(seconds)];
         if problem.weights.is_some() {
@@ -60,38 +72,58 @@ impl Summary {
                 [first + weight * (1.0 - draw.target), second + weight * draw.target]
             });
         }
-        self.classes.clear();
-        self.classes.extend([(0, weights[0]), (1, weights[1])]);
-        self.classes[0] = self.classes[usize::from(weights[0] == 0.0)];
-        self.classes.truncate(1 + usize::from((weights[0] > 0.0) & (weights[1] > 0.0)));
+        let (first, mixed) = (usize::from(seconds == count), (seconds > 0) & (seconds < count));
+        self.classes.take(2).copy_from_slice(&[(first as u32, weights[first]), (1, weights[1])]);
+        self.classes.take(1 + usize::from(mixed));
         (self.draws, self.weight) = (count, weights[0] + weights[1]);
-        (self.pivot, self.offset) = (0.0, weights[1] / self.weight);
+        self.place_classes();
     }
 
-    fn measure_classes(&mut self, problem: &Problem, draws: &[Draw], n_classes: usize) {
-        self.class_weights.resize(n_classes, 0.0);
-        self.classes.clear();
-        self.draws = 0;
-        for draw in draws {
-            self.draws += draw.count;
-            self.class_weights[draw.target as usize] += problem.weight(draw);
+    fn measure_classes(&mut self, problem: Problem, draws: &[Draw], n_classes: usize) {
+        self.class_weights.resize(n_classes, [0.0; TURNS]);
+        let (class_weights, mut count) = (&mut self.class_weights[..], 0);
+        for (at, draw) in draws.iter().enumerate() {
+            count += draw.count;
+            class_weights[draw.class()][at % TURNS] += problem.weight(draw);
         }
-        let mut take = |class: u32| {
-            let weight = std::mem::take(&mut self.class_weights[class as usize]);
-            (weight > 0.0).then_some((class, weight))
+        let (classes, mut n_present) = (self.classes.take(n_classes + 1), 0);
+        let mut take = |class: usize| {
+            let weight = std::mem::take(&mut class_weights[class]).iter().sum();
+            classes[n_present] = (class as u32, weight);
+            n_present += usize::from(weight > 0.0);
         };
-        if n_classes <= 4 * draws.len() {
-            self.classes.extend((0..n_classes as u32).filter_map(take));
+        if n_classes <= 2 * draws.len() {
+            (0..n_classes).for_each(take);
         } else {
-            self.classes.extend(draws.iter().filter_map(|draw| take(draw.target as u32)));
-            self.classes.sort_unstable_by_key(|&(class, _)| class);
+            draws.iter().for_each(|draw| take(draw.class()));
+            classes[..n_present].sort_unstable_by_key(|&(class, _)| class);
         }
-        self.weight = self.classes.iter().map(|&(_, weight)| weight).sum();
+        self.weight = self.classes.take(n_present).iter().map(|&(_, weight)| weight).sum();
+        self.draws = count;
+        self.place_classes();
+    }
+
+    /// Takes the first and last class as numbers, which is of use where there are no others. The
+    /// pivot is the heavier, so that the tiny residual of a dominant class keeps its precision.
+    #[inline(always)]
+    fn place_classes(&mut self) {
+        let (first, last) = (self.classes[0], self.classes[self.classes.len() - 1]);
+        (self.lowest, self.highest) = (first.0.into(), last.0.into());
+        let (heavier, lighter) =
+            select_unpredictable(first.1 >= last.1, (first, last), (last, first));
+        self.pivot = heavier.0.into();
+        self.offset = (f64::from(lighter.0) - self.pivot) * lighter.1 / self.weight;
+    }
+
+    /// The classes present, ascending, with their weights. Empty for numbers.
+    #[inline(always)]
+    pub(super) fn classes(&self) -> &[(u32, f64)] {
+        &self.classes
     }
 
     #[inline]
     pub fn is_pure(&self) -> bool {
-        if self.classes.is_empty() { self.lowest == self.highest } else { self.classes.len() == 1 }
+        self.lowest == self.highest
     }
 
     /// The mean of a numeric target, or the share of the second of two classes.
@@ -107,8 +139,7 @@ impl Summary {
         if second == self.mean() {
             self.classes.iter_mut().for_each(|(_, weight)| *weight /= self.weight);
         } else {
-            self.classes.clear();
-            self.classes.extend([(0, 1.0 - second), (1, second)]);
+            self.classes.take(2).copy_from_slice(&[(0, 1.0 - second), (1, second)]);
         }
         &self.classes
     }

@@ -6,6 +6,7 @@ use super::problem::Role;
 use super::search::{Best, Cut, Search};
 use super::tally::{Entropy, Gini, Poisson, Tally, Variance};
 use crate::data::MISSING;
+use crate::scratch::Scratch;
 
 /// Work that needs a pair of empty tallies, whichever criterion they are for.
 pub(super) trait TallyWork {
@@ -73,8 +74,8 @@ impl TallyWork for Costs<'_> {
 #[derive(Default)]
 pub(super) struct Sweeper {
     pub tallies: Tallies,
-    up_to: Vec<f64>,
-    from: Vec<f64>,
+    up_to: Scratch<f64>,
+    from: Scratch<f64>,
 }
 
 impl Sweeper {
@@ -127,9 +128,7 @@ impl Sweeper {
     }
 
     fn note_costs(&mut self, search: Search, as_squares: bool, groups: &[Group]) {
-        self.up_to.resize(self.up_to.len().max(groups.len()), 0.0);
-        self.from.resize(self.up_to.len(), 0.0);
-        let (up_to, from) = (&mut self.up_to[..groups.len()], &mut self.from[..groups.len()]);
+        let (up_to, from) = (self.up_to.take(groups.len()), self.from.take(groups.len()));
         self.tallies.lend(search, as_squares, Costs { groups, up_to, from });
     }
 
