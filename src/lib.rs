@@ -1,5 +1,6 @@
 //! Decision trees and random forests on exact splits, with native categories and missing values.
 
+pub mod cart;
 pub mod data;
 mod error;
 pub mod forest;
@@ -13,6 +14,7 @@ mod scratch;
 mod split;
 pub mod tree;
 
+pub use cart::{DecisionTree, TreeSettings};
 pub use data::{Column, Dataset, Table, Target};
 pub use error::{Error, Result};
 pub use forest::{Forest, ForestSettings};

@@ -8,6 +8,7 @@ from sklearn.utils._param_validation import StrOptions
 
 from weald import _settings
 from weald._evaluation import aligned, confusion_table, figure, table_text
+from weald._forest_trees import ForestTrees
 from weald._model import Model
 from weald._progress import Progress, progress_bar
 from weald._targets import observe
@@ -17,7 +18,7 @@ from weald._weald import Forest
 T = TypeVar("T")
 
 
-class BaseForest(Model[Forest]):
+class BaseForest(ForestTrees, Model[Forest]):
     """A model that averages trees, each grown on its own sample of the rows."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {

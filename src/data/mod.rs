@@ -23,5 +23,6 @@ pub use schema::{Feature, Kind, Levels, Schema};
 pub use table::{Column, Table, Unit};
 #[cfg(feature = "python")]
 pub(crate) use table::{Content, Role, intern};
+pub(crate) use target::refuse;
 pub use target::{Outcome, Target};
 pub use values::{Sparse, Values};

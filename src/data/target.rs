@@ -139,7 +139,12 @@ impl Target {
     }
 }
 
-fn refuse(values: &[f64], bad: impl Fn(f64) -> bool, problem: &str, remedy: &str) -> Result<()> {
+pub(crate) fn refuse(
+    values: &[f64],
+    bad: impl Fn(f64) -> bool,
+    problem: &str,
+    remedy: &str,
+) -> Result<()> {
     let Some(first) = values.iter().position(|&value| bad(value)) else { return Ok(()) };
     let (count, rows) = (values.iter().filter(|&&value| bad(value)).count(), values.len());
     Err(Error::Data(format!("{problem} on {count} of {rows} rows (first: row {first}); {remedy}")))

@@ -7,6 +7,7 @@ mod metrics;
 mod run;
 mod shortcuts;
 mod table;
+mod tree;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _weald {
@@ -18,6 +19,8 @@ mod _weald {
     use super::metrics::PyMetrics;
     #[pymodule_export]
     use super::table::{PyColumn, PyTable};
+    #[pymodule_export]
+    use super::tree::{PyDecisionTree, check_exposure, concordance, survival_exposure};
 
     #[pymodule_export]
     #[expect(non_upper_case_globals)]

@@ -117,7 +117,7 @@ impl Summary {
 
     /// The classes present, ascending, with their weights. Empty for numbers.
     #[inline(always)]
-    pub(super) fn classes(&self) -> &[(u32, f64)] {
+    pub(crate) fn classes(&self) -> &[(u32, f64)] {
         &self.classes
     }
 

@@ -12,7 +12,8 @@ pub(crate) struct Size {
     pub deviance: f64,
 }
 
-/// A tree under construction. Every node is a leaf until it is split.
+/// A tree under construction. Every node is a leaf until it is split, and the children of the
+/// `k`th split, from 0, are nodes `2k + 1` and `2k + 2`.
 pub(crate) struct Builder {
     nodes: Vec<Node>,
     sizes: Vec<Size>,
@@ -75,6 +76,30 @@ impl Builder {
                 node::span(self.shares.len() - shares.len(), shares.len())
             }
         };
+    }
+
+    /// Puts a branch that was built apart in the place of a leaf. Its splits come after those made
+    /// so far. Returns what was added to the numbers of its nodes, the root aside.
+    pub fn graft(&mut self, at: usize, branch: Self) -> usize {
+        let shift = self.nodes.len() - 1;
+        for (from, (mut node, size)) in branch.nodes.into_iter().zip(branch.sizes).enumerate() {
+            let to = if from == Self::ROOT { at } else { from + shift };
+            node.left = if node.is_leaf() { to as u32 } else { node.left + shift as u32 };
+            if node.test & Node::LIST != 0 {
+                node.payload += self.level_lists.len() as u64;
+            } else if node.is_leaf() && self.n_classes.is_some() && node.payload >> 32 != 0 {
+                node.payload += self.shares.len() as u64;
+            }
+            if from == Self::ROOT {
+                (self.nodes[at], self.sizes[at]) = (node, size);
+            } else {
+                self.nodes.push(node);
+                self.sizes.push(size);
+            }
+        }
+        self.level_lists.extend(branch.level_lists);
+        self.shares.extend(branch.shares);
+        shift
     }
 
     /// Copies the tree out at its exact size, and starts a new one in the same memory.

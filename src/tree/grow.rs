@@ -1,12 +1,12 @@
 //! The one grower, for every criterion and every kind of tree.
 
 use std::collections::BinaryHeap;
-use std::ops::Range;
 
 use super::builder::{Builder, Size};
 use super::features::Deck;
 use super::model::{Leaf, Tree};
 use super::partition::Partitioner;
+use super::policy::{Plain, Policy, Site};
 use super::settings::Growth;
 use crate::data::{Dataset, Target};
 use crate::random::Stream;
@@ -15,10 +15,13 @@ use crate::{Result, job};
 
 /// A feature with more values than this has had a fair chance to split a node in which it varies.
 const FEW_VALUES: usize = 10;
+/// A branch of this many draws repays the working memory of another grower.
+const WORTH_A_THREAD: usize = 1024;
 
 /// Grows trees one after another, in the same working memory.
-pub(crate) struct Grower<'a> {
+pub(crate) struct Grower<'a, P = Plain> {
     problem: Problem<'a>,
+    policy: P,
     growth: &'a Growth,
     max_features: usize,
     /// `min_impurity_decrease`, in the units of a gain on the current sample.
@@ -31,30 +34,51 @@ pub(crate) struct Grower<'a> {
 }
 
 /// A node that is yet to be split or made a leaf.
-struct Bud {
-    node: usize,
-    draws: Range<usize>,
+pub(super) struct Bud<'s> {
+    pub node: usize,
+    pub draws: &'s mut [Draw],
     depth: u32,
     /// Follows from the path to the node, so that its draws do not depend on any other branch.
     key: u64,
     bounds: Bounds,
+    /// What the policy hands down from a node to its children.
+    allowance: f64,
+}
+
+impl<'s> Bud<'s> {
+    pub fn root(draws: &'s mut [Draw], key: u64) -> Self {
+        let (bounds, allowance) = (Bounds::FREE, f64::INFINITY);
+        Self { node: Builder::ROOT, draws, depth: 0, key, bounds, allowance }
+    }
 }
 
 impl<'a> Grower<'a> {
     /// `growth` must have been checked against the data.
     pub fn new(dataset: &'a Dataset, target: &'a Target, growth: &'a Growth, role: Role) -> Self {
-        let problem = Problem {
-            columns: dataset.columns(),
-            weights: target.weights(),
-            n_classes: growth.criterion.is_for_classes().then_some(target.outcome().width() as u32),
-            criterion: growth.criterion,
-            splitter: growth.splitter,
-            min_leaf: growth.min_samples_leaf,
-            monotonic: &growth.monotonic_cst,
-            role,
-        };
+        Self::with_policy(dataset, target, growth, role, Plain)
+    }
+
+    /// Grows a tree on `sample`, which is not empty and holds rows of positive weight in ascending
+    /// order. It is left sorted by leaf.
+    pub fn grow(&mut self, sample: &mut [Draw], key: u64) -> Result<Tree> {
+        let weight = self.problem.total_weight(sample);
+        self.grow_from(Bud::root(sample, key), weight, Some)?;
+        Ok(self.builder.finish())
+    }
+}
+
+impl<'a, P: Policy> Grower<'a, P> {
+    pub(super) fn with_policy(
+        dataset: &'a Dataset,
+        target: &'a Target,
+        growth: &'a Growth,
+        role: Role,
+        policy: P,
+    ) -> Self {
+        let problem = growth.problem(dataset, target, role);
         let candidates = dataset.candidates();
         Self {
+            policy,
             growth,
             max_features: growth.max_features.resolve(candidates.len()),
             least_gain: 0.0,
@@ -67,65 +91,68 @@ impl<'a> Grower<'a> {
         }
     }
 
-    /// Grows a tree on `sample`, which is not empty and holds rows of positive weight in ascending
-    /// order. It is left sorted by leaf.
-    pub fn grow(&mut self, sample: &mut [Draw], key: u64) -> Result<Tree> {
-        self.least_gain = self.growth.min_impurity_decrease * self.problem.total_weight(sample);
-        let root = Bud {
-            node: Builder::ROOT,
-            draws: 0..sample.len(),
-            depth: 0,
-            key,
-            bounds: Bounds::FREE,
-        };
-        match self.growth.max_leaf_nodes {
-            None => self.grow_depth_first(sample, root)?,
-            Some(most_leaves) => self.grow_best_first(sample, root, most_leaves)?,
+    /// Grows the branch under `root`, of a tree whose whole sample has this weight. Where the order
+    /// of growth is free, `keep` sees one of each two large siblings, and may have it grown elsewhere.
+    pub(super) fn grow_from<'s>(
+        &mut self,
+        root: Bud<'s>,
+        sample_weight: f64,
+        mut keep: impl FnMut(Bud<'s>) -> Option<Bud<'s>>,
+    ) -> Result<()> {
+        self.least_gain = self.growth.min_impurity_decrease * sample_weight;
+        if let Some(most_leaves) = self.growth.max_leaf_nodes {
+            return self.grow_best_first(root, most_leaves);
         }
-        Ok(self.builder.finish())
-    }
-
-    fn grow_depth_first(&mut self, sample: &mut [Draw], root: Bud) -> Result<()> {
         let mut buds = vec![root];
-        while let Some(bud) = buds.pop() {
-            match self.choose(sample, &bud)? {
-                Some(choice) => buds.extend(self.split(sample, bud, &choice).into_iter().rev()),
-                None => self.settle(sample, &bud),
+        while let Some(mut bud) = buds.pop() {
+            match self.choose(&mut bud)? {
+                Some(choice) => {
+                    let [left, right] = self.split(bud, &choice)?;
+                    let are_large = left.draws.len().min(right.draws.len()) >= WORTH_A_THREAD;
+                    buds.extend(if are_large { keep(right) } else { Some(right) });
+                    buds.push(left);
+                }
+                None => self.settle(&bud),
             }
         }
         Ok(())
     }
 
-    fn grow_best_first(&mut self, sample: &mut [Draw], root: Bud, most_leaves: u32) -> Result<()> {
+    /// What has been grown, and the policy that saw it.
+    pub(super) fn into_parts(self) -> (Builder, P) {
+        (self.builder, self.policy)
+    }
+
+    fn grow_best_first(&mut self, root: Bud, most_leaves: u32) -> Result<()> {
         let (mut fresh, mut waiting) = (vec![root], Vec::new());
         // Gains are not negative, so their bits sort as they do. The older bud wins a tie.
         let mut queue = BinaryHeap::new();
         for _ in 1..most_leaves {
-            for bud in fresh.drain(..) {
-                match self.choose(sample, &bud)? {
+            for mut bud in fresh.drain(..) {
+                match self.choose(&mut bud)? {
                     Some(choice) => {
                         queue.push((choice.gain.to_bits(), std::cmp::Reverse(waiting.len())));
                         waiting.push(Some((bud, choice)));
                     }
-                    None => self.settle(sample, &bud),
+                    None => self.settle(&bud),
                 }
             }
             let Some((bud, choice)) = queue.pop().and_then(|(_, at)| waiting[at.0].take()) else {
                 break;
             };
-            fresh.extend(self.split(sample, bud, &choice));
+            fresh.extend(self.split(bud, &choice)?);
         }
         for bud in fresh.into_iter().chain(waiting.into_iter().flatten().map(|(bud, _)| bud)) {
-            self.summary.measure(&self.problem, &sample[bud.draws.clone()]);
-            self.settle(sample, &bud);
+            self.summary.measure(&self.problem, bud.draws);
+            self.settle(&bud);
         }
         Ok(())
     }
 
     /// Measures a node, and finds its split if it is to have one.
     #[inline]
-    fn choose(&mut self, sample: &[Draw], bud: &Bud) -> Result<Option<Choice>> {
-        let (problem, growth, draws) = (&self.problem, self.growth, &sample[bud.draws.clone()]);
+    fn choose(&mut self, bud: &mut Bud) -> Result<Option<Choice>> {
+        let (problem, growth, draws) = (&self.problem, self.growth, &*bud.draws);
         self.summary.measure(problem, draws);
         let least_draws = growth.min_samples_split.max(growth.min_samples_leaf.saturating_mul(2));
         if self.summary.is_pure()
@@ -134,13 +161,17 @@ impl<'a> Grower<'a> {
         {
             return Ok(None);
         }
+        let site = Site { problem, summary: &self.summary, draws, bounds: bud.bounds };
+        if !self.policy.is_worth_searching(site, &mut bud.allowance) {
+            return Ok(None);
+        }
         job::checkpoint()?;
         let mut stream = Stream::new(bud.key);
         self.searcher.begin(problem, &self.summary, draws, bud.bounds);
         let choice = if problem.role == Role::Alone && self.max_features == self.deck.all().len() {
-            self.searcher.search(problem, draws, self.deck.all(), &mut stream)?
+            self.policy.search(&mut self.searcher, site, self.deck.all(), &mut stream)?
         } else {
-            self.search_hands(draws, &mut stream)?
+            self.search_hands(bud, &mut stream)?
         };
         Ok(choice.filter(|choice| choice.gain >= self.least_gain))
     }
@@ -151,8 +182,9 @@ impl<'a> Grower<'a> {
     /// always dealing again would overfit noisy ones. So another hand is dealt, unless a feature of
     /// many values varied in the node and still failed.
     #[inline]
-    fn search_hands(&mut self, draws: &[Draw], stream: &mut Stream) -> Result<Option<Choice>> {
-        let problem = &self.problem;
+    fn search_hands(&mut self, bud: &Bud, stream: &mut Stream) -> Result<Option<Choice>> {
+        let (problem, draws) = (&self.problem, &*bud.draws);
+        let site = Site { problem, summary: &self.summary, draws, bounds: bud.bounds };
         let had_its_chance = |&feature: &u32| {
             let column = problem.column(feature);
             let first = column.rank(draws[0].row);
@@ -162,7 +194,7 @@ impl<'a> Grower<'a> {
         self.deck.gather();
         loop {
             let hand = self.deck.deal(self.max_features, stream);
-            let choice = self.searcher.search(problem, draws, hand, stream)?;
+            let choice = self.policy.search(&mut self.searcher, site, hand, stream)?;
             if choice.is_some() || hand.is_empty() || hand.iter().any(had_its_chance) {
                 return Ok(choice);
             }
@@ -170,9 +202,10 @@ impl<'a> Grower<'a> {
     }
 
     #[inline]
-    fn split(&mut self, sample: &mut [Draw], bud: Bud, choice: &Choice) -> [Bud; 2] {
-        let draws = &mut sample[bud.draws.clone()];
-        let (n_left, split) = self.partitioner.apply(&self.problem, draws, choice);
+    fn split<'s>(&mut self, bud: Bud<'s>, choice: &Choice) -> Result<[Bud<'s>; 2]> {
+        let draws = bud.draws;
+        let (n_left, split) =
+            self.policy.divide(&mut self.partitioner, &self.problem, draws, choice)?;
         let nodes = self.builder.split(bud.node, split);
         let bounds = match self.problem.direction(choice.feature) {
             0 => [bud.bounds; 2],
@@ -184,27 +217,27 @@ impl<'a> Grower<'a> {
                 bud.bounds.divide(means, direction)
             }
         };
-        let middle = bud.draws.start + n_left;
-        let draws = [bud.draws.start..middle, middle..bud.draws.end];
+        let (left, right) = draws.split_at_mut(n_left);
         let mut keys = Stream::new(!bud.key);
-        [0, 1].map(|side| Bud {
+        Ok([(0, left), (1, right)].map(|(side, draws)| Bud {
             node: nodes[side],
-            draws: draws[side].clone(),
+            draws,
             depth: bud.depth + 1,
             key: keys.key(),
             bounds: bounds[side],
-        })
+            allowance: bud.allowance,
+        }))
     }
 
     /// Makes a leaf of the node that was measured last.
     #[inline]
-    fn settle(&mut self, sample: &[Draw], bud: &Bud) {
+    fn settle(&mut self, bud: &Bud) {
         let summary = &mut self.summary;
         let mut size = Size { draws: summary.draws, weight: summary.weight, deviance: 0.0 };
         let leaf = if self.problem.n_classes.is_some() {
             Leaf::Shares(summary.shares(bud.bounds))
         } else {
-            size.deviance = summary.deviance(&self.problem, &sample[bud.draws.clone()]);
+            size.deviance = summary.deviance(&self.problem, bud.draws);
             Leaf::Mean(bud.bounds.clamp(summary.mean()))
         };
         self.builder.leaf(bud.node, leaf, size);

@@ -3,18 +3,23 @@
 //! Forests and pruned trees are both built from the [`Tree`] here, which knows features only by
 //! position and holds no names.
 
+mod branches;
 mod builder;
 mod features;
 mod grow;
 mod model;
 mod node;
 mod partition;
+mod policy;
 mod settings;
 mod stats;
 mod walk;
 
+pub(crate) use branches::Branches;
 pub(crate) use grow::Grower;
 pub use model::{Leaf, Rule, Split, Tree};
+pub(crate) use partition::{Partitioner, between};
+pub(crate) use policy::{Policy, Site};
 pub use settings::{Growth, MaxFeatures};
 pub use stats::NodeStats;
 pub(crate) use walk::Block;

@@ -9,7 +9,7 @@ use crate::split::{Choice, Cut, Draw, Problem};
 
 /// Working memory for dividing nodes.
 #[derive(Default)]
-pub(super) struct Partitioner {
+pub(crate) struct Partitioner {
     right: Scratch<u128>,
     level_goes_right: Scratch<bool>,
 }
@@ -87,7 +87,6 @@ impl Partitioner {
     }
 
     /// Moves the draws that go left to the front, and returns their number.
-    #[allow(dead_code)]
     #[inline(always)]
     pub fn divide(&mut self, draws: &mut [Draw], goes_right: impl FnMut(&Draw) -> bool) -> usize {
         divide(&mut self.right, draws, goes_right)
@@ -119,7 +118,7 @@ fn divide(
 
 /// A threshold that is at least the value ranked `below`, and under the one ranked `above`.
 #[inline]
-fn between(column: &Ranked, below: u32, above: u32) -> f64 {
+pub(crate) fn between(column: &Ranked, below: u32, above: u32) -> f64 {
     if above == MISSING {
         return f64::INFINITY;
     }

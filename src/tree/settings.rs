@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Dataset, Outcome, Rows, Target};
+use crate::split::{Problem, Role};
 use crate::{Criterion, Error, Result, Splitter};
 
 /// How many features are drawn and searched at each node.
@@ -103,6 +104,24 @@ impl Growth {
                 Err(Error::setting("max_features", count, remedy))
             }
             _ => self.check_monotonic(dataset, target.outcome()),
+        }
+    }
+
+    pub(crate) fn problem<'a>(
+        &'a self,
+        dataset: &'a Dataset,
+        target: &'a Target,
+        role: Role,
+    ) -> Problem<'a> {
+        Problem {
+            columns: dataset.columns(),
+            weights: target.weights(),
+            n_classes: self.criterion.is_for_classes().then_some(target.outcome().width() as u32),
+            criterion: self.criterion,
+            splitter: self.splitter,
+            min_leaf: self.min_samples_leaf,
+            monotonic: &self.monotonic_cst,
+            role,
         }
     }
 

@@ -13,12 +13,17 @@ ONE_FULL_TREE = {
     "min_samples_split": 2,
     "random_state": 0,
 }
+UNPRUNED = {"cp": None, "cv": 0, "min_samples_split": 2, "max_depth": None}
 
 # Each way to get one fully grown tree on all rows and features: its classifier and its regressor.
 FULL_TREES = {
     "forest": (
         partial(weald.RandomForestClassifier, **ONE_FULL_TREE),
         partial(weald.RandomForestRegressor, **ONE_FULL_TREE),
+    ),
+    "tree": (
+        partial(weald.DecisionTreeClassifier, **UNPRUNED),
+        partial(weald.DecisionTreeRegressor, **UNPRUNED),
     ),
 }
 

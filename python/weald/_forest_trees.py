@@ -1,0 +1,44 @@
+"""A forest's trees, as models of their own."""
+
+from numbers import Integral
+
+from weald._model import Fitted, Model
+from weald._tree import DecisionTreeClassifier, DecisionTreeRegressor
+from weald._weald import DecisionTree, Forest
+
+
+class ForestTrees(Model[Forest]):
+    """Gives a forest its `tree` method."""
+
+    def tree(self, i: int) -> DecisionTreeClassifier | DecisionTreeRegressor:
+        """Take out one tree, to print, plot, prune or predict with.
+
+        Parameters
+        ----------
+        i : int
+            Its position, from 0. A negative one counts from the end.
+
+        Returns
+        -------
+        DecisionTreeClassifier or DecisionTreeRegressor
+            A fitted tree. Its sizes count draws, and it has no surrogates or cross-validated errors.
+
+        Examples
+        --------
+        >>> import weald
+        >>> forest = weald.RandomForestRegressor(3).fit([[1], [2]] * 20, [5, 9] * 20)
+        >>> forest.tree(0).rules()["value"].to_list()
+        [5.0, 9.0]
+        """
+        state = self._state
+        n_trees = state.native.n_trees
+        if not isinstance(i, Integral) or not -n_trees <= i < n_trees:
+            raise ValueError(f"i={i!r} is not valid: the forest has trees 0 to {n_trees - 1}")
+        kind = DecisionTreeRegressor if state.classes is None else DecisionTreeClassifier
+        tree = kind(cp=None, cv=0, max_surrogates=0)
+        # A forest's class weights thin its samples, which a tree's do not.
+        shared = (vars(tree).keys() & vars(self).keys()) - {"class_weight"}
+        tree.set_params(**{name: getattr(self, name) for name in shared})
+        native = DecisionTree.from_forest(state.native, i % n_trees, self._threads)
+        tree._fitted = Fitted(native, state.classes, state.target_name)
+        return tree

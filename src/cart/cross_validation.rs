@@ -1,0 +1,128 @@
+//! The held-out risk of each subtree in a cp table.
+
+use rayon::prelude::*;
+
+use super::fit::{Fit, Grown};
+use super::folds::Rounds;
+use super::fork::{cell, locate};
+use super::policy::Purpose;
+use super::prune::CpRow;
+use super::risk::{self, Prior};
+use super::weakest_link::survives;
+use crate::split::Draw;
+use crate::tree::Partitioner;
+use crate::{Result, job};
+
+/// Rounds are run this many at a time and added in order, which bounds memory and fixes the bits.
+const ROUNDS_AT_ONCE: usize = 64;
+
+/// The weighted sums of losses and of their squares. A loss of 1 is the root's mean risk.
+type Sums = [f64; 2];
+
+struct Validation<'a> {
+    fit: &'a Fit<'a>,
+    /// For each row of the table, the price at which the rounds' trees stand in for it.
+    prices: Vec<f64>,
+    /// The root's risk per unit of weight.
+    mean_risk: f64,
+    prior: Option<Prior>,
+}
+
+/// Fills in the table's cross-validated errors, unless no round has rows on both sides.
+pub(super) fn score(
+    fit: &Fit,
+    rounds: &Rounds,
+    root_risk: f64,
+    prior: Option<Prior>,
+    table: &mut [CpRow],
+) -> Result<()> {
+    let weights = || (0..fit.cases.values().len()).map(|row| fit.cases.weight(row));
+    let (weight, n_rows) = (weights().sum::<f64>(), weights().filter(|&w| w > 0.0).count());
+    // A subtree is best over a range of prices, and is judged at their geometric middle.
+    let middles = table.windows(2).map(|rows| (rows[0].cp * rows[1].cp).sqrt());
+    let prices = std::iter::once(f64::INFINITY).chain(middles).collect();
+    let mean_risk = if root_risk > 0.0 { root_risk / weight } else { 1.0 };
+    let validation = Validation { fit, prices, mean_risk, prior };
+
+    let (mut steps, mut scored) = (vec![[0.0; 2]; table.len() + 1], 0.0);
+    for first in (0..rounds.len()).step_by(ROUNDS_AT_ONCE) {
+        let batch = (first..rounds.len().min(first + ROUNDS_AT_ONCE)).into_par_iter();
+        let run = |round| validation.run(rounds.counts(round, fit.cases.values().len()));
+        for (weight, own) in batch.with_max_len(1).map(run).collect::<Result<Vec<_>>>()? {
+            scored += weight;
+            steps.iter_mut().zip(own).for_each(|(step, own)| add(step, own, 1.0));
+        }
+    }
+    // Weights count cases, as in rpart, but rows never count as fewer cases than there are rows.
+    let n_cases = weight.max(n_rows as f64) * (scored / weight).min(1.0);
+    let mut sums = [0.0; 2];
+    for (row, step) in table.iter_mut().zip(steps).filter(|_| scored > 0.0) {
+        add(&mut sums, step, 1.0);
+        let [mean, mean_square] = sums.map(|sum| (sum / scored).max(0.0));
+        row.cv_error = Some(mean);
+        row.cv_std = Some(((mean_square - mean * mean).max(0.0) / n_cases).sqrt());
+    }
+    Ok(())
+}
+
+impl Validation<'_> {
+    /// Returns the weight that was scored, and how the sums change at each row of the table.
+    fn run(&self, counts: [Vec<u32>; 2]) -> Result<(f64, Vec<Sums>)> {
+        job::checkpoint()?;
+        let [mut sample, mut held_out] = counts.map(|counts| self.fit.draws(counts));
+        if sample.is_empty() || held_out.is_empty() {
+            return Ok((0.0, Vec::new()));
+        }
+        let weight = |draws: &[Draw]| draws.iter().map(|draw| self.case_weight(draw)).sum::<f64>();
+        let prior = self.prior.and_then(|whole| self.fit.root(&sample).1.or(Some(whole)));
+        let unit = self.mean_risk * weight(&sample);
+        let grown = self.fit.grow(&mut sample, unit, prior, Purpose::Score)?;
+        Ok((weight(&held_out), self.steps(grown, prior, &mut held_out)?))
+    }
+
+    /// A node is a leaf from the table row that first splits its parent to the one that first splits
+    /// it. So one walk scores every subtree, however long the table is.
+    fn steps(&self, grown: Grown, prior: Option<Prior>, draws: &mut [Draw]) -> Result<Vec<Sums>> {
+        let Fit { dataset, target, settings, .. } = self.fit;
+        let (columns, criterion) = (dataset.columns(), settings.growth.criterion);
+        let stats = risk::of_nodes(grown.stats, criterion, prior);
+        let mut steps = vec![[0.0; 2]; self.prices.len() + 1];
+        let mut partitioner = Partitioner::default();
+        let mut pending = vec![(0, draws, 0)];
+        while let Some((node, draws, from)) = pending.pop() {
+            job::checkpoint()?;
+            let fork =
+                locate(&grown.tree, node).map(|(fork, children)| (&grown.forks[fork], children));
+            let complexity = fork.map_or(0.0, |(fork, _)| fork.complexity);
+            let until = self.prices.partition_point(|&price| !survives(complexity, price));
+            if from < until {
+                let (loss, mut sums) = (risk::loss(criterion, stats.value(node)), [0.0; 2]);
+                for draw in &*draws {
+                    let row = draw.row as usize;
+                    let exposure = target.weight(row) / self.fit.cases.weight(row);
+                    let loss = exposure * loss(draw.target) / self.mean_risk;
+                    add(&mut sums, [loss, loss * loss], self.case_weight(draw));
+                }
+                add(&mut steps[from], sums, 1.0);
+                add(&mut steps[until], sums, -1.0);
+            }
+            if let Some((fork, children)) = fork.filter(|_| until < self.prices.len()) {
+                let n_left = partitioner.divide(draws, |draw| {
+                    !fork.sends_left(settings.missing, |feature| cell(&columns[feature], draw))
+                });
+                let sides: [_; 2] = draws.split_at_mut(n_left).into();
+                let sides = children.into_iter().zip(sides).filter(|(_, side)| !side.is_empty());
+                pending.extend(sides.map(|(child, side)| (child, side, until)));
+            }
+        }
+        Ok(steps)
+    }
+
+    fn case_weight(&self, draw: &Draw) -> f64 {
+        f64::from(draw.count) * self.fit.cases.weight(draw.row as usize)
+    }
+}
+
+fn add(sums: &mut Sums, more: Sums, times: f64) {
+    *sums = [sums[0] + times * more[0], sums[1] + times * more[1]];
+}

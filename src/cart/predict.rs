@@ -1,0 +1,100 @@
+//! A single tree's answers for new rows.
+
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2};
+
+use super::model::DecisionTree;
+use super::settings::Missing;
+use crate::data::{Outcome, Rows, Table, TableRows};
+use crate::metrics::likeliest;
+use crate::tree::Block;
+use crate::{Error, Result, job, memory};
+
+/// Surrogates are followed for this many rows at a time.
+const STRETCH: usize = 256;
+
+impl DecisionTree {
+    /// Matches a table to the tree's features, by column name and level label.
+    pub fn rows<'t>(&self, table: &'t Table<'t>) -> Result<TableRows<'t>> {
+        TableRows::new(&self.schema, table)
+    }
+
+    /// Rows x 1 for numbers and rates, rows x classes for class shares.
+    pub fn predict(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
+        let width = self.outcome.width();
+        let mut values = memory::zeros([rows.n_rows(), width], "the predictions")?;
+        self.fill(rows, values.as_slice_mut().expect("a new array"), |values, row, leaf| {
+            self.tree.leaf(leaf).add_to(&mut values[row * width..]);
+        })?;
+        Ok(values)
+    }
+
+    /// Each row's likeliest class.
+    pub fn predict_labels(&self, rows: &dyn Rows) -> Result<Vec<&str>> {
+        let Outcome::Classes(labels) = &self.outcome else {
+            return Err(Error::Data("this tree predicts numbers; call `predict`".into()));
+        };
+        Ok(self.predict(rows)?.outer_iter().map(|shares| &*labels[likeliest(shares)]).collect())
+    }
+
+    /// The node at which each row ends.
+    pub fn apply(&self, rows: &dyn Rows) -> Result<Array1<u32>> {
+        let mut leaves = memory::zeros(rows.n_rows(), "the leaves")?;
+        self.fill(rows, leaves.as_slice_mut().expect("a new array"), |leaves, row, leaf| {
+            leaves[row] = leaf as u32;
+        })?;
+        Ok(leaves)
+    }
+
+    /// Fails unless `rows` are coded by this tree's schema.
+    pub(crate) fn expect_schema(&self, rows: &dyn Rows) -> Result<()> {
+        let is_own = Arc::ptr_eq(rows.schema(), &self.schema) || rows.schema() == &self.schema;
+        is_own
+            .then_some(())
+            .ok_or_else(|| Error::Data("these rows were coded for another model".into()))
+    }
+
+    /// Calls `arrive(part, row, leaf)` for each row, with the part of `out` for its block.
+    fn fill<T: Send>(
+        &self,
+        rows: &dyn Rows,
+        out: &mut [T],
+        arrive: impl Fn(&mut [T], usize, usize) + Sync,
+    ) -> Result<()> {
+        self.expect_schema(rows)?;
+        Block::fill(rows, out, |block, out| {
+            let arrive = |row, leaf| arrive(out, row, leaf);
+            match self.settings.missing {
+                Missing::Learn => block.walk_all(&self.tree, arrive),
+                Missing::Surrogate => self.walk_with_surrogates(rows, block, arrive),
+            }
+        })
+    }
+
+    fn walk_with_surrogates(
+        &self,
+        rows: &dyn Rows,
+        block: &Block,
+        mut arrive: impl FnMut(usize, usize),
+    ) -> Result<()> {
+        let (range, stretch) = (block.rows(), STRETCH.min(block.rows().len()));
+        let mut cells = vec![0.0; self.schema.features.len() * stretch];
+        for start in range.clone().step_by(stretch) {
+            job::checkpoint()?;
+            let length = stretch.min(range.end - start);
+            for (feature, column) in cells.chunks_mut(stretch).enumerate() {
+                rows.read(feature, start, &mut column[..length]);
+            }
+            for row in 0..length {
+                let mut node = 0;
+                while let Some((fork, [left, right])) = self.fork(node) {
+                    let cell = |feature| cells[feature * stretch + row];
+                    node = if fork.sends_left(Missing::Surrogate, cell) { left } else { right };
+                }
+                arrive(start - range.start + row, node);
+            }
+        }
+        Ok(())
+    }
+}

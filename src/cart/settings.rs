@@ -1,0 +1,54 @@
+//! The settings of a single tree.
+
+use serde::{Deserialize, Serialize};
+
+use crate::forest::ClassWeight;
+use crate::tree::Growth;
+use crate::{Criterion, Error, Result};
+
+/// What a tree does with a row that lacks the feature of a split.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Missing {
+    /// Each split learns a side for such rows, as in a forest.
+    Learn,
+    /// Each split is chosen on the rows that have its feature. The others follow the first
+    /// surrogate that they can answer, or else the majority.
+    Surrogate,
+}
+
+/// How a single tree is grown and pruned.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TreeSettings {
+    /// The criterion, and the limits on size.
+    pub growth: Growth,
+    /// The share of the root's risk that a split must save, on average over its branch, to be kept.
+    /// `None` keeps every split.
+    pub cp: Option<f64>,
+    /// How missing values are routed.
+    pub missing: Missing,
+    /// The most surrogates kept for a split. 0 saves the search for them.
+    pub max_surrogates: usize,
+    /// Multiplies each row's weight.
+    pub class_weight: Option<ClassWeight>,
+    /// Decides random folds, and any random features and splits.
+    pub seed: u64,
+}
+
+impl TreeSettings {
+    /// rpart's defaults.
+    pub fn new(criterion: Criterion) -> Self {
+        let growth = Growth {
+            min_samples_split: 20,
+            min_samples_leaf: 7,
+            max_depth: Some(30),
+            ..Growth::full(criterion)
+        };
+        let (cp, missing) = (Some(0.01), Missing::Learn);
+        Self { growth, cp, missing, max_surrogates: 5, class_weight: None, seed: 0 }
+    }
+}
+
+pub(super) fn check_cp(cp: f64) -> Result<f64> {
+    if cp >= 0.0 { Ok(cp) } else { Err(Error::setting("cp", cp, "use 0 or more")) }
+}

@@ -1,0 +1,117 @@
+//! Survival times as Poisson counts, after LeBlanc and Crowley (1992).
+//!
+//! Once time is measured in the cumulative hazard of all rows together, a row's event is a count of
+//! 0 or 1 over that exposure. A Poisson tree on these predicts hazards relative to the whole table.
+//!
+//! ```
+//! use weald::cart::{Folds, survival};
+//! use weald::{Column, Criterion, Dataset, DecisionTree, Table, Target, TreeSettings};
+//!
+//! let table = Table::new([Column::text("arm", ["drug", "placebo"].repeat(20))])?;
+//! let (times, events) = ([9.0, 2.0].repeat(20), Target::numbers([0.0, 1.0].repeat(20))?);
+//! let exposure = survival::exposure(&times, &events)?;
+//! let (dataset, settings) = (Dataset::new(&table)?, TreeSettings::new(Criterion::Poisson));
+//! let tree =
+//!     DecisionTree::fit_with(&dataset, &events, Some(&exposure), &Folds::Random(0), &settings)?;
+//!
+//! let hazards = tree.predict(&tree.rows(&table)?)?;
+//! assert!(hazards[[0, 0]] < 1.0 && hazards[[1, 0]] > 1.0);
+//! # Ok::<(), weald::Error>(())
+//! ```
+
+use crate::data::{Target, refuse};
+use crate::{Error, Result};
+
+/// More event times than this are thinned to their quantiles, as in rpart.
+const MOST_INTERVALS: usize = 1000;
+
+/// Each row's exposure: the cumulative hazard at its time, where the hazard is constant between
+/// event times. `events` is 1 for an event and 0 for a censored row. As in rpart, every row of
+/// positive weight counts once towards the hazard.
+pub fn exposure(times: &[f64], events: &Target) -> Result<Vec<f64>> {
+    let rows = by_time(times, events)?;
+    let had_event = |row: &&usize| events.values()[**row] == 1.0;
+    let mut ends: Vec<_> = rows.iter().filter(had_event).map(|&row| times[row]).collect();
+    ends.dedup();
+    if ends.len() > MOST_INTERVALS {
+        let step = |at: usize| (at * (ends.len() - 1)) as f64 / MOST_INTERVALS as f64;
+        let quantile = |place: f64| {
+            let (low, high) = (ends[place.floor() as usize], ends[place.ceil() as usize]);
+            low + (high - low) * place.fract()
+        };
+        ends = (0..=MOST_INTERVALS).map(step).map(quantile).collect();
+    }
+    let (Some(last), Some(&longest)) = (ends.last_mut(), rows.last()) else {
+        return Err(Error::Data("no row has an event, so there is no hazard to fit".into()));
+    };
+    *last = times[longest];
+
+    // For each interval: its start, the cumulative hazard there, and the hazard within it.
+    let mut intervals = Vec::with_capacity(ends.len());
+    let (mut at_risk, mut start, mut cumulative) = (&rows[..], 0.0, 0.0);
+    for &end in &ends {
+        let leaving;
+        (leaving, at_risk) = at_risk.split_at(at_risk.partition_point(|&row| times[row] <= end));
+        let lived = leaving.iter().map(|&row| times[row] - start).sum::<f64>()
+            + at_risk.len() as f64 * (end - start);
+        let hazard = leaving.iter().filter(had_event).count() as f64 / lived;
+        intervals.push((start, cumulative, hazard));
+        (start, cumulative) = (end, cumulative + hazard * (end - start));
+    }
+    let at_time = |&time: &f64| {
+        let (start, cumulative, hazard) = intervals[intervals.partition_point(|i| i.0 < time) - 1];
+        cumulative + hazard * (time - start)
+    };
+    Ok(times.iter().map(at_time).collect())
+}
+
+/// Harrell's concordance: among pairs in which one row is known to have outlived the other's event,
+/// the weighted share in which it has the lower hazard. Equal hazards count half. NaN if there is no
+/// such pair.
+pub fn concordance(hazards: &[f64], times: &[f64], events: &Target) -> Result<f64> {
+    events.expect_rows(hazards.len())?;
+    let rows = by_time(times, events)?;
+    let mut distinct = hazards.to_vec();
+    distinct.sort_unstable_by(f64::total_cmp);
+    distinct.dedup();
+    // A Fenwick tree of the weight of the rows that lived longer, by the rank of their hazard.
+    let mut longer = vec![0.0; distinct.len() + 1];
+    let rank = |row: usize| distinct.partition_point(|&hazard| hazard < hazards[row]);
+    let weight_below = |longer: &[f64], rank: usize| -> f64 {
+        let steps = std::iter::successors(Some(rank), |&at| (at > 0).then(|| at & (at - 1)));
+        steps.map(|at| longer[at]).sum()
+    };
+    let (mut agreeing, mut pairs) = (0.0, 0.0);
+    let ending = |row: usize| (times[row], events.values()[row]);
+    for tied in rows.chunk_by(|&a, &b| ending(a) == ending(b)).rev() {
+        for &row in tied {
+            let weight = events.weight(row) * events.values()[row];
+            let [lower, up_to] = [0, 1].map(|own| weight_below(&longer, rank(row) + own));
+            agreeing += weight * lower.midpoint(up_to);
+            pairs += weight * weight_below(&longer, distinct.len());
+        }
+        for &row in tied {
+            let mut at = rank(row) + 1;
+            while let Some(sum) = longer.get_mut(at) {
+                *sum += events.weight(row);
+                at += 1 << at.trailing_zeros();
+            }
+        }
+    }
+    Ok(agreeing / pairs)
+}
+
+/// The rows that have weight, by time. One that is censored outlives an event at the same time.
+fn by_time(times: &[f64], events: &Target) -> Result<Vec<usize>> {
+    let (flags, given) = (events.values(), times.len());
+    if given != flags.len() {
+        return Err(Error::Data(format!("there are {given} times for {} events", flags.len())));
+    }
+    let is_invalid = |time: f64| !(time > 0.0 && time.is_finite());
+    refuse(times, is_invalid, "the time is missing, infinite or not above 0", "drop those rows")?;
+    let remedy = "give the time first, and then 1 for an event or 0 for a censored row";
+    refuse(flags, |flag| flag != 0.0 && flag != 1.0, "the event is neither 0 nor 1", remedy)?;
+    let mut rows: Vec<_> = (0..given).filter(|&row| events.weight(row) > 0.0).collect();
+    rows.sort_by(|&a, &b| times[a].total_cmp(&times[b]).then(flags[b].total_cmp(&flags[a])));
+    Ok(rows)
+}

@@ -1,0 +1,158 @@
+//! The fitted single tree. Other files add methods to it with `#[pymethods]` blocks of their own.
+
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyType};
+use pythonize::{depythonize, pythonize};
+
+use super::data::{PyDataset, PyRows, PySchema, PyTarget};
+use super::forest::PyForest;
+use super::run::{run, run_here, run_over_rows};
+use crate::cart::{DecisionTree, survival};
+
+type Numbers<'py> = Bound<'py, PyArray1<f64>>;
+
+/// A fitted single tree.
+#[pyclass(name = "DecisionTree", module = "weald._weald", frozen)]
+pub struct PyDecisionTree(pub DecisionTree);
+
+#[pymethods]
+impl PyDecisionTree {
+    /// `folds` and `settings` are dicts in the shape of `Folds` and `TreeSettings`.
+    #[staticmethod]
+    fn fit(
+        dataset: &PyDataset,
+        target: &PyTarget,
+        exposure: Option<PyReadonlyArray1<f64>>,
+        folds: &Bound<PyAny>,
+        settings: &Bound<PyAny>,
+        threads: usize,
+    ) -> PyResult<Self> {
+        let (py, folds, settings) = (folds.py(), depythonize(folds)?, depythonize(settings)?);
+        let exposure = exposure.as_ref().map(|array| array.as_slice()).transpose()?;
+        let fit = || DecisionTree::fit_with(&dataset.0, &target.0, exposure, &folds, &settings);
+        run(py, threads, fit).map(Self)
+    }
+
+    #[staticmethod]
+    fn from_forest(py: Python, forest: &PyForest, index: usize, threads: usize) -> PyResult<Self> {
+        run(py, threads, || forest.0.tree(index)).map(Self)
+    }
+
+    #[new]
+    fn unpickle(state: &[u8]) -> PyResult<Self> {
+        let damaged = |cause| PyValueError::new_err(format!("cannot read this tree: {cause}"));
+        postcard::from_bytes(state).map(Self).map_err(damaged)
+    }
+
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyBytes>,))> {
+        let bytes =
+            postcard::to_stdvec(&self.0).map_err(|e| PyValueError::new_err(e.to_string()))?;
+        Ok((py.get_type::<Self>(), (PyBytes::new(py, &bytes),)))
+    }
+
+    #[getter]
+    fn schema(&self) -> PySchema {
+        PySchema(self.0.schema().clone())
+    }
+
+    #[getter]
+    fn settings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, self.0.settings())?)
+    }
+
+    #[getter]
+    fn n_nodes(&self) -> usize {
+        self.0.tree().n_nodes()
+    }
+
+    #[getter]
+    fn cp_table<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, self.0.cp_table())?)
+    }
+
+    fn prune(&self, pruning: &Bound<PyAny>, threads: usize) -> PyResult<Self> {
+        let (py, pruning) = (pruning.py(), depythonize(pruning)?);
+        run(py, threads, || self.0.prune(pruning)).map(Self)
+    }
+
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        rows: &PyRows,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        Ok(run_over_rows(py, threads, &*rows.0, |rows| self.0.predict(rows))?.into_pyarray(py))
+    }
+
+    fn apply<'py>(
+        &self,
+        py: Python<'py>,
+        rows: &PyRows,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray1<u32>>> {
+        Ok(run_over_rows(py, threads, &*rows.0, |rows| self.0.apply(rows))?.into_pyarray(py))
+    }
+
+    fn impurity_importance<'py>(&self, py: Python<'py>, threads: usize) -> PyResult<Numbers<'py>> {
+        Ok(run(py, threads, || Ok(self.0.importance()))?.into_pyarray(py))
+    }
+
+    fn surrogate_importance<'py>(&self, py: Python<'py>) -> PyResult<Numbers<'py>> {
+        Ok(run_here(py, || self.0.surrogate_importance())?.into_pyarray(py))
+    }
+
+    /// By node number: the rows, weights, risks and values.
+    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, pyo3::types::PyTuple>> {
+        let stats = run_here(py, || Ok(self.0.stats()))?;
+        let [weights, risks] = [stats.weights, stats.deviances].map(|each| each.into_pyarray(py));
+        (stats.draws.into_pyarray(py), weights, risks, stats.values.into_pyarray(py))
+            .into_pyobject(py)
+    }
+
+    fn outline<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, &run_here(py, || Ok(self.0.outline()))?)?)
+    }
+
+    fn surrogates<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, &run_here(py, || Ok(self.0.surrogates()))?)?)
+    }
+
+    fn rules(&self, py: Python) -> PyResult<(Vec<usize>, Vec<String>)> {
+        run_here(py, || Ok(self.0.rules().into_iter().unzip()))
+    }
+
+    fn to_text(&self, py: Python, max_depth: Option<usize>) -> PyResult<String> {
+        run_here(py, || Ok(self.0.to_text(max_depth.unwrap_or(usize::MAX))))
+    }
+}
+
+#[pyfunction]
+pub fn check_exposure(exposure: PyReadonlyArray1<f64>, n_rows: usize) -> PyResult<()> {
+    Ok(crate::cart::check_exposure(exposure.as_slice()?, n_rows)?)
+}
+
+#[pyfunction]
+pub fn survival_exposure<'py>(
+    times: PyReadonlyArray1<'py, f64>,
+    events: &PyTarget,
+    threads: usize,
+) -> PyResult<Numbers<'py>> {
+    let (py, times) = (times.py(), times.as_slice()?);
+    Ok(run(py, threads, || survival::exposure(times, &events.0))?.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn concordance(
+    hazards: PyReadonlyArray1<f64>,
+    times: PyReadonlyArray1<f64>,
+    events: &PyTarget,
+    threads: usize,
+) -> PyResult<f64> {
+    let (py, hazards, times) = (times.py(), hazards.as_slice()?, times.as_slice()?);
+    run(py, threads, || survival::concordance(hazards, times, &events.0))
+}

@@ -1,0 +1,82 @@
+//! Grows the branches of one large tree on separate threads.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{Sender, channel};
+
+use super::builder::Builder;
+use super::grow::{Bud, Grower};
+use super::model::Tree;
+use super::policy::Policy;
+use super::settings::Growth;
+use crate::Result;
+use crate::data::{Dataset, Target};
+use crate::split::{Draw, Role};
+
+/// The growth of a tree that stands alone.
+pub(crate) struct Branches<'a, F> {
+    pub dataset: &'a Dataset,
+    pub target: &'a Target,
+    pub growth: &'a Growth,
+    /// Makes a policy for each branch.
+    pub new_policy: F,
+}
+
+/// Where a branch belongs. Its number is higher than its parent's.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    branch: usize,
+    parent: usize,
+    node: usize,
+}
+
+/// What the tasks of one tree share.
+struct Shared<P> {
+    sample_weight: f64,
+    n_branches: AtomicUsize,
+    finished: Sender<Result<(Place, Builder, P)>>,
+}
+
+impl<P: Policy + Send, F: Fn() -> P + Sync> Branches<'_, F> {
+    /// Grows a tree as [`Grower::grow`] does. The policies come in the order of the splits that
+    /// they saw. That order varies from run to run, though the tree does not: [`Tree::cut`]
+    /// numbers its nodes afresh.
+    pub fn grow(&self, sample: &mut [Draw], key: u64) -> Result<(Tree, Vec<P>)> {
+        let sample_weight = sample.iter().map(|draw| self.target.weight(draw.row as usize)).sum();
+        let (finished, receiver) = channel();
+        let shared = Shared { sample_weight, n_branches: AtomicUsize::new(1), finished };
+        let root = Bud::root(sample, key);
+        rayon::scope(|scope| self.grow_branch(scope, &shared, Place::default(), root));
+
+        let mut branches: Vec<_> = receiver.try_iter().collect::<Result<_>>()?;
+        branches.sort_unstable_by_key(|(place, ..)| place.branch);
+        let mut branches = branches.into_iter();
+        let (_, mut trunk, policy) = branches.next().expect("the root's branch");
+        let (mut shifts, mut policies) = (vec![0], vec![policy]);
+        for (place, branch, policy) in branches {
+            shifts.push(trunk.graft(place.node + shifts[place.parent], branch));
+            policies.push(policy);
+        }
+        Ok((trunk.finish(), policies))
+    }
+
+    fn grow_branch<'s>(
+        &'s self,
+        scope: &rayon::Scope<'s>,
+        shared: &'s Shared<P>,
+        place: Place,
+        root: Bud<'s>,
+    ) {
+        let Self { dataset, target, growth, new_policy } = self;
+        let mut grower = Grower::with_policy(dataset, target, growth, Role::Alone, new_policy());
+        let grown = grower.grow_from(root, shared.sample_weight, |mut bud| {
+            let node = std::mem::replace(&mut bud.node, Builder::ROOT);
+            let branch = shared.n_branches.fetch_add(1, Relaxed);
+            let place = Place { branch, parent: place.branch, node };
+            scope.spawn(move |scope| self.grow_branch(scope, shared, place, bud));
+            None
+        });
+        let (builder, policy) = grower.into_parts();
+        let sent = shared.finished.send(grown.map(|()| (place, builder, policy)));
+        sent.expect("the receiver outlives the scope");
+    }
+}
