@@ -1,8 +1,9 @@
 //! Finds the questions on other features that best imitate a split.
 //!
 //! A surrogate scores the weight that it sends the same way as the split, so rows that lack its own
-//! feature count against it. It must beat sending every row to the heavier side, and must send at
-//! least two rows each way.
+//! feature count against it. It must beat sending every row to the heavier side. Two more rules are
+//! rpart's, whose trees cannot be matched without them: a threshold must send at least two rows each
+//! way, and a set of levels must place at least two rows rightly and two wrongly.
 
 use super::fork::{Question, Surrogate, Test};
 use crate::data::{MISSING, Ranked, Target};
@@ -259,14 +260,15 @@ impl Imitator {
             let [left, right] = tally.weights;
             (left != right).then_some(usize::from(right > left))
         };
-        let (mut levels, mut sent_left) = ([Vec::new(), Vec::new()], Tally::default());
+        let (mut levels, mut weight, mut misplaced) = ([Vec::new(), Vec::new()], 0.0, 0);
         for (rank, run) in &self.runs {
             let side = heavier(run).or(heavier(all)).unwrap_or(1);
             levels[side].push(column.value(*rank) as u32);
-            sent_left = if side == 0 { sent_left.plus(run) } else { sent_left };
+            weight += run.weights[side];
+            misplaced += run.counts[1 - side];
         }
-        let weight = sent_left.agreement(0, all);
-        sent_left.leaves_enough(all).then(|| (weight, Test::Levels(Box::new(levels))))
+        let is_credible = misplaced.min(all.count() - misplaced) >= FEWEST_ROWS;
+        is_credible.then(|| (weight, Test::Levels(Box::new(levels))))
     }
 }
 

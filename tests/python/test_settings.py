@@ -69,7 +69,12 @@ def test_depth_and_leaf_limits():
 def test_one_regression_tree_equals_scikit_learns(tree_regressor, settings):
     weights = 1 + np.arange(300) % 3
     expected = tree.DecisionTreeRegressor(**settings).fit(X, Y, weights).predict(X)
-    assert_allclose(tree_regressor(**settings).fit(X, Y, weights).predict(X), expected, rtol=1e-6)
+    model = tree_regressor(**settings).fit(X, Y, weights)
+    if settings.get("criterion") == "poisson" and hasattr(model, "cp"):
+        # A single tree adds one event, at the overall rate, to each leaf.
+        exposure = (expected[:, None] == expected) @ weights
+        expected = (expected * exposure + 1) / (exposure + 1 / np.average(Y, weights=weights))
+    assert_allclose(model.predict(X), expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "log_loss"])
