@@ -62,7 +62,7 @@ def test_depth_and_leaf_limits():
         {"max_leaf_nodes": 9},
         {"min_impurity_decrease": 0.3},
         {"min_samples_leaf": 25},
-        {"min_samples_split": 60},
+        {"min_samples_split": 60, "min_samples_leaf": 1},
     ],
     ids=str,
 )
