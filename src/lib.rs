@@ -1,5 +1,6 @@
 //! Decision trees and random forests on exact splits, with native categories and missing values.
 
+pub mod analysis;
 pub mod cart;
 pub mod data;
 mod error;

@@ -8,8 +8,10 @@ from sklearn.utils._param_validation import StrOptions
 
 from weald import _settings
 from weald._evaluation import aligned, confusion_table, figure, table_text
+from weald._explanation import Explainable
 from weald._forest_trees import ForestTrees
 from weald._model import Model
+from weald._permutation import Permutable
 from weald._progress import Progress, progress_bar
 from weald._targets import observe
 from weald._training import Training
@@ -18,7 +20,7 @@ from weald._weald import Forest
 T = TypeVar("T")
 
 
-class BaseForest(ForestTrees, Model[Forest]):
+class BaseForest(ForestTrees, Permutable, Explainable[Forest]):
     """A model that averages trees, each grown on its own sample of the rows."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {

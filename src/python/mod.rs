@@ -3,6 +3,7 @@
 mod data;
 mod forest;
 mod input;
+mod inspection;
 mod metrics;
 mod run;
 mod shortcuts;
@@ -15,6 +16,8 @@ mod _weald {
     use super::data::{PyDataset, PyRows, PySchema, PyTarget};
     #[pymodule_export]
     use super::forest::PyForest;
+    #[pymodule_export]
+    use super::inspection::PyAxis;
     #[pymodule_export]
     use super::metrics::PyMetrics;
     #[pymodule_export]

@@ -5,6 +5,8 @@
 
 mod branches;
 mod builder;
+mod columns;
+mod detour;
 mod features;
 mod grow;
 mod model;
@@ -16,6 +18,8 @@ mod stats;
 mod walk;
 
 pub(crate) use branches::Branches;
+pub(crate) use columns::KeyColumns;
+pub(crate) use detour::Detours;
 pub(crate) use grow::Grower;
 pub use model::{Leaf, Rule, Split, Tree};
 pub(crate) use partition::{Partitioner, between};

@@ -23,9 +23,9 @@ const SMALLEST_BLOCK: usize = 64;
 pub(crate) struct Block {
     rows: Range<usize>,
     /// Row by row: a zero, and then a key for each feature.
-    keys: Vec<u64>,
-    stride: usize,
-    has_missing: bool,
+    pub(super) keys: Vec<u64>,
+    pub(super) stride: usize,
+    pub(super) has_missing: bool,
 }
 
 /// A row on its way down.

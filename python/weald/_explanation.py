@@ -1,0 +1,176 @@
+"""SHAP values and partial dependence, for forests and single trees alike."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, Protocol, cast
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weald._columns import as_column, plain_cells
+from weald._model import Model, NativeT
+from weald._targets import label_names, per_row
+from weald._training import feature_positions
+from weald._warnings import warn
+from weald._weald import Axis, Rows, Schema, Table
+
+
+class _Explained(Protocol):
+    """What a native model must answer to be explained."""
+
+    def expected_value(self, threads: int) -> NDArray[np.float64]: ...
+    def shap_values(self, rows: Rows, threads: int) -> NDArray[np.float64]: ...
+    def partial_dependence(
+        self, rows: Rows, axes: list[Axis], threads: int
+    ) -> NDArray[np.float64]: ...
+    def individual_curves(
+        self, rows: Rows, axes: list[Axis], threads: int
+    ) -> NDArray[np.float64]: ...
+
+
+class Explainable(Model[NativeT]):
+    """A model whose predictions can be traced to its features."""
+
+    @property
+    def expected_value_(self) -> float | NDArray[np.float64]:
+        """Where SHAP values start: the trees' mean prediction on their samples, or each class's."""
+        values = self._explained.expected_value(self._threads)
+        return values if self._classifies else float(values[0])
+
+    def shap_values(self, X: Any) -> NDArray[np.float64]:
+        """Divide each prediction among the features, by exact path-dependent SHAP.
+
+        Parameters
+        ----------
+        X : table
+            The rows to explain.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_features), or (n_rows, n_features, n_classes) for a classifier
+            Features are in training order, whatever their order in `X`. A row's values and
+            `expected_value_` add up to its prediction, or to each class's probability.
+
+        Examples
+        --------
+        >>> import weald
+        >>> model = weald.RandomForestRegressor(bootstrap=False).fit([[1], [2]] * 20, [5, 9] * 20)
+        >>> model.expected_value_, model.shap_values([[2]])
+        (7.0, array([[2.]]))
+        """
+        values = self._explained.shap_values(self._rows(X), self._threads)
+        return values if self._classifies else values[:, :, 0]
+
+    def partial_dependence(
+        self,
+        X: Any,
+        features: Any,
+        individual: bool = False,
+        *,
+        grid_resolution: int = 50,
+        custom_values: Mapping[Any, Any] | None = None,
+    ) -> pl.DataFrame:
+        """Average the predictions for `X`, with one or two features set to each point of a grid.
+
+        Parameters
+        ----------
+        X : table
+            The rows to average over.
+        features : str, int, or a list of one or two
+            The features to set, by name or position.
+        individual : bool, default=False
+            Give each row's own curve instead of their mean.
+        grid_resolution : int, default=50
+            The most points for a numeric feature. They are values that occur in `X`, from the
+            least to the greatest. A category gets every level that it had in training.
+        custom_values : dict, optional
+            The points to use instead, as `{feature: values}`. None stands for a missing value.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each point: the features, and then `prediction`, or `probability_<label>`
+            for each class. With `individual`, those rows for each row of `X`, numbered in `row`.
+
+        Examples
+        --------
+        >>> import polars as pl, weald
+        >>> homes = pl.DataFrame({"town": ["Rye", "Hove"] * 20, "price": [5, 9] * 20})
+        >>> forest = weald.RandomForestRegressor(random_state=0).fit(homes, "price")
+        >>> forest.partial_dependence(homes, "town").to_dicts()
+        [{'town': 'Hove', 'prediction': 9.0}, {'town': 'Rye', 'prediction': 5.0}]
+        """
+        schema, rows, threads = self._native.schema, self._rows(X), self._threads
+        picks = feature_positions("features", features, schema.names)
+        if not isinstance(grid_resolution, Integral) or grid_resolution < 2:
+            raise ValueError(f"grid_resolution={grid_resolution!r} is not valid: give 2 or more")
+        given = _custom_values(custom_values or {}, picks, schema)
+        axes, grid = [], []
+        for at in picks:
+            if at in given:
+                axis, values = _given_axis(schema, at, given[at])
+            else:
+                axis = Axis.spanning(rows, at, int(grid_resolution), threads)
+                values = _series(*axis.values())
+            axes.append(axis)
+            grid.append(values.alias(schema.names[at]))
+        native = self._explained
+        curves = native.individual_curves if individual else native.partial_dependence
+        predictions = curves(rows, axes, threads)
+
+        def unused(name: str) -> str:
+            return unused(f"{name}_") if name in [values.name for values in grid] else name
+
+        if individual:
+            grid.insert(0, pl.int_range(rows.n_rows, eager=True).alias(unused("row")))
+        places = np.indices([len(values) for values in grid]).reshape(len(grid), -1)
+        classes, outputs = self._state.classes, ["prediction"]
+        if classes is not None:
+            outputs = [f"probability_{name}" for name in label_names(classes)]
+        predicted = map(pl.Series, map(unused, outputs), predictions.reshape(-1, len(outputs)).T)
+        return pl.DataFrame([*map(pl.Series.gather, grid, places), *predicted])
+
+    @property
+    def _explained(self) -> _Explained:
+        return cast(_Explained, self._native)
+
+
+def _custom_values(values: Mapping[Any, Any], picks: list[int], schema: Schema) -> dict[int, Any]:
+    """Key the values by their features' positions."""
+    if not isinstance(values, Mapping):
+        raise TypeError(f"custom_values is a {type(values).__name__}; give {{feature: values}}")
+    positions = feature_positions("custom_values", list(values), schema.names)
+    if stray := [schema.names[at] for at in positions if at not in picks]:
+        raise ValueError(f"custom_values has {stray[0]!r}, which features does not list")
+    return dict(zip(positions, values.values(), strict=True))
+
+
+def _given_axis(schema: Schema, feature: int, values: Any) -> tuple[Axis, pl.Series]:
+    """Read the values as the feature's column would be read in `X`."""
+    name = schema.names[feature]
+    if np.ndim(values) != 1:
+        raise ValueError(f"custom_values[{name!r}] is {values!r}, but must be a list of values")
+    cells = plain_cells(name, per_row(None, values, "custom_values"))
+    rows, warning = schema.only(feature).rows(Table.from_columns([as_column(name, cells)], True))
+    if warning:
+        warn(warning)
+    return Axis.given(schema, feature, rows), pl.Series(cells)
+
+
+def _series(kind: str, values: list[Any]) -> pl.Series:
+    """The points of an axis, in the type of their column. Times come in microseconds."""
+    series = pl.Series(values)
+    match kind:
+        case "Ordinal":
+            return series.cast(pl.Enum(values))
+        case "Boolean":
+            return series != 0
+        case "Date" | "Datetime":
+            instants = series.cast(pl.Int64).cast(pl.Datetime("us"))
+            return instants.dt.date() if kind == "Date" else instants
+        case "Time":
+            return (series.cast(pl.Int64) * 1000).cast(pl.Time)
+        case "Duration":
+            return series.cast(pl.Int64).cast(pl.Duration("us"))
+    return series

@@ -1,0 +1,108 @@
+"""Permutation importance, for forests."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from weald._model import Model
+from weald._targets import label_names
+from weald._training import feature_positions
+from weald._weald import Forest
+
+
+class Permutable(Model[Forest]):
+    """A forest whose trees can be scored with some features shuffled."""
+
+    def permutation_importance(
+        self,
+        X: Any,
+        y: Any = None,
+        oob: bool = True,
+        feature_groups: Mapping[str, Any] | Literal["correlated"] | None = None,
+        *,
+        sample_weight: Any = None,
+        min_correlation: float = 0.7,
+    ) -> pl.DataFrame:
+        """Measure how much each tree's error rises when a feature is shuffled among the rows.
+
+        The error is the mean squared error, or the share misclassified. The shuffles follow from
+        the forest's seed, so one forest always gives the same table.
+
+        Parameters
+        ----------
+        X : table
+            The training table, unchanged, or with `oob=False` any rows.
+        y : array-like or str, optional
+            As for `evaluate`.
+        oob : bool, default=True
+            Score each tree only on the rows that it did not draw.
+        feature_groups : dict or "correlated", optional
+            Columns to shuffle together: `{name: [columns]}`, or clusters by rank correlation in
+            `X`. Groups may overlap. A column that is in no group is shuffled on its own.
+        sample_weight : array-like or str, optional
+            How much each row counts in the error.
+        min_correlation : float, default=0.7
+            The least size of Spearman's correlation between any two columns of a cluster.
+
+        Returns
+        -------
+        polars.DataFrame
+            `feature`, `importance` (the mean rise over trees) and `std_error`, most important
+            first. A classifier adds a column for each class: the rise among that class's rows.
+            `std_error` is variation over trees, and no test of significance.
+
+        Examples
+        --------
+        >>> import polars as pl, weald
+        >>> frame = pl.DataFrame({"noise": [0, 0, 1, 1] * 9, "x": [1, 2] * 18, "y": [5, 9] * 18})
+        >>> forest = weald.RandomForestRegressor(random_state=0).fit(frame, "y")
+        >>> forest.permutation_importance(frame)["feature"].to_list()
+        ['x', 'noise']
+        """
+        if not isinstance(oob, bool | np.bool_):
+            raise TypeError(f"oob={oob!r} is not valid: give True or False")
+        rows, observed = self._labelled_rows(X, y, sample_weight)
+        names, threads = self._native.schema.names, self._threads
+        if isinstance(feature_groups, str) and feature_groups == "correlated":
+            clusters = rows.correlated_groups(min_correlation, threads)
+            groups = [(" + ".join(names[at] for at in group), group) for group in clusters]
+        else:
+            groups = _given_groups({} if feature_groups is None else feature_groups, names)
+        importance, std_error, by_class = self._native.permutation_importance(
+            rows, observed.native, [members for _, members in groups], bool(oob), threads
+        )
+        table = {
+            "feature": [name for name, _ in groups],
+            "importance": importance,
+            "std_error": std_error,
+        }
+        if (classes := self._state.classes) is not None:
+            labels = label_names(classes)
+            prefix = "class_" if table.keys() & labels else ""
+            table |= {prefix + label: rise for label, rise in zip(labels, by_class.T, strict=True)}
+        return pl.DataFrame(table)[np.argsort(-importance, kind="stable")]
+
+
+def _given_groups(feature_groups: Any, names: Sequence[str]) -> list[tuple[str, list[int]]]:
+    """Name each group and list its features, and add a group for each feature that is in none."""
+    if not isinstance(feature_groups, Mapping):
+        raise ValueError(
+            f"feature_groups={feature_groups!r} is not valid: "
+            "give {name: [columns]}, or 'correlated'"
+        )
+    groups = [
+        (str(name), feature_positions(f"feature_groups[{name!r}]", columns, names))
+        for name, columns in feature_groups.items()
+    ]
+    grouped = {at for _, members in groups for at in members}
+    alone = {name: [at] for at, name in enumerate(names) if at not in grouped}
+    for name, members in groups:
+        if not members:
+            raise ValueError(f"feature_groups[{name!r}] is empty; list at least one column")
+        if name in alone:
+            raise ValueError(
+                f"feature_groups[{name!r}] has the name of a column that is in no group; rename it"
+            )
+    return [*groups, *alone.items()]

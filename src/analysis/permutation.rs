@@ -1,0 +1,230 @@
+//! Permutation importance: how much worse each tree does once some features are shuffled.
+
+use ndarray::{Array1, Array2, Axis, Zip, s};
+use rayon::prelude::*;
+
+use crate::data::{Outcome, Rows, Target};
+use crate::random::{self, Stream};
+use crate::tree::{Block, Detours, Leaf, Tree};
+use crate::{Error, Forest, Result, memory};
+
+/// Results are held for this many trees a thread, and then folded in tree order.
+const TREES_AT_ONCE: usize = 32;
+
+/// The rows on which each tree is scored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScoredRows {
+    /// Those that it did not draw, of the training table.
+    OutOfBag,
+    /// All of them, as suits a held-out table.
+    All,
+}
+
+/// For each group of features, the rise in a tree's error when the group is shuffled among rows.
+///
+/// The error is the mean squared error, or the share misclassified.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PermutationImportance {
+    /// The mean rise, over trees.
+    pub importance: Array1<f64>,
+    /// The standard error of that mean; NaN for one tree. It is no test of significance, since it
+    /// shrinks with more trees and not with more rows.
+    pub std_error: Array1<f64>,
+    /// The mean rise among the rows of each class: groups x classes. NaN for a class with no rows.
+    pub by_class: Array2<f64>,
+}
+
+impl Forest {
+    /// Shuffles each group of features in turn, and scores every tree on its own.
+    ///
+    /// A group lists positions in the schema, and groups may overlap. Rows of weight 0 are left
+    /// out. The shuffles follow from the forest's seed.
+    ///
+    /// ```
+    /// use weald::analysis::ScoredRows;
+    /// use weald::{Column, Dataset, Forest, ForestSettings, Table, Target};
+    ///
+    /// let cycle = |period: u32| (0..60).map(|row| f64::from(row % period)).collect::<Vec<_>>();
+    /// let table = Table::new([Column::numbers("a", cycle(5)), Column::numbers("b", cycle(3))])?;
+    /// let target = Target::numbers(cycle(3))?;
+    /// let forest = Forest::fit(&Dataset::new(&table)?, &target, &ForestSettings::regression())?;
+    ///
+    /// let (rows, groups) = (forest.rows(&table)?, [vec![0], vec![1]]);
+    /// let rise = forest.permutation_importance(&rows, &target, &groups, ScoredRows::OutOfBag)?;
+    /// assert!(rise.importance[1] > 0.5 && rise.importance[0] < 0.05);
+    /// # Ok::<(), weald::Error>(())
+    /// ```
+    pub fn permutation_importance(
+        &self,
+        rows: &dyn Rows,
+        target: &Target,
+        groups: &[Vec<usize>],
+        scored: ScoredRows,
+    ) -> Result<PermutationImportance> {
+        self.expect_schema(rows)?;
+        match (target.outcome(), &self.outcome) {
+            // Held-out rows may add classes, which every tree gets wrong.
+            (Outcome::Classes(found), Outcome::Classes(known)) if found.starts_with(known) => {
+                target.expect_rows(rows.n_rows())?;
+            }
+            _ => self.expect_target(rows, target)?,
+        }
+        let (n_rows, n_features) = (rows.n_rows(), self.schema.features.len());
+        if let Some(feature) = groups.iter().flatten().find(|&&feature| feature >= n_features) {
+            let remedy = format!("list positions below {n_features}");
+            return Err(Error::setting("groups", feature, remedy));
+        }
+        let undrawn = match scored {
+            ScoredRows::OutOfBag => {
+                self.expect_training_rows(rows)?;
+                Some(self.undrawn_rows()?)
+            }
+            ScoredRows::All => None,
+        };
+        // Any row can be a donor, so all are held at once. Asking first turns an abort into an error.
+        memory::zeros::<u64, _>([n_rows, n_features + 1], "the table to shuffle")?;
+        let (block, passes) = (Block::read(rows, 0..n_rows), disjoint_runs(groups, n_features));
+
+        let score_tree = |at: usize| {
+            let counts = |row: usize| (target.weight(row) > 0.0).then_some(row as u32);
+            let rows: Vec<_> = match &undrawn {
+                Some(sets) => sets[at].within(0..n_rows).filter_map(counts).collect(),
+                None => (0..n_rows).filter_map(counts).collect(),
+            };
+            let key = random::derive(random::derive(self.settings.seed, at as u64), 2);
+            rises(&self.trees[at], &block, target, &passes, &rows, key)
+        };
+        let mut moments = Moments::new(groups.len(), 1 + n_classes(target))?;
+        let trees: Vec<_> = (0..self.trees.len()).collect();
+        for trees in trees.chunks(TREES_AT_ONCE * rayon::current_num_threads()) {
+            let rises: Vec<_> = trees.par_iter().map(|&at| score_tree(at)).collect();
+            rises.into_iter().try_for_each(|rises| rises.map(|rises| moments.add(&rises)))?;
+        }
+        if moments.counts[0] == 0.0 && !groups.is_empty() {
+            return Err(Error::Data(
+                "no tree has a row to be scored on; fit with bootstrap=True or a smaller \
+                 max_samples, or give held-out rows with oob=False"
+                    .into(),
+            ));
+        }
+        Ok(moments.finish(n_classes(target).min(self.outcome.width())))
+    }
+
+    fn expect_training_rows(&self, rows: &dyn Rows) -> Result<()> {
+        if rows.n_rows() == self.n_training_rows() && rows.fingerprint() == self.fingerprint {
+            return Ok(());
+        }
+        Err(Error::Data(format!(
+            "X ({} rows) is not the table that the forest was fitted on ({} rows), so it has no \
+             out-of-bag rows; pass the training rows unchanged and in their order, or oob=False \
+             for held-out rows",
+            rows.n_rows(),
+            self.n_training_rows()
+        )))
+    }
+}
+
+fn n_classes(target: &Target) -> usize {
+    if *target.outcome() == Outcome::Number { 0 } else { target.outcome().width() }
+}
+
+/// Cuts the list of groups into runs within which no two share a feature.
+fn disjoint_runs(groups: &[Vec<usize>], n_features: usize) -> Vec<&[Vec<usize>]> {
+    let (mut runs, mut start, mut taken) = (Vec::new(), 0, vec![false; n_features]);
+    for (at, group) in groups.iter().enumerate() {
+        if group.iter().any(|&feature| taken[feature]) {
+            runs.push(&groups[start..at]);
+            start = at;
+            taken.fill(false);
+        }
+        group.iter().for_each(|&feature| taken[feature] = true);
+    }
+    runs.push(&groups[start..]);
+    runs
+}
+
+/// One tree's rise in error: groups x (all rows, then each class). NaN where there are no rows.
+///
+/// All groups share one shuffle, so a group's figure does not depend on which others are asked for.
+fn rises(
+    tree: &Tree,
+    block: &Block,
+    target: &Target,
+    passes: &[&[Vec<usize>]],
+    rows: &[u32],
+    key: u64,
+) -> Result<Array2<f64>> {
+    let (mut donors, mut stream) = (rows.to_vec(), Stream::new(key));
+    (1..rows.len()).for_each(|last| donors.swap(last, stream.below(last + 1)));
+
+    let (width, truths) = (1 + n_classes(target), target.values());
+    let column = |row: usize| if width == 1 { 0 } else { 1 + truths[row] as usize };
+    let n_groups = passes.iter().map(|groups| groups.len()).sum();
+    let mut rises = memory::zeros([n_groups, width], "the importances")?;
+    let mut sums = rises.as_slice_mut().expect("a new array");
+    for groups in passes {
+        Detours::new(block, groups).walk(tree, rows, &donors, |row, group, from, to| {
+            let rise = loss(tree.leaf(to), truths[row]) - loss(tree.leaf(from), truths[row]);
+            sums[group * width + column(row)] += target.weight(row) * rise;
+        })?;
+        sums = &mut sums[groups.len() * width..];
+    }
+    let mut weights = Array1::<f64>::zeros(width);
+    rows.iter().for_each(|&row| weights[column(row as usize)] += target.weight(row as usize));
+    weights[0] = weights.sum();
+    rises.outer_iter_mut().for_each(|mut group| group[0] = group.sum());
+    Ok(rises / weights)
+}
+
+#[inline(always)]
+fn loss(leaf: Leaf, truth: f64) -> f64 {
+    let class = match leaf {
+        Leaf::Mean(mean) => return (mean - truth).powi(2),
+        Leaf::Class(class) => class,
+        Leaf::Shares(shares) => shares[crate::metrics::likeliest(shares.iter().map(|s| &s.1))].0,
+    };
+    f64::from(f64::from(class) != truth)
+}
+
+/// Running means over trees, by Welford's method.
+struct Moments {
+    /// For each column, the trees that had rows for it.
+    counts: Array1<f64>,
+    means: Array2<f64>,
+    /// The root of the first column's sum of squares. Errors are squares already, so theirs could
+    /// overflow.
+    spreads: Array1<f64>,
+}
+
+impl Moments {
+    fn new(n_groups: usize, width: usize) -> Result<Self> {
+        let means = memory::zeros([n_groups, width], "the importances")?;
+        Ok(Self { counts: Array1::zeros(width), means, spreads: Array1::zeros(n_groups) })
+    }
+
+    fn add(&mut self, rises: &Array2<f64>) {
+        for (column, rises) in rises.axis_iter(Axis(1)).enumerate() {
+            if rises.first().is_none_or(|rise| rise.is_nan()) {
+                continue;
+            }
+            self.counts[column] += 1.0;
+            let count = self.counts[column];
+            let groups = Zip::from(rises).and(self.means.column_mut(column)).and(&mut self.spreads);
+            groups.for_each(|rise, mean, spread| {
+                if column == 0 {
+                    *spread = spread.hypot((rise - *mean) * ((count - 1.0) / count).sqrt());
+                }
+                *mean += (rise - *mean) / count;
+            });
+        }
+    }
+
+    fn finish(self, n_classes: usize) -> PermutationImportance {
+        let means = self.means * self.counts.mapv(|count| if count > 0.0 { 1.0 } else { f64::NAN });
+        PermutationImportance {
+            importance: means.column(0).to_owned(),
+            std_error: self.spreads / (self.counts[0] * (self.counts[0] - 1.0)).sqrt(),
+            by_class: means.slice(s![.., 1..1 + n_classes]).to_owned(),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Exact path-dependent SHAP values.
+//!
+//! For a leaf and a feature on its path, let `z` be the share of the training weight that passes
+//! that feature's splits, and `s` be 1 if the row passes them all, or else 0. The Shapley weights
+//! are Beta integrals, so with `f(t) = z (1 - t) + s t` the leaf gives feature `i`
+//!
+//! ```text
+//! value * integral over [0, 1] of (s_i - z_i) / f_i(t) * (the product of every feature's f(t))
+//! ```
+//!
+//! The integrand is a polynomial, which Gauss-Legendre quadrature integrates exactly. Every `f` lies
+//! in [0, 1], so nothing cancels badly at any depth. The method is Quadrature-TreeSHAP (Wettenstein,
+//! Mitchell and Yu).
+
+mod quadrature;
+mod sweep;
+
+use fearless_simd::{Level, dispatch};
+use ndarray::{Array1, Array3, Axis, s};
+use rayon::prelude::*;
+
+use self::quadrature::Point;
+use self::sweep::{BATCH, LANES, Sweep};
+use crate::data::Rows;
+use crate::metrics::likeliest;
+use crate::tree::{KeyColumns, Tree};
+use crate::{Forest, Result, job, memory};
+
+impl Forest {
+    /// What each feature adds to each prediction: rows x features x outputs. Summed over features
+    /// and added to the [expected value](Self::expected_value), they give the prediction.
+    ///
+    /// ```
+    /// use weald::{Column, Dataset, Forest, ForestSettings, Table, Target};
+    ///
+    /// let table = Table::new([Column::numbers("rooms", [1.0, 2.0].repeat(30))])?;
+    /// let target = Target::numbers([5.0, 9.0].repeat(30))?;
+    /// let forest = Forest::fit(&Dataset::new(&table)?, &target, &ForestSettings::regression())?;
+    ///
+    /// let values = forest.shap_values(&forest.rows(&table)?)?;
+    /// assert!((forest.expected_value()[0] + values[[1, 0, 0]] - 9.0).abs() < 1e-12);
+    /// # Ok::<(), weald::Error>(())
+    /// ```
+    pub fn shap_values(&self, rows: &dyn Rows) -> Result<Array3<f64>> {
+        self.expect_schema(rows)?;
+        shap_values(&self.trees, rows)
+    }
+
+    /// The mean over trees of each one's mean prediction on its own sample, for each output.
+    pub fn expected_value(&self) -> Array1<f64> {
+        expected_value(&self.trees)
+    }
+}
+
+pub(crate) fn expected_value(trees: &[Tree]) -> Array1<f64> {
+    let means: Vec<_> = trees.par_iter().map(|tree| mean(tree, &tree.covers())).collect();
+    let sum = means.iter().fold(Array1::zeros(trees[0].width()), |sum, mean| sum + mean);
+    sum / trees.len() as f64
+}
+
+pub(crate) fn shap_values(trees: &[Tree], rows: &dyn Rows) -> Result<Array3<f64>> {
+    let shape = [rows.n_rows(), rows.schema().features.len(), trees[0].width()];
+    let mut values = memory::zeros(shape, "the SHAP values")?;
+    let plans: Vec<_> =
+        trees.par_iter().map(|tree| Plan::new(tree, shape[1])).collect::<Result<_>>()?;
+    // Class shares add up to 1, so one class's values follow from the others'.
+    let implied = (shape[2] > 1).then(|| likeliest(&plans[0].mean));
+    let length = shape[0].div_ceil(rayon::current_num_threads()).next_multiple_of(LANES);
+    let length = length.clamp(LANES, BATCH);
+    let batches: Vec<_> = values.axis_chunks_iter_mut(Axis(0), length).collect();
+    batches.into_par_iter().with_max_len(1).enumerate().try_for_each(|(batch, mut values)| {
+        let start = batch * length;
+        let columns = KeyColumns::read(rows, start..start + values.len_of(Axis(0)));
+        let mut sweep = Sweep::new(&columns, [shape[1], shape[2]], implied)?;
+        for plan in &plans {
+            dispatch!(Level::new(), simd => sweep.add_tree(simd, plan))?;
+        }
+        let sums = sweep.finish().permuted_axes([2, 0, 1]);
+        values.scaled_add(1.0 / trees.len() as f64, &sums.slice(s![..columns.n_rows(), .., ..]));
+        if let Some(implied) = implied {
+            values.lanes_mut(Axis(2)).into_iter().for_each(|mut all| all[implied] -= all.sum());
+        }
+        Ok(())
+    })?;
+    Ok(values)
+}
+
+/// What the sweep needs to know of a tree, whatever the rows.
+struct Plan<'a> {
+    tree: &'a Tree,
+    covers: Vec<f64>,
+    mean: Array1<f64>,
+    points: Vec<Point>,
+}
+
+impl<'a> Plan<'a> {
+    fn new(tree: &'a Tree, n_features: usize) -> Result<Self> {
+        job::checkpoint()?;
+        let covers = tree.covers();
+        let points = quadrature::points_needed(most_features_on_a_path(tree, n_features));
+        Ok(Self { tree, mean: mean(tree, &covers), covers, points: quadrature::rule(points) })
+    }
+}
+
+fn mean(tree: &Tree, covers: &[f64]) -> Array1<f64> {
+    let mut mean = Array1::zeros(tree.width());
+    for leaf in (0..tree.n_nodes()).filter(|&node| tree.children(node).is_none()) {
+        let share = covers[leaf] / covers[0];
+        tree.leaf(leaf).for_each(|output, value| mean[output] += share * value);
+    }
+    mean
+}
+
+fn most_features_on_a_path(tree: &Tree, n_features: usize) -> usize {
+    let (mut on_path, mut distinct, mut most) = (vec![false; n_features], Vec::new(), 0);
+    // Each node waits with the number of distinct features above it.
+    let mut waiting = vec![(0, 0)];
+    while let Some((node, above)) = waiting.pop() {
+        let Some((feature, children)) = tree.feature(node).zip(tree.children(node)) else {
+            continue;
+        };
+        distinct.drain(above..).for_each(|passed: usize| on_path[passed] = false);
+        if !std::mem::replace(&mut on_path[feature], true) {
+            distinct.push(feature);
+        }
+        most = most.max(distinct.len());
+        waiting.extend(children.map(|child| (child, distinct.len())));
+    }
+    most
+}

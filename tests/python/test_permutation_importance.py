@@ -1,0 +1,159 @@
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import spearmanr
+from test_shap import mixed_table
+
+import weald
+
+X, Y = mixed_table(60)
+
+
+def by_feature(table, column="importance"):
+    return dict(table.select("feature", column).rows())
+
+
+def losses(forest, X, y):
+    """Rows x trees."""
+    values = forest.predict_trees(X)
+    if values.ndim == 2:
+        return (values - y[:, None]) ** 2
+    return (forest.classes_[values.argmax(axis=2)] != y[:, None]) * 1.0
+
+
+def rises(forest, X, y, columns):
+    """Rows x donors x trees: the rise in loss when a row takes `columns` from a donor."""
+    rows, donors = np.indices([len(y)] * 2).reshape(2, -1)
+    mixed = losses(forest, X[rows].with_columns(X[donors].select(columns)), y[rows])
+    return mixed.reshape(len(y), len(y), -1) - losses(forest, X, y)[:, None]
+
+
+def mean_over_all_shuffles(rise, scored, weights):
+    donated = (rise * scored).sum(axis=1) / scored.sum(axis=0)
+    counted = scored * weights[:, None]
+    return ((donated * counted).sum(axis=0) / counted.sum(axis=0)).mean()
+
+
+@pytest.mark.parametrize("oob", [True, False])
+@pytest.mark.parametrize("classes", [True, False])
+def test_importance_is_near_its_mean_over_all_shuffles(oob, classes):
+    y = Y > 1 if classes else Y
+    kind = weald.RandomForestClassifier if classes else weald.RandomForestRegressor
+    forest, weights = kind(1000, random_state=0).fit(X, y), 1.0 + np.arange(60) % 3
+    scored = forest.in_bag() == 0 if oob else np.ones((60, 1000), bool)
+    groups = {"a": ["a"], "pair": ["a", "few"], "many": ["many"]}
+    table = forest.permutation_importance(X, y, oob, groups, sample_weight=weights)
+    assert set(table["feature"]) == {"a", "pair", "many", "b"}
+    for row in table.iter_rows(named=True):
+        rise = rises(forest, X, y, groups.get(row["feature"], ["b"]))
+        expected = mean_over_all_shuffles(rise, scored, weights)
+        assert row["importance"] == pytest.approx(expected, abs=4 * row["std_error"])
+        for label in [False, True] * classes:
+            expected = mean_over_all_shuffles(rise, scored, weights * (y == label))
+            assert row[str(label)] == pytest.approx(expected, abs=6 * row["std_error"])
+
+
+@pytest.mark.parametrize("classes", [True, False])
+def test_on_three_rows_one_tree_equals_one_shuffle_exactly(classes):
+    train, y = mixed_table(400)
+    y = y.round() if classes else y
+    kind = weald.RandomForestClassifier if classes else weald.RandomForestRegressor
+    shuffles = [(0, 1, 2), (0, 2, 1), (1, 0, 2), (1, 2, 0), (2, 0, 1), (2, 1, 0)]
+    groups = {name: [name] for name in train.columns} | {"pair": ["b", "many"]}
+    n_moved = 0
+    for seed in range(60):
+        forest = kind(1, min_samples_leaf=2, random_state=seed).fit(train, y)
+        rows, truths = train[seed : seed + 3], y[seed : seed + 3]
+        found = by_feature(forest.permutation_importance(rows, truths, False, groups))
+        rise = np.array([rises(forest, rows, truths, columns) for columns in groups.values()])
+        possible = [rise[:, range(3), donors, 0].mean(axis=1) for donors in shuffles]
+        assert any(np.allclose([found[name] for name in groups], one) for one in possible)
+        n_moved += any(found.values())
+    assert n_moved > 10
+
+
+def test_std_error_is_the_spread_over_trees():
+    # Every tree's shuffle of these two rows raises its error by 0 or by 16.
+    forest = weald.RandomForestRegressor(99, random_state=0).fit([[1], [2]] * 20, [5, 9] * 20)
+    _, mean, std_error = forest.permutation_importance([[1], [2]], [5, 9], oob=False).row(0)
+    assert 5 < mean < 11
+    assert std_error == pytest.approx(np.sqrt(mean * (16 - mean) / 98))
+
+
+def test_price_and_shelf_lead_on_carseats_and_noise_is_nothing(real_table):
+    seats = real_table("ISLR/Carseats").with_columns(
+        Sales=pl.col.Sales >= 8, noise=np.random.default_rng(0).normal(size=400)
+    )
+    forest = weald.RandomForestClassifier(random_state=0).fit(seats, "Sales")
+    table = forest.permutation_importance(seats)
+    assert table.columns == ["feature", "importance", "std_error", "False", "True"]
+    for ranking in table, forest.importance():
+        assert set(ranking["feature"][:2]) == {"Price", "ShelveLoc"}
+    assert abs(by_feature(table)["noise"]) < 0.05 * by_feature(table)["Price"]
+
+
+def test_correlated_columns_are_grouped(real_table):
+    diamonds = real_table("ggplot2/diamonds")[::4]
+    diamonds = diamonds.with_columns(
+        x=pl.when(pl.int_range(pl.len()) % 2 == 0).then(-pl.col.x.exp())
+    )
+    forest = weald.RandomForestRegressor(10, random_state=0).fit(diamonds, "price")
+    alone = by_feature(forest.permutation_importance(diamonds))
+    grouped = by_feature(forest.permutation_importance(diamonds, feature_groups="correlated"))
+    size = grouped.pop("carat + x + y + z")
+    assert size > 2 * max(alone.values())
+    others = ["cut", "color", "clarity", "depth", "table"]
+    assert grouped == pytest.approx({name: alone[name] for name in others})
+
+
+def test_groups_form_at_spearmans_correlation():
+    rng = np.random.default_rng(0)
+    rows = (rng.normal(size=(200, 2)) + rng.normal(size=(200, 1))).round()
+    forest = weald.RandomForestRegressor(2).fit(rows, rows[:, 0])
+    for margin, n_groups in (-1e-9, 1), (1e-9, 2):
+        least = spearmanr(rows).statistic + margin
+        table = forest.permutation_importance(
+            rows, rows[:, 0], feature_groups="correlated", min_correlation=least
+        )
+        assert len(table) == n_groups
+
+
+def test_results_are_the_same_bits_on_any_threads():
+    forest = weald.RandomForestClassifier(137, random_state=0).fit(X, Y.round())
+    tables = [forest.set_params(n_jobs=n).permutation_importance(X, Y.round()) for n in (1, 2, 7)]
+    assert all(table.equals(tables[0]) for table in tables)
+
+
+def test_held_out_rows_may_lack_classes_or_add_them():
+    labels = np.where(Y > 1, "importance", "other")
+    forest = weald.RandomForestClassifier(20, random_state=0).fit(X, labels)
+    table = forest.permutation_importance(X, np.where(Y > 1, "importance", "new"), oob=False)
+    assert_allclose(table["importance"], table["class_importance"] * np.mean(Y > 1))
+    assert table["class_other"].is_nan().all()
+
+
+def test_out_of_bag_needs_the_training_rows_in_any_form():
+    forest = weald.RandomForestRegressor(5, random_state=0).fit(X, Y)
+    same = X[:, ::-1].to_pandas().astype({"few": "category"})
+    assert forest.permutation_importance(same, Y).equals(forest.permutation_importance(X, Y))
+    for other in X[::-1], X[:59], X.with_columns(pl.col.a + 1e-9):
+        with pytest.raises(ValueError, match=r"not the table.*oob=False"):
+            forest.permutation_importance(other, Y[: len(other)])
+    with pytest.raises(ValueError, match="bootstrap=True"):
+        forest.set_params(bootstrap=False).fit(X, Y).permutation_importance(X, Y)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"feature_groups": "similar"}, "or 'correlated'"),
+        ({"feature_groups": {"g": ["c"]}}, "'c', which is not a feature"),
+        ({"feature_groups": {"g": []}}, "is empty"),
+        ({"feature_groups": {"a": ["b"]}}, "rename it"),
+        ({"feature_groups": "correlated", "min_correlation": 0}, "min_correlation=0"),
+    ],
+)
+def test_bad_groups_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        weald.RandomForestRegressor(2).fit(X, Y).permutation_importance(X, Y, **options)

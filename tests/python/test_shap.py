@@ -1,0 +1,109 @@
+from itertools import combinations
+from math import comb
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import weald
+
+
+def outputs(model, X):
+    predict = getattr(model, "predict_proba", model.predict)
+    return predict(X).reshape(len(X), -1)
+
+
+def explained(model, X):
+    return model.shap_values(X).reshape(len(X), model.n_features_in_, -1)
+
+
+def mixed_table(n_rows, seed=0):
+    """Numbers, few levels and many levels, all with gaps, and a target that mixes them."""
+    rng = np.random.default_rng(seed)
+    a, b = rng.normal(size=(2, n_rows))
+    few, many = rng.integers(4, size=n_rows), rng.integers(90, size=n_rows)
+    X = pl.DataFrame({"a": a, "b": b, "few": few, "many": many})
+    X = X.with_columns(pl.format("level {}", name).alias(name) for name in ["few", "many"])
+    X = X.select(pl.when(pl.Series(rng.random(n_rows) > 0.1)).then(name) for name in X.columns)
+    return X, a * (few % 2) + np.sin(2 * b) + many % 3 + rng.normal(size=n_rows) / 5
+
+
+def by_subsets(worth, n_features):
+    """Shapley's definition."""
+    values = []
+    for feature in range(n_features):
+        others = [other for other in range(n_features) if other != feature]
+        values.append(
+            sum(
+                (worth({*known, feature}) - worth(set(known))) / comb(n_features - 1, size)
+                for size in range(n_features)
+                for known in combinations(others, size)
+            )
+        )
+    return np.array(values) / n_features
+
+
+@pytest.mark.parametrize("n_classes", [None, 2, 5])
+def test_on_a_full_grid_values_equal_shapleys_over_mean_predictions(n_classes):
+    # Features that are independent in the sample make following paths the same as averaging.
+    X = np.indices([3, 4, 2, 3]).reshape(4, -1).T
+    rng = np.random.default_rng(0)
+    y = rng.integers(n_classes, size=len(X)) if n_classes else rng.normal(size=len(X))
+    kind = weald.RandomForestClassifier if n_classes else weald.RandomForestRegressor
+    forest = kind(5, bootstrap=False, min_samples_split=4, categorical_features=[1], random_state=0)
+    predicted = outputs(forest.fit(X, y), X)
+    for row, values in zip(X, explained(forest, X), strict=True):
+
+        def worth(known, row=row):
+            return predicted[(X == row)[:, list(known)].all(axis=1)].mean(axis=0)
+
+        assert_allclose(values, by_subsets(worth, 4), atol=1e-13)
+    assert_allclose(forest.expected_value_, predicted.mean(axis=0), atol=1e-13)
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_values_add_up_to_the_prediction(classes):
+    X, y = mixed_table(700)
+    kind = weald.RandomForestClassifier if classes else weald.RandomForestRegressor
+    forest = kind(20, min_samples_leaf=2, random_state=0)
+    forest.fit(X, y.round() if classes else y, sample_weight=np.arange(700) % 5 / 3)
+    total = explained(forest, X).sum(axis=1) + forest.expected_value_
+    assert_allclose(total, outputs(forest, X), rtol=0, atol=1e-12)
+
+
+def test_values_add_up_at_depth_100(tree_regressor, tree_classifier):
+    X, y = np.eye(200), np.arange(200) % 2
+    for tree in tree_regressor().fit(X, y), tree_classifier().fit(X, y):
+        assert tree.n_nodes_ == 201
+        total = explained(tree, X).sum(axis=1) + tree.expected_value_
+        assert_allclose(total, outputs(tree, X), rtol=0, atol=1e-12)
+
+
+def test_a_chain_of_thousands_of_splits_is_explained(tree_regressor):
+    X, y = np.arange(5000.0)[:, None], np.arange(5000) % 2
+    tree = tree_regressor().fit(X, y)
+    assert_allclose(tree.shap_values(X[::99])[:, 0], y[::99] - 0.5, rtol=0, atol=1e-9)
+
+
+def test_a_large_offset_in_y_costs_no_digits(tree_regressor):
+    X = np.indices([2, 2]).reshape(2, -1).T
+    tree = tree_regressor().fit(X, 1e12 + X @ [1, 0.25])
+    assert_allclose(tree.shap_values(X), (X - 0.5) * [1, 0.25], rtol=0, atol=1e-14)
+
+
+def test_values_do_not_depend_on_threads_other_rows_or_column_order():
+    X, y = mixed_table(150)
+    forest = weald.RandomForestRegressor(7, n_jobs=1, random_state=0).fit(X, y)
+    values = forest.shap_values(X)
+    forest.set_params(n_jobs=7)
+    assert_array_equal(forest.shap_values(X[:, ::-1]), values)
+    assert_array_equal(forest.shap_values(X[77]), values[[77]])
+
+
+def test_no_rows_one_class_and_no_splits():
+    X, y = mixed_table(30)
+    assert weald.RandomForestRegressor(2).fit(X, y).shap_values(X[:0]).shape == (0, 4)
+    forest = weald.RandomForestClassifier(2).fit(X, ["only"] * 30)
+    assert_array_equal(forest.shap_values(X), np.zeros((30, 4, 1)))
+    assert forest.expected_value_.tolist() == [1]
