@@ -252,7 +252,7 @@ class Fru(Forest):
 
     package = "pyfru"
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, **settings: Any) -> None:
         super().__init__(job)
         self.X_train, self.X_test = job.train.X.cast(pl.Float64), job.test.X.cast(pl.Float64)
         self.y = pl.Series(job.train.y)
@@ -260,7 +260,12 @@ class Fru(Forest):
             labels = self.y.cast(pl.String)
             self.y = labels.cast(pl.Enum(labels.unique().sort()))
         self.model = job.estimator(
-            "pyfru", trees=job.n_trees, tries=job.max_features, threads=job.threads, seed=1
+            "pyfru",
+            trees=job.n_trees,
+            tries=job.max_features,
+            threads=job.threads,
+            seed=1,
+            **settings,
         )
 
     def fit(self) -> None:

@@ -76,8 +76,14 @@ impl Forest {
         }
         let undrawn = match scored {
             ScoredRows::OutOfBag => {
-                self.expect_training_rows(rows)?;
-                Some(self.undrawn_rows()?)
+                let bags = self.bags(rows).map_err(|cause| match cause {
+                    Error::Data(cause) => {
+                        Error::Data(format!("{cause} (held-out rows need oob=False)"))
+                    }
+                    other => other,
+                })?;
+                bags.expect_target(target)?;
+                Some(bags.undrawn_rows()?)
             }
             ScoredRows::All => None,
         };
@@ -91,7 +97,7 @@ impl Forest {
                 Some(sets) => sets[at].within(0..n_rows).filter_map(counts).collect(),
                 None => (0..n_rows).filter_map(counts).collect(),
             };
-            let key = random::derive(random::derive(self.settings.seed, at as u64), 2);
+            let key = random::derive(self.keys[at], 2);
             rises(&self.trees[at], &block, target, &passes, &rows, key)
         };
         let mut moments = Moments::new(groups.len(), 1 + n_classes(target))?;
@@ -108,19 +114,6 @@ impl Forest {
             ));
         }
         Ok(moments.finish(n_classes(target).min(self.outcome.width())))
-    }
-
-    fn expect_training_rows(&self, rows: &dyn Rows) -> Result<()> {
-        if rows.n_rows() == self.n_training_rows() && rows.fingerprint() == self.fingerprint {
-            return Ok(());
-        }
-        Err(Error::Data(format!(
-            "X ({} rows) is not the table that the forest was fitted on ({} rows), so it has no \
-             out-of-bag rows; pass the training rows unchanged and in their order, or oob=False \
-             for held-out rows",
-            rows.n_rows(),
-            self.n_training_rows()
-        )))
     }
 }
 

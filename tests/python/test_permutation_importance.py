@@ -138,8 +138,10 @@ def test_out_of_bag_needs_the_training_rows_in_any_form():
     same = X[:, ::-1].to_pandas().astype({"few": "category"})
     assert forest.permutation_importance(same, Y).equals(forest.permutation_importance(X, Y))
     for other in X[::-1], X[:59], X.with_columns(pl.col.a + 1e-9):
-        with pytest.raises(ValueError, match=r"not the table.*oob=False"):
+        with pytest.raises(ValueError, match=r"need the training table.*oob=False"):
             forest.permutation_importance(other, Y[: len(other)])
+    with pytest.raises(ValueError, match="need the training targets"):
+        forest.permutation_importance(X, Y[::-1])
     with pytest.raises(ValueError, match="bootstrap=True"):
         forest.set_params(bootstrap=False).fit(X, Y).permutation_importance(X, Y)
 

@@ -56,7 +56,7 @@ def test_on_a_full_grid_values_equal_shapleys_over_mean_predictions(n_classes):
     for row, values in zip(X, explained(forest, X), strict=True):
 
         def worth(known, row=row):
-            return predicted[(X == row)[:, list(known)].all(axis=1)].mean(axis=0)
+            return predicted[(row == X)[:, list(known)].all(axis=1)].mean(axis=0)
 
         assert_allclose(values, by_subsets(worth, 4), atol=1e-13)
     assert_allclose(forest.expected_value_, predicted.mean(axis=0), atol=1e-13)
