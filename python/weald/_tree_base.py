@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from weald import _tree_settings
 from weald._evaluation import aligned, table_text
+from weald._explanation import Explainable
 from weald._model import Fitted, Model
 from weald._targets import label_names, label_series
 from weald._training import Training
@@ -59,7 +60,7 @@ class ExposedFitted(Fitted[DecisionTree]):
     exposure_name: str | None
 
 
-class BaseTree(Model[DecisionTree]):
+class BaseTree(Explainable[DecisionTree]):
     """One tree, which is grown, pruned and cross-validated as rpart's are."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {

@@ -8,12 +8,10 @@ use std::ops::Range;
 use ndarray::{Array2, Array3};
 use rayon::prelude::*;
 
+use super::RUNS;
 use crate::data::{Kind, Levels, Rows};
 use crate::tree::{Block, KeyColumns, Leaf, Tree};
 use crate::{Error, Forest, Result, job, memory};
-
-/// Trees are summed in this many runs, so that the sum is the same on any number of threads.
-const RUNS: usize = 16;
 
 /// A feature, and the values that it is set to.
 #[derive(Clone, Debug, PartialEq)]
@@ -91,7 +89,7 @@ impl Forest {
     }
 }
 
-pub(crate) fn mean_curve(trees: &[Tree], rows: &dyn Rows, axes: &[Axis]) -> Result<Array2<f64>> {
+pub(super) fn mean_curve(trees: &[Tree], rows: &dyn Rows, axes: &[Axis]) -> Result<Array2<f64>> {
     let (grid, width, n_rows) = (Grid::new(rows, axes)?, trees[0].width(), rows.n_rows());
     let zeros = || memory::zeros::<f64, _>([grid.n_points(), width], "the partial dependence");
     let sum_run = |trees: &[Tree], columns: &KeyColumns| {
@@ -115,7 +113,7 @@ pub(crate) fn mean_curve(trees: &[Tree], rows: &dyn Rows, axes: &[Axis]) -> Resu
     Ok(total / (n_rows as f64 * trees.len() as f64))
 }
 
-pub(crate) fn individual_curves(
+pub(super) fn individual_curves(
     trees: &[Tree],
     rows: &dyn Rows,
     axes: &[Axis],
@@ -148,7 +146,7 @@ fn expect_feature(rows: &dyn Rows, feature: usize) -> Result<()> {
 }
 
 /// Two axes, as keys. With one feature, the first is a single point that no split reads.
-struct Grid {
+pub(super) struct Grid {
     features: [Option<usize>; 2],
     keys: [Vec<u64>; 2],
 }
@@ -171,7 +169,7 @@ impl Points<'_> {
 }
 
 impl Grid {
-    fn new(rows: &dyn Rows, axes: &[Axis]) -> Result<Self> {
+    pub fn new(rows: &dyn Rows, axes: &[Axis]) -> Result<Self> {
         axes.iter().try_for_each(|axis| expect_feature(rows, axis.feature))?;
         let column = |axis: &Axis| &rows.schema().features[axis.feature];
         if rows.n_rows() == 0 {
@@ -193,7 +191,7 @@ impl Grid {
         }
     }
 
-    fn n_points(&self) -> usize {
+    pub fn n_points(&self) -> usize {
         self.keys[0].len() * self.keys[1].len()
     }
 

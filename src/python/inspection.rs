@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use super::data::{PyRows, PySchema, PyTarget};
 use super::forest::PyForest;
 use super::run::run;
+use super::tree::PyDecisionTree;
 use crate::analysis::{self, Axis, ScoredRows};
 use crate::data::{Kind, Levels, Schema};
 
@@ -156,3 +157,4 @@ macro_rules! explain {
 }
 
 explain!(PyForest);
+explain!(PyDecisionTree);

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from polars.testing import assert_frame_equal
-from test_shap import mixed_table, outputs
+from test_shap import mixed_table, outputs, single_trees
 
 import weald
 
@@ -35,6 +35,12 @@ def test_curves_equal_repeated_prediction(forest, features):
     classifier = weald.RandomForestClassifier(9, min_samples_leaf=3, random_state=0)
     for model in forest, classifier.fit(X, Y.round()):
         assert_equals_repeated_prediction(model, X, features, grid_resolution=7)
+
+
+def test_curves_of_single_trees_equal_repeated_prediction():
+    for tree in single_trees(X, Y):
+        assert_equals_repeated_prediction(tree, X, ["a"], custom_values={"a": [None, 1, -1]})
+        assert_equals_repeated_prediction(tree, X, ["few", "b"], grid_resolution=3)
 
 
 def test_given_values_may_be_unordered_repeated_or_missing(forest):

@@ -62,6 +62,67 @@ def test_on_a_full_grid_values_equal_shapleys_over_mean_predictions(n_classes):
     assert_allclose(forest.expected_value_, predicted.mean(axis=0), atol=1e-13)
 
 
+def by_following_paths(tree, row):
+    """Shapley's values, where an unknown feature sends a row both ways by the training weights."""
+    nodes = {node["node"]: node for node in tree.nodes().iter_rows(named=True)}
+    names = list(row)
+
+    def mean_below(node, known):
+        if node["feature"] is None:
+            shares = [share for name, share in node.items() if name.startswith("probability")]
+            return np.array(shares or [node["value"]])
+        left, right = node["children"]
+        if names.index(node["feature"]) not in known:
+            parts = [side["weight"] * mean_below(side, known) for side in (left, right)]
+            return sum(parts) / node["weight"]
+        cell, goes_left = row[node["feature"]], node["missing_left"]
+        if isinstance(cell, float):
+            goes_left = cell <= node["threshold"]
+        elif cell is not None and cell in node["left_levels"] + node["right_levels"]:
+            goes_left = cell in node["left_levels"]
+        return mean_below(left if goes_left else right, known)
+
+    for node in list(nodes.values())[1:]:
+        nodes[node["parent"]].setdefault("children", []).append(node)
+    return by_subsets(lambda known: mean_below(nodes[0], known), len(names))
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_values_equal_shapleys_over_every_subset_of_features(classes):
+    X, y = mixed_table(250)
+    kind = weald.RandomForestClassifier if classes else weald.RandomForestRegressor
+    forest = kind(3, min_samples_leaf=2, random_state=0)
+    forest.fit(X, y.round() if classes else y, sample_weight=1 + np.arange(250) % 5 / 3)
+    trees = [forest.tree(at) for at in range(3)]
+    for row, values in zip(X[:15].to_dicts(), explained(forest, X), strict=False):
+        slow = np.mean([by_following_paths(tree, row) for tree in trees], axis=0)
+        assert_allclose(values, slow, rtol=0, atol=1e-13)
+    assert_allclose(
+        explained(trees[0], X[0])[0], by_following_paths(trees[0], X.to_dicts()[0]), atol=1e-13
+    )
+
+
+def single_trees(X, y):
+    """One of each kind, with each rule for missing values."""
+    counts, times = np.abs(y).round(), 1 + np.arange(len(y)) % 7
+    for missing in "learn", "surrogate":
+        settings = {"cp": 0.001, "cv": 0, "min_samples_leaf": 3, "missing": missing}
+        yield weald.DecisionTreeRegressor(**settings).fit(X, y)
+        yield weald.DecisionTreeClassifier(class_weight="balanced", **settings).fit(X, counts)
+        yield weald.DecisionTreeRegressor(criterion="poisson", **settings).fit(
+            X, counts, exposure=times
+        )
+        yield weald.SurvivalTree(**settings).fit(X, (times, y > 1))
+
+
+def test_values_of_single_trees_add_up_to_the_prediction():
+    X, y = mixed_table(300)
+    for tree in single_trees(X, y):
+        assert tree.n_nodes_ > 20
+        total = explained(tree, X).sum(axis=1) + tree.expected_value_
+        assert_allclose(total, outputs(tree, X), rtol=0, atol=1e-12)
+
+
 @pytest.mark.parametrize("classes", [False, True])
 def test_values_add_up_to_the_prediction(classes):
     X, y = mixed_table(700)

@@ -12,18 +12,22 @@
 //! in [0, 1], so nothing cancels badly at any depth. The method is Quadrature-TreeSHAP (Wettenstein,
 //! Mitchell and Yu).
 
+mod batch;
 mod quadrature;
 mod sweep;
 
 use fearless_simd::{Level, dispatch};
-use ndarray::{Array1, Array3, Axis, s};
+use ndarray::{Array1, Array3, Axis};
 use rayon::prelude::*;
 
+pub(super) use self::batch::Routing;
+use self::batch::{BATCH, Batch};
 use self::quadrature::Point;
-use self::sweep::{BATCH, LANES, Sweep};
+use self::sweep::Sweep;
+use super::RUNS;
 use crate::data::Rows;
 use crate::metrics::likeliest;
-use crate::tree::{KeyColumns, Tree};
+use crate::tree::Tree;
 use crate::{Forest, Result, job, memory};
 
 impl Forest {
@@ -43,7 +47,7 @@ impl Forest {
     /// ```
     pub fn shap_values(&self, rows: &dyn Rows) -> Result<Array3<f64>> {
         self.expect_schema(rows)?;
-        shap_values(&self.trees, rows)
+        shap_values(&self.trees, rows, Routing::Splits)
     }
 
     /// The mean over trees of each one's mean prediction on its own sample, for each output.
@@ -52,31 +56,38 @@ impl Forest {
     }
 }
 
-pub(crate) fn expected_value(trees: &[Tree]) -> Array1<f64> {
+pub(super) fn expected_value(trees: &[Tree]) -> Array1<f64> {
     let means: Vec<_> = trees.par_iter().map(|tree| mean(tree, &tree.covers())).collect();
     let sum = means.iter().fold(Array1::zeros(trees[0].width()), |sum, mean| sum + mean);
     sum / trees.len() as f64
 }
 
-pub(crate) fn shap_values(trees: &[Tree], rows: &dyn Rows) -> Result<Array3<f64>> {
+pub(super) fn shap_values(
+    trees: &[Tree],
+    rows: &dyn Rows,
+    routing: Routing,
+) -> Result<Array3<f64>> {
     let shape = [rows.n_rows(), rows.schema().features.len(), trees[0].width()];
     let mut values = memory::zeros(shape, "the SHAP values")?;
     let plans: Vec<_> =
         trees.par_iter().map(|tree| Plan::new(tree, shape[1])).collect::<Result<_>>()?;
     // Class shares add up to 1, so one class's values follow from the others'.
     let implied = (shape[2] > 1).then(|| likeliest(&plans[0].mean));
-    let length = shape[0].div_ceil(rayon::current_num_threads()).next_multiple_of(LANES);
-    let length = length.clamp(LANES, BATCH);
-    let batches: Vec<_> = values.axis_chunks_iter_mut(Axis(0), length).collect();
-    batches.into_par_iter().with_max_len(1).enumerate().try_for_each(|(batch, mut values)| {
-        let start = batch * length;
-        let columns = KeyColumns::read(rows, start..start + values.len_of(Axis(0)));
-        let mut sweep = Sweep::new(&columns, [shape[1], shape[2]], implied)?;
-        for plan in &plans {
-            dispatch!(Level::new(), simd => sweep.add_tree(simd, plan))?;
+    let batches: Vec<_> = values.axis_chunks_iter_mut(Axis(0), BATCH).collect();
+    batches.into_par_iter().with_max_len(1).enumerate().try_for_each(|(at, mut values)| {
+        let n_rows = values.len_of(Axis(0));
+        let batch = Batch::read(rows, at * BATCH..at * BATCH + n_rows, routing);
+        let sum_run = |plans: &[Plan]| {
+            let mut sweep = Sweep::new(&batch, [n_rows, shape[1], shape[2]], implied)?;
+            for plan in plans {
+                dispatch!(Level::new(), simd => sweep.add_tree(simd, plan))?;
+            }
+            Ok(sweep.finish())
+        };
+        let runs = plans.par_chunks(plans.len().div_ceil(RUNS)).with_max_len(1);
+        for sums in runs.map(sum_run).collect::<Result<Vec<_>>>()? {
+            values.scaled_add(1.0 / trees.len() as f64, &sums);
         }
-        let sums = sweep.finish().permuted_axes([2, 0, 1]);
-        values.scaled_add(1.0 / trees.len() as f64, &sums.slice(s![..columns.n_rows(), .., ..]));
         if let Some(implied) = implied {
             values.lanes_mut(Axis(2)).into_iter().for_each(|mut all| all[implied] -= all.sum());
         }

@@ -5,16 +5,15 @@
 //! the change that it made to `(s - z) / f`. Along a path those changes add up to the leaf's own term.
 
 use fearless_simd::{f64x8, mask64x8, prelude::*};
-use ndarray::Array3;
+use ndarray::{Array3, s};
 
 use super::Plan;
+use super::batch::Batch;
 use super::quadrature::Point;
-use crate::tree::{KeyColumns, Leaf};
+use crate::tree::Leaf;
 use crate::{Result, job, memory};
 
-/// A set of rows is one word.
-pub(super) const BATCH: usize = 64;
-pub(super) const LANES: usize = 8;
+const LANES: usize = 8;
 
 /// A function of `t` for each row: by group of lanes, and then by point of the rule.
 type Samples = Vec<[f64; LANES]>;
@@ -53,10 +52,13 @@ struct Frame {
 }
 
 pub(super) struct Sweep<'a> {
-    columns: &'a KeyColumns,
+    batch: &'a Batch<'a>,
+    n_rows: usize,
+    /// The rows fill this many groups of lanes.
+    n_groups: usize,
     /// An output to leave at zero.
     skipped: Option<usize>,
-    /// Features x outputs x [`BATCH`].
+    /// Features x outputs x lanes.
     values: Array3<f64>,
     conditions: Vec<Condition>,
     /// For each open split, the sums so far of the outputs that occur below it. Most subtrees hold
@@ -69,19 +71,21 @@ pub(super) struct Sweep<'a> {
 
 impl<'a> Sweep<'a> {
     pub fn new(
-        columns: &'a KeyColumns,
-        [n_features, width]: [usize; 2],
+        batch: &'a Batch<'a>,
+        [n_rows, n_features, width]: [usize; 3],
         skipped: Option<usize>,
     ) -> Result<Self> {
-        let values = memory::zeros([n_features, width, BATCH], "a batch of SHAP values")?;
+        let n_groups = n_rows.div_ceil(LANES);
+        let values =
+            memory::zeros([n_features, width, n_groups * LANES], "a batch of SHAP values")?;
         let conditions = vec![NO_CONDITION; n_features];
         let (sums, spare, factors) = (Vec::new(), Vec::new(), Vec::new());
-        Ok(Self { columns, skipped, values, conditions, sums, spare, factors })
+        Ok(Self { batch, n_rows, n_groups, skipped, values, conditions, sums, spare, factors })
     }
 
-    /// The values, summed over trees: features x outputs x [`BATCH`].
+    /// The values, summed over trees: rows x features x outputs.
     pub fn finish(self) -> Array3<f64> {
-        self.values
+        self.values.permuted_axes([2, 0, 1]).slice_move(s![..self.n_rows, .., ..])
     }
 
     #[inline(always)]
@@ -141,15 +145,14 @@ impl<'a> Sweep<'a> {
 
     #[inline(always)]
     fn open(&self, plan: &Plan, node: usize, edge: Option<Edge>, product: Samples) -> Frame {
-        let keys = self.columns.column(plan.tree.feature(node).expect("a split"));
-        let going_right = plan.tree.right_bits(node, keys);
+        let going_right = self.batch.going_right(plan.tree, node);
         Frame { node, edge, going_right, visited: 0, product, first_sum: self.sums.len() }
     }
 
     #[inline(always)]
     fn samples(&mut self, points: &[Point]) -> Samples {
         let mut samples = self.spare.pop().unwrap_or_default();
-        samples.resize(self.columns.n_rows().div_ceil(LANES) * points.len(), [0.0; LANES]);
+        samples.resize(self.n_groups * points.len(), [0.0; LANES]);
         samples
     }
 
@@ -202,7 +205,7 @@ impl<'a> Sweep<'a> {
         let (zero, width) = (f64x8::splat(simd, 0.0), self.values.dim().1);
         let values = self.values.as_slice_mut().expect("a new array").as_chunks_mut::<LANES>().0;
         for (output, sums) in &self.sums[first_sum..] {
-            let values = &mut values[(edge.feature * width + output) * (BATCH / LANES)..];
+            let values = &mut values[(edge.feature * width + output) * self.n_groups..];
             for (group, (value, sums)) in
                 values.iter_mut().zip(sums.chunks_exact(points.len())).enumerate()
             {
