@@ -2,8 +2,11 @@
 
 from weald._evaluation import Evaluation
 from weald._forest import RandomForestClassifier, RandomForestRegressor
+from weald._imputers import ProximityImputer, RoughImputer
+from weald._quantiles import QuantileForestRegressor
 from weald._survival import SurvivalTree
 from weald._tree import DecisionTreeClassifier, DecisionTreeRegressor
+from weald._unsupervised import UnsupervisedForest
 from weald._warnings import WealdWarning
 from weald._weald import __version__
 
@@ -11,9 +14,13 @@ __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "Evaluation",
+    "ProximityImputer",
+    "QuantileForestRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "RoughImputer",
     "SurvivalTree",
+    "UnsupervisedForest",
     "WealdWarning",
     "__version__",
 ]

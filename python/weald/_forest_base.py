@@ -13,6 +13,7 @@ from weald._forest_trees import ForestTrees
 from weald._model import Model
 from weald._permutation import Permutable
 from weald._progress import Progress, progress_bar
+from weald._proximity import Proximities
 from weald._targets import observe
 from weald._training import Training
 from weald._weald import Forest
@@ -20,7 +21,7 @@ from weald._weald import Forest
 T = TypeVar("T")
 
 
-class BaseForest(ForestTrees, Permutable, Explainable[Forest]):
+class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
     """A model that averages trees, each grown on its own sample of the rows."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {

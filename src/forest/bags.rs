@@ -53,7 +53,7 @@ impl Forest {
         Ok(in_bag.reversed_axes())
     }
 
-    fn own_bags(&self) -> Result<Bags<'_>> {
+    pub(crate) fn own_bags(&self) -> Result<Bags<'_>> {
         let (table, sampler) = self.training_table()?;
         Ok(Bags { table, keys: &self.keys, urn: sampler.urn(table.n_rows)? })
     }

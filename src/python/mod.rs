@@ -2,9 +2,13 @@
 
 mod data;
 mod forest;
+mod impute;
 mod input;
 mod inspection;
 mod metrics;
+mod pickle;
+mod proximity;
+mod quantiles;
 mod run;
 mod shortcuts;
 mod table;
@@ -17,9 +21,15 @@ mod _weald {
     #[pymodule_export]
     use super::forest::PyForest;
     #[pymodule_export]
+    use super::impute::{PyProximityImputer, PyRoughImputer};
+    #[pymodule_export]
     use super::inspection::PyAxis;
     #[pymodule_export]
     use super::metrics::PyMetrics;
+    #[pymodule_export]
+    use super::proximity::PyScaling;
+    #[pymodule_export]
+    use super::quantiles::PyQuantiles;
     #[pymodule_export]
     use super::table::{PyColumn, PyTable};
     #[pymodule_export]

@@ -1,0 +1,268 @@
+"""Transformers that fill the gaps in a table, and change nothing else about it."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils._set_output import _get_output_config
+
+from weald import _weald
+from weald._columns import as_column, is_instance
+from weald._filling import Fill, decode, fill_table, select
+from weald._forest import RandomForestClassifier, RandomForestRegressor
+from weald._learner import Learner
+from weald._model import Fitted
+from weald._progress import Progress, progress_bar
+from weald._settings import RandomState, count_from
+from weald._tables import as_table, collected, column_names, names_among
+from weald._targets import Observed, per_row, read_observed
+from weald._training import Training, expect_same_rows
+from weald._unsupervised import contrast_settings
+from weald._warnings import warn
+
+# Whole numbers of no more values than this are taken for classes.
+MOST_NUMBERED_CLASSES = 10
+
+
+class Imputer(OneToOneFeatureMixin, TransformerMixin, Learner):
+    """What both imputers share."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn what to fill gaps with. If that fails or is interrupted, any earlier fit is kept.
+
+        Parameters
+        ----------
+        X : table
+            Any table that a forest takes.
+        y : array-like or str, optional
+            The targets, or the name of their column in `X`, which is then neither filled nor
+            dropped. Only `ProximityImputer` learns from them.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> import weald
+        >>> weald.RoughImputer().fit([[1.0], [2.0], [9.0]]).transform([[None], [5.0]])
+        array([[2.0],
+               [5.0]], dtype=object)
+        """
+        X, skip = collected(X), names_among(y)
+        native = self._learn(self._dataset(X, skip), X, y)
+        self._fitted = Fitted(native, None, next(iter(skip), None))
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and fill the gaps of the same table.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`.
+
+        Returns
+        -------
+        table
+            As for `transform`.
+
+        Examples
+        --------
+        >>> import polars as pl, weald
+        >>> weald.RoughImputer().fit_transform(pl.DataFrame({"n": [1, None, 5]}))["n"].to_list()
+        [1, 3, 5]
+        """
+        table = collected(X)
+        filled = self.fit(table, y).transform(table)
+        return filled if table is X or self._is_wrapped else filled.lazy()
+
+    def transform(self, X: Any) -> Any:
+        """Fill the gaps of a table. No target is needed, and observed cells never change.
+
+        Parameters
+        ----------
+        X : table
+            The rows. Columns that were not features pass through untouched.
+
+        Returns
+        -------
+        table
+            A table of the same kind, with the same columns and types; an array for nested lists.
+            A fill is rounded to what its column can hold.
+
+        Examples
+        --------
+        >>> import polars as pl, weald
+        >>> imputer = weald.RoughImputer().fit(pl.DataFrame({"coat": ["fur", "down", "fur"]}))
+        >>> imputer.transform(pl.DataFrame({"coat": ["scales", None]}))["coat"].to_list()
+        ['scales', 'fur']
+        """
+        state, given = self._state, collected(X)
+        schema, skip = state.native.schema, names_among(state.target_name)
+        table = as_table(given, schema, skip)
+        rows, _ = schema.rows(table)
+        # Where each feature is in `table`, and each of that one's columns in `given`.
+        by_name = schema.named and column_names(given) is not None
+        features, names = schema.names, table.names
+        in_table = _positions(features, names) if by_name else dict(enumerate(range(len(names))))
+        in_given = _positions(names, column_names(given) or names)
+        fills: dict[int, Fill] = {}
+        unfilled = []
+        found = {feature: rest for feature, *rest in state.native.fills(rows, self._threads)}
+        for feature, at in in_table.items():
+            gaps = table.gaps(at)
+            if len(gaps) and feature in found:
+                # A level that training never met is blank to the model, but is no gap.
+                kind, blank, values = found[feature]
+                fills[in_given[at]] = Fill(gaps, decode(kind, values[np.searchsorted(blank, gaps)]))
+            elif len(gaps):
+                unfilled.append(features[feature])
+        if unfilled:
+            warn(
+                f"the gaps in {unfilled!r:.200} are left as they are: in training, those columns "
+                "were empty or were identifiers"
+            )
+        filled = fill_table(given, fills)
+        if self._is_wrapped:
+            # scikit-learn will name the columns by position, after the features.
+            return select(filled, [in_given[at] for at in in_table.values()])
+        return filled if given is X else filled.lazy()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    @property
+    def _is_wrapped(self) -> bool:
+        return bool(_get_output_config("transform", self)["dense"] != "default")
+
+    def _learn(self, dataset: _weald.Dataset, X: Any, y: Any) -> Any:
+        raise NotImplementedError
+
+
+class RoughImputer(Imputer):
+    """Fills gaps with the median of a numeric column, or the most frequent value of any other.
+
+    Parameters
+    ----------
+    categorical_features : list of str, int or bool, optional
+        Numeric columns to treat as categories. Text and Boolean columns always are.
+    ordinal_features : list of str, int or bool, optional
+        Enum columns whose declared order counts. It settles ties for the most frequent value.
+    n_jobs : int, optional
+        The number of threads. None or -1 is every core that the process may use.
+
+    Examples
+    --------
+    >>> import polars as pl, weald
+    >>> pets = pl.DataFrame({"coat": ["fur", None, "fur", "down"], "kg": [4.0, 5.0, None, 0.1]})
+    >>> weald.RoughImputer().fit_transform(pets).rows()
+    [('fur', 4.0), ('fur', 5.0), ('fur', 4.0), ('down', 0.1)]
+    """
+
+    def __init__(
+        self,
+        *,
+        categorical_features: Any = None,
+        ordinal_features: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.categorical_features = categorical_features
+        self.ordinal_features = ordinal_features
+        self.n_jobs = n_jobs
+
+    def _learn(self, dataset: _weald.Dataset, X: Any, y: Any) -> _weald.RoughImputer:
+        return _weald.RoughImputer.fit(dataset, self._threads)
+
+
+class ProximityImputer(Imputer):
+    """Fills each gap from the rows that a forest finds near, and that have a value there.
+
+    It starts from the median and mode. Each round then grows a forest, and puts in each gap the
+    mean or the mode of the observed values, weighted by out-of-bag proximity. Without `y`, the
+    forests are unsupervised. The fitted imputer keeps the training table, to fill new rows from.
+
+    Parameters
+    ----------
+    n_iter : int, default=5
+        The number of rounds.
+    n_estimators : int, default=300
+        The number of trees in each round.
+    random_state : int, RandomState or Generator, optional
+        One integer gives the same fills, bit for bit, on any number of threads.
+    categorical_features, ordinal_features, n_jobs, progress
+        As for `RandomForestClassifier`.
+
+    Examples
+    --------
+    >>> import polars as pl, weald
+    >>> rows = [("fur", "mice", 4), ("down", "seed", 2)] * 20 + [("fur", "mice", None)]
+    >>> pets = pl.DataFrame(rows, schema=["coat", "eats", "legs"], orient="row")
+    >>> weald.ProximityImputer(random_state=0).fit_transform(pets).row(-1)
+    ('fur', 'mice', 4)
+    """
+
+    _parameter_constraints: ClassVar = {
+        **RandomForestClassifier._parameter_constraints,
+        "n_iter": [count_from(1)],
+    }
+
+    def __init__(
+        self,
+        n_iter: int = 5,
+        n_estimators: int = 300,
+        random_state: RandomState = None,
+        *,
+        categorical_features: Any = None,
+        ordinal_features: Any = None,
+        n_jobs: int | None = None,
+        progress: Progress = "auto",
+    ) -> None:
+        self.n_iter = n_iter
+        self.n_estimators = n_estimators
+        self.random_state = random_state
+        self.categorical_features = categorical_features
+        self.ordinal_features = ordinal_features
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def _learn(self, dataset: _weald.Dataset, X: Any, y: Any) -> _weald.ProximityImputer:
+        parameters: dict[str, Any] = {
+            "n_estimators": self.n_estimators,
+            "random_state": self.random_state,
+        }
+        if y is None:
+            target, settings = None, contrast_settings(dataset, **parameters)
+        else:
+            observed = _read_target(X, y)
+            expect_same_rows(dataset.n_rows, observed)
+            kind = RandomForestRegressor if observed.classes is None else RandomForestClassifier
+            target = observed.native
+            settings = kind(**parameters)._forest_settings(Training(dataset, observed, None))
+        rounds = int(self.n_iter)
+        with progress_bar(self.progress, rounds * settings["n_trees"], "tree") as report:
+            return _weald.ProximityImputer.fit(
+                dataset, target, settings, rounds, self._threads, report
+            )
+
+
+def _read_target(X: Any, y: Any) -> Observed:
+    """Read `y` as classes or as numbers, by what it holds."""
+    y = per_row(X, y, "y")
+    column = as_column("y", y)
+    values = np.unique(column.cells())
+    classify = (
+        column.labels is not None
+        or is_instance(getattr(y, "array", y), "pandas", "Categorical")
+        or (len(values) <= MOST_NUMBERED_CLASSES and bool((values == values.round()).all()))
+    )
+    return read_observed(X, y, None, classify=classify)
+
+
+def _positions(names: list[str], among: list[str]) -> dict[int, int]:
+    """For each position in `names`, that of the same name in `among`, if it is there."""
+    found = {name: at for at, name in enumerate(among)}
+    return {at: found[name] for at, name in enumerate(names) if name in found}

@@ -1,0 +1,178 @@
+"""What a forest offers because rows share its leaves."""
+
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, eigsh
+from sklearn.base import is_regressor
+from sklearn.utils.extmath import svd_flip
+from threadpoolctl import threadpool_limits
+
+from weald._model import Fitted
+from weald._tables import as_rows, collected, names_among
+from weald._targets import per_row, read_labels, read_numbers
+from weald._weald import Forest, Target
+
+EIGENVALUE_TOLERANCE = 1e-9
+
+
+class Proximities:
+    """The methods that are built on proximity: how often two rows reach the same leaf."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def _state(self) -> Fitted[Forest]: ...
+        @property
+        def _threads(self) -> int: ...
+
+    def proximity(
+        self,
+        X: Any,
+        Y: Any = None,
+        kind: Literal["all", "oob", "gap"] = "all",
+        top_k: int | None = None,
+        *,
+        sample_weight: Any = None,
+    ) -> Any:
+        """Measure how near each row of `X` is to each row of `Y`, by the leaves that they share.
+
+        Parameters
+        ----------
+        X : table
+            The rows.
+        Y : table, optional
+            The rows to compare them with. By default, those of `X`.
+        kind : {"all", "oob", "gap"}, default="all"
+            "all" is the share of trees in which two rows reach the same leaf. "oob" is that share
+            among the trees that drew neither, and one of the tables must be the training table.
+            "gap" is the weight of each training row, in `Y`, in the prediction for a row of `X`:
+            out of bag if `X` is the training table too.
+        top_k : int, optional
+            Keep only each row's `top_k` largest nonzero proximities, and never hold them all. Ties
+            go to the earlier row. Without `Y`, a row is not its own neighbour.
+        sample_weight : array-like or str, optional
+            The weights that were given to `fit`, if any. Only "gap" needs them.
+
+        Returns
+        -------
+        ndarray of shape (len(X), len(Y)), or with `top_k` a scipy.sparse.csr_matrix
+            Proximities, from 0 to 1.
+
+        Examples
+        --------
+        >>> import weald
+        >>> forest = weald.RandomForestRegressor().fit([[1], [2]] * 20, [5, 9] * 20)
+        >>> forest.proximity([[1], [2], [0]])
+        array([[1., 0., 1.],
+               [0., 1., 0.],
+               [1., 0., 1.]])
+        >>> forest.proximity([[1], [2], [0]], top_k=1).nonzero()[1].tolist()
+        [2, 0]
+        """
+        forest = self._state.native
+        X, Y = collected(X), collected(Y)
+        skip = names_among(self._state.target_name, sample_weight)
+        rows = as_rows(X, forest.schema, skip)
+        others = None if Y is None else as_rows(Y, forest.schema, skip)
+        if sample_weight is not None:
+            sample_weight = per_row(X if Y is None else Y, sample_weight, "sample_weight")
+            sample_weight = read_numbers(sample_weight, "sample_weight")
+        request = rows, others, str(kind), sample_weight
+        if top_k is None:
+            return forest.proximity(request, self._threads)
+        shape = rows.n_rows, (others or rows).n_rows
+        top_k = min(_count("top_k", top_k), shape[1] + 1)
+        return sparse.csr_matrix(forest.nearest(request, top_k, self._threads), shape=shape)
+
+    def outlier_scores(self, X: Any, y: Any = None) -> NDArray[np.float64]:
+        """Score how far each row is from the others of its class, by Breiman's measure.
+
+        The inverse of the sum of a row's squared proximities to its class is centred on that
+        class's median, and divided by its median absolute deviation.
+
+        Parameters
+        ----------
+        X : table
+            The rows.
+        y : array-like or str, optional
+            Their classes, or the column of `X` that holds them. A classifier needs them, and by
+            default takes the column that was named in `fit`. A regressor ignores them.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Scores, of which those over about 10 deserve a look.
+
+        Examples
+        --------
+        >>> import weald
+        >>> X, y = [[1], [2]] * 20, ["a", "b"] * 20
+        >>> forest = weald.RandomForestClassifier().fit(X, y)
+        >>> int(forest.outlier_scores([*X, [1]], [*y, "b"]).argmax())
+        40
+        """
+        state, X, classes = self._state, collected(X), None
+        y = state.target_name if y is None else y
+        if y is None and state.classes is not None:
+            raise ValueError("y is needed: pass the classes, or the name of their column in X")
+        rows = as_rows(X, state.native.schema, names_among(y))
+        if y is not None and not is_regressor(self):
+            codes, labels = read_labels(per_row(X, y, "y"), "y")
+            classes = Target.classes(codes.astype(np.uint32), list(map(str, labels)))
+        return state.native.outlier_scores(rows, classes, self._threads)
+
+    def embed(self, X: Any, n_components: int = 2) -> NDArray[np.float64]:
+        """Place the rows on a map, on which squared distance is close to 1 minus proximity.
+
+        This is classical scaling of the proximities over all trees, without their matrix.
+
+        Parameters
+        ----------
+        X : table
+            The rows.
+        n_components : int, default=2
+            The map's dimensions. There must be more rows than that.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_components)
+            Coordinates, with the axis of greatest spread first.
+
+        Examples
+        --------
+        >>> import weald
+        >>> forest = weald.RandomForestRegressor().fit([[1], [2]] * 20, [5, 9] * 20)
+        >>> forest.embed([[1], [1], [1], [2]], n_components=1).ravel()
+        array([-0.25, -0.25, -0.25,  0.75])
+        """
+        forest = self._state.native
+        rows = as_rows(X, forest.schema, names_among(self._state.target_name))
+        n_rows, threads = rows.n_rows, self._threads
+        if _count("n_components", n_components) >= n_rows:
+            raise ValueError(
+                f"n_components={n_components} is not valid: use fewer than the {n_rows} rows of X"
+            )
+        scaling = forest.scaling(rows, threads)
+        # Adding the identity moves no eigenvector, and keeps a zero matrix from stalling ARPACK.
+        shifted = LinearOperator(
+            (n_rows, n_rows), lambda v: scaling.times(v.ravel(), threads) + v.ravel(), dtype=float
+        )
+        start = np.random.default_rng(0).standard_normal(n_rows)
+        # BLAS's threads would spin through each product, and make the rounding follow their number.
+        with threadpool_limits(1, "blas"):
+            values, vectors = eigsh(
+                shifted, int(n_components), which="LA", v0=start, tol=EIGENVALUE_TOLERANCE
+            )
+        spreads = np.sqrt(np.where(values > 1 + EIGENVALUE_TOLERANCE, values - 1, 0))
+        coordinates, _ = svd_flip((vectors * spreads)[:, np.argsort(-values)], None)
+        return np.ascontiguousarray(coordinates)
+
+
+def _count(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
+        raise ValueError(f"{name}={value!r} is not valid: give a whole number, 1 or more")
+    return int(value)

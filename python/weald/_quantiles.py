@@ -1,0 +1,122 @@
+"""A forest that predicts a whole distribution for each row."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from weald._forest import RandomForestRegressor
+from weald._model import Fitted
+from weald._training import Training
+from weald._warnings import warn
+from weald._weald import Forest, Quantiles
+
+
+@dataclass(frozen=True)
+class FittedQuantiles(Fitted[Forest]):
+    """A fitted forest, and the training targets in its leaves."""
+
+    quantiles: Quantiles
+
+
+class QuantileForestRegressor(RandomForestRegressor):
+    """A random forest that also predicts quantiles and intervals, by Meinshausen's method.
+
+    It grows the trees that a `RandomForestRegressor` would, takes the same parameters, and has all
+    its methods and attributes: `predict` gives the mean. It also keeps the training targets, and
+    the draws that fell in each leaf. A row's distribution gives each target the weight that it has
+    in that row's mean.
+
+    Examples
+    --------
+    >>> import polars as pl, weald
+    >>> homes = pl.DataFrame({"town": ["Rye", "Hove"] * 30, "price": [4, 10, 5, 20, 6, 30] * 10})
+    >>> forest = weald.QuantileForestRegressor(random_state=0).fit(homes, "price")
+    >>> forest.predict_quantiles(homes.head(2), [0.1, 0.5, 0.9])
+    array([[ 4.,  5.,  6.],
+           [10., 20., 30.]])
+    """
+
+    def predict_quantiles(self, X: Any, q: ArrayLike) -> NDArray[np.float64]:
+        """Predict quantiles of each row's target.
+
+        Parameters
+        ----------
+        X : table
+            The rows.
+        q : float or array-like of float
+            The levels, from 0 to 1, in any order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, len(q)), or (n_rows,) for a single number
+            For each level, the least training target at or below which lies that share of the
+            row's distribution. A higher level never has a lower quantile.
+
+        Examples
+        --------
+        >>> import weald
+        >>> forest = weald.QuantileForestRegressor().fit([[1]] * 60, [4, 5, 60] * 20)
+        >>> forest.predict_quantiles([[1]], 0.5)
+        array([5.])
+        """
+        levels = np.asarray(q)
+        if levels.ndim > 1 or levels.dtype.kind not in "iuf":
+            raise ValueError(f"q={q!r:.60} is not valid: give a level from 0 to 1, or a list")
+        rows, threads = self._rows(X), self._threads
+        values = self._quantiles.predict(self._native, rows, levels.ravel().tolist(), threads)
+        return values if levels.ndim else values.ravel()
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> NDArray[np.float64]:
+        """Predict an interval for each row's target.
+
+        The ends are two quantiles, as far apart as it took to cover that share of the training
+        rows out of bag. A forest that has no out-of-bag rows warns, and gives plain quantiles.
+
+        Parameters
+        ----------
+        X : table
+            The rows.
+        coverage : float, default=0.9
+            The share of new rows whose targets should lie within their intervals, ends included.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 2)
+            The lower and upper ends.
+
+        Examples
+        --------
+        >>> import weald
+        >>> forest = weald.QuantileForestRegressor().fit([[1]] * 60, [4, 5, 60] * 20)
+        >>> forest.predict_interval([[1]])
+        array([[ 4., 60.]])
+        """
+        if not isinstance(coverage, Real):
+            raise TypeError(f"coverage={coverage!r} is not valid: use a share between 0 and 1")
+        quantiles = self._quantiles
+        ends = quantiles.intervals(self._native, self._rows(X), float(coverage), self._threads)
+        if not quantiles.is_calibrated:
+            warn(
+                "no training row was out of bag, so these intervals are not calibrated and may be "
+                "far too narrow; fit with bootstrap=True, or with max_samples below 1.0"
+            )
+        return ends
+
+    @property
+    def _quantiles(self) -> Quantiles:
+        state = self._state
+        if not isinstance(state, FittedQuantiles):
+            raise ValueError(
+                "this forest was put together from others, and so lacks the targets in its leaves; "
+                "fit it on the whole table to predict quantiles"
+            )
+        return state.quantiles
+
+    def _fit_encoded(self, training: Training) -> Self:
+        forest = self._grow(training)
+        quantiles = Quantiles.fit(forest, training.dataset, training.observed.native, self._threads)
+        self._fitted = FittedQuantiles(forest, None, training.target_name, quantiles)
+        return self

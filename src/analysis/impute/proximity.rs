@@ -1,0 +1,182 @@
+//! Imputation from the rows that a forest finds near.
+
+use std::sync::{Arc, OnceLock};
+
+use ndarray::{Array2, Axis};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::cells::{self, Cells};
+use super::filled::Filled;
+use super::rough::{RoughImputer, is_averaged};
+use crate::analysis::centre::{mean, mode};
+use crate::analysis::leaves::{Leaves, MOST_LEAVES};
+use crate::analysis::neighbours::NeighbourIndex;
+use crate::data::{Rows, Schema};
+use crate::{Dataset, Error, Forest, ForestSettings, Result, Target, random};
+
+/// Fills each gap with the proximity-weighted mean or mode of the values that training observed.
+///
+/// It starts from the rough fill, and then by turns grows a forest and fills the gaps anew. The
+/// proximities are out of bag: a tree that drew a row puts it beside rows of the same target, whose
+/// values would carry that target into its gaps.
+///
+/// ```
+/// use weald::analysis::ProximityImputer;
+/// use weald::{Column, Dataset, ForestSettings, Table, Target};
+///
+/// let mut legs = [2.0, 4.0].repeat(20);
+/// legs[1] = f64::NAN;
+/// let coats = Column::text("coat", ["down", "fur"].repeat(20));
+/// let food = Column::text("eats", ["seed", "mice"].repeat(20));
+/// let rows = Dataset::new(&Table::new([coats, food, Column::numbers("legs", legs)])?)?;
+/// let target = Target::labels(&["bird", "cat"].repeat(20));
+///
+/// let settings = ForestSettings::classification();
+/// let imputer = ProximityImputer::fit(&rows, Some(&target), &settings, 5)?;
+/// assert_eq!(imputer.transform(&rows)?.into_fills()[2].values[0].round(), 4.0);
+/// # Ok::<(), weald::Error>(())
+/// ```
+#[derive(Serialize, Deserialize)]
+pub struct ProximityImputer {
+    pub(crate) rough: RoughImputer,
+    /// That of the last round.
+    pub(crate) forest: Forest,
+    pub(crate) rounds: usize,
+    /// The training table, rows x features.
+    pub(crate) donors: Array2<f64>,
+    /// The same, with its gaps filled.
+    pub(crate) filled: Array2<f64>,
+    // Both follow from the rest, and are made when first needed.
+    #[serde(skip)]
+    row_of_identity: OnceLock<FxHashMap<u128, usize>>,
+    #[serde(skip)]
+    index: OnceLock<NeighbourIndex>,
+}
+
+impl ProximityImputer {
+    /// Fills the gaps of a training table, in `rounds` rounds of one forest each. Without a target,
+    /// the forests are [unsupervised](Forest::fit_unsupervised) and need classification settings.
+    pub fn fit(
+        rows: &dyn Rows,
+        target: Option<&Target>,
+        settings: &ForestSettings,
+        rounds: usize,
+    ) -> Result<Self> {
+        if rounds == 0 {
+            return Err(Error::setting("n_iter", rounds, "use at least one round"));
+        }
+        let (schema, rough, donors) = (rows.schema(), RoughImputer::fit(rows)?, cells::copy(rows)?);
+        let start = rough.transform(rows)?;
+        let has_gaps = start.fills.iter().any(|fills| !fills.rows.is_empty());
+        let mut filled = cells::copy(&start)?;
+        let mut round = |number: usize| {
+            let seed = random::derive(settings.seed, number as u64);
+            let settings = ForestSettings { seed, out_of_bag: false, ..settings.clone() };
+            let table = Cells(schema, &filled);
+            let forest = match target {
+                Some(target) => Forest::fit(&Dataset::from_rows(&table)?, target, &settings)?,
+                None => Forest::fit_unsupervised(&table, &settings)?,
+            };
+            let bags = forest.bags_of_real(&table)?;
+            if bags.hold_every_row() {
+                return Err(Error::setting("bootstrap", false, "imputation works out of bag"));
+            } else if has_gaps {
+                let leaves = Leaves::out_of_bag(&forest, &table, &bags)?;
+                let index = NeighbourIndex::over_common_trees(&forest, &leaves)?;
+                refill(schema, &donors, &index, &leaves, &donors, &mut filled)?;
+            }
+            Ok(forest)
+        };
+        if has_gaps {
+            (1..rounds).try_for_each(|number| round(number).map(drop))?;
+        }
+        let forest = round(0)?;
+        let (row_of_identity, index) = Default::default();
+        Ok(Self { rough, forest, rounds, donors, filled, row_of_identity, index })
+    }
+
+    /// The features, by which [`TableRows`](crate::data::TableRows) reads a later table.
+    pub fn schema(&self) -> &Arc<Schema> {
+        self.rough.schema()
+    }
+
+    /// Fills the gaps in `rows`, each row on its own, through the forest of the last round.
+    ///
+    /// A row that equals a training row gets the fill that was found for that one out of bag, so
+    /// that transforming the training table again, in any order, leaks nothing.
+    pub fn transform<'a>(&self, rows: &'a dyn Rows) -> Result<Filled<'a>> {
+        let mut result = self.rough.transform(rows)?;
+        let (given, mut filled) = (cells::copy(rows)?, cells::copy(&result)?);
+        let mut has_gaps = vec![false; rows.n_rows()];
+        result.fills.iter().flat_map(|f| &f.rows).for_each(|&row| has_gaps[row as usize] = true);
+        let known = self.row_of_identity.get_or_init(|| {
+            cells::identities(&self.donors).rev().zip((0..self.donors.nrows()).rev()).collect()
+        });
+        let mut new = Vec::new();
+        for (row, identity) in cells::identities(&given).enumerate().filter(|r| has_gaps[r.0]) {
+            match known.get(&identity) {
+                Some(&donor) => filled.row_mut(row).assign(&self.filled.row(donor)),
+                None => new.push(row),
+            }
+        }
+        for part in new.chunks(MOST_LEAVES.div_ceil(self.forest.trees.len())) {
+            let [given, mut guess] = [&given, &filled].map(|cells| cells.select(Axis(0), part));
+            for _ in 0..self.rounds {
+                let leaves = Leaves::of(&self.forest, &Cells(self.schema(), &guess))?;
+                refill(self.schema(), &self.donors, self.index()?, &leaves, &given, &mut guess)?;
+            }
+            part.iter()
+                .zip(guess.rows())
+                .for_each(|(&row, cells)| filled.row_mut(row).assign(&cells));
+        }
+        for (fills, column) in result.fills.iter_mut().zip(filled.columns()) {
+            fills.values = fills.rows.iter().map(|&row| column[row as usize]).collect();
+        }
+        Ok(result)
+    }
+
+    fn index(&self) -> Result<&NeighbourIndex> {
+        if let Some(index) = self.index.get() {
+            return Ok(index);
+        }
+        let table = Cells(self.schema(), &self.filled);
+        let leaves = Leaves::out_of_bag(&self.forest, &table, &self.forest.own_bags()?)?;
+        let index = NeighbourIndex::over_common_trees(&self.forest, &leaves)?;
+        Ok(self.index.get_or_init(|| index))
+    }
+}
+
+/// Replaces the cells of `filled` that are gaps in `given`. One that no neighbour has observed
+/// keeps its value.
+fn refill(
+    schema: &Schema,
+    donors: &Array2<f64>,
+    index: &NeighbourIndex,
+    leaves: &Leaves,
+    given: &Array2<f64>,
+    filled: &mut Array2<f64>,
+) -> Result<()> {
+    let rows = filled.as_slice_mut().expect("rows are contiguous").par_chunks_mut(given.ncols());
+    // What is still NaN once filled belongs to a feature that has no values.
+    let is_gap = |row, feature: usize, cell: f64| given[[row, feature]].is_nan() && !cell.is_nan();
+    let jobs = rows.enumerate().filter(|(row, cells)| {
+        cells.iter().enumerate().any(|(feature, &cell)| is_gap(*row, feature, cell))
+    });
+    index.for_each(leaves, jobs, |row, neighbours, cells| {
+        let mut votes = Vec::with_capacity(neighbours.len());
+        for (feature, cell) in cells.iter_mut().enumerate() {
+            if !is_gap(row, feature, *cell) {
+                continue;
+            }
+            let column = donors.column(feature);
+            votes.clear();
+            votes
+                .extend(neighbours.iter().map(|&(donor, weight)| (column[donor as usize], weight)));
+            votes.retain(|(value, _)| !value.is_nan());
+            let averaged = is_averaged(&schema.features[feature].kind);
+            *cell = if averaged { mean(&votes) } else { mode(&mut votes) }.unwrap_or(*cell);
+        }
+    })
+}

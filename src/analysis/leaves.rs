@@ -1,0 +1,231 @@
+//! Which leaf each row reaches, and which rows each leaf holds.
+//!
+//! Proximities, imputation and quantiles all ask who shares a row's leaves. With a list of rows for
+//! each leaf, that takes one step per companion, where comparing leaves would take one per pair.
+
+use std::hint::select_unpredictable;
+
+use ndarray::{Array2, ArrayView1};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::data::Rows;
+use crate::forest::Bags;
+use crate::tree::{Block, Tree};
+use crate::{Forest, Result, job, memory};
+
+/// Stands for the leaf in a tree that does not count for a row.
+pub(super) const NO_LEAF: u32 = u32::MAX;
+/// New rows are taken in parts that reach about this many leaves, which bounds the memory in use.
+pub(super) const MOST_LEAVES: usize = 1 << 22;
+
+/// The leaf that each row reaches in each tree: trees x rows.
+pub(super) struct Leaves(Array2<u32>);
+
+impl Leaves {
+    /// In every tree.
+    pub fn of(forest: &Forest, rows: &dyn Rows) -> Result<Self> {
+        Self::fill(forest, rows, |block, _, tree, leaves| {
+            block.walk_all(tree, |row, leaf| leaves[row] = leaf as u32)
+        })
+    }
+
+    /// Of the training rows, each in the trees that did not draw it.
+    pub fn out_of_bag(forest: &Forest, rows: &dyn Rows, bags: &Bags) -> Result<Self> {
+        let undrawn = bags.undrawn_rows()?;
+        Self::fill(forest, rows, |block, at, tree, leaves| {
+            leaves.fill(NO_LEAF);
+            // The bags of an unsupervised forest run on into its shuffled rows.
+            let rows = undrawn[at].within(block.rows()).take_while(|&row| row < block.rows().len());
+            block.walk(tree, rows, |row, leaf| leaves[row] = leaf as u32)
+        })
+    }
+
+    fn fill(
+        forest: &Forest,
+        rows: &dyn Rows,
+        fill: impl Fn(&Block, usize, &Tree, &mut [u32]) -> Result<()> + Sync,
+    ) -> Result<Self> {
+        forest.expect_schema(rows)?;
+        let (n_rows, length) = (rows.n_rows(), Block::length(rows, 1));
+        let mut table = memory::zeros([forest.trees.len(), n_rows], "the table of leaves")?;
+        for start in (0..n_rows).step_by(length) {
+            let block = Block::read(rows, start..n_rows.min(start + length));
+            let by_tree = table.as_slice_mut().expect("a new array").par_chunks_mut(n_rows);
+            by_tree.zip(&forest.trees).enumerate().try_for_each(|(at, (leaves, tree))| {
+                fill(&block, at, tree, &mut leaves[block.rows()])
+            })?;
+        }
+        Ok(Self(table))
+    }
+
+    pub fn n_trees(&self) -> usize {
+        self.0.nrows()
+    }
+
+    pub fn n_rows(&self) -> usize {
+        self.0.ncols()
+    }
+
+    pub fn of_row(&self, row: usize) -> ArrayView1<'_, u32> {
+        self.0.column(row)
+    }
+
+    pub fn in_tree(&self, tree: usize) -> &[u32] {
+        self.0.row(tree).to_slice().expect("rows are contiguous")
+    }
+}
+
+/// The members of each leaf of each tree, in ascending order.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct LeafLists {
+    /// Members are numbered from 0 up to this.
+    pub n_rows: usize,
+    trees: Vec<TreeLists>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct TreeLists {
+    /// Where each node's members start, then an empty list for [`NO_LEAF`], and then the end.
+    starts: Vec<u32>,
+    members: Vec<u32>,
+    /// Each member's share of its leaf, plus those before it. Empty if all shares are equal.
+    running_shares: Vec<f64>,
+}
+
+/// The members of one leaf. There is at least one.
+#[derive(Clone, Copy)]
+pub(super) struct Members<'a> {
+    pub rows: &'a [u32],
+    running_shares: &'a [f64],
+}
+
+impl LeafLists {
+    /// Lists each row once in each leaf that it reaches.
+    pub fn new(forest: &Forest, leaves: &Leaves) -> Result<Self> {
+        let list = |(at, tree)| TreeLists::new(tree, (0..).zip(leaves.in_tree(at).iter().copied()));
+        let trees = forest.trees.par_iter().enumerate().map(list).collect::<Result<_>>()?;
+        Ok(Self { n_rows: leaves.n_rows(), trees })
+    }
+
+    /// Lists each training row as often as a tree drew it, under its position in `order`.
+    /// `leaves` is left with only what was out of bag.
+    pub fn in_bag(
+        forest: &Forest,
+        bags: &Bags,
+        leaves: &mut Leaves,
+        order: &[u32],
+        weights: Option<&[f64]>,
+    ) -> Result<Self> {
+        let n_rows = leaves.n_rows();
+        let list = |(counts, draws): &mut (Vec<u32>, Vec<_>), (at, leaves): (usize, &mut [u32])| {
+            bags.draw_counts(at, counts);
+            draws.clear();
+            for (position, &row) in (0..).zip(order) {
+                let (leaf, count) = (leaves[row as usize], counts[row as usize]);
+                draws.extend(std::iter::repeat_n((position, leaf), count as usize));
+            }
+            let undrawn = bags.undrawn(counts);
+            for (row, leaf) in leaves.iter_mut().enumerate() {
+                *leaf = select_unpredictable(undrawn.contains(row), *leaf, NO_LEAF);
+            }
+            let mut lists = TreeLists::new(&forest.trees[at], draws.iter().copied())?;
+            if let Some(weights) = weights {
+                lists.weigh(|position| weights[order[position as usize] as usize]);
+            }
+            Ok(lists)
+        };
+        let by_tree = leaves.0.as_slice_mut().expect("a new array").par_chunks_mut(n_rows);
+        let trees = by_tree.enumerate().map_init(Default::default, list).collect::<Result<_>>()?;
+        Ok(Self { n_rows, trees })
+    }
+
+    /// Replaces `found` by the members of one row's leaves, less the leaves that have none.
+    pub fn find<'a>(&'a self, leaves: ArrayView1<u32>, found: &mut Vec<Members<'a>>) {
+        // Nearly every look-up misses the cache. With no branch between them, they overlap.
+        found.resize(self.trees.len(), Members { rows: &[], running_shares: &[] });
+        let mut kept = 0;
+        for (lists, &leaf) in self.trees.iter().zip(leaves) {
+            let members = lists.members(leaf);
+            found[kept] = members;
+            kept += usize::from(!members.rows.is_empty());
+        }
+        found.truncate(kept);
+    }
+
+    /// Whether these could be the lists of `forest`'s leaves.
+    pub fn suit(&self, forest: &Forest) -> bool {
+        let lengths = self.trees.iter().map(|lists| lists.starts.len());
+        lengths.eq(forest.trees.iter().map(|tree| tree.n_nodes() + 2))
+    }
+}
+
+impl TreeLists {
+    /// A counting sort of (member, leaf) pairs.
+    fn new(tree: &Tree, pairs: impl Iterator<Item = (u32, u32)> + Clone) -> Result<Self> {
+        job::checkpoint()?;
+        let n_nodes = tree.n_nodes();
+        let pairs = pairs.filter(|&(_, leaf)| leaf != NO_LEAF);
+        // Counted two places on, each start is one place on while filling, and ends in its own.
+        let mut starts = vec![0u32; n_nodes + 2];
+        pairs.clone().for_each(|(_, leaf)| starts[leaf as usize + 2] += 1);
+        let mut total = 0;
+        for start in &mut starts {
+            total += *start;
+            *start = total;
+        }
+        let mut members = vec![0; total as usize];
+        pairs.for_each(|(member, leaf)| {
+            let next = &mut starts[leaf as usize + 1];
+            members[*next as usize] = member;
+            *next += 1;
+        });
+        Ok(Self { starts, members, running_shares: Vec::new() })
+    }
+
+    fn weigh(&mut self, weight: impl Fn(u32) -> f64) {
+        self.running_shares = self.members.iter().map(|&member| weight(member)).collect();
+        for ends in self.starts.windows(2) {
+            let shares = &mut self.running_shares[ends[0] as usize..ends[1] as usize];
+            let mut total = 0.0;
+            for share in shares.iter_mut() {
+                total += *share;
+                *share = total;
+            }
+            shares.iter_mut().for_each(|share| *share /= total);
+        }
+    }
+
+    #[inline(always)]
+    fn members(&self, leaf: u32) -> Members<'_> {
+        let at = (leaf as usize).min(self.starts.len() - 2);
+        let range = self.starts[at] as usize..self.starts[at + 1] as usize;
+        let running_shares = self.running_shares.get(range.clone()).unwrap_or_default();
+        Members { rows: &self.members[range], running_shares }
+    }
+}
+
+impl Members<'_> {
+    /// Visits each member with its share of the leaf.
+    #[inline(always)]
+    pub fn for_each_share(self, mut visit: impl FnMut(u32, f64)) {
+        if self.running_shares.is_empty() {
+            let share = 1.0 / self.rows.len() as f64;
+            return self.rows.iter().for_each(|&row| visit(row, share));
+        }
+        let mut before = 0.0;
+        for (&row, &running) in self.rows.iter().zip(self.running_shares) {
+            // A tiny weight can vanish in the running sum, but its row is a member all the same.
+            visit(row, (running - before).max(f64::MIN_POSITIVE));
+            before = running;
+        }
+    }
+
+    /// The share of the leaf that the members numbered below `end` have together.
+    #[inline(always)]
+    pub fn share_below(self, end: u32) -> f64 {
+        let count = self.rows.partition_point(|&row| row < end);
+        let running = self.running_shares.get(count.wrapping_sub(1));
+        running.copied().unwrap_or(count as f64 / self.rows.len() as f64)
+    }
+}

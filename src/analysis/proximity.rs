@@ -1,0 +1,196 @@
+//! How near rows are to each other, by the leaves that they share.
+
+use ndarray::Array2;
+use rayon::prelude::*;
+
+use super::leaves::{LeafLists, Leaves};
+use super::neighbours::NeighbourIndex;
+use crate::data::Rows;
+use crate::forest::Bags;
+use crate::tree::Tree;
+use crate::{Error, Forest, Result, memory};
+
+/// Weights are checked against this many trees, whose bags between them miss hardly a row.
+const TREES_WEIGHED: usize = 8;
+
+/// Which trees count towards the proximity of two rows, and for how much.
+///
+/// The out-of-bag kinds know the training table by its cells. Every tree counts for a row of any
+/// other table.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Proximity<'a> {
+    /// The share of trees in which both rows reach the same leaf.
+    All,
+    /// That share among the trees that drew neither row, or 0 if there are none.
+    Oob,
+    /// The weight that the second row, a training row, has in the prediction for the first, by the
+    /// trees that did not draw the first (RF-GAP, of Rhodes, Cutler and Moon). It holds the
+    /// weights of the training rows, if they had any.
+    Gap(Option<&'a [f64]>),
+}
+
+/// Each row's nearest neighbours, as a matrix of compressed sparse rows.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Nearest {
+    /// Where each row's neighbours start, and then their total number.
+    pub starts: Vec<usize>,
+    /// The neighbours, ascending within each row.
+    pub columns: Vec<u32>,
+    /// Their proximities, which are all positive.
+    pub proximities: Vec<f64>,
+}
+
+impl Forest {
+    /// The proximity of each of `rows` to each of `others`, or to each of `rows`.
+    ///
+    /// ```
+    /// use weald::analysis::Proximity;
+    /// use weald::{Column, Dataset, Forest, ForestSettings, Table, Target};
+    ///
+    /// let coats = Dataset::new(&Table::new([Column::text("coat", ["down", "fur"].repeat(20))])?)?;
+    /// let target = Target::labels(&["bird", "cat"].repeat(20));
+    /// let forest = Forest::fit(&coats, &target, &ForestSettings::classification())?;
+    ///
+    /// let proximity = forest.proximity(&coats, None, Proximity::Oob)?;
+    /// assert_eq!((proximity[[0, 1]], proximity[[0, 2]]), (0.0, 1.0));
+    /// # Ok::<(), weald::Error>(())
+    /// ```
+    pub fn proximity(
+        &self,
+        rows: &dyn Rows,
+        others: Option<&dyn Rows>,
+        kind: Proximity,
+    ) -> Result<Array2<f64>> {
+        let shape = [rows.n_rows(), others.unwrap_or(rows).n_rows()];
+        let mut matrix = memory::zeros(shape, "without top_k, the matrix of proximities")?;
+        let (leaves, index) = self.pair(rows, others, kind)?;
+        let lines = matrix.as_slice_mut().expect("a new array").par_chunks_mut(shape[1].max(1));
+        index.for_each(&leaves, lines.enumerate(), |_, neighbours, line| {
+            neighbours.iter().for_each(|&(other, proximity)| line[other as usize] = proximity);
+        })?;
+        Ok(matrix)
+    }
+
+    /// The `top_k` largest nonzero entries in each row of [`proximity`](Self::proximity), without
+    /// that matrix. Ties go to the earlier row. Without `others`, a row is not its own neighbour.
+    pub fn nearest(
+        &self,
+        rows: &dyn Rows,
+        others: Option<&dyn Rows>,
+        kind: Proximity,
+        top_k: usize,
+    ) -> Result<Nearest> {
+        if top_k == 0 {
+            return Err(Error::setting("top_k", top_k, "ask for at least one neighbour"));
+        }
+        let top_k = top_k.min(others.unwrap_or(rows).n_rows()).max(1);
+        let (shape, what) = ([rows.n_rows(), top_k], "the table of neighbours");
+        let mut proximities = memory::zeros(shape, what)?.into_raw_vec_and_offset().0;
+        let mut columns = memory::zeros(shape, what)?.into_raw_vec_and_offset().0;
+        let mut starts = vec![0; shape[0] + 1];
+        let (leaves, index) = self.pair(rows, others, kind)?;
+        let places = (columns.par_chunks_mut(top_k), proximities.par_chunks_mut(top_k));
+        let jobs = (places, &mut starts[1..]).into_par_iter().enumerate();
+        index.for_each(&leaves, jobs, |row, neighbours, ((columns, proximities), length)| {
+            if others.is_none() {
+                neighbours.retain(|&(other, _)| other as usize != row);
+            }
+            if neighbours.len() > top_k {
+                // Positive numbers are in the order of their bits.
+                let rank = |&(other, proximity): &(u32, f64)| {
+                    u128::from(!proximity.to_bits()) << 32 | u128::from(other)
+                };
+                neighbours.select_nth_unstable_by_key(top_k, rank);
+                neighbours.truncate(top_k);
+            }
+            neighbours.sort_unstable_by_key(|&(other, _)| other);
+            for (at, &neighbour) in neighbours.iter().enumerate() {
+                (columns[at], proximities[at]) = neighbour;
+            }
+            *length = neighbours.len();
+        })?;
+        for row in 0..shape[0] {
+            let filled = row * top_k..row * top_k + starts[row + 1];
+            columns.copy_within(filled.clone(), starts[row]);
+            proximities.copy_within(filled, starts[row]);
+            starts[row + 1] += starts[row];
+        }
+        columns.truncate(starts[shape[0]]);
+        proximities.truncate(starts[shape[0]]);
+        Ok(Nearest { starts, columns, proximities })
+    }
+
+    /// The leaves of `rows`, and an index of the rows that they are compared with.
+    pub(super) fn pair(
+        &self,
+        rows: &dyn Rows,
+        others: Option<&dyn Rows>,
+        kind: Proximity,
+    ) -> Result<(Leaves, NeighbourIndex)> {
+        let listed = others.unwrap_or(rows);
+        let (leaves, index) = match kind {
+            Proximity::All => {
+                let leaves = Leaves::of(self, listed)?;
+                let index = NeighbourIndex::over_all_trees(self, &leaves)?;
+                (others.map_or(Ok(leaves), |_| Leaves::of(self, rows))?, index)
+            }
+            Proximity::Oob => {
+                let bags = self.bags_of_real(rows);
+                let other_bags = others.and_then(|others| self.bags_of_real(others).ok());
+                let bags = if other_bags.is_some() { bags.ok() } else { Some(bags?) };
+                expect_out_of_bag(bags.iter().chain(&other_bags))?;
+                let leaves_of = |rows, bags: Option<Bags>| match bags {
+                    Some(bags) => Leaves::out_of_bag(self, rows, &bags),
+                    None => Leaves::of(self, rows),
+                };
+                let leaves = leaves_of(rows, bags)?;
+                let listed = others.map(|others| leaves_of(others, other_bags)).transpose()?;
+                let index =
+                    NeighbourIndex::over_common_trees(self, listed.as_ref().unwrap_or(&leaves))?;
+                (leaves, index)
+            }
+            Proximity::Gap(weights) => {
+                let bags = self.bags_of_real(listed).map_err(|cause| {
+                    Error::Data(format!("{cause}; new rows go in X, with that table as Y"))
+                })?;
+                self.expect_weights(&bags, weights)?;
+                let order: Vec<_> = (0..listed.n_rows() as u32).collect();
+                let mut leaves = Leaves::of(self, listed)?;
+                let lists = LeafLists::in_bag(self, &bags, &mut leaves, &order, weights)?;
+                if others.is_some() && self.bags_of_real(rows).is_err() {
+                    leaves = Leaves::of(self, rows)?;
+                } else {
+                    expect_out_of_bag([&bags])?;
+                }
+                (leaves, NeighbourIndex::by_leaf_share(lists))
+            }
+        };
+        Ok((leaves, index))
+    }
+
+    /// Fails unless `weights` are those of the training rows. A forest keeps only their sums.
+    pub(super) fn expect_weights(&self, bags: &Bags, weights: Option<&[f64]>) -> Result<()> {
+        let mut counts = Vec::new();
+        let agrees = |(at, tree): (usize, &Tree)| {
+            bags.draw_counts(at, &mut counts);
+            let weight = |row: usize| weights.map_or(Some(1.0), |all| all.get(row).copied());
+            let draws = counts.iter().enumerate();
+            let sum: Option<f64> = draws.map(|(row, &n)| Some(weight(row)? * f64::from(n))).sum();
+            let known = tree.stats(self.settings.growth.criterion).weights[0];
+            sum.is_some_and(|sum| (sum - known).abs() <= 1e-9 * known)
+        };
+        if self.trees.iter().enumerate().take(TREES_WEIGHED).all(agrees) {
+            return Ok(());
+        }
+        let problem = "a row's share of a leaf follows its weight, which the forest does not keep";
+        Err(Error::Data(format!("{problem}; pass the sample_weight that it was fitted with")))
+    }
+}
+
+fn expect_out_of_bag<'a>(bags: impl IntoIterator<Item = &'a Bags<'a>>) -> Result<()> {
+    if !bags.into_iter().any(Bags::hold_every_row) {
+        return Ok(());
+    }
+    let problem = "every tree drew every row, so that no row is out of bag";
+    Err(Error::Data(format!("{problem}; use kind='all', or fit with bootstrap=True")))
+}

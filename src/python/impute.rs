@@ -1,0 +1,121 @@
+//! The fitted imputers.
+
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+use pythonize::{depythonize, pythonize};
+
+use super::data::{PyDataset, PyRows, PySchema, PyTarget};
+use super::pickle::{Reduced, reduce, restore};
+use super::run::{run, run_with_progress};
+use super::table::PyTable;
+use crate::ForestSettings;
+use crate::analysis::{Fills, ProximityImputer, RoughImputer};
+use crate::data::Schema;
+
+/// A feature's position, its kind as serde spells it, its gaps, and what fills them.
+type FeatureFills<'py> =
+    (usize, Bound<'py, PyAny>, Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<f64>>);
+
+/// Only of the features that have any.
+fn convert<'py>(
+    py: Python<'py>,
+    schema: &Schema,
+    fills: Vec<Fills>,
+) -> PyResult<Vec<FeatureFills<'py>>> {
+    let convert = |(at, Fills { rows, values }): (usize, _)| {
+        let kind = pythonize(py, &schema.features[at].kind)?;
+        Ok((at, kind, rows.into_pyarray(py), values.into_pyarray(py)))
+    };
+    fills.into_iter().enumerate().filter(|(_, fills)| !fills.rows.is_empty()).map(convert).collect()
+}
+
+/// Each feature's median or mode.
+#[pyclass(name = "RoughImputer", module = "weald._weald", frozen)]
+pub struct PyRoughImputer(pub RoughImputer);
+
+#[pymethods]
+impl PyRoughImputer {
+    #[staticmethod]
+    fn fit(py: Python, dataset: &PyDataset, threads: usize) -> PyResult<Self> {
+        run(py, threads, || RoughImputer::fit(&*dataset.0)).map(Self)
+    }
+
+    #[new]
+    fn unpickle(state: &[u8]) -> PyResult<Self> {
+        restore(state).map(Self)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
+        reduce::<Self>(py, &self.0)
+    }
+
+    #[getter]
+    fn schema(&self) -> PySchema {
+        PySchema(self.0.schema().clone())
+    }
+
+    fn fills<'py>(
+        &self,
+        py: Python<'py>,
+        rows: &PyRows,
+        threads: usize,
+    ) -> PyResult<Vec<FeatureFills<'py>>> {
+        let fills = run(py, threads, || Ok(self.0.transform(&*rows.0)?.into_fills()))?;
+        convert(py, self.0.schema(), fills)
+    }
+}
+
+/// A forest, and the training rows that donate values.
+#[pyclass(name = "ProximityImputer", module = "weald._weald", frozen)]
+pub struct PyProximityImputer(pub ProximityImputer);
+
+#[pymethods]
+impl PyProximityImputer {
+    #[staticmethod]
+    fn fit(
+        dataset: &PyDataset,
+        target: Option<&PyTarget>,
+        settings: &Bound<PyAny>,
+        rounds: usize,
+        threads: usize,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Self> {
+        let (py, settings): (_, ForestSettings) = (settings.py(), depythonize(settings)?);
+        let target = target.map(|target| &target.0);
+        let fit = || ProximityImputer::fit(&*dataset.0, target, &settings, rounds);
+        run_with_progress(py, threads, progress.as_ref(), fit).map(Self)
+    }
+
+    #[new]
+    fn unpickle(state: &[u8]) -> PyResult<Self> {
+        restore(state).map(Self)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
+        reduce::<Self>(py, &self.0)
+    }
+
+    #[getter]
+    fn schema(&self) -> PySchema {
+        PySchema(self.0.schema().clone())
+    }
+
+    fn fills<'py>(
+        &self,
+        py: Python<'py>,
+        rows: &PyRows,
+        threads: usize,
+    ) -> PyResult<Vec<FeatureFills<'py>>> {
+        let fills = run(py, threads, || Ok(self.0.transform(&*rows.0)?.into_fills()))?;
+        convert(py, self.0.schema(), fills)
+    }
+}
+
+#[pymethods]
+impl PyTable {
+    /// The rows on which the column at a position is missing.
+    fn gaps<'py>(&self, py: Python<'py>, position: usize) -> Bound<'py, PyArray1<usize>> {
+        let cells = self.0.columns()[position].to_vec();
+        PyArray1::from_iter(py, (0..cells.len()).filter(|&row| cells[row].is_nan()))
+    }
+}

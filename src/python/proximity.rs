@@ -1,0 +1,107 @@
+//! Proximities, and what is built on them.
+
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pythonize::depythonize;
+
+use super::data::{PyDataset, PyRows, PyTarget};
+use super::forest::PyForest;
+use super::run::{run, run_with_progress};
+use crate::analysis::{Nearest, Proximity, Scaling};
+use crate::data::Rows;
+use crate::{Error, Forest, ForestSettings, Result};
+
+type Vector<'py, T> = Bound<'py, PyArray1<T>>;
+
+/// The arguments that dense and sparse proximities share.
+#[derive(FromPyObject)]
+struct Request<'py>(
+    PyRef<'py, PyRows>,
+    Option<PyRef<'py, PyRows>>,
+    String,
+    Option<PyReadonlyArray1<'py, f64>>,
+);
+
+impl Request<'_> {
+    fn parts(&self) -> PyResult<(&dyn Rows, Option<&dyn Rows>, Proximity<'_>)> {
+        let Self(rows, others, kind, weights) = self;
+        let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
+        let kind: Result<_> = match kind.as_str() {
+            "all" => Ok(Proximity::All),
+            "oob" => Ok(Proximity::Oob),
+            "gap" => Ok(Proximity::Gap(weights)),
+            _ => Err(Error::setting("kind", format!("'{kind}'"), "use 'all', 'oob' or 'gap'")),
+        };
+        Ok((&*rows.0, others.as_ref().map(|others| &*others.0 as &dyn Rows), kind?))
+    }
+}
+
+#[pymethods]
+impl PyForest {
+    #[staticmethod]
+    fn fit_unsupervised(
+        dataset: &PyDataset,
+        settings: &Bound<PyAny>,
+        threads: usize,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Self> {
+        let (py, settings): (_, ForestSettings) = (settings.py(), depythonize(settings)?);
+        let fit = || Forest::fit_unsupervised(&*dataset.0, &settings);
+        run_with_progress(py, threads, progress.as_ref(), fit).map(Self)
+    }
+
+    fn proximity<'py>(
+        &self,
+        py: Python<'py>,
+        request: Request,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let (rows, others, kind) = request.parts()?;
+        Ok(run(py, threads, || self.0.proximity(rows, others, kind))?.into_pyarray(py))
+    }
+
+    /// The three arrays of a CSR matrix, in scipy's order.
+    fn nearest<'py>(
+        &self,
+        py: Python<'py>,
+        request: Request,
+        top_k: usize,
+        threads: usize,
+    ) -> PyResult<(Vector<'py, f64>, Vector<'py, u32>, Vector<'py, usize>)> {
+        let (rows, others, kind) = request.parts()?;
+        let Nearest { starts, columns, proximities } =
+            run(py, threads, || self.0.nearest(rows, others, kind, top_k))?;
+        Ok((proximities.into_pyarray(py), columns.into_pyarray(py), starts.into_pyarray(py)))
+    }
+
+    fn outlier_scores<'py>(
+        &self,
+        py: Python<'py>,
+        rows: &PyRows,
+        target: Option<&PyTarget>,
+        threads: usize,
+    ) -> PyResult<Vector<'py, f64>> {
+        let target = target.map(|target| &target.0);
+        Ok(run(py, threads, || self.0.outlier_scores(&*rows.0, target))?.into_pyarray(py))
+    }
+
+    fn scaling(&self, py: Python, rows: &PyRows, threads: usize) -> PyResult<PyScaling> {
+        run(py, threads, || self.0.scaling(&*rows.0)).map(PyScaling)
+    }
+}
+
+/// The matrix of classical scaling, as an operator.
+#[pyclass(name = "Scaling", module = "weald._weald", frozen)]
+pub struct PyScaling(Scaling);
+
+#[pymethods]
+impl PyScaling {
+    fn times<'py>(
+        &self,
+        vector: PyReadonlyArray1<'py, f64>,
+        threads: usize,
+    ) -> PyResult<Vector<'py, f64>> {
+        let (py, vector) = (vector.py(), vector.as_array().to_vec());
+        Ok(run(py, threads, || self.0.times(&vector))?.into_pyarray(py))
+    }
+}

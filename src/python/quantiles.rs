@@ -1,0 +1,69 @@
+//! The targets in a forest's leaves.
+
+use numpy::{IntoPyArray, PyArray2};
+use pyo3::prelude::*;
+
+use super::data::{PyDataset, PyRows, PyTarget};
+use super::forest::PyForest;
+use super::pickle::{Reduced, reduce, restore};
+use super::run::{run, run_over_rows};
+use crate::analysis::Quantiles;
+
+/// What a forest needs to predict quantiles.
+#[pyclass(name = "Quantiles", module = "weald._weald", frozen)]
+pub struct PyQuantiles(pub Quantiles);
+
+#[pymethods]
+impl PyQuantiles {
+    #[staticmethod]
+    fn fit(
+        py: Python,
+        forest: &PyForest,
+        dataset: &PyDataset,
+        target: &PyTarget,
+        threads: usize,
+    ) -> PyResult<Self> {
+        run(py, threads, || Quantiles::fit(&forest.0, &*dataset.0, &target.0)).map(Self)
+    }
+
+    #[new]
+    fn unpickle(state: &[u8]) -> PyResult<Self> {
+        restore(state).map(Self)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
+        reduce::<Self>(py, &self.0)
+    }
+
+    #[getter]
+    fn is_calibrated(&self) -> bool {
+        self.0.is_calibrated()
+    }
+
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        forest: &PyForest,
+        rows: &PyRows,
+        levels: Vec<f64>,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let quantiles =
+            run_over_rows(py, threads, &*rows.0, |rows| self.0.predict(&forest.0, rows, &levels))?;
+        Ok(quantiles.into_pyarray(py))
+    }
+
+    fn intervals<'py>(
+        &self,
+        py: Python<'py>,
+        forest: &PyForest,
+        rows: &PyRows,
+        coverage: f64,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let ends = run_over_rows(py, threads, &*rows.0, |rows| {
+            self.0.intervals(&forest.0, rows, coverage)
+        })?;
+        Ok(ends.into_pyarray(py))
+    }
+}
