@@ -79,6 +79,7 @@ impl Workers {
 }
 
 /// Fails if the job on this thread has been asked to stop. Cheap enough to call once per node.
+#[inline]
 pub(crate) fn checkpoint() -> Result<()> {
     let stop = STATUS.with(|cell| cell.get().is_some_and(|status| status.stop.load(Relaxed)));
     if stop { Err(Error::Interrupted) } else { Ok(()) }

@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod cart;
 pub mod data;
 mod error;
+mod float;
 pub mod forest;
 pub mod job;
 mod memory;
@@ -12,6 +13,7 @@ pub mod metrics;
 mod python;
 mod random;
 mod scratch;
+mod sort;
 mod split;
 pub mod tree;
 

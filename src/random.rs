@@ -13,6 +13,7 @@ pub(crate) fn derive(key: u64, index: u64) -> u64 {
 pub(crate) struct Stream(SplitMix64);
 
 impl Stream {
+    #[inline]
     pub fn new(key: u64) -> Self {
         Self(SplitMix64::seed_from_u64(key))
     }

@@ -1,7 +1,9 @@
 //! Reads the ranks of scattered rows, which is the innermost loop of fitting.
 //!
 //! A node's rows are checked against the table's length once, rather than once for every feature.
-//! That is worth about a fifth of the fit, and it is why this file holds `unsafe`.
+//! That is why this file holds `unsafe`.
+
+use fearless_simd::{prelude::*, u32x8};
 
 use crate::scratch::Scratch;
 
@@ -64,6 +66,14 @@ impl<'a> Reader<'a> {
         u32::from_le_bytes(bytes) & self.mask
     }
 
+    /// The ranks of eight rows.
+    #[inline(always)]
+    pub fn octet<S: Simd>(self, rows: u32x8<S>) -> u32x8<S> {
+        assert!(rows.simd_lt(self.n_rows as u32).all_true());
+        // SAFETY: just checked.
+        u32x8::from_fn(rows.simd, |lane| unsafe { self.rank_unchecked(rows[lane]) })
+    }
+
     #[inline(always)]
     pub fn at(self, list: &'a RowList) -> Gather<'a> {
         assert!(list.end <= self.n_rows);
@@ -80,16 +90,12 @@ pub(crate) struct RowList {
 }
 
 impl RowList {
-    /// Holds `row(place)` for each place up to `length`.
+    /// Lets `write` fill a list of this length.
     #[inline(always)]
-    pub fn fill(&mut self, length: usize, mut row: impl FnMut(usize) -> u32) {
-        let mut highest = 0;
+    pub fn fill(&mut self, length: usize, write: impl FnOnce(&mut [u32])) {
         self.end = usize::MAX;
-        for (place, cell) in self.rows.take(length).iter_mut().enumerate() {
-            *cell = row(place);
-            highest = highest.max(*cell);
-        }
-        self.end = highest as usize + 1;
+        write(self.rows.take(length));
+        self.end = self.rows.iter().fold(0, |highest, &row| row.max(highest)) as usize + 1;
     }
 }
 
@@ -115,24 +121,21 @@ impl<'a> Gather<'a> {
         unsafe { self.reader.rank_unchecked(self.rows[place]) }
     }
 
-    /// Copies out all the ranks.
+    /// The ranks, eight at a time.
     #[inline(always)]
-    pub fn read(self, ranks: &mut [u32]) {
-        for (rank, &row) in ranks.iter_mut().zip(self.rows) {
-            // SAFETY: by the invariant of `rows`.
-            *rank = unsafe { self.reader.rank_unchecked(row) };
-        }
+    pub fn octets(self) -> impl Iterator<Item = [u32; 8]> {
+        // SAFETY: by the invariant of `rows`.
+        let rank = move |row: u32| unsafe { self.reader.rank_unchecked(row) };
+        self.rows.as_chunks::<8>().0.iter().map(move |rows| rows.map(rank))
     }
 
-    /// The ranks of a column with at most 255 values: in runs of `N`, and then the rest.
+    /// The ranks of a column with at most 255 values, eight at a time.
     #[inline(always)]
-    pub fn bytes<const N: usize>(
-        self,
-    ) -> (impl Iterator<Item = [u8; N]>, impl Iterator<Item = u8>) {
+    pub fn byte_octets(self) -> impl Iterator<Item = [usize; 8]> {
         assert_eq!(self.reader.width, 1);
         // SAFETY: by the invariant of `rows`, and there is a byte for every row.
-        let byte = move |row: u32| unsafe { *self.reader.bytes.get_unchecked(row as usize) };
-        let (runs, rest) = self.rows.as_chunks::<N>();
-        (runs.iter().map(move |run| run.map(byte)), rest.iter().map(move |&row| byte(row)))
+        let byte =
+            move |row: u32| usize::from(unsafe { *self.reader.bytes.get_unchecked(row as usize) });
+        self.rows.as_chunks::<8>().0.iter().map(move |rows| rows.map(byte))
     }
 }

@@ -1,14 +1,11 @@
 //! One column, reduced to the rank of each cell among the column's distinct values.
 
-use rustc_hash::FxHashMap;
-
 use super::gather::{PackedRanks, Reader};
+use crate::float::{ROUNDER, ordered_bits};
+use crate::sort::{Keyed, Sorter};
 
 /// The rank of a missing cell. Values are ranked from 1.
 pub(crate) const MISSING: u32 = 0;
-
-/// Hashing beats sorting while its table stays in cache.
-const MOST_HASHED_VALUES: usize = 8192;
 
 /// A ranked column.
 pub(crate) struct Ranked {
@@ -22,7 +19,7 @@ pub(crate) struct Ranked {
 impl Ranked {
     /// Ranks `cells`, in which zeros and NaNs each have one bit pattern.
     pub fn new(cells: &[f64], categorical: bool) -> Self {
-        let (ranks, values) = rank_by_hashing(cells).unwrap_or_else(|| rank_by_sorting(cells));
+        let (ranks, values) = rank_by_table(cells).unwrap_or_else(|| rank_by_sorting(cells));
         let has_missing = ranks.iter().fold(false, |any, &rank| any | (rank == MISSING));
         Self { ranks: PackedRanks::new(&ranks, values.len() - 1), values, has_missing, categorical }
     }
@@ -55,39 +52,118 @@ impl Ranked {
     }
 }
 
-fn rank_by_hashing(cells: &[f64]) -> Option<(Vec<u32>, Vec<f64>)> {
-    let most = MOST_HASHED_VALUES.min(cells.len() / 4);
-    let mut ids = FxHashMap::default();
-    let mut ranks = Vec::with_capacity(cells.len());
-    for cell in cells {
-        let next = ids.len() as u32;
-        // Round numbers differ only in their top bits, which a multiplicative hash mixes least.
-        ranks.push(*ids.entry(cell.to_bits().swap_bytes()).or_insert(next));
-        if ids.len() > most {
-            return None;
-        }
+/// Ranks whole numbers of a small range by marking them in a table.
+fn rank_by_table(cells: &[f64]) -> Option<(Vec<u32>, Vec<f64>)> {
+    let (lowest, highest) = extremes(cells);
+    if !(0.0..=cells.len() as f64).contains(&(highest - lowest)) {
+        return None;
     }
-    let mut distinct = vec![0.0; ids.len()];
-    for (bits, id) in ids {
-        distinct[id as usize] = f64::from_bits(bits.swap_bytes());
+    // Slot 0 is for missing cells.
+    let (mut slots, mut all_whole) = (vec![0; cells.len()], true);
+    for (slot, &cell) in slots.iter_mut().zip(cells) {
+        let rounded = cell - lowest + (ROUNDER + 1.0);
+        all_whole &= (rounded - (ROUNDER + 1.0) + lowest == cell) | cell.is_nan();
+        *slot = if cell.is_nan() { 0 } else { rounded.to_bits() as u32 };
     }
-    let (rank_of_id, values) = rank_by_sorting(&distinct);
-    ranks.iter_mut().for_each(|id| *id = rank_of_id[*id as usize]);
-    Some((ranks, values))
+    if !all_whole {
+        return None;
+    }
+    let mut rank_of_slot = vec![MISSING; (highest - lowest) as usize + 3];
+    slots.iter().for_each(|&slot| rank_of_slot[slot as usize] = slot);
+    let mut values = vec![f64::NAN];
+    for rank in rank_of_slot.iter_mut().filter(|slot| **slot > 0) {
+        values.push(f64::from(*rank - 1) + lowest);
+        *rank = values.len() as u32 - 1;
+    }
+    slots.iter_mut().for_each(|slot| *slot = rank_of_slot[*slot as usize]);
+    Some((slots, values))
 }
 
+/// Ranks by a radix sort on the leading bits, and a comparison sort of any cells that share them.
 fn rank_by_sorting(cells: &[f64]) -> (Vec<u32>, Vec<f64>) {
-    let mut order: Vec<(f64, u32)> =
-        cells.iter().copied().zip(0..).filter(|(cell, _)| !cell.is_nan()).collect();
-    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let mut ranks = vec![MISSING; cells.len()];
-    let mut values = vec![f64::NAN];
-    for (value, row) in order {
-        if values.last() != Some(&value) {
-            values.push(value);
+    let (lowest, highest) = extremes(cells);
+    let (lowest, highest) = (ordered_bits(lowest), ordered_bits(highest));
+    let shift = (highest.saturating_sub(lowest).max(1).ilog2() + 1).saturating_sub(31);
+    let key = |&cell: &f64| {
+        if cell.is_nan() { 0 } else { ((ordered_bits(cell) - lowest) >> shift) as u32 + 1 }
+    };
+    let mut sorter = Sorter::default();
+    let sorted = sorter.sort(cells.iter().map(key), 1 << 31);
+    let present = sorted.partition_point(|item| item.key == 0);
+    let sorted = &mut sorted[present..];
+    let cell = |item: &Keyed| cells[item.place as usize];
+    let mut values: Vec<f64> = std::iter::once(f64::NAN).chain(sorted.iter().map(cell)).collect();
+    if !values[1..].is_sorted() {
+        let mut start = 1;
+        for run in sorted.chunk_by_mut(|a, b| a.key == b.key) {
+            let values = &mut values[start..][..run.len()];
+            if !values.is_sorted() {
+                run.sort_unstable_by_key(|item| ordered_bits(cell(item)));
+                values.iter_mut().zip(&*run).for_each(|(value, item)| *value = cell(item));
+            }
+            start += run.len();
         }
-        ranks[row as usize] = values.len() as u32 - 1;
     }
+    let (mut ranks, mut rank, mut last) = (vec![MISSING; cells.len()], 0, f64::NAN);
+    for (at, item) in sorted.iter().enumerate() {
+        let value = values[at + 1];
+        rank += usize::from(value != last);
+        (values[rank], ranks[item.place as usize], last) = (value, rank as u32, value);
+    }
+    values.truncate(rank + 1);
     values.shrink_to_fit();
     (ranks, values)
+}
+
+/// The least and greatest cell, or infinities the wrong way round if all are missing.
+fn extremes(cells: &[f64]) -> (f64, f64) {
+    let (mut lowest, mut highest) = ([f64::INFINITY; 8], [f64::NEG_INFINITY; 8]);
+    let mut widen = |cells: &[f64]| {
+        for ((lowest, highest), &cell) in lowest.iter_mut().zip(&mut highest).zip(cells) {
+            *lowest = if cell < *lowest { cell } else { *lowest };
+            *highest = if cell > *highest { cell } else { *highest };
+        }
+    };
+    let (octets, rest) = cells.as_chunks::<8>();
+    octets.iter().for_each(|octet| widen(octet));
+    widen(rest);
+    (
+        lowest.into_iter().fold(f64::INFINITY, f64::min),
+        highest.into_iter().fold(f64::NEG_INFINITY, f64::max),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn ranks_count_the_distinct_values_up_to_each_cell(
+            steps in prop::collection::vec(prop::option::weighted(0.9, -200..200), 1..600),
+            origin in prop::sample::select(&[0.0, 0.1, 1.0, -1e15, 1e300][..]),
+            step in prop::sample::select(&[1.0, 0.5, f64::EPSILON, 1e-320, 1e306][..]),
+            outlier in prop::sample::select(&[f64::NAN, -1e9, f64::INFINITY][..]),
+        ) {
+            let cell = |steps: &Option<i32>| steps.map_or(f64::NAN, |n| origin + f64::from(n) * step);
+            let cells: Vec<f64> = steps.iter().map(cell).chain([outlier]).collect();
+            let mut distinct: Vec<f64> = cells.iter().copied().filter(|cell| !cell.is_nan()).collect();
+            distinct.sort_by(f64::total_cmp);
+            distinct.dedup();
+            let column = Ranked::new(&cells, false);
+            prop_assert_eq!(&column.values[1..], &distinct[..]);
+            for (cell, row) in cells.iter().zip(0..) {
+                prop_assert_eq!(column.rank(row) as usize, distinct.iter().filter(|&value| value <= cell).count());
+            }
+        }
+    }
 }

@@ -6,11 +6,11 @@
 
 use fearless_simd::{f64x4, prelude::*, u8x32, u8x64, u16x16};
 
-use super::groups::{Span, add};
+use super::groups::add;
 use super::histogram::{Cells, Histogram, MOST_BUCKETS, MissingSide, RUN, four};
 use super::search::{Best, Cut, Search};
-use super::sort::Sorter;
 use crate::scratch::Scratch;
+use crate::sort::{Keyed, Sorter};
 
 /// The features whose edges are all searched before any of their buckets is opened.
 pub(super) const MOST_FEATURES: usize = 8;
@@ -26,9 +26,8 @@ pub(super) struct Buckets {
     /// The histograms whose buckets are yet to be opened.
     n_waiting: usize,
     gains: Scratch<f64>,
-    /// The places and ranks of the rows in marked buckets.
+    /// The places of the rows in marked buckets.
     picked: Scratch<u32>,
-    picked_ranks: Scratch<u32>,
     sorter: Sorter,
     weight_after: Scratch<f64>,
 }
@@ -38,7 +37,7 @@ impl Buckets {
     #[inline(always)]
     pub fn search_edges<S: Simd>(&mut self, simd: S, search: Search, best: &mut Best) {
         let histogram = &mut self.histograms[self.n_waiting];
-        if !histogram.fill(search, &mut self.cells) {
+        if !histogram.fill(simd, search, &mut self.cells) {
             return;
         }
         self.n_waiting += usize::from(histogram.shift > 0);
@@ -84,14 +83,14 @@ impl Buckets {
     fn sweep_picked(&mut self, histogram: usize, search: Search, best: &mut Best) {
         let (histogram, picked, terms) =
             (&self.histograms[histogram], &*self.picked, &*search.node.terms);
-        let (column, ranks) = (search.ranks(), self.picked_ranks.take(picked.len()));
-        ranks.iter_mut().zip(picked).for_each(|(rank, &place)| *rank = column.rank(place as usize));
-        let Some(span) = Span::of(ranks) else { return };
-        let rank = |at: u32| ranks[at as usize];
-        let term = |at: u32| &terms[picked[at as usize] as usize];
-        let bucket = |at: u32| histogram.span.bucket(rank(at), histogram.shift) as usize;
+        let (column, span) = (search.ranks(), histogram.span);
+        let keys = picked.iter().map(|&place| column.rank(place as usize) - span.lowest);
+        let sorted = self.sorter.sort(keys, span.highest - span.lowest);
+        let rank = |item: Keyed| item.key + span.lowest;
+        let term = |item: Keyed| &terms[picked[item.place as usize] as usize];
+        let bucket = |item: Keyed| (item.key >> histogram.shift) as usize + 1;
         let (least, weight) = (least_weight(search), search.node.weight);
-        for run in self.sorter.order(ranks, span).chunk_by(|&a, &b| bucket(a) == bucket(b)) {
+        for run in sorted.chunk_by(|&a, &b| bucket(a) == bucket(b)) {
             let (bucket, weight_after) = (bucket(run[0]), self.weight_after.take(run.len()));
             weight_after.iter_mut().zip(run).rfold(
                 histogram.right_weight[bucket],

@@ -1,11 +1,13 @@
 //! Puts a node's rows in the order of one feature, merging equal ones where that is cheaper.
 
-use super::node::Term;
-use super::problem::low_bits;
+use fearless_simd::{prelude::*, u32x8};
+
+use super::node::{PADDING, Term};
 use super::search::Search;
-use super::sort::Sorter;
 use crate::data::MISSING;
+use crate::float::low_bits;
 use crate::scratch::Scratch;
+use crate::sort::Sorter;
 
 /// Rows of one rank and one class.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,28 +29,25 @@ pub(super) struct Span {
 }
 
 impl Span {
-    /// Reads a node's ranks. `None` if they are all the same.
+    /// Reads a node's ranks, with its padding. `None` if they are all the same.
     #[inline(always)]
-    pub fn gather(search: Search, ranks: &mut Scratch<u32>) -> Option<Self> {
-        let ranks = ranks.take(search.draws.len());
-        search.ranks().read(ranks);
-        Self::of(ranks)
-    }
-
-    /// `None` if the ranks are all the same.
-    #[inline(always)]
-    pub fn of(ranks: &[u32]) -> Option<Self> {
-        // Subtracting one wraps the missing rank round to the top.
-        let (mut least, mut below_lowest, mut highest) = (u32::MAX, u32::MAX, 0);
-        for &rank in ranks.iter() {
-            least = least.min(rank);
-            below_lowest = below_lowest.min(rank.wrapping_sub(1));
-            highest = highest.max(rank);
+    pub fn gather<S: Simd>(simd: S, search: Search, ranks: &mut Scratch<u32>) -> Option<Self> {
+        let (mut least, mut highest) = (u32x8::splat(simd, u32::MAX), u32x8::splat(simd, 0));
+        let mut below_lowest = least;
+        let ranks = ranks.take(search.node.terms.len()).as_chunks_mut::<8>().0;
+        for (ranks, octet) in ranks.iter_mut().zip(search.ranks().octets()) {
+            let octet = u32x8::simd_from(simd, octet);
+            octet.store_array(ranks);
+            // Subtracting one wraps the missing rank round to the top.
+            (least, below_lowest, highest) =
+                (least.min(octet), below_lowest.min(octet - 1), highest.max(octet));
         }
-        (least < highest).then(|| Self {
-            lowest: below_lowest + 1,
+        let (has_missing, highest) = (least.simd_eq(MISSING).any_true(), highest.reduce_max());
+        let lowest = below_lowest.reduce_min().wrapping_add(1);
+        (lowest < highest || has_missing && highest != MISSING).then_some(Self {
+            lowest,
             highest,
-            has_missing: least == MISSING,
+            has_missing,
         })
     }
 
@@ -56,6 +55,11 @@ impl Span {
     #[inline(always)]
     pub fn bucket(self, rank: u32, shift: u32) -> u32 {
         (rank + (1 << shift)).saturating_sub(self.lowest) >> shift
+    }
+
+    #[inline(always)]
+    pub fn buckets<S: Simd>(self, ranks: u32x8<S>, shift: u32) -> u32x8<S> {
+        ((ranks + (1 << shift)).max(self.lowest) - self.lowest) >> shift
     }
 
     /// The highest rank of a bucket.
@@ -70,6 +74,21 @@ pub(super) fn add(cell: &mut Term, term: &Term) {
     *cell = [cell[0] + term[0], cell[1] + term[1]];
 }
 
+/// Adds each row's term to the cell of its place.
+#[inline(always)]
+pub(super) fn accumulate<P: Copy>(
+    places: &[P],
+    terms: &[Term],
+    cells: &mut [Term],
+    index: impl Fn(P) -> usize,
+) {
+    for (places, terms) in
+        places.as_chunks::<PADDING>().0.iter().zip(terms.as_chunks::<PADDING>().0)
+    {
+        places.iter().zip(terms).for_each(|(&place, term)| add(&mut cells[index(place)], term));
+    }
+}
+
 /// Working memory for grouping.
 #[derive(Default)]
 pub(super) struct Grouper {
@@ -82,8 +101,8 @@ pub(super) struct Grouper {
 impl Grouper {
     /// The node's rows by ascending rank. `None` if the feature is constant there.
     #[inline(always)]
-    pub fn group(&mut self, search: Search) -> Option<&mut [Group]> {
-        let span = Span::gather(search, &mut self.ranks)?;
+    pub fn group<S: Simd>(&mut self, simd: S, search: Search) -> Option<&mut [Group]> {
+        let span = Span::gather(simd, search, &mut self.ranks)?;
         Some(self.group_gathered(search, span))
     }
 
@@ -107,9 +126,7 @@ impl Grouper {
         }
         let cells = self.cells.take(n_cells);
         cells.fill([0.0; 2]);
-        for (&place, term) in self.ranks.iter().zip(node.terms.iter()) {
-            add(&mut cells[place as usize], term);
-        }
+        accumulate(&self.ranks, &node.terms, cells, |place| place as usize);
         let (groups, mut n_groups) = (self.groups.take(n_cells), 0);
         for (cells, bucket) in cells.chunks_exact(node.n_classes).zip(0..) {
             let rank = span.end_of(bucket, 0);
@@ -124,12 +141,15 @@ impl Grouper {
 
     #[inline(always)]
     fn sort(&mut self, Search { node, draws, .. }: Search, span: Span) -> &mut [Group] {
-        let (ranks, terms, classes) = (&*self.ranks, &*node.terms, &*node.classes);
-        let groups = self.groups.take(draws.len());
-        for (group, &at) in groups.iter_mut().zip(self.sorter.order(ranks, span)) {
-            let at = at as usize;
+        let (terms, classes, groups) =
+            (&*node.terms, &*node.classes, self.groups.take(draws.len()));
+        let keys = self.ranks[..draws.len()].iter().map(|&rank| span.bucket(rank, 0));
+        for (group, item) in
+            groups.iter_mut().zip(self.sorter.sort(keys, span.bucket(span.highest, 0)))
+        {
+            let (at, rank) = (item.place as usize, span.end_of(item.key, 0));
             let ([weight, sum], class) = (terms[at], classes[at]);
-            *group = Group { rank: ranks[at], class, draws: draws[at].count, weight, sum };
+            *group = Group { rank, class, draws: draws[at].count, weight, sum };
         }
         groups
     }

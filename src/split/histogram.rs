@@ -1,8 +1,8 @@
 //! One feature's terms, summed by buckets of neighbouring ranks.
 
-use fearless_simd::{f64x4, prelude::*};
+use fearless_simd::{f64x4, prelude::*, u32x8};
 
-use super::groups::{Span, add};
+use super::groups::{Span, accumulate, add};
 use super::node::Term;
 use super::search::Search;
 use crate::scratch::Scratch;
@@ -81,7 +81,12 @@ impl Default for Histogram {
 impl Histogram {
     /// Makes the histogram of a feature. False if that is seen to be constant.
     #[inline(always)]
-    pub fn fill(&mut self, search: Search, Cells { ranks, cells }: &mut Cells) -> bool {
+    pub fn fill<S: Simd>(
+        &mut self,
+        simd: S,
+        search: Search,
+        Cells { ranks, cells }: &mut Cells,
+    ) -> bool {
         let (column, terms) = (search.column(), &*search.node.terms);
         self.feature = search.feature;
         if column.n_values() <= (terms.len() / TURNS).min(u8::MAX.into()) {
@@ -90,14 +95,9 @@ impl Histogram {
                 (Span { lowest: 1, highest: last as u32, has_missing: column.has_missing }, 0);
             let cells = cells.as_chunks_mut::<TURNS>().0;
             cells[..=last].fill([[0.0; 2]; TURNS]);
-            let ((runs, rest), (run_terms, rest_terms)) =
-                (search.ranks().bytes::<TURNS>(), terms.as_chunks::<TURNS>());
-            for (ranks, terms) in runs.zip(run_terms) {
-                (0..TURNS)
-                    .for_each(|turn| add(&mut cells[usize::from(ranks[turn])][turn], &terms[turn]));
+            for (ranks, terms) in search.ranks().byte_octets().zip(terms.as_chunks::<8>().0) {
+                (0..8).for_each(|at| add(&mut cells[ranks[at]][at % TURNS], &terms[at]));
             }
-            rest.zip(rest_terms)
-                .for_each(|(rank, term)| add(&mut cells[usize::from(rank)][0], term));
             self.cumulate(last, |bucket| {
                 let [mut a, mut b, c, d] = cells[bucket % cells.len()];
                 add(&mut a, &c);
@@ -106,23 +106,22 @@ impl Histogram {
             });
             return true;
         }
-        let Some(span) = Span::gather(search, ranks) else { return false };
+        let Some(span) = Span::gather(simd, search, ranks) else { return false };
         let width = (span.highest - span.lowest) as usize;
         let wanted = (terms.len() / ROWS_PER_BUCKET).clamp(FEWEST_BUCKETS, MOST_BUCKETS / 2 - 1);
         let exact = width < (terms.len() / 2).min(MOST_BUCKETS - 2);
         let shift = if exact { 0 } else { (width / wanted).max(1).ilog2() };
         (self.span, self.shift) = (span, shift);
         let places = self.places.take(terms.len().next_multiple_of(RUN));
-        for ((place, &rank), &rises) in
-            places.iter_mut().zip(ranks.iter()).zip(search.node.classes.iter())
-        {
-            *place = (span.bucket(rank, shift) * 2 + rises) as u16;
+        let rows = ranks.as_chunks::<8>().0.iter().zip(search.node.classes.as_chunks::<8>().0);
+        for (places, (&ranks, &rises)) in places.as_chunks_mut::<8>().0.iter_mut().zip(rows) {
+            let buckets = span.buckets(u32x8::simd_from(simd, ranks), shift);
+            let (first, second) = (buckets + buckets + u32x8::simd_from(simd, rises)).split();
+            first.relaxed_narrow(second).store_array(places);
         }
         let last = span.bucket(span.highest, shift) as usize;
         cells[..2 * last + 2].fill([0.0; 2]);
-        for (&place, term) in places.iter().zip(terms) {
-            add(&mut cells[usize::from(place) % (2 * MOST_BUCKETS)], term);
-        }
+        accumulate(places, terms, &mut **cells, |place| usize::from(place) % (2 * MOST_BUCKETS));
         self.cumulate(last, |bucket| cells.as_chunks().0[bucket % MOST_BUCKETS]);
         true
     }

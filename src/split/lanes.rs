@@ -4,11 +4,12 @@
 //! row in turn is added to the lanes that it lies above. That is quadratic, but it has no branches
 //! and handles ties by itself. Terms are in fixed point, so sums are exact in any order.
 
-use fearless_simd::{f32x8, i32x8, prelude::*};
+use fearless_simd::{f32x8, i32x4, i32x8, prelude::*};
 
 use super::levels::CHARGE_MARGIN;
 use super::node::Node;
-use super::problem::{Draw, Problem, Role, Splitter, low_bits};
+use super::problem::{Draw, Problem, Role, Splitter};
+use super::quads::{for_each_quad, rounded};
 use super::search::{Best, Cut, Search};
 use crate::data::RowList;
 
@@ -26,7 +27,7 @@ const VECTORS: [usize; 8] = [1, 2, 3, 4, 6, 6, 8, 8];
 /// One integer for each row.
 type Cells = [i32; MOST_ROWS];
 
-/// A small node in fixed point. Its rows are padded with copies of the last that weigh nothing.
+/// A small node in fixed point. Its rows are padded with copies that weigh nothing.
 pub(super) struct Lanes {
     /// 0 where this kernel cannot serve the node.
     n_rows: usize,
@@ -89,7 +90,13 @@ impl Lanes {
 
     /// Takes on a node, if this kernel is exact enough for it.
     #[inline(always)]
-    pub fn load<S: Simd>(&mut self, _: S, problem: &Problem, node: &Node, draws: &[Draw]) -> bool {
+    pub fn load<S: Simd>(
+        &mut self,
+        simd: S,
+        problem: &Problem,
+        node: &Node,
+        draws: &[Draw],
+    ) -> bool {
         self.n_rows = 0;
         if draws.len() > MOST_ROWS
             || !node.is_variance
@@ -99,7 +106,7 @@ impl Lanes {
         {
             return false;
         }
-        let (problem, scaling) = (*problem, node.scaling);
+        let scaling = node.scaling;
         let packed = problem.weights.is_none() && node.weight < f64::from(1 << DRAW_BITS);
         // Residuals sum to zero, so by Cauchy-Schwarz no subset's sum exceeds this.
         let largest_sum = (node.weight * node.squares).sqrt() / 2.0;
@@ -107,26 +114,52 @@ impl Lanes {
             true => (f64::from((1 << (31 - DRAW_BITS)) - 2 * MOST_ROWS as i32) / largest_sum, 1.0),
             false => (f64::from(1 << 30) / largest_sum, f64::from(1 << 30) / node.weight),
         };
-        [self.sums, self.weights, self.draws] = [[0; MOST_ROWS]; 3];
-        let (mut totals, mut total_sum, mut lightest) = (Totals::default(), 0i32, i32::MAX);
-        for (at, draw) in draws.iter().enumerate() {
-            let term = scaling.term(&problem, draw);
-            let (weight, sum) = (low_bits(term[0] * weight_scale), low_bits(term[1] * sum_scale));
-            self.sums[at] = if packed { (sum << DRAW_BITS) + weight } else { sum };
-            (self.weights[at], self.draws[at]) = (weight, draw.count as i32);
-            totals.weight += weight;
-            totals.draws += draw.count as i32;
-            total_sum = total_sum.wrapping_add(sum);
-            lightest = lightest.min(weight);
-        }
-        if !packed && lightest < 1 << LIGHTEST_BITS {
+        let zero = i32x4::splat(simd, 0);
+        let ([mut total_weight, mut total_draws, mut total_sum], mut too_light) = ([zero; 3], zero);
+        let padded = 8 * VECTORS[(draws.len() - 1) / 8];
+        self.rows.fill(
+            padded,
+            #[inline(always)]
+            |rows| {
+                // Padding takes up at most the last sixteen lanes, or the last eight of a small node.
+                for first in [padded.max(16) - 16, padded - 8] {
+                    rows[first..][..8].fill(draws[0].row);
+                    self.weights[first..][..8].fill(0);
+                }
+                for_each_quad(
+                    simd,
+                    problem,
+                    draws,
+                    #[inline(always)]
+                    |at, quad| {
+                        let [weights, sums] = scaling.terms(quad);
+                        let (weights, sums) =
+                            (rounded(weights * weight_scale), rounded(sums * sum_scale));
+                        let at = 4 * at % MOST_ROWS;
+                        quad.rows.store_slice(&mut rows[at..][..4]);
+                        (if packed { (sums << DRAW_BITS) + weights } else { sums })
+                            .store_slice(&mut self.sums[at..][..4]);
+                        weights.store_slice(&mut self.weights[at..][..4]);
+                        quad.counts.store_slice(&mut self.draws[at..][..4]);
+                        total_weight += weights;
+                        total_draws += quad.counts;
+                        total_sum += sums;
+                        too_light |= weights.simd_lt(1 << LIGHTEST_BITS).to_vector() & quad.counts;
+                    },
+                );
+            },
+        );
+        if !packed && too_light.simd_eq(0).any_false() {
             return false;
         }
-        self.totals = Totals { drift: total_sum as f32 / totals.weight as f32, ..totals };
-        self.gain_unit = f64::from(totals.weight) * weight_scale / (sum_scale * sum_scale);
+        let (weight, draws_in_all) = (total_weight.reduce_sum(), total_draws.reduce_sum());
+        self.totals = Totals {
+            weight,
+            draws: draws_in_all,
+            drift: total_sum.reduce_sum() as f32 / weight as f32,
+        };
+        self.gain_unit = f64::from(weight) * weight_scale / (sum_scale * sum_scale);
         (self.n_rows, self.packed) = (draws.len(), packed);
-        let padded = 8 * VECTORS[(draws.len() - 1) / 8];
-        self.rows.fill(padded, |at| draws[at.min(draws.len() - 1)].row);
         true
     }
 

@@ -1,11 +1,17 @@
 //! A node's rows in the form that the kernels add up.
 
+use fearless_simd::{f64x4, prelude::*};
+
 use super::bounds::Bounds;
 use super::criterion::Criterion;
 use super::problem::{Draw, Problem};
+use super::quads::{Quad, for_each_quad, rounded};
 use super::summary::Summary;
 use crate::data::RowList;
 use crate::scratch::Scratch;
+
+/// A node's lists are padded to a multiple of this, with copies of its rows that weigh nothing.
+pub(super) const PADDING: usize = 8;
 
 /// A row's weight, and its weight times its residual.
 pub(super) type Term = [f64; 2];
@@ -35,7 +41,7 @@ pub(super) struct Node {
     pub gain_unit: f64,
     pub bounds: Bounds,
     pub scaling: Scaling,
-    place_of_class: Vec<u32>,
+    place_of_class: Scratch<u32>,
 }
 
 /// Turns a draw into a term. Two classes are taken as numbers, like any other two values.
@@ -53,10 +59,11 @@ impl Scaling {
         (target - self.pivot - self.offset) * self.per_spread
     }
 
+    /// The two parts of each draw's term.
     #[inline(always)]
-    pub fn term(self, problem: &Problem, draw: &Draw) -> Term {
-        let weight = problem.weight(draw) * self.per_weight;
-        [weight, weight * self.residual(draw.target)]
+    pub fn terms<S: Simd>(self, quad: Quad<S>) -> [f64x4<S>; 2] {
+        let weights = quad.weights * self.per_weight;
+        [weights, weights * ((quad.targets - self.pivot - self.offset) * self.per_spread)]
     }
 }
 
@@ -74,7 +81,7 @@ impl Node {
         let per_weight = weight_unit.max(f64::MIN_POSITIVE).recip();
         (self.n_rows, self.weight, self.bounds) =
             (draws.len(), summary.weight * per_weight, bounds);
-        let range = (summary.highest - summary.lowest).max(f64::MIN_POSITIVE);
+        let range = summary.range();
         let scaling = Scaling {
             per_weight,
             pivot: summary.pivot,
@@ -84,17 +91,7 @@ impl Node {
         self.scaling = scaling;
         self.extremes = [scaling.residual(summary.lowest), scaling.residual(summary.highest)];
         self.squares = match summary.classes() {
-            [] => {
-                let (problem, mut sums) = (*problem, [0.0; 2]);
-                for draw in draws {
-                    // Two sums in turn, as each addition waits for the last.
-                    sums = [
-                        sums[1],
-                        sums[0] + scaling.term(&problem, draw)[1] * scaling.residual(draw.target),
-                    ];
-                }
-                sums[0] + sums[1]
-            }
+            [] => summary.squares * per_weight,
             [_, _] => -self.weight * self.extremes[0] * self.extremes[1],
             classes => {
                 let pair = |(earlier, pairs): (f64, f64), &(_, weight): &(u32, f64)| {
@@ -123,28 +120,47 @@ impl Node {
 
     /// Lists the rows, with their terms and classes.
     #[inline(always)]
-    pub fn list(&mut self, problem: &Problem, summary: &Summary, draws: &[Draw]) {
-        let (problem, scaling) = (*problem, self.scaling);
-        self.rows.fill(draws.len(), |at| draws[at].row);
-        let rows =
-            self.terms.take(draws.len()).iter_mut().zip(self.classes.take(draws.len())).zip(draws);
-        if self.n_classes <= 1 {
-            for ((term, class), draw) in rows {
-                *term = scaling.term(&problem, draw);
-                *class = u32::from(term[1] > 0.0);
-            }
-            return;
-        }
-        self.place_of_class.resize(problem.n_classes.unwrap_or(0) as usize, 0);
-        let places = &mut self.place_of_class[..];
-        summary
-            .classes()
-            .iter()
-            .zip(0..)
-            .for_each(|(&(class, _), place)| places[class as usize] = place);
-        for ((term, class), draw) in rows {
-            *term = scaling.term(&problem, draw);
-            *class = places[draw.class()];
+    pub fn list<S: Simd>(&mut self, simd: S, problem: &Problem, summary: &Summary, draws: &[Draw]) {
+        let (scaling, padded, n_classes) =
+            (self.scaling, draws.len().next_multiple_of(PADDING), self.n_classes);
+        let terms = self.terms.take(padded).as_flattened_mut().as_chunks_mut::<8>().0;
+        let classes = self.classes.take(padded).as_chunks_mut::<4>().0;
+        self.rows.fill(
+            padded,
+            #[inline(always)]
+            |rows| {
+                let rows = rows.as_chunks_mut::<4>().0;
+                let last = rows.len() - 1;
+                (rows[last], terms[last], classes[last]) = ([draws[0].row; 4], [0.0; 8], [0; 4]);
+                for_each_quad(
+                    simd,
+                    problem,
+                    draws,
+                    #[inline(always)]
+                    |at, quad| {
+                        let [weights, sums] = scaling.terms(quad);
+                        let (first, second) = weights.interleave(sums);
+                        let rises = sums
+                            .simd_gt(0.0)
+                            .select(f64x4::splat(simd, 1.0), f64x4::splat(simd, 0.0));
+                        rows[at] = quad.rows.to_array();
+                        terms[at] = first.combine(second).to_array();
+                        classes[at] = rounded(if n_classes > 1 { quad.targets } else { rises })
+                            .cast_unsigned()
+                            .to_array();
+                    },
+                );
+            },
+        );
+        if n_classes > 1 {
+            let places = self.place_of_class.take(problem.n_classes.unwrap_or(0) as usize);
+            places[0] = 0;
+            summary
+                .classes()
+                .iter()
+                .zip(0..)
+                .for_each(|(&(class, _), place)| places[class as usize] = place);
+            self.classes.iter_mut().for_each(|class| *class = places[*class as usize]);
         }
     }
 

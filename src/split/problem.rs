@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::criterion::Criterion;
 use crate::data::Ranked;
+use crate::float::low_bits;
 
 /// The split that each searched feature offers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,7 +27,7 @@ pub(crate) enum Role {
 }
 
 /// A row of a tree's sample. It carries its target, to save a scattered read at every level.
-#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[derive(Clone, Copy, Debug, Default)]
 #[repr(C, align(16))]
 pub(crate) struct Draw {
     pub row: u32,
@@ -100,11 +101,4 @@ impl Problem<'_> {
     pub(super) fn weight_tells_size(&self) -> bool {
         self.weights.is_none() || self.min_leaf == 1
     }
-}
-
-/// Rounds to the nearest integer: adding 1.5 * 2^52 leaves it in the low bits. A cast would also
-/// pay to saturate.
-#[inline(always)]
-pub(super) fn low_bits(value: f64) -> i32 {
-    (value + 6_755_399_441_055_744.0).to_bits() as i32
 }

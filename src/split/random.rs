@@ -1,5 +1,7 @@
 //! The kernel for extremely randomised trees (Geurts, Ernst and Wehenkel): one random cut.
 
+use fearless_simd::Simd;
+
 use super::groups::{Grouper, Span};
 use super::search::{Best, Cut, Search};
 use super::sweep::Sweeper;
@@ -7,7 +9,9 @@ use crate::data::MISSING;
 use crate::random::{self, Stream};
 
 /// Offers a threshold that is uniform over the node's range, or a random subset of its levels.
-pub(super) fn search(
+#[inline(always)]
+pub(super) fn search<S: Simd>(
+    simd: S,
     search: Search,
     grouper: &mut Grouper,
     sweeper: &mut Sweeper,
@@ -15,7 +19,7 @@ pub(super) fn search(
     best: &mut Best,
 ) {
     let column = search.column();
-    let Some(span) = Span::gather(search, &mut grouper.ranks) else { return };
+    let Some(span) = Span::gather(simd, search, &mut grouper.ranks) else { return };
     let bar = best.bar;
     let mut gain_of = |goes_right: &dyn Fn(u32) -> bool| {
         grouper.ranks.iter_mut().for_each(|rank| *rank = 1 + u32::from(goes_right(*rank)));

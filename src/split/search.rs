@@ -135,7 +135,7 @@ impl Searcher {
         dispatch!(self.level, simd => {
             self.node.describe(problem, summary, draws, bounds);
             if !self.lanes.load(simd, problem, &self.node, draws) {
-                self.node.list(problem, summary, draws);
+                self.node.list(simd, problem, summary, draws);
             }
         });
     }
@@ -180,10 +180,17 @@ impl Searcher {
         for &feature in features {
             let search = Search { problem, node, draws, feature };
             if problem.splitter == Splitter::Random {
-                super::random::search(search, &mut self.grouper, &mut self.sweeper, stream, best);
+                super::random::search(
+                    simd,
+                    search,
+                    &mut self.grouper,
+                    &mut self.sweeper,
+                    stream,
+                    best,
+                );
             } else if fits_buckets && !search.has_many_levels() && problem.direction(feature) == 0 {
                 self.buckets.search_edges(simd, search, best);
-            } else if let Some(groups) = self.grouper.group(search) {
+            } else if let Some(groups) = self.grouper.group(simd, search) {
                 if search.has_many_levels() {
                     self.levels.search(search, groups, &mut self.sweeper, best);
                 } else {

@@ -2,8 +2,12 @@
 
 use std::hint::select_unpredictable;
 
+use fearless_simd::{Level, dispatch, f64x4, i32x4, prelude::*};
+
 use super::bounds::Bounds;
+use super::criterion::Criterion;
 use super::problem::{Draw, Problem};
+use super::quads::{for_each_quad, total};
 
 use crate::scratch::Scratch;
 
@@ -20,6 +24,10 @@ pub(crate) struct Summary {
     pub(super) offset: f64,
     pub(super) lowest: f64,
     pub(super) highest: f64,
+    /// For numbers, the weighted sum of squared residuals, in units of the range.
+    pub(super) squares: f64,
+    /// The instruction set, which is the best available unless one is given.
+    pub(super) level: Option<Level>,
     /// The classes present, ascending, with their weights.
     classes: Scratch<(u32, f64)>,
     /// By class, in turns. All zero between calls.
@@ -29,54 +37,73 @@ pub(crate) struct Summary {
 impl Summary {
     #[inline(always)]
     pub fn measure(&mut self, problem: &Problem, draws: &[Draw]) {
+        let level = *self.level.get_or_insert_with(Level::new);
         match problem.n_classes {
-            None => self.measure_numbers(*problem, draws),
-            Some(..=2) => self.measure_two_classes(*problem, draws),
+            None => dispatch!(level, simd => self.measure_numbers(simd, problem, draws)),
+            Some(..=2) => dispatch!(level, simd => self.measure_two_classes(simd, problem, draws)),
             Some(n_classes) => self.measure_classes(*problem, draws, n_classes as usize),
         }
     }
 
     #[inline(always)]
-    fn measure_numbers(&mut self, problem: Problem, draws: &[Draw]) {
-        let pivot = draws[0].target;
-        let (mut count, mut weight, mut sums, mut lowest, mut highest) =
-            (0, 0.0, [0.0; 2], pivot, pivot);
-        for draw in draws {
-            let (own, target) = (problem.weight(draw), draw.target);
-            count += draw.count;
-            if problem.weights.is_some() {
-                weight += own;
-            }
-            // Two sums in turn, as each addition waits for the last.
-            sums = [sums[1], sums[0] + own * (target - pivot)];
-            // Targets are never NaN, and `f64::min` would pay for handling it.
-            lowest = if lowest < target { lowest } else { target };
-            highest = if highest > target { highest } else { target };
-        }
-        let weight = if problem.weights.is_some() { weight } else { count.into() };
-        (self.draws, self.weight, self.lowest, self.highest) = (count, weight, lowest, highest);
-        (self.pivot, self.offset) = (pivot, (sums[0] + sums[1]) / weight);
+    fn measure_numbers<S: Simd>(&mut self, simd: S, problem: &Problem, draws: &[Draw]) {
+        let (pivot, zero) = (draws[0].target, f64x4::splat(simd, 0.0));
+        let (mut counts, mut weights, mut sums, mut squares) =
+            (i32x4::splat(simd, 0), zero, zero, zero);
+        let (mut lowest, mut highest) = (zero + pivot, zero + pivot);
+        for_each_quad(
+            simd,
+            problem,
+            draws,
+            #[inline(always)]
+            |_, quad| {
+                let excess = quad.targets - pivot;
+                counts += quad.counts;
+                weights += quad.weights;
+                sums += quad.weights * excess;
+                squares += quad.weights * excess * excess;
+                (lowest, highest) = (lowest.min(quad.targets), highest.max(quad.targets));
+            },
+        );
+        (self.draws, self.weight) = (counts.reduce_sum() as u32, total(weights));
+        (self.lowest, self.highest) = (lowest.reduce_min(), highest.reduce_max());
+        let (sum, about_pivot) = (total(sums), total(squares));
+        (self.pivot, self.offset) = (pivot, sum / self.weight);
+        let (squares, per_range) = (about_pivot - sum * self.offset, self.range().recip());
+        self.squares = if self.is_pure() {
+            0.0
+        } else if squares > about_pivot / 1024.0 && (1e-200..1e200).contains(&squares) {
+            squares * per_range * per_range
+        } else {
+            // One pass has cancelled or left the range of floats.
+            let residual = |draw: &Draw| (draw.target - pivot - self.offset) * per_range;
+            draws.iter().map(|draw| problem.weight(draw) * residual(draw).powi(2)).sum()
+        };
     }
 
     #[inline(always)]
-    fn measure_two_classes(&mut self, problem: Problem, draws: &[Draw]) {
-        let (mut count, mut seconds) = (0, 0);
-        for draw in draws {
-            count += draw.count;
-            seconds += draw.count * draw.class() as u32;
-        }
-        let mut weights = [f64::from(count - seconds), f64::from(seconds)];
-        if problem.weights.is_some() {
-            weights = draws.iter().fold([0.0; 2], |[first, second], draw| {
-                let weight = problem.weight(draw);
-                [first + weight * (1.0 - draw.target), second + weight * draw.target]
-            });
-        }
-        let (first, mixed) = (usize::from(seconds == count), (seconds > 0) & (seconds < count));
-        self.classes.take(2).copy_from_slice(&[(first as u32, weights[first]), (1, weights[1])]);
-        self.classes.take(1 + usize::from(mixed));
-        (self.draws, self.weight) = (count, weights[0] + weights[1]);
-        self.place_classes();
+    fn measure_two_classes<S: Simd>(&mut self, simd: S, problem: &Problem, draws: &[Draw]) {
+        let (mut counts, [mut firsts, mut seconds]) =
+            (i32x4::splat(simd, 0), [f64x4::splat(simd, 0.0); 2]);
+        for_each_quad(
+            simd,
+            problem,
+            draws,
+            #[inline(always)]
+            |_, quad| {
+                let second = quad.weights * quad.targets;
+                counts += quad.counts;
+                firsts += quad.weights - second;
+                seconds += second;
+            },
+        );
+        let weights = [total(firsts), total(seconds)];
+        let (first, last) = (usize::from(weights[0] == 0.0), usize::from(weights[1] > 0.0));
+        let present = [(first as u32, weights[first]), (last as u32, weights[last])];
+        self.classes.take(2).copy_from_slice(&present);
+        self.classes.take(1 + last - first);
+        (self.draws, self.weight) = (counts.reduce_sum() as u32, weights[0] + weights[1]);
+        self.place_classes(present);
     }
 
     fn measure_classes(&mut self, problem: Problem, draws: &[Draw], n_classes: usize) {
@@ -100,14 +127,13 @@ impl Summary {
         }
         self.weight = self.classes.take(n_present).iter().map(|&(_, weight)| weight).sum();
         self.draws = count;
-        self.place_classes();
+        self.place_classes([self.classes[0], self.classes[n_present - 1]]);
     }
 
     /// Takes the first and last class as numbers, which is of use where there are no others. The
     /// pivot is the heavier, so that the tiny residual of a dominant class keeps its precision.
     #[inline(always)]
-    fn place_classes(&mut self) {
-        let (first, last) = (self.classes[0], self.classes[self.classes.len() - 1]);
+    fn place_classes(&mut self, [first, last]: [(u32, f64); 2]) {
         (self.lowest, self.highest) = (first.0.into(), last.0.into());
         let (heavier, lighter) =
             select_unpredictable(first.1 >= last.1, (first, last), (last, first));
@@ -119,6 +145,12 @@ impl Summary {
     #[inline(always)]
     pub(crate) fn classes(&self) -> &[(u32, f64)] {
         &self.classes
+    }
+
+    /// The range of the target, kept large enough to divide by.
+    #[inline(always)]
+    pub(super) fn range(&self) -> f64 {
+        (self.highest - self.lowest).max(f64::MIN_POSITIVE)
     }
 
     #[inline]
@@ -147,10 +179,10 @@ impl Summary {
     /// The deviance of a numeric target about its mean.
     #[inline]
     pub fn deviance(&self, problem: &Problem, draws: &[Draw]) -> f64 {
-        let loss = |draw: &Draw| match problem.criterion {
-            crate::Criterion::SquaredError => (draw.target - self.pivot - self.offset).powi(2),
-            criterion => criterion.divergence(&[draw.target], &[self.mean()]),
-        };
+        if problem.criterion == Criterion::SquaredError {
+            return self.squares * self.range() * self.range();
+        }
+        let loss = |draw: &Draw| problem.criterion.divergence(&[draw.target], &[self.mean()]);
         draws.iter().map(|draw| problem.weight(draw) * loss(draw)).sum()
     }
 }

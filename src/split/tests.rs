@@ -187,6 +187,7 @@ impl Sample {
     fn search(&self, level: Level) -> Option<Option<Choice>> {
         let (problem, mut summary, mut searcher) =
             (self.problem(), Summary::default(), Searcher::new(level));
+        summary.level = Some(level);
         summary.measure(&problem, &self.draws);
         (!summary.is_pure()).then(|| {
             searcher.begin(&problem, &summary, &self.draws, Bounds::FREE);

@@ -7,12 +7,13 @@ pub(super) struct Deck {
     fresh: Vec<u32>,
     cards: Vec<u32>,
     /// For each dealt card, the position that it was swapped in from.
-    swaps: Vec<u32>,
+    picks: Vec<u32>,
+    n_dealt: usize,
 }
 
 impl Deck {
     pub fn new(features: Vec<u32>) -> Self {
-        Self { cards: features.clone(), fresh: features, swaps: Vec::new() }
+        Self { cards: features.clone(), picks: features.clone(), fresh: features, n_dealt: 0 }
     }
 
     /// All features, in column order.
@@ -21,23 +22,26 @@ impl Deck {
     }
 
     /// Deals up to `count` more features, in random order.
-    #[inline]
+    #[inline(always)]
     pub fn deal(&mut self, count: usize, stream: &mut Stream) -> &[u32] {
-        let hand = self.swaps.len()..self.cards.len().min(self.swaps.len() + count);
-        self.swaps.extend(hand.clone().map(|next| {
-            let pick = next + stream.below(self.cards.len() - next);
-            self.cards.swap(next, pick);
-            pick as u32
-        }));
-        &self.cards[hand]
+        let cards = &mut self.cards[..];
+        let hand = self.n_dealt..cards.len().min(self.n_dealt + count);
+        for (next, pick) in hand.clone().zip(&mut self.picks[hand.clone()]) {
+            *pick = (next + stream.below(cards.len() - next)) as u32;
+            cards.swap(next, *pick as usize);
+        }
+        self.n_dealt = hand.end;
+        &cards[hand]
     }
 
     /// Restores the first order, so that a node's hand depends on its own stream alone.
-    #[inline]
+    #[inline(always)]
     pub fn gather(&mut self) {
-        for (dealt, pick) in self.swaps.drain(..).enumerate() {
-            self.cards[dealt] = self.fresh[dealt];
-            self.cards[pick as usize] = self.fresh[pick as usize];
+        let cards = &mut self.cards[..];
+        for (dealt, &pick) in
+            self.picks[..std::mem::take(&mut self.n_dealt)].iter().enumerate().rev()
+        {
+            cards.swap(dealt, pick as usize);
         }
     }
 }

@@ -103,19 +103,22 @@ impl<'a, P: Policy> Grower<'a, P> {
         if let Some(most_leaves) = self.growth.max_leaf_nodes {
             return self.grow_best_first(root, most_leaves);
         }
-        let mut buds = vec![root];
-        while let Some(mut bud) = buds.pop() {
-            match self.choose(&mut bud)? {
-                Some(choice) => {
-                    let [left, right] = self.split(bud, &choice)?;
-                    let are_large = left.draws.len().min(right.draws.len()) >= WORTH_A_THREAD;
-                    buds.extend(if are_large { keep(right) } else { Some(right) });
-                    buds.push(left);
+        let (mut bud, mut waiting) = (root, Vec::new());
+        loop {
+            if let Some(choice) = self.choose(&mut bud)? {
+                let [left, right] = self.split(bud, &choice)?;
+                if left.draws.len().min(right.draws.len()) < WORTH_A_THREAD {
+                    waiting.push(right);
+                } else {
+                    waiting.extend(keep(right));
                 }
-                None => self.settle(&bud),
+                bud = left;
+            } else {
+                self.settle(&bud);
+                let Some(next) = waiting.pop() else { return Ok(()) };
+                bud = next;
             }
         }
-        Ok(())
     }
 
     /// What has been grown, and the policy that saw it.
@@ -150,7 +153,7 @@ impl<'a, P: Policy> Grower<'a, P> {
     }
 
     /// Measures a node, and finds its split if it is to have one.
-    #[inline]
+    #[inline(always)]
     fn choose(&mut self, bud: &mut Bud) -> Result<Option<Choice>> {
         let (problem, growth, draws) = (&self.problem, self.growth, &*bud.draws);
         self.summary.measure(problem, draws);
@@ -181,7 +184,7 @@ impl<'a, P: Policy> Grower<'a, P> {
     /// If the hand has no split, always stopping would underfit narrow categorical tables, and
     /// always dealing again would overfit noisy ones. So another hand is dealt, unless a feature of
     /// many values varied in the node and still failed.
-    #[inline]
+    #[inline(always)]
     fn search_hands(&mut self, bud: &Bud, stream: &mut Stream) -> Result<Option<Choice>> {
         let (problem, draws) = (&self.problem, &*bud.draws);
         let site = Site { problem, summary: &self.summary, draws, bounds: bud.bounds };
@@ -201,7 +204,7 @@ impl<'a, P: Policy> Grower<'a, P> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn split<'s>(&mut self, bud: Bud<'s>, choice: &Choice) -> Result<[Bud<'s>; 2]> {
         let draws = bud.draws;
         let (n_left, split) =
@@ -219,18 +222,20 @@ impl<'a, P: Policy> Grower<'a, P> {
         };
         let (left, right) = draws.split_at_mut(n_left);
         let mut keys = Stream::new(!bud.key);
-        Ok([(0, left), (1, right)].map(|(side, draws)| Bud {
+        let (depth, allowance) = (bud.depth + 1, bud.allowance);
+        let mut child = |side: usize, draws| Bud {
             node: nodes[side],
             draws,
-            depth: bud.depth + 1,
+            depth,
             key: keys.key(),
             bounds: bounds[side],
-            allowance: bud.allowance,
-        }))
+            allowance,
+        };
+        Ok([child(0, left), child(1, right)])
     }
 
     /// Makes a leaf of the node that was measured last.
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self, bud: &Bud) {
         let summary = &mut self.summary;
         let mut size = Size { draws: summary.draws, weight: summary.weight, deviance: 0.0 };

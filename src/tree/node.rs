@@ -2,19 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use crate::float::from_ordered_bits as number_of_key;
+use crate::float::ordered_bits;
+
 /// The key of a missing value or an unknown level. It is above every other key.
 pub(crate) const MISSING_KEY: u64 = u64::MAX;
 
 /// Maps a number to an integer of the same order, since integer comparisons chain faster.
 #[inline(always)]
 pub(crate) fn number_key(value: f64) -> u64 {
-    let bits = (value + 0.0).to_bits();
-    let key = bits ^ ((bits as i64 >> 63) as u64 | 1 << 63);
-    if value.is_nan() { MISSING_KEY } else { key }
-}
-
-pub(super) fn number_of_key(key: u64) -> f64 {
-    f64::from_bits(key ^ ((!key as i64 >> 63) as u64 | 1 << 63))
+    if value.is_nan() { MISSING_KEY } else { ordered_bits(value) }
 }
 
 /// Maps a level's position in the schema to its key.

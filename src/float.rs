@@ -1,0 +1,22 @@
+//! Cheap conversions between floats and integers.
+
+/// Adding 1.5 * 2^52 leaves the nearest integer in the low bits. A cast would also pay to saturate.
+pub(crate) const ROUNDER: f64 = 6_755_399_441_055_744.0;
+
+/// The nearest integer to a number that is within range.
+#[inline(always)]
+pub(crate) fn low_bits(value: f64) -> i32 {
+    (value + ROUNDER).to_bits() as i32
+}
+
+/// An integer that sorts as the number does. The two zeros give the same one.
+#[inline(always)]
+pub(crate) fn ordered_bits(value: f64) -> u64 {
+    let bits = (value + 0.0).to_bits();
+    bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
+}
+
+/// The inverse of [`ordered_bits`].
+pub(crate) fn from_ordered_bits(bits: u64) -> f64 {
+    f64::from_bits(bits ^ ((!bits as i64 >> 63) as u64 | 1 << 63))
+}
