@@ -5,20 +5,19 @@
 //!
 //! | kernel | serves | idea |
 //! |---|---|---|
-//! | `lanes` | variance, 64 rows or fewer | tries every cut at once with vector compares |
-//! | `buckets` | variance, more rows | a histogram, and bounds on what hides inside its buckets |
+//! | `lanes` | squared error and Gini, 64 rows or fewer | tries every cut at once with vector compares |
+//! | `buckets` | squared error and Gini, more rows | a histogram, and bounds on what hides inside its buckets |
 //! | `sweep` | any criterion | passes over the rows in order, from both ends |
 //! | `levels` | categories | orders the levels for a sweep, or tries every subset |
 //! | `random` | extremely randomised trees | scores one random cut |
 //!
-//! "Variance" is squared error, and also Gini in any node that holds just two classes, where it is
-//! twice the variance of a 0/1 target.
+//! Gini in a node that holds just two classes is twice the variance of a 0/1 target, and is searched
+//! as that.
 
 mod bounds;
 mod buckets;
 mod criterion;
 mod groups;
-mod histogram;
 mod lanes;
 mod levels;
 mod node;

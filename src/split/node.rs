@@ -30,12 +30,14 @@ pub(super) struct Node {
     pub n_rows: usize,
     /// The classes that the criterion tells apart, or 1 if it needs only the terms.
     pub n_classes: usize,
-    /// Whether the impurity is a multiple of the variance of the residuals.
-    pub is_variance: bool,
+    /// Whether the criterion is squared error or Gini, which are both sums of squared residuals.
+    pub is_squares: bool,
+    /// The share of each class, padded to whole vectors. Empty if `n_classes` is 1.
+    pub shares: Scratch<f64>,
     pub weight: f64,
     /// The weighted sum of squared residuals, or the weighted Gini impurity of many classes.
     pub squares: f64,
-    /// The lowest and highest residual.
+    /// The lowest and highest residual, or among many classes the length of the longest, both ways.
     pub extremes: [f64; 2],
     /// Turns a gain in the units of the terms into one in the criterion's own.
     pub gain_unit: f64,
@@ -102,10 +104,10 @@ impl Node {
         };
         let n_present = summary.classes().len();
         let unit;
-        (self.n_classes, self.is_variance, unit) = match problem.criterion {
+        (self.n_classes, self.is_squares, unit) = match problem.criterion {
             Criterion::SquaredError => (1, true, range * range),
             Criterion::Gini if n_present == 2 => (1, true, 2.0),
-            Criterion::Gini => (n_present, false, 1.0),
+            Criterion::Gini => (n_present, true, 1.0),
             Criterion::Entropy => (n_present, false, std::f64::consts::LOG2_E),
             Criterion::Poisson => {
                 let mean = summary.mean().max(f64::MIN_POSITIVE);
@@ -152,7 +154,17 @@ impl Node {
                 );
             },
         );
+        let shares =
+            self.shares.take(if n_classes > 1 { n_classes.next_multiple_of(4) } else { 0 });
         if n_classes > 1 {
+            shares.fill(0.0);
+            let (mut squares, mut rarest) = (0.0, 1f64);
+            for (share, &(_, weight)) in shares.iter_mut().zip(summary.classes()) {
+                *share = weight / summary.weight;
+                (squares, rarest) = (squares + *share * *share, rarest.min(*share));
+            }
+            let longest = (1.0 - 2.0 * rarest + squares).sqrt();
+            self.extremes = [-longest, longest];
             let places = self.place_of_class.take(problem.n_classes.unwrap_or(0) as usize);
             places[0] = 0;
             summary

@@ -96,6 +96,12 @@ impl Problem<'_> {
         }
     }
 
+    /// The least weight of a child, where weight tells size.
+    #[inline(always)]
+    pub(super) fn least_weight(&self) -> f64 {
+        if self.weights.is_some() { f64::MIN_POSITIVE } else { self.min_leaf.into() }
+    }
+
     /// Whether a side's weight is enough to tell if it is large enough to be a child.
     #[inline(always)]
     pub(super) fn weight_tells_size(&self) -> bool {

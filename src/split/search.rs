@@ -116,6 +116,7 @@ impl<'a> Search<'a> {
 pub(crate) struct Searcher {
     level: Level,
     node: Node,
+    in_lanes: bool,
     lanes: Box<Lanes>,
     buckets: Buckets,
     grouper: Grouper,
@@ -126,7 +127,7 @@ pub(crate) struct Searcher {
 impl Searcher {
     pub fn new(level: Level) -> Self {
         let (node, lanes, buckets, grouper, sweeper, levels) = Default::default();
-        Self { level, node, lanes, buckets, grouper, sweeper, levels }
+        Self { level, node, in_lanes: false, lanes, buckets, grouper, sweeper, levels }
     }
 
     /// Turns to a node that is not pure.
@@ -134,8 +135,12 @@ impl Searcher {
     pub fn begin(&mut self, problem: &Problem, summary: &Summary, draws: &[Draw], bounds: Bounds) {
         dispatch!(self.level, simd => {
             self.node.describe(problem, summary, draws, bounds);
-            if !self.lanes.load(simd, problem, &self.node, draws) {
+            self.in_lanes = self.lanes.node.load(simd, problem, &self.node, draws);
+            if !self.in_lanes || self.node.n_classes > 1 {
                 self.node.list(simd, problem, summary, draws);
+                if self.in_lanes {
+                    self.lanes.node.count_classes(&self.node, summary);
+                }
             }
         });
     }
@@ -150,11 +155,13 @@ impl Searcher {
         stream: &mut Stream,
     ) -> Result<Option<Choice>> {
         let mut best = Best::new(&self.node);
-        if self.lanes.is_loaded() {
+        if self.in_lanes {
+            let search = Search { problem, node: &self.node, draws, feature: 0 };
             for hand in features.chunks(lanes::MOST_FEATURES) {
-                dispatch!(self.level, simd => self.lanes.search(simd, problem, &self.node, hand, &mut best));
+                dispatch!(self.level, simd => self.lanes.search(simd, search, hand, &mut best));
             }
-        } else {
+        }
+        if !self.in_lanes || self.node.n_classes > 1 {
             // A lone tree must finish each feature before the next, for the first to win a tie.
             let at_once = if problem.role == Role::Alone { 1 } else { buckets::MOST_FEATURES };
             for hand in features.chunks(at_once) {
@@ -176,10 +183,19 @@ impl Searcher {
         best: &mut Best,
     ) {
         let node = &self.node;
-        let fits_buckets = node.is_variance && problem.weight_tells_size();
+        // The excess of a dominant class is only good to 1e-16 of the node's weight, which real
+        // weights can make too coarse for a lone tree.
+        let is_precise =
+            node.n_classes == 1 || problem.weights.is_none() || problem.role == Role::Ensemble;
+        let fits_buckets = node.is_squares
+            && problem.weight_tells_size()
+            && is_precise
+            && node.n_classes <= buckets::MOST_CLASSES;
         for &feature in features {
             let search = Search { problem, node, draws, feature };
-            if problem.splitter == Splitter::Random {
+            if self.in_lanes && !search.has_many_levels() {
+                continue;
+            } else if problem.splitter == Splitter::Random {
                 super::random::search(
                     simd,
                     search,

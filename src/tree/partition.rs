@@ -1,11 +1,13 @@
 //! Divides a node's rows between its children, and states the split in the user's values.
 
-use fearless_simd::{Level, dispatch, mask32x8, prelude::*, u32x8};
+use fearless_simd::{Level, dispatch, mask32x8, prelude::*, u8x16, u32x8};
 
 use super::model::{Rule, Split};
 use crate::data::{MISSING, Ranked};
 use crate::scratch::Scratch;
 use crate::split::{Choice, Cut, Draw, Problem};
+
+const _: () = assert!(size_of::<Draw>() == 16);
 
 /// Working memory for dividing nodes.
 pub(crate) struct Partitioner {
@@ -145,17 +147,16 @@ fn divide<S: Simd>(
         right_draws += mask.select(counts, zero);
         rights[whole.len()] = mask.to_bitmask() as u8;
     }
-    let n_left = move_apart(draws, rights, spare.take(draws.len()));
+    let n_left = move_apart(simd, draws, rights, spare.take(draws.len()));
     Division { n_left, all_draws: all_draws.reduce_sum(), right_draws: right_draws.reduce_sum() }
 }
 
 /// Moves the draws whose bit is set to the back, and returns the number of the others.
 ///
 /// Stable, so that rows stay ascending and gathers run forward through memory. Each draw is written
-/// to both sides and only one end advances, so there is no branch to mispredict. With bounds checks
-/// this loop runs twice the instructions.
+/// to both sides and only one end advances, so there is no branch to mispredict.
 #[inline(always)]
-fn move_apart(draws: &mut [Draw], rights: &[u8], spare: &mut [Draw]) -> usize {
+fn move_apart<S: Simd>(simd: S, draws: &mut [Draw], rights: &[u8], spare: &mut [Draw]) -> usize {
     let length = draws.len();
     assert!(spare.len() >= length && rights.len() > length / 8);
     let source = draws.as_mut_ptr();
@@ -163,17 +164,23 @@ fn move_apart(draws: &mut [Draw], rights: &[u8], spare: &mut [Draw]) -> usize {
     let mut move_one = |at: usize, bits: u8| {
         let goes_right = usize::from(bits) >> (at % 8) & 1;
         // SAFETY: `at` is under `length`. Between them `left` and `right` have advanced `at` times,
-        // so each points within a buffer of at least `length` draws.
+        // so each points within a buffer of at least `length` draws. A draw is 16 plain bytes.
         unsafe {
-            std::ptr::copy_nonoverlapping(source.add(at), right, 1);
-            std::ptr::copy(source.add(at), left, 1);
+            // As one vector, a draw moves whole rather than field by field.
+            let draw = u8x16::load_array_ref(simd, &*source.add(at).cast());
+            draw.store_array(&mut *left.cast());
+            draw.store_array(&mut *right.cast());
             (left, right) = (left.add(1).sub(goes_right), right.add(goes_right));
         }
     };
     for (octet, &bits) in rights[..length / 8].iter().enumerate() {
-        (0..8).for_each(|lane| move_one(8 * octet + lane, bits));
+        for lane in 0..8 {
+            move_one(8 * octet + lane, bits);
+        }
     }
-    (length / 8 * 8..length).for_each(|at| move_one(at, rights[length / 8]));
+    for at in length / 8 * 8..length {
+        move_one(at, rights[length / 8]);
+    }
     let n_left = (left.addr() - source.addr()) / size_of::<Draw>();
     draws[n_left..].copy_from_slice(&spare[..length - n_left]);
     n_left

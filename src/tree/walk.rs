@@ -17,6 +17,8 @@ const STEPS: usize = 4;
 const BATCH: usize = 256;
 /// A tree is fetched once per block, so blocks are as large as the shared cache allows.
 const BLOCK_KEYS: usize = 1 << 18;
+/// A block is expected to visit most of a tree that has no more nodes than this for each row.
+const NODES_PER_ROW: usize = 16;
 const SMALLEST_BLOCK: usize = 64;
 
 /// A run of rows, as keys.
@@ -108,6 +110,10 @@ impl Block {
         mut arrive: impl FnMut(usize, usize),
     ) -> Result<()> {
         job::checkpoint()?;
+        if self.rows.len() * NODES_PER_ROW >= tree.nodes.len() {
+            // Reading the tree in order brings it into cache far faster than the walk's jumps would.
+            std::hint::black_box(tree.nodes.iter().step_by(4).fold(0, |any, node| any | node.left));
+        }
         let (mut batch, mut leaves) = ([0; BATCH], [0; BATCH]);
         loop {
             let length = batch.iter_mut().zip(&mut rows).map(|(at, row)| *at = row as u32).count();

@@ -1,0 +1,131 @@
+//! Histograms for the Gini impurity of many classes.
+//!
+//! That impurity is the variance of a vector with a 1 for the row's class, so a row's residual is
+//! that vector less the node's shares. A row moves the length of the excess by at most the length of
+//! its residual, which lets the buckets be bounded just as they are for a number.
+
+use fearless_simd::{f64x4, prelude::*, u32x8};
+
+use super::edges::{Edges, MOST_BUCKETS};
+use super::histogram::Histogram;
+use crate::scratch::Scratch;
+use crate::split::node::Node;
+use crate::split::quads::total;
+use crate::split::search::Search;
+
+/// Above this, a pass over all classes for each bucket costs more than sorting the rows.
+pub(in crate::split) const MOST_CLASSES: usize = 48;
+
+/// The excess of each class, padded to whole vectors.
+pub(super) struct Excess<'a> {
+    pub by_class: &'a mut [f64],
+    pub node: &'a Node,
+}
+
+impl Excess<'_> {
+    /// Moves a row to the left, and returns the squared length.
+    #[inline(always)]
+    pub fn add<S: Simd>(&mut self, simd: S, class: u32, weight: f64) -> f64 {
+        let zero = f64x4::splat(simd, 0.0);
+        let (mut squares, mut classes) = (zero, f64x4::simd_from(simd, [0.0, 1.0, 2.0, 3.0]));
+        for (excess, &shares) in
+            self.by_class.as_chunks_mut::<4>().0.iter_mut().zip(self.node.shares.as_chunks::<4>().0)
+        {
+            let residual = classes.simd_eq(f64::from(class)).select(zero + 1.0, zero)
+                - f64x4::simd_from(simd, shares);
+            let moved = f64x4::simd_from(simd, *excess) + residual * weight;
+            moved.store_array(excess);
+            squares += moved * moved;
+            classes += 4.0;
+        }
+        total(squares)
+    }
+}
+
+impl Histogram {
+    #[inline(always)]
+    pub(super) fn fill_classes<S: Simd>(
+        &mut self,
+        simd: S,
+        search: Search,
+        ranks: &mut Scratch<u32>,
+    ) -> bool {
+        let (node, width) = (search.node, search.node.shares.len());
+        let Some(last) = self.place_rows(simd, search, 4 + width, ranks) else { return false };
+        assert!(last < MOST_BUCKETS);
+        for (ranks, &classes) in
+            ranks.as_chunks_mut::<8>().0.iter_mut().zip(node.classes.as_chunks::<8>().0)
+        {
+            let buckets = self.span.buckets(u32x8::simd_from(simd, *ranks), self.shift);
+            (buckets * width as u32 + u32x8::simd_from(simd, classes)).store_array(ranks);
+        }
+        let cells = self.class_excess.take((last + 1) * width);
+        cells.fill(0.0);
+        for (places, terms) in ranks.as_chunks::<8>().0.iter().zip(node.terms.as_chunks::<8>().0) {
+            for at in 0..8 {
+                cells[places[at] as usize] += terms[at][0];
+            }
+        }
+
+        // Until the bounds are set, `rises` holds each bucket's weight and `excess` its square.
+        let ([edges, other], cells) = (&mut self.sides, cells.as_chunks_mut::<4>().0);
+        let (shares, zero) = (node.shares.as_chunks::<4>().0, f64x4::splat(simd, 0.0));
+        let (mut running, mut left) = ([zero; MOST_CLASSES / 4], 0.0);
+        for (bucket, cells) in cells.chunks_exact_mut(shares.len()).enumerate().take(MOST_BUCKETS) {
+            let (mut weights, mut squares) = (zero, zero);
+            cells.iter().for_each(
+                #[inline(always)]
+                |&cell| weights += f64x4::simd_from(simd, cell),
+            );
+            edges.rises[bucket] = total(weights);
+            left += edges.rises[bucket];
+            for ((cell, running), &shares) in cells.iter_mut().zip(&mut running).zip(shares) {
+                *running += f64x4::simd_from(simd, *cell);
+                let excess = *running - f64x4::simd_from(simd, shares) * left;
+                excess.store_array(cell);
+                squares += excess * excess;
+            }
+            (edges.left[bucket], edges.excess[bucket]) = (left, total(squares));
+        }
+        self.has_missing = edges.left[0] > 0.0;
+        if self.has_missing {
+            let (missing, mut left) = (&cells[..shares.len()], -edges.left[0]);
+            for (bucket, cells) in cells.chunks_exact(shares.len()).enumerate() {
+                let mut squares = zero;
+                for (&cell, &missing) in cells.iter().zip(missing) {
+                    let excess = f64x4::simd_from(simd, cell) - f64x4::simd_from(simd, missing);
+                    squares += excess * excess;
+                }
+                left += edges.rises[bucket];
+                (other.left[bucket], other.excess[bucket], other.rises[bucket]) =
+                    (left, total(squares), edges.rises[bucket]);
+            }
+            bound(other, last, false, node.extremes[1]);
+        }
+        bound(edges, last, true, node.extremes[1]);
+        true
+    }
+}
+
+/// Completes edges that hold only left weights, squared excesses and, as `rises`, bucket weights.
+///
+/// Within a bucket the length can climb from the first edge and then drop to the second, at no more
+/// than `slope` for each unit of weight.
+#[inline(always)]
+fn bound(edges: &mut Edges, last: usize, missing_left: bool, slope: f64) {
+    let mut right = if missing_left { 0.0 } else { edges.rises[0] };
+    for bucket in (0..last + 1).rev() {
+        edges.right[bucket] = right;
+        right += edges.rises[bucket];
+    }
+    for excess in &mut edges.excess[..last + 1] {
+        *excess = excess.sqrt();
+    }
+    for bucket in 1..last + 1 {
+        let (reach, change) =
+            (slope * edges.rises[bucket], edges.excess[bucket] - edges.excess[bucket - 1]);
+        (edges.rises[bucket], edges.falls[bucket]) =
+            ((change + reach) / 2.0, (change - reach) / 2.0);
+    }
+    edges.pad(last, missing_left);
+}

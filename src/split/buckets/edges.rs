@@ -1,0 +1,112 @@
+//! The two sides of every edge of a histogram, and what they imply for the buckets between.
+//!
+//! Gain is `excess^2 * weight / (left weight * right weight)`. For a number, the excess is the sum
+//! of the residuals on the left. For many classes it is the length of the vector of such sums.
+
+use fearless_simd::{f64x4, prelude::*};
+
+use crate::split::search::Search;
+
+/// Counting the one for missing values. The cells must stay in the first-level cache.
+pub(super) const MOST_BUCKETS: usize = 512;
+/// With a vector's worth of padding.
+const LENGTH: usize = MOST_BUCKETS + 4;
+
+/// One bit for each bucket, counted from bucket 1.
+pub(super) type Marks = [u8; MOST_BUCKETS / 8];
+
+/// Edge `e` follows bucket `e`. Missing rows are on one side of them all.
+pub(super) struct Edges {
+    pub last: usize,
+    pub missing_left: bool,
+    pub left: [f64; LENGTH],
+    pub right: [f64; LENGTH],
+    pub excess: [f64; LENGTH],
+    /// By bucket: how far its rows could lower, and raise, the excess.
+    pub falls: [f64; LENGTH],
+    pub rises: [f64; LENGTH],
+}
+
+impl Default for Edges {
+    fn default() -> Self {
+        let [left, right, excess, falls, rises] = [[0.0; LENGTH]; 5];
+        Self { last: 0, missing_left: true, left, right, excess, falls, rises }
+    }
+}
+
+impl Edges {
+    /// Repeats the last edge, with empty buckets between, to fill a vector.
+    #[inline(always)]
+    pub fn pad(&mut self, last: usize, missing_left: bool) {
+        (self.last, self.missing_left) = (last, missing_left);
+        for list in [&mut self.left, &mut self.right, &mut self.excess] {
+            let end = list[last];
+            list[last + 1..][..4].fill(end);
+        }
+        self.falls[last + 1..][..4].fill(0.0);
+        self.rises[last + 1..][..4].fill(0.0);
+    }
+
+    #[inline(always)]
+    fn at<S: Simd>(&self, simd: S, first: usize) -> [f64x4<S>; 3] {
+        [
+            four(simd, &self.left, first),
+            four(simd, &self.excess, first),
+            four(simd, &self.right, first),
+        ]
+    }
+
+    /// Fills `gains`, whose length is `last` rounded up to whole vectors, and returns the greatest.
+    #[inline(always)]
+    pub fn gains<S: Simd>(&self, simd: S, search: Search, gains: &mut [f64]) -> f64 {
+        let (least, weight) = (search.problem.least_weight(), search.node.weight);
+        let barred = f64x4::splat(simd, f64::NEG_INFINITY);
+        let mut most = barred;
+        for (at, gains) in gains.chunks_exact_mut(4).enumerate() {
+            let [left, excess, right] = self.at(simd, 4 * at);
+            let gain = left
+                .min(right)
+                .simd_ge(least)
+                .select(excess * excess * weight / (left * right), barred);
+            gain.store_slice(gains);
+            most = most.max(gain);
+        }
+        most.reduce_max()
+    }
+
+    /// Marks the buckets that may hide a split with a gain above `bar`.
+    ///
+    /// Take any rows of a bucket. They move the excess by between `falls` and `rises`, and to reach
+    /// either they must weigh at least that over the most extreme residual. This confines them to a
+    /// hexagon of (weight, excess), and gain is convex, so it is greatest at a corner. Two corners
+    /// are the bucket's edges; two lie at `rises`, and two at `falls`.
+    #[inline(always)]
+    pub fn mark<S: Simd>(&self, simd: S, search: Search, bar: f64, marks: &mut Marks) {
+        let (bar, least) = (bar / search.node.weight, search.problem.least_weight());
+        let per_unit = |extreme: f64| if extreme.is_normal() { extreme.recip() } else { 0.0 };
+        let (per_fall, per_rise) =
+            (per_unit(search.node.extremes[0]), per_unit(search.node.extremes[1]));
+        for before in (0..self.last).step_by(4) {
+            let (falls, rises) =
+                (four(simd, &self.falls, before + 1), four(simd, &self.rises, before + 1));
+            let (falling, rising) = (falls * per_fall, rises * per_rise);
+            let [left, excess, right_before] = self.at(simd, before);
+            let [left_after, excess_after, right] = self.at(simd, before + 1);
+            let (low, high) = (excess + falls, excess + rises);
+            let mut beats = (high * high).simd_gt((left + rising) * (right + falling) * bar)
+                | (low * low).simd_gt((left + falling) * (right + rising) * bar);
+            if least > 1.0 {
+                // An edge that leaves too small a child was never offered, so it bounds too.
+                beats |= (excess * excess).simd_gt(left * right_before * bar)
+                    | (excess_after * excess_after).simd_gt(left_after * right * bar);
+                beats &= left_after.min(right_before).simd_gt(least);
+            }
+            marks[before / 8 % marks.len()] |= (beats.to_bitmask() as u8) << (before % 8);
+        }
+    }
+}
+
+#[inline(always)]
+fn four<S: Simd>(simd: S, values: &[f64; LENGTH], first: usize) -> f64x4<S> {
+    f64x4::from_slice(simd, &values[first % MOST_BUCKETS..][..4])
+}

@@ -1,0 +1,159 @@
+//! One feature's terms, summed by buckets of neighbouring ranks.
+
+use fearless_simd::{prelude::*, u32x8};
+
+use super::edges::{Edges, MOST_BUCKETS};
+use super::pick::RUN;
+use crate::scratch::Scratch;
+use crate::split::groups::{Span, accumulate, add};
+use crate::split::node::Term;
+use crate::split::search::Search;
+
+const FEWEST_BUCKETS: usize = 16;
+const ROWS_PER_BUCKET: usize = 6;
+
+/// The memory in which histograms are added up.
+pub(super) struct Cells {
+    pub ranks: Scratch<u32>,
+    cells: Box<[Term; 4 * MOST_BUCKETS]>,
+}
+
+impl Default for Cells {
+    fn default() -> Self {
+        Self { ranks: Scratch::default(), cells: Box::new([[0.0; 2]; _]) }
+    }
+}
+
+/// Bucket 0 holds the missing rows.
+#[derive(Default)]
+pub(super) struct Histogram {
+    pub feature: u32,
+    pub span: Span,
+    /// The log of the ranks in a bucket. Where it is 0, the edges are all the splits there are.
+    pub shift: u32,
+    /// For each row, twice its bucket, plus one if its residual is positive. Padded to whole runs.
+    pub places: Scratch<u16>,
+    /// With the missing rows on the left and, if there are any, on the right.
+    pub sides: [Edges; 2],
+    pub has_missing: bool,
+    /// Among many classes: the excess of each at each edge, with the missing rows on the left.
+    pub class_excess: Scratch<f64>,
+}
+
+impl Histogram {
+    #[inline(always)]
+    pub fn sides(&self) -> &[Edges] {
+        &self.sides[..1 + usize::from(self.has_missing)]
+    }
+
+    /// Makes the histogram of a feature. False if that is seen to be constant.
+    #[inline(always)]
+    pub fn fill<S: Simd>(&mut self, simd: S, search: Search, cells: &mut Cells) -> bool {
+        let (n_values, n_rows) = (search.column().n_values(), search.node.terms.len());
+        self.feature = search.feature;
+        if search.node.n_classes > 1 {
+            return self.fill_classes(simd, search, &mut cells.ranks);
+        } else if n_values <= (n_rows / 32).min(32) {
+            self.fill_by_value::<8>(search, &mut cells.cells);
+        } else if n_values <= (n_rows / 4).min(u8::MAX.into()) {
+            self.fill_by_value::<4>(search, &mut cells.cells);
+        } else if let Some(last) = self.place_rows(simd, search, ROWS_PER_BUCKET, &mut cells.ranks)
+        {
+            let cells = &mut cells.cells;
+            cells[..2 * last + 2].fill([0.0; 2]);
+            accumulate(&self.places, &search.node.terms, &mut **cells, |place| {
+                usize::from(place) % (2 * MOST_BUCKETS)
+            });
+            self.cumulate(last, |bucket| cells.as_chunks().0[bucket % MOST_BUCKETS]);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// One bucket for each of a few values. Neighbouring rows often share one, and each addition to
+    /// a cell waits for the last, so rows take turns among several cells.
+    #[inline(always)]
+    fn fill_by_value<const TURNS: usize>(
+        &mut self,
+        search: Search,
+        cells: &mut [Term; 4 * MOST_BUCKETS],
+    ) {
+        let (last, cells) = (search.column().n_values(), cells.as_chunks_mut::<TURNS>().0);
+        (self.span, self.shift) = (Span { lowest: 1, highest: last as u32, has_missing: true }, 0);
+        cells[..=last].fill([[0.0; 2]; TURNS]);
+        for (ranks, terms) in search.ranks().byte_octets().zip(search.node.terms.as_chunks::<8>().0)
+        {
+            for at in 0..8 {
+                add(&mut cells[ranks[at]][at % TURNS], &terms[at]);
+            }
+        }
+        self.cumulate(
+            last,
+            #[inline(always)]
+            |bucket| {
+                let pairs = cells[bucket % cells.len()].as_chunks::<2>().0;
+                let [mut first, mut second] = pairs[0];
+                for [a, b] in &pairs[1..] {
+                    add(&mut first, a);
+                    add(&mut second, b);
+                }
+                [first, second]
+            },
+        );
+    }
+
+    /// Chooses the buckets and places the rows. Returns the last bucket, unless all ranks are equal.
+    #[inline(always)]
+    pub fn place_rows<S: Simd>(
+        &mut self,
+        simd: S,
+        search: Search,
+        rows_per_bucket: usize,
+        ranks: &mut Scratch<u32>,
+    ) -> Option<usize> {
+        let span = Span::gather(simd, search, ranks)?;
+        let (width, n_rows) = ((span.highest - span.lowest) as usize, ranks.len());
+        let wanted = (n_rows / rows_per_bucket).clamp(FEWEST_BUCKETS, MOST_BUCKETS / 2 - 1);
+        let exact = width < (3 * wanted).min(MOST_BUCKETS - 2);
+        let shift = if exact { 0 } else { (width / wanted).ilog2() };
+        (self.span, self.shift) = (span, shift);
+        let places = self.places.take(n_rows.next_multiple_of(RUN)).as_chunks_mut::<8>().0;
+        let rows = ranks.as_chunks::<8>().0.iter().zip(search.node.classes.as_chunks::<8>().0);
+        for (places, (&ranks, &rises)) in places.iter_mut().zip(rows) {
+            let buckets = span.buckets(u32x8::simd_from(simd, ranks), shift);
+            let (first, second) = (buckets + buckets + (u32x8::simd_from(simd, rises) & 1)).split();
+            first.relaxed_narrow(second).store_array(places);
+        }
+        Some(span.bucket(span.highest, shift) as usize)
+    }
+
+    /// Sums the buckets on either side of each edge, given each one's falling and rising terms.
+    ///
+    /// The right side is summed from its own end: a subtraction would lose light rows in the
+    /// rounding of heavy ones.
+    #[inline(always)]
+    fn cumulate(&mut self, last: usize, halves: impl Fn(usize) -> [Term; 2]) {
+        assert!(last < MOST_BUCKETS);
+        let whole = |[below, above]: [Term; 2]| [below[0] + above[0], below[1] + above[1]];
+        let missing = whole(halves(0));
+        self.has_missing = missing[0] > 0.0;
+        for (edges, missing_left) in self.sides.iter_mut().zip([true, false]) {
+            let (mut left, mut right) =
+                if missing_left { (missing, 0.0) } else { ([0.0; 2], missing[0]) };
+            ([edges.left[0], edges.excess[0]], edges.right[last]) = (left, right);
+            for bucket in 1..last + 1 {
+                let [below, above] = halves(bucket);
+                (edges.falls[bucket], edges.rises[bucket]) = (below[1], above[1]);
+                add(&mut left, &whole([below, above]));
+                [edges.left[bucket], edges.excess[bucket]] = left;
+                right += whole(halves(last + 1 - bucket))[0];
+                edges.right[last - bucket] = right;
+            }
+            edges.pad(last, missing_left);
+            if !self.has_missing {
+                break;
+            }
+        }
+    }
+}

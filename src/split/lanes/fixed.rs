@@ -1,0 +1,181 @@
+//! A small node in fixed point, where sums are exact in any order and several fit in one integer.
+
+use fearless_simd::{i32x4, prelude::*};
+
+use crate::data::RowList;
+use crate::split::node::Node;
+use crate::split::problem::{Problem, Role, Splitter};
+use crate::split::quads::{for_each_quad, rounded};
+use crate::split::{Draw, Summary};
+
+pub(super) const MOST_ROWS: usize = 64;
+/// The vectors that are used for 8, 16, ... rows. Each number is compiled apart.
+const VECTORS: [usize; 8] = [1, 2, 3, 4, 6, 6, 8, 8];
+/// Where a node has at most 255 draws and no other weights, a byte holds any count of them.
+pub(super) const DRAW_BITS: u32 = 8;
+/// Otherwise the node's weight has 30 bits. If its lightest row keeps this many, gains are right
+/// to 1e-6.
+const LIGHTEST_BITS: u32 = 19;
+const MOST_CLASSES: usize = 32;
+
+/// One integer for each row.
+pub(super) type Cells = [i32; MOST_ROWS];
+
+/// What `Fixed::sums` holds.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Packing {
+    /// In its first list, the weighted residual with the draws in its low byte.
+    WithDraws,
+    /// In its first list, the weighted residual.
+    Alone,
+    /// The draws in a byte for the row's class, with four classes to a list.
+    Classes(usize),
+}
+
+/// The node. Its rows are padded with copies that weigh nothing.
+pub(in crate::split) struct Fixed {
+    pub(super) rows: RowList,
+    /// Rounded up to a multiple of four.
+    pub(super) n_rows: usize,
+    pub(super) packing: Packing,
+    pub(super) sums: [Cells; MOST_CLASSES / 4],
+    pub(super) weights: Cells,
+    pub(super) draws: Cells,
+    pub(super) total_weight: i32,
+    pub(super) total_draws: i32,
+    pub(super) class_totals: [f32; MOST_CLASSES],
+    /// The mean residual that rounding has left.
+    pub(super) drift: f32,
+    pub(super) min_leaf: i32,
+    /// Turns a lane's score into a gain.
+    pub(super) gain_unit: f64,
+}
+
+impl Default for Fixed {
+    fn default() -> Self {
+        let (rows, n_rows, total_weight, total_draws, class_totals, drift, min_leaf, gain_unit) =
+            Default::default();
+        let (packing, [weights, draws], sums) = (Packing::Alone, [[0; _]; 2], [[0; _]; _]);
+        Self {
+            rows,
+            n_rows,
+            packing,
+            sums,
+            weights,
+            draws,
+            total_weight,
+            total_draws,
+            class_totals,
+            drift,
+            min_leaf,
+            gain_unit,
+        }
+    }
+}
+
+impl Fixed {
+    #[inline(always)]
+    pub(super) fn n_vectors(&self) -> usize {
+        VECTORS[(self.n_rows - 1) / 8]
+    }
+
+    /// Takes on a node, if the kernel suits it and is exact enough for it.
+    #[inline(always)]
+    pub fn load<S: Simd>(
+        &mut self,
+        simd: S,
+        problem: &Problem,
+        node: &Node,
+        draws: &[Draw],
+    ) -> bool {
+        let in_bytes = problem.weights.is_none() && node.weight < f64::from(1 << DRAW_BITS);
+        self.packing = match node.n_classes {
+            1 if in_bytes => Packing::WithDraws,
+            1 => Packing::Alone,
+            ..=MOST_CLASSES if in_bytes => Packing::Classes(node.n_classes),
+            _ => return false,
+        };
+        let suits = draws.len() <= MOST_ROWS
+            && node.is_squares
+            && problem.role == Role::Ensemble
+            && problem.splitter == Splitter::Best
+            && problem.monotonic.is_empty();
+        (self.n_rows, self.min_leaf) = (draws.len().next_multiple_of(4), problem.min_leaf as i32);
+        suits && self.round_terms(simd, problem, node, draws)
+    }
+
+    #[inline(always)]
+    fn round_terms<S: Simd>(
+        &mut self,
+        simd: S,
+        problem: &Problem,
+        node: &Node,
+        draws: &[Draw],
+    ) -> bool {
+        // Residuals sum to zero, so by Cauchy-Schwarz no subset's sum exceeds this.
+        let largest_sum = (node.weight * node.squares).sqrt() / 2.0;
+        let (scaling, alone) = (node.scaling, self.packing == Packing::Alone);
+        let (sum_scale, weight_scale) = match alone {
+            true => (f64::from(1 << 30) / largest_sum, f64::from(1 << 30) / node.weight),
+            false => (f64::from((1 << (31 - DRAW_BITS)) - 2 * MOST_ROWS as i32) / largest_sum, 1.0),
+        };
+        let [mut total_weight, mut total_draws, mut total_sum, mut too_light] =
+            [i32x4::splat(simd, 0); 4];
+        let padded = 8 * self.n_vectors();
+        self.rows.fill(
+            padded,
+            #[inline(always)]
+            |rows| {
+                // Padding takes up at most the last sixteen lanes, or the last eight of a small node.
+                for first in [padded.max(16) - 16, padded - 8] {
+                    rows[first..][..8].fill(draws[0].row);
+                    self.weights[first..][..8].fill(0);
+                }
+                for_each_quad(
+                    simd,
+                    problem,
+                    draws,
+                    #[inline(always)]
+                    |at, quad| {
+                        let [weights, sums] = scaling.terms(quad);
+                        let (weights, sums) =
+                            (rounded(weights * weight_scale), rounded(sums * sum_scale));
+                        let (at, packed) = (
+                            4 * at % MOST_ROWS,
+                            if alone { sums } else { (sums << DRAW_BITS) + weights },
+                        );
+                        quad.rows.store_slice(&mut rows[at..][..4]);
+                        packed.store_slice(&mut self.sums[0][at..][..4]);
+                        weights.store_slice(&mut self.weights[at..][..4]);
+                        quad.counts.store_slice(&mut self.draws[at..][..4]);
+                        total_weight += weights;
+                        total_draws += quad.counts;
+                        total_sum += sums;
+                        too_light |= weights.simd_lt(1 << LIGHTEST_BITS).to_vector() & quad.counts;
+                    },
+                );
+            },
+        );
+        (self.total_weight, self.total_draws) =
+            (total_weight.reduce_sum(), total_draws.reduce_sum());
+        self.drift = total_sum.reduce_sum() as f32 / self.total_weight as f32;
+        self.gain_unit = f64::from(self.total_weight) * weight_scale / (sum_scale * sum_scale);
+        !alone || too_light.simd_eq(0).all_true()
+    }
+
+    /// Replaces the residuals of a loaded node, once it is listed, by counts of its many classes.
+    #[inline(always)]
+    pub fn count_classes(&mut self, node: &Node, summary: &Summary) {
+        for (list, sums) in self.sums[..node.n_classes.div_ceil(4)].iter_mut().enumerate() {
+            for ((sum, &draws), &class) in sums.iter_mut().zip(&self.draws).zip(node.classes.iter())
+            {
+                *sum =
+                    if class as usize / 4 == list { draws << (class % 4 * DRAW_BITS) } else { 0 };
+            }
+        }
+        for (total, &(_, weight)) in self.class_totals.iter_mut().zip(summary.classes()) {
+            *total = weight as f32;
+        }
+        self.gain_unit = node.weight.recip();
+    }
+}
