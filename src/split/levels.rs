@@ -58,7 +58,7 @@ impl Levels {
             Level { groups: start - run.len()..start, weight, score: sum / weight }
         }));
         let charge = match problem.role {
-            Role::Ensemble => node.chance_gain(self.levels.len()),
+            Role::Ensemble => node.charge(self.levels.len()),
             Role::Alone => 0.0,
         };
         if charge >= node.squares * (1.0 - CHARGE_MARGIN) {

@@ -181,12 +181,16 @@ impl Node {
         self.scaling.pivot + self.scaling.offset + sum / weight / self.scaling.per_spread
     }
 
-    /// What a split on this many levels would gain by chance, in the units of `squares`.
-    ///
-    /// Free to order them, a tree finds a fine split in any column of many levels, noise or not.
+    /// What this many degrees of freedom gain by chance, in the units of `squares`.
     #[inline(always)]
-    pub fn chance_gain(&self, n_levels: usize) -> f64 {
-        let freedom = if n_levels > 2 { n_levels - 1 } else { 0 };
+    pub fn chance_gain(&self, freedom: usize) -> f64 {
         freedom as f64 * self.squares / (self.n_rows - 1) as f64
+    }
+
+    /// What a forest takes off the gain of a split on this many levels. Free to order them, a tree
+    /// would find a fine split in any column of many levels, noise or not.
+    #[inline(always)]
+    pub fn charge(&self, n_levels: usize) -> f64 {
+        self.chance_gain(if n_levels > 2 { n_levels - 1 } else { 0 })
     }
 }

@@ -145,6 +145,12 @@ impl Searcher {
         });
     }
 
+    /// What one degree of freedom gains by chance in the current node.
+    #[inline(always)]
+    pub fn chance_gain(&self) -> f64 {
+        self.node.chance_gain(1) * self.node.gain_unit
+    }
+
     /// The best split of the current node on any of `features`. The first of them wins a tie.
     #[inline(always)]
     pub fn search(

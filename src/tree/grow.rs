@@ -13,8 +13,6 @@ use crate::random::Stream;
 use crate::split::{Bounds, Choice, Draw, Problem, Role, Searcher, Summary};
 use crate::{Result, job};
 
-/// A feature with more values than this has had a fair chance to split a node in which it varies.
-const FEW_VALUES: usize = 10;
 /// A branch of this many draws repays the working memory of another grower.
 const WORTH_A_THREAD: usize = 1024;
 
@@ -23,7 +21,6 @@ pub(crate) struct Grower<'a, P = Plain> {
     problem: Problem<'a>,
     policy: P,
     growth: &'a Growth,
-    max_features: usize,
     /// `min_impurity_decrease`, in the units of a gain on the current sample.
     least_gain: f64,
     deck: Deck,
@@ -62,6 +59,7 @@ impl<'a> Grower<'a> {
     /// order. It is left sorted by leaf.
     pub fn grow(&mut self, sample: &mut [Draw], key: u64) -> Result<Tree> {
         let weight = self.problem.total_weight(sample);
+        self.deck.screen(&self.problem, sample, &mut self.summary, &mut self.searcher)?;
         self.grow_from(Bud::root(sample, key), weight, Some)?;
         Ok(self.builder.finish())
     }
@@ -76,13 +74,11 @@ impl<'a, P: Policy> Grower<'a, P> {
         policy: P,
     ) -> Self {
         let problem = growth.problem(dataset, target, role);
-        let candidates = dataset.candidates();
         Self {
             policy,
             growth,
-            max_features: growth.max_features.resolve(candidates.len()),
             least_gain: 0.0,
-            deck: Deck::new(candidates),
+            deck: Deck::new(dataset.candidates(), growth.max_features),
             summary: Summary::default(),
             searcher: Searcher::new(fearless_simd::Level::new()),
             partitioner: Partitioner::default(),
@@ -171,37 +167,20 @@ impl<'a, P: Policy> Grower<'a, P> {
         job::checkpoint()?;
         let mut stream = Stream::new(bud.key);
         self.searcher.begin(problem, &self.summary, draws, bud.bounds);
-        let choice = if problem.role == Role::Alone && self.max_features == self.deck.all().len() {
+        let choice = if problem.role == Role::Alone && self.deck.is_one_hand() {
             self.policy.search(&mut self.searcher, site, self.deck.all(), &mut stream)?
         } else {
-            self.search_hands(bud, &mut stream)?
+            let (policy, searcher) = (&mut self.policy, &mut self.searcher);
+            let chance = searcher.chance_gain();
+            self.deck.play(
+                site,
+                chance,
+                #[inline(always)]
+                |hand, stream| policy.search(searcher, site, hand, stream),
+                &mut stream,
+            )?
         };
         Ok(choice.filter(|choice| choice.gain >= self.least_gain))
-    }
-
-    /// Searches a random hand of features, whose order also breaks ties without favouring a column.
-    ///
-    /// If the hand has no split, always stopping would underfit narrow categorical tables, and
-    /// always dealing again would overfit noisy ones. So another hand is dealt, unless a feature of
-    /// many values varied in the node and still failed.
-    #[inline(always)]
-    fn search_hands(&mut self, bud: &Bud, stream: &mut Stream) -> Result<Option<Choice>> {
-        let (problem, draws) = (&self.problem, &*bud.draws);
-        let site = Site { problem, summary: &self.summary, draws, bounds: bud.bounds };
-        let had_its_chance = |&feature: &u32| {
-            let column = problem.column(feature);
-            let first = column.rank(draws[0].row);
-            column.n_values() > FEW_VALUES
-                && draws.iter().any(|draw| column.rank(draw.row) != first)
-        };
-        self.deck.gather();
-        loop {
-            let hand = self.deck.deal(self.max_features, stream);
-            let choice = self.policy.search(&mut self.searcher, site, hand, stream)?;
-            if choice.is_some() || hand.is_empty() || hand.iter().any(had_its_chance) {
-                return Ok(choice);
-            }
-        }
     }
 
     #[inline(always)]

@@ -107,7 +107,7 @@ impl Lanes {
                 if search.node.n_classes > 1 {
                     continue;
                 }
-                charge = search.node.chance_gain(node.order_levels::<S, V>(simd, keys));
+                charge = search.node.charge(node.order_levels::<S, V>(simd, keys));
             }
             let mut scores = node.scores::<S, V>(simd, keys);
             if charge > 0.0 {
