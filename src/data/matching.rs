@@ -134,7 +134,7 @@ fn position_of_code(kind: &Kind, code: f64) -> Option<usize> {
 }
 
 /// What a unit's values are called. Units of one name share a scale, and so stand in for each other.
-fn noun(unit: Unit) -> &'static str {
+pub(super) fn noun(unit: Unit) -> &'static str {
     match unit {
         Unit::Number | Unit::Boolean => "numbers",
         Unit::Date | Unit::Datetime => "dates",

@@ -10,6 +10,7 @@ mod notice;
 mod ranks;
 mod rows;
 mod schema;
+mod survey;
 mod table;
 mod target;
 mod values;
@@ -20,6 +21,7 @@ pub use notice::{Notice, UnseenLevels};
 pub(crate) use ranks::{MISSING, Ranked};
 pub use rows::{Rows, TableRows};
 pub use schema::{Feature, Kind, Levels, Schema};
+pub use survey::Survey;
 pub use table::{Column, Table, Unit};
 #[cfg(feature = "python")]
 pub(crate) use table::{Content, Role, intern};

@@ -55,7 +55,7 @@ impl Schema {
     }
 }
 
-fn numbers_as_text(column: &Column) -> Option<Notice> {
+pub(super) fn numbers_as_text(column: &Column) -> Option<Notice> {
     let Content::Text(_, Role::Plain) = column.content else { return None };
     let counts = column.label_counts();
     let (mut numbers, mut words) = (0, 0);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::table::{Column, Content, Role, Table, Unit};
 
 /// A text column with more values than this, all distinct, is an identifier.
-const MOST_DISTINCT_LABELS: usize = 50;
+pub(super) const MOST_DISTINCT_LABELS: usize = 50;
 
 /// The features of a model, in training order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

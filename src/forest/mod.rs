@@ -11,6 +11,7 @@ mod predict;
 mod sampler;
 mod sampling;
 mod settings;
+mod shares;
 mod train;
 mod urn;
 
@@ -19,3 +20,4 @@ pub use model::Forest;
 pub use out_of_bag::{OutOfBag, Votes};
 pub use sampling::{ClassWeight, SampleSize, Sampling, Strata};
 pub use settings::ForestSettings;
+pub use shares::Scored;

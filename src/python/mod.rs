@@ -9,6 +9,7 @@ mod metrics;
 mod pickle;
 mod proximity;
 mod quantiles;
+mod parts;
 mod run;
 mod shortcuts;
 mod table;
