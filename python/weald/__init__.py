@@ -1,8 +1,12 @@
 """Decision trees and random forests that take tables as they come, text and gaps included."""
 
+from importlib import import_module
+from types import ModuleType
+
 from weald._evaluation import Evaluation
 from weald._forest import RandomForestClassifier, RandomForestRegressor
 from weald._imputers import ProximityImputer, RoughImputer
+from weald._merge import merge
 from weald._quantiles import QuantileForestRegressor
 from weald._survival import SurvivalTree
 from weald._tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -23,4 +27,14 @@ __all__ = [
     "UnsupervisedForest",
     "WealdWarning",
     "__version__",
+    "merge",
 ]
+
+# These need optional libraries, and so are imported on first use.
+_EXTRAS = {"dask"}
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in _EXTRAS:
+        raise AttributeError(f"module 'weald' has no attribute {name!r}")
+    return import_module(f"weald.{name}")

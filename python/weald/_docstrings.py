@@ -36,6 +36,9 @@ n_jobs : int, optional
     The number of threads. None or -1 is every core that the process may use, -2 all but one.
 random_state : int, RandomState or Generator, optional
     One integer gives the same forest, bit for bit, on any number of threads.
+warm_start : bool, default=False
+    Whether `fit` keeps the trees of the earlier fit, and adds more up to `n_estimators`. The data
+    and the settings that shape trees must be unchanged.
 progress : bool or "auto", default="auto"
     Whether to show a bar. "auto" shows one after 2 s, on a terminal or in a notebook."""
 

@@ -11,6 +11,7 @@ from weald._docstrings import FOREST_ATTRIBUTES, FOREST_PARAMETERS, documented
 from weald._evaluation import confusion_table
 from weald._forest_base import BaseForest
 from weald._progress import Progress
+from weald._sampling import SAMPLING_CONSTRAINTS
 from weald._settings import CLASS_CONSTRAINTS, NUMBER_CONSTRAINTS, RandomState
 from weald._tasks import Classifier, Regressor
 from weald._weald import Forest
@@ -33,6 +34,9 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
     class_weight : dict or "balanced", optional
         Thins each tree's sample: a draw is kept with probability (its class's weight / the
         largest). "balanced" weighs classes in inverse proportion to their size.
+    sampling : {"uniform", "stratified", "balanced"} or dict, default="uniform"
+        How each tree's draws are shared among the classes: by chance, in proportion to their
+        sizes, as many from each as the smallest has, or as `{label: draws}`.
     $parameters
 
     Attributes
@@ -54,7 +58,9 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
     array(['eel', 'cat'], dtype=object)
     """
 
-    _parameter_constraints: ClassVar = BaseForest._parameter_constraints | CLASS_CONSTRAINTS
+    _parameter_constraints: ClassVar = (
+        BaseForest._parameter_constraints | CLASS_CONSTRAINTS | SAMPLING_CONSTRAINTS
+    )
 
     def __init__(
         self,
@@ -64,6 +70,7 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
         max_features: float | Literal["sqrt", "log2"] | None = "sqrt",
         min_samples_split: float = 2,
         class_weight: Mapping[Any, float] | str | None = None,
+        sampling: Literal["uniform", "stratified", "balanced"] | Mapping[Any, int] = "uniform",
         min_samples_leaf: float = 1,
         max_depth: int | None = None,
         max_leaf_nodes: int | None = None,
@@ -77,6 +84,7 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
         ordinal_features: Any = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
+        warm_start: bool = False,
         progress: Progress = "auto",
     ) -> None:
         self.n_estimators = n_estimators
@@ -84,6 +92,7 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
         self.max_features = max_features
         self.min_samples_split = min_samples_split
         self.class_weight = class_weight
+        self.sampling = sampling
         self.min_samples_leaf = min_samples_leaf
         self.max_depth = max_depth
         self.max_leaf_nodes = max_leaf_nodes
@@ -97,6 +106,7 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
         self.ordinal_features = ordinal_features
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.warm_start = warm_start
         self.progress = progress
 
     @property
@@ -163,6 +173,7 @@ class RandomForestRegressor(Regressor[Forest], BaseForest):
         ordinal_features: Any = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
+        warm_start: bool = False,
         progress: Progress = "auto",
     ) -> None:
         self.n_estimators = n_estimators
@@ -182,6 +193,7 @@ class RandomForestRegressor(Regressor[Forest], BaseForest):
         self.ordinal_features = ordinal_features
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.warm_start = warm_start
         self.progress = progress
 
     @property

@@ -1,5 +1,7 @@
 """What forests of every kind share: fitting, samples, and error as trees are added."""
 
+from dataclasses import replace
+from numbers import Integral
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -14,8 +16,11 @@ from weald._model import Model
 from weald._permutation import Permutable
 from weald._progress import Progress, progress_bar
 from weald._proximity import Proximities
+from weald._sampling import grouped, strata, warn_of_unscored_classes
+from weald._tables import collected
 from weald._targets import observe
 from weald._training import Training
+from weald._warnings import warn
 from weald._weald import Forest
 
 T = TypeVar("T")
@@ -31,12 +36,13 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         "bootstrap": ["boolean"],
         "max_samples": [_settings.count_from(1), _settings.POSITIVE_SHARE, None],
         "oob_score": ["boolean"],
+        "warm_start": ["boolean"],
         "progress": ["boolean", StrOptions({"auto"})],
     }
 
     progress: Progress
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow the forest. If that fails or is interrupted, any earlier fit is kept.
 
         Parameters
@@ -49,6 +55,9 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         sample_weight : array-like or str, optional
             How much each row counts in splits, leaves and out-of-bag error. It does not change a
             row's chance of being drawn, except that rows of weight 0 never are.
+        groups : array-like or str, optional
+            A label for each row. Trees then draw whole groups, so that out-of-bag error is the
+            error on new groups, and `max_samples` and `sampling` count groups.
 
         Returns
         -------
@@ -61,7 +70,7 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         >>> weald.RandomForestRegressor(random_state=0).fit(frame, "price").oob_score_
         1.0
         """
-        return self._fit_encoded(self._encode(X, y, sample_weight))
+        return self._fit_encoded(self._encode(X, y, sample_weight, groups))
 
     @property
     def max_features_(self) -> int:
@@ -111,7 +120,7 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         Returns
         -------
         ndarray of shape (n_training_rows, n_trees)
-            The counts. A row is out of bag where its count is 0.
+            The counts. A row is out of bag where its count is 0, and those of its group are too.
 
         Examples
         --------
@@ -192,22 +201,43 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         title = type(self).__name__ + (f" for {state.target_name}" if state.target_name else "")
         return "\n".join([title, aligned(facts), *confusion])
 
+    @property
+    def _starts_warm(self) -> bool:
+        return bool(vars(self).get("warm_start")) and self.__sklearn_is_fitted__()
+
+    def _encode(self, X: Any, y: Any, sample_weight: Any, *reserved: Any) -> Training:
+        """The first reserved argument is `groups`."""
+        X, groups = collected(X), next(iter(reserved), None)
+        training = super()._encode(X, y, sample_weight, *reserved)
+        return replace(training, observed=grouped(training.observed, X, groups))
+
     def _grow(self, training: Training) -> Forest:
         settings, threads = self._forest_settings(training), self._threads
-        with progress_bar(self.progress, settings["n_trees"], "tree") as report:
-            return Forest.fit(training.dataset, training.observed.native, settings, threads, report)
+        earlier = self._native if self._starts_warm else None
+        if earlier and not isinstance(vars(self)["random_state"], Integral):
+            settings["seed"] = earlier.settings["seed"]
+        n_new = settings["n_trees"] - (earlier.n_trees if earlier else 0)
+        grow = earlier.grow_on if earlier else Forest.fit
+        with progress_bar(self.progress, max(n_new, 0), "tree") as report:
+            forest = grow(training.dataset, training.observed.native, settings, threads, report)
+        if earlier and n_new == 0 and (earlier.oob_curve is None) == (forest.oob_curve is None):
+            warn(f"warm_start added no trees; raise n_estimators above {earlier.n_trees} for more")
+        if settings["sampling"]["strata"] != "uniform":
+            warn_of_unscored_classes(forest, training.observed)
+        return forest
 
     def _forest_settings(self, training: Training) -> dict[str, Any]:
         """The crate's `ForestSettings`."""
         parameters = vars(self)
-        class_weight = parameters.get("class_weight")
+        class_weight, classes = parameters.get("class_weight"), training.observed.classes
         return {
             "n_trees": int(parameters["n_estimators"]),
             "growth": _settings.growth(parameters, training),
             "sampling": {
                 "replace": bool(parameters["bootstrap"]),
                 "size": _settings.count_or_fraction(parameters["max_samples"] or 1.0),
-                "class_weight": _settings.class_weights(class_weight, training.observed.classes),
+                "strata": strata(parameters.get("sampling", "uniform"), classes),
+                "class_weight": _settings.class_weights(class_weight, classes),
             },
             "out_of_bag": bool(parameters["oob_score"]),
             "seed": _settings.seed(parameters["random_state"]),
@@ -216,7 +246,9 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
     def _out_of_bag(self, result: T | None) -> T:
         if result is None:
             raise AttributeError(
-                "this forest has no out-of-bag results: they need oob_score=True, and trees that "
-                "leave some rows out (bootstrap=True, or max_samples below the number of rows)"
+                "this forest lacks that out-of-bag result. It needs oob_score=True, and trees that "
+                "leave some rows out (bootstrap=True, or max_samples below the number of rows). "
+                "A forest that was merged or saved regains it from a fit to its training table "
+                "with warm_start=True"
             )
         return result

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from weald._model import Fitted, Model
-from weald._training import _declared, _training_table
+from weald._training import _training_table, declared
 from weald._warnings import warn
 from weald._weald import Dataset
 
@@ -38,7 +38,7 @@ class Learner(BaseEstimator):
         """Read and rank a collected table, less the columns to `skip`."""
         self._validate_params()
         table = _training_table(X, list(skip))
-        table = _declared(table, self.categorical_features, self.ordinal_features)
+        table = declared(table, self.categorical_features, self.ordinal_features)
         dataset, warnings = Dataset.encode(table, self._threads)
         for warning in warnings:
             warn(warning)

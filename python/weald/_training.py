@@ -48,7 +48,7 @@ def encode(
     X = collected(X)
     skip = names_among(y, sample_weight, *reserved)
     dataset, warnings = Dataset.encode(
-        _declared(_training_table(X, skip), categorical_features, ordinal_features), threads
+        declared(_training_table(X, skip), categorical_features, ordinal_features), threads
     )
     observed = read_observed(X, y, sample_weight, classify=classify)
     expect_same_rows(dataset.n_rows, observed)
@@ -98,7 +98,8 @@ def _training_table(X: Any, skip: list[str]) -> Table:
     return table
 
 
-def _declared(table: Table, categorical_features: Any, ordinal_features: Any) -> Table:
+def declared(table: Table, categorical_features: Any, ordinal_features: Any) -> Table:
+    """Mark the columns that these two parameters pick."""
     if categorical_features is None and ordinal_features is None:
         return table
     names = table.names

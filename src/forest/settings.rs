@@ -1,5 +1,7 @@
 //! The settings of a forest.
 
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
 
 use super::sampling::Sampling;
@@ -43,7 +45,7 @@ impl ForestSettings {
             ($($name:literal: $($field:ident).+),+) => {$(
                 let (own, others) = (&self.$($field).+, &other.$($field).+);
                 if own != others {
-                    return Some(format!("{} ({own:?} against {others:?})", $name));
+                    return Some(format!("{} ({} against {})", $name, plain(own), plain(others)));
                 }
             )+};
         }
@@ -57,16 +59,21 @@ impl ForestSettings {
             "max_leaf_nodes": growth.max_leaf_nodes,
             "min_impurity_decrease": growth.min_impurity_decrease,
             "monotonic_cst": growth.monotonic_cst,
-            "how trees are grown": growth,
             "bootstrap": sampling.replace,
             "max_samples": sampling.size,
             "sampling": sampling.strata,
             "class_weight": sampling.class_weight
         );
-        None
+        (self.growth != other.growth).then(|| "how trees are grown".into())
     }
 
     fn of(growth: Growth) -> Self {
         Self { n_trees: 500, growth, sampling: Sampling::default(), out_of_bag: true, seed: 0 }
     }
+}
+
+/// A setting's value without the variants around it: `Some(3)` is 3.
+fn plain(value: &impl Debug) -> String {
+    let text = format!("{value:?}");
+    text[text.rfind('(').map_or(0, |at| at + 1)..].trim_end_matches(')').into()
 }

@@ -1,0 +1,179 @@
+"""Growing a forest's trees on the workers of a cluster."""
+
+import math
+from itertools import pairwise
+from numbers import Integral
+from typing import Any
+
+import dask.array as da
+import dask.dataframe as dd
+from dask import is_dask_collection
+from dask.distributed import Client, Future, as_completed, get_client, get_worker
+from sklearn.base import clone
+
+from weald import _settings
+from weald._forest_base import BaseForest
+from weald._merge import ForestT, expect_random_forest
+from weald._model import Fitted
+from weald._progress import progress_bar
+from weald._quantiles import QuantileForestRegressor
+from weald._tables import collected, is_column_name
+from weald._threads import thread_count
+from weald._weald import Forest
+from weald.dask._partitions import deal
+from weald.dask._send import send
+from weald.dask._share import Arguments, Coding, Share
+
+# Enough for fast workers to take more than slow ones, and for a lost task to cost little.
+TASKS_PER_THREAD = 4
+
+
+def fit(
+    estimator: ForestT,
+    X: Any,
+    y: Any,
+    client: Client | None = None,
+    *,
+    sample_weight: Any = None,
+    groups: Any = None,
+    shares: int | None = None,
+) -> ForestT:
+    """Fit a forest on a Dask cluster.
+
+    A table that fits a worker gives the very forest that `estimator.fit` would. A Dask collection
+    that does not is dealt at random into shares that do, and each tree is grown on one share.
+
+    Parameters
+    ----------
+    estimator : RandomForestClassifier or RandomForestRegressor
+        The forest to fit. Its `n_jobs` is the threads of each task, by default 1.
+    X : table, Dask DataFrame or Dask Array
+        The features.
+    y : array-like, Dask Series, Dask Array or str
+        The targets, or the name of their column in `X`.
+    client : dask.distributed.Client, optional
+        By default, the current one.
+    sample_weight, groups : array-like, Dask Series, Dask Array or str, optional
+        As for `estimator.fit`. A group is never divided between shares.
+    shares : int, optional
+        How many shares a Dask collection is dealt into. By default, the fewest that each take at
+        most an eighth of the smallest worker's memory.
+
+    Returns
+    -------
+    RandomForestClassifier or RandomForestRegressor
+        `estimator`, fitted. It is an ordinary forest, which no longer needs the cluster.
+
+    Examples
+    --------
+    >>> import weald.dask
+    >>> from dask.distributed import Client
+    >>> local = {"processes": False, "protocol": "tcp", "host": "127.0.0.1"}
+    >>> no_dashboard = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    >>> with Client(**local, scheduler_kwargs=no_dashboard):
+    ...     forest = weald.dask.fit(weald.RandomForestRegressor(), [[1], [2]] * 20, [5, 9] * 20)
+    >>> forest.predict([[2]])
+    array([9.])
+    """
+    given = Arguments(collected(X), y, sample_weight, groups)
+    _check(estimator, given, shares)
+    client = client or get_client()
+    seed = _settings.seed(estimator.random_state)
+    recipe = clone(estimator).set_params(random_state=seed)
+    if isinstance(X, dd.DataFrame | da.Array):
+        with client.as_current():
+            held, coding = deal(client, recipe, given, shares, seed)
+    else:
+        coding = _agree_here(recipe, given)
+        held = [send(client, Share(given, coding))]
+    native = _grow(client, recipe, held)
+    estimator._fitted = Fitted(native, coding.classes, str(y) if is_column_name(y) else None)
+    return estimator
+
+
+def _check(estimator: BaseForest, given: Arguments, shares: int | None) -> None:
+    expect_random_forest(estimator, "weald.dask.fit")
+    if isinstance(estimator, QuantileForestRegressor):
+        raise TypeError("a QuantileForestRegressor keeps every target, so it is fitted locally")
+    estimator._validate_params()
+    if estimator._starts_warm:
+        raise ValueError(
+            "weald.dask.fit cannot add to a fitted forest; set warm_start=False, or fit another "
+            "forest and merge the two"
+        )
+    if given.y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None")
+    if shares is not None and not (isinstance(shares, Integral) and shares >= 1):
+        raise ValueError(f"shares={shares!r} is not valid: give a count of 1 or more, or None")
+    if isinstance(given.X, dd.DataFrame | da.Array):
+        return
+    if shares not in (None, 1):
+        raise ValueError(f"shares={shares} needs X to be a Dask DataFrame or Array")
+    for name, value in vars(given).items():
+        if is_dask_collection(value):
+            raise TypeError(f"{name} is a Dask {type(value).__name__}, but X is not a Dask table")
+
+
+def _agree_here(recipe: BaseForest, given: Arguments) -> Coding:
+    """Read a table that is at hand, so that its faults and warnings come before it is sent."""
+    training = recipe._encode(given.X, given.y, given.sample_weight, given.groups)
+    return Coding(training.dataset.schema.as_dict(), training.observed.classes)
+
+
+def _grow(client: Client, recipe: BaseForest, shares: list[Future]) -> Forest:
+    settings = client.submit(_resolve, shares[0], recipe, pure=False).result()
+    n_trees, n_threads = settings["n_trees"], sum(client.nthreads().values()) or 1
+    tasks_per_share = math.ceil(TASKS_PER_THREAD * n_threads / len(shares))
+    tasks, results = {}, []
+    for share, trees in zip(shares, _divide(range(n_trees), len(shares)), strict=True):
+        parts = {
+            client.submit(_grow_trees, share, settings, some, recipe.n_jobs, pure=False): len(some)
+            for some in _divide(trees, min(tasks_per_share, len(trees)))
+        }
+        whole = len(shares) == 1
+        results.append(client.submit(_score, share, list(parts), settings, whole, pure=False))
+        tasks |= parts
+    try:
+        with progress_bar(recipe.progress, n_trees, "tree") as report:
+            n_grown = 0
+            for task in as_completed(tasks):
+                if task.status == "error":
+                    task.result()
+                n_grown += tasks[task]
+                if report:
+                    report(n_grown)
+        grown = client.gather(results)
+    finally:
+        # A traceback that is kept would otherwise keep the cluster working after Ctrl-C.
+        client.cancel([*results, *tasks, *shares])
+    forest: Forest = grown[0] if len(shares) == 1 else Forest.from_shares(grown)
+    return forest
+
+
+def _divide(trees: range, n_parts: int) -> list[range]:
+    ends = (len(trees) * part // n_parts for part in range(n_parts + 1))
+    return [trees[start:stop] for start, stop in pairwise(ends)]
+
+
+def _resolve(share: Share, recipe: BaseForest) -> dict[str, Any]:
+    """Sizes given as fractions are resolved on one share, so that every tree has the same."""
+    return recipe._forest_settings(share.training(_worker_threads()))
+
+
+def _grow_trees(share: Share, settings: dict[str, Any], trees: range, n_jobs: int | None) -> Forest:
+    training = share.training(_worker_threads())
+    target, threads = training.observed.native, thread_count(n_jobs or 1)
+    return Forest.fit_part(training.dataset, target, settings, trees.start, trees.stop, threads)
+
+
+def _score(share: Share, parts: list[Forest], settings: dict[str, Any], whole: bool) -> Any:
+    """Join a share's trees. Scoring them in order gives the bits that one machine would."""
+    forest, threads = Forest.merge(parts), _worker_threads()
+    training, settings = share.training(threads), settings | {"n_trees": forest.n_trees}
+    forest = forest.grow_on(training.dataset, training.observed.native, settings, threads, None)
+    return forest if whole else forest.as_share()
+
+
+def _worker_threads() -> int:
+    """For steps that the worker's other tasks wait for."""
+    return int(get_worker().state.nthreads)

@@ -1,0 +1,161 @@
+"""From a Dask collection to shares of its rows, without ever gathering it."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from dask.distributed import Client, Future
+from numpy.typing import NDArray
+
+from weald._forest_base import BaseForest
+from weald._tables import as_table, find_column
+from weald._targets import read_labels, read_observed
+from weald._training import declared
+from weald._warnings import warn
+from weald._weald import Schema
+from weald.dask._frames import as_partitions
+from weald.dask._share import Arguments, Coding, Share, column_roles
+
+# A worker also holds the pieces of a share, its ranks, and the samples and trees of its threads.
+ROOM_PER_SHARE = 8
+# For a worker that was started without a memory limit.
+ASSUMED_MEMORY = 4 * 2**30
+SURVEYS_JOINED_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What some partitions hold."""
+
+    survey: dict[str, Any]
+    classes: NDArray[Any] | None
+    n_rows: int
+    n_bytes: int
+
+
+def deal(
+    client: Client, forest: BaseForest, given: Arguments, n_shares: int | None, seed: int
+) -> tuple[list[Future], Coding]:
+    """Agree how the rows are coded, and start dealing them at random into shares."""
+    frame, partitions, roles = as_partitions(given)
+    found = _survey(client, forest, partitions, roles, repeating=[])
+    if repeating := _repeating(client, frame, Schema.in_doubt(found.survey)):
+        found = _survey(client, forest, partitions, roles, repeating)
+    schema, warnings = Schema.from_survey(found.survey, named=isinstance(given.X, dd.DataFrame))
+    for warning in warnings:
+        warn(warning)
+
+    n_shares = n_shares or math.ceil(found.n_bytes * ROOM_PER_SHARE / _least_memory(client))
+    if n_shares > (n_trees := vars(forest)["n_estimators"]):
+        raise ValueError(
+            f"X is dealt into {n_shares} shares, each of which needs a tree, but "
+            f"n_estimators={n_trees}; grow more trees, or pass fewer shares"
+        )
+    cut = dask.delayed(_cut, nout=n_shares)
+    pieces = [cut(part, roles, n_shares, (seed, at)) for at, part in enumerate(partitions)]
+    coding = Coding(schema.as_dict(), found.classes)
+    shared = dask.delayed(coding, traverse=False)
+    shares = [dask.delayed(_join)(own, roles, shared) for own in zip(*pieces, strict=True)]
+    return client.compute(shares), coding
+
+
+def _survey(
+    client: Client,
+    forest: BaseForest,
+    partitions: list[Any],
+    roles: Arguments,
+    repeating: list[str],
+) -> Findings:
+    declarations = forest.categorical_features, forest.ordinal_features
+    inspect = dask.delayed(_inspect)
+    level = [
+        inspect(part, at, roles, declarations, repeating, classify=forest._classifies)
+        for at, part in enumerate(partitions)
+    ]
+    while len(level) > 1:
+        starts = range(0, len(level), SURVEYS_JOINED_AT_ONCE)
+        level = [dask.delayed(_add)(level[at : at + SURVEYS_JOINED_AT_ONCE]) for at in starts]
+    found: Findings | None = client.compute(level[0]).result()
+    if found is None:
+        raise ValueError("X has 0 rows; fitting needs at least one")
+    return found
+
+
+def _inspect(
+    part: pd.DataFrame,
+    at: int,
+    roles: Arguments,
+    declarations: tuple[Any, Any],
+    repeating: list[str],
+    *,
+    classify: bool,
+) -> Findings | None:
+    if len(part) == 0:
+        return None
+    try:
+        table = declared(as_table(part, skip=column_roles(roles)), *declarations)
+        # Weights are checked share by share: all those of one partition may well be 0.
+        classes = read_observed(part, roles.y, None, classify=classify).classes
+    except (TypeError, ValueError) as error:
+        error.add_note(f"This is in partition {at} of X.")
+        raise
+    n_bytes = max(int(part.memory_usage(deep=True).sum()), 8 * part.size)
+    return Findings(Schema.survey(table, repeating), classes, len(part), n_bytes)
+
+
+def _add(findings: list[Findings | None]) -> Findings | None:
+    if not (parts := [part for part in findings if part is not None]):
+        return None
+    classes = [part.classes for part in parts if part.classes is not None]
+    return Findings(
+        reduce(Schema.join_surveys, (part.survey for part in parts)),
+        np.unique(np.concatenate(classes)) if classes else None,
+        sum(part.n_rows for part in parts),
+        sum(part.n_bytes for part in parts),
+    )
+
+
+def _repeating(client: Client, X: dd.DataFrame, names: list[str]) -> list[str]:
+    """Those of these columns in which some value occurs twice."""
+    columns = [X[label].astype("string") for label in X.columns if str(label) in names]
+    repeats = client.gather(client.compute([c.count() - c.nunique() for c in columns]))
+    return [name for name, count in zip(names, repeats, strict=True) if count]
+
+
+def _least_memory(client: Client) -> int:
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    limits = (worker["memory_limit"] or ASSUMED_MEMORY for worker in workers)
+    return min(limits, default=ASSUMED_MEMORY)
+
+
+def _cut(
+    part: pd.DataFrame, roles: Arguments, n_shares: int, seed: tuple[int, int]
+) -> list[pd.DataFrame]:
+    """Deal a partition's rows, and keep them in order within each piece."""
+    if roles.groups is None or len(part) == 0:
+        random = np.random.default_rng(seed)
+        owners = (random.permutation(len(part)) + random.integers(n_shares)) % n_shares
+    else:
+        owners = _hash_groups(find_column(part, roles.groups, "groups")) % n_shares
+    order = np.argsort(owners, kind="stable")
+    starts = np.searchsorted(owners[order], np.arange(1, n_shares))
+    return [part.take(rows) for rows in np.split(order, starts)]
+
+
+def _hash_groups(groups: pd.Series) -> NDArray[np.uint64]:
+    """Hash labels as text, so that a group has one owner whatever type a partition gives it."""
+    positions, labels = read_labels(groups, "groups")
+    texts = np.array([str(label).removesuffix(".0") for label in labels], dtype=object)
+    hashes: NDArray[np.uint64] = pd.util.hash_array(texts)[positions]
+    return hashes
+
+
+def _join(pieces: list[pd.DataFrame], roles: Arguments, coding: Coding) -> Share:
+    if not (pieces := [piece for piece in pieces if len(piece)]):
+        raise ValueError("X has too few rows or groups to give each share some; pass fewer shares")
+    return Share(replace(roles, X=pd.concat(pieces, ignore_index=True)), coding)
