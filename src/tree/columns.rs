@@ -45,8 +45,11 @@ impl Tree {
     #[inline(always)]
     pub(crate) fn right_bits(&self, node: usize, keys: &[u64]) -> u64 {
         let node = self.nodes[node];
-        let bit = |(at, &key)| u64::from(node.sends_right(key, &self.level_lists)) << at;
-        (0u64..).zip(keys).map(bit).fold(0, |bits, bit| bits | bit)
+        let mut bits = 0;
+        for (at, &key) in (0u64..).zip(keys) {
+            bits |= u64::from(node.sends_right(key, &self.level_lists)) << at;
+        }
+        bits
     }
 
     /// Moves to the front the `members` whose keys a node's split sends left, and counts them.

@@ -3,16 +3,17 @@
 //! A row and its donor go down the row's path together. The first node of each group that parts
 //! them starts a detour, and nothing else is walked again: the cost follows the depth of the tree,
 //! not the number of features.
+//!
+//! Whoever is still walking is a bit in a word, and not an entry in a list. No address then waits
+//! for a decision, and the cache misses of many rows overlap.
 
 use super::model::Tree;
 use super::node::Node;
 use super::walk::Block;
 use crate::{Result, job};
 
-/// Rows that step together, so that the processor always has independent loads in flight.
+/// Rows that step together.
 const BATCH: usize = 128;
-/// Steps between the sweeps that drop finished detours.
-const STEPS: usize = 3;
 
 /// A row on its way down, with the features of `group` taken from its donor.
 #[derive(Clone, Copy, Default)]
@@ -31,9 +32,7 @@ pub(crate) struct Detours<'a> {
     n_groups: usize,
     /// For each row of the batch and each group, whether the two need no further detour.
     settled: Vec<bool>,
-    /// The first `n_detours` are real.
     detours: Vec<Cursor>,
-    n_detours: usize,
 }
 
 impl<'a> Detours<'a> {
@@ -44,7 +43,7 @@ impl<'a> Detours<'a> {
             features.iter().for_each(|feature| by_slot[feature + 1] = group);
         }
         let settled = (0..BATCH).flat_map(|_| (0..=n_groups).map(|at| at == n_groups)).collect();
-        Self { block, groups: by_slot, n_groups, settled, detours: Vec::new(), n_detours: 0 }
+        Self { block, groups: by_slot, n_groups, settled, detours: Vec::new() }
     }
 
     /// Calls `moved(row, group, from, to)` wherever a donor's values take a row to another leaf.
@@ -61,93 +60,95 @@ impl<'a> Detours<'a> {
             for (start, (&row, &donor)) in starts.iter_mut().zip(rows.iter().zip(donors)) {
                 *start = [row, donor].map(|row| row as usize * self.block.stride);
             }
-            let arrive = |leaves: &[u32; BATCH], end: Cursor| {
-                let (row, from) = (rows[end.at as usize], leaves[end.at as usize]);
-                moved(row as usize, end.group as usize, from as usize, end.node as usize);
-            };
-            if self.block.has_missing || tree.has_level_splits {
+            let leaves = if self.block.has_missing || tree.has_level_splits {
                 let sends_right = |node: Node, key| node.sends_right(key, &tree.level_lists);
-                self.walk_batch(tree, &starts, rows.len(), sends_right, arrive);
+                self.walk_batch(tree, &starts, rows.len(), sends_right)
             } else {
-                self.walk_batch(tree, &starts, rows.len(), Node::sends_number_right, arrive);
+                self.walk_batch(tree, &starts, rows.len(), Node::sends_number_right)
+            };
+            for Cursor { node, at, group } in self.detours.drain(..) {
+                let (at, group) = (at as usize, group as usize);
+                self.settled[at * (self.n_groups + 1) + group] = false;
+                moved(rows[at] as usize, group, leaves[at] as usize, node as usize);
             }
         }
         Ok(())
     }
 
-    /// `starts` says where the keys of each row, and of its donor, begin.
-    #[inline(always)]
+    /// Follows every detour to its end, and returns each row's own leaf. `starts` says where the
+    /// keys of each row, and of its donor, begin.
+    #[inline(never)]
     fn walk_batch(
         &mut self,
         tree: &Tree,
         starts: &[[usize; 2]; BATCH],
         n_rows: usize,
-        sends_right: impl Fn(Node, u64) -> bool + Copy,
-        mut arrive: impl FnMut(&[u32; BATCH], Cursor),
-    ) {
-        let leaves = self.find_detours(tree, starts, n_rows, sends_right);
-        let (keys, nodes, groups) = (&self.block.keys[..], &tree.nodes[..], &self.groups[..]);
-        let mut walking = &mut self.detours[..self.n_detours];
-        while !walking.is_empty() {
-            for _ in 0..STEPS {
-                for cursor in walking.iter_mut() {
-                    let node = nodes[cursor.node as usize];
-                    let donated = groups[node.slot()] == cursor.group;
-                    let start = starts[cursor.at as usize % BATCH][usize::from(donated)];
-                    cursor.node =
-                        node.left + u32::from(sends_right(node, keys[start + node.slot()]));
-                }
-            }
-            let mut kept = 0;
-            for at in 0..walking.len() {
-                let arrived = nodes[walking[at].node as usize].is_leaf();
-                walking.swap(at, kept);
-                kept += usize::from(!arrived);
-            }
-            walking = &mut walking[..kept];
-        }
-        for &end in &self.detours[..self.n_detours] {
-            self.settled[end.at as usize * (self.n_groups + 1) + end.group as usize] = false;
-            arrive(&leaves, end);
-        }
-    }
-
-    /// Notes the first step of every detour, and returns each row's own leaf.
-    #[inline(always)]
-    fn find_detours(
-        &mut self,
-        tree: &Tree,
-        starts: &[[usize; 2]; BATCH],
-        mut walking: usize,
         sends_right: impl Fn(Node, u64) -> bool,
     ) -> [u32; BATCH] {
         let (keys, nodes, groups) = (&self.block.keys[..], &tree.nodes[..], &self.groups[..]);
-        let (settled, width) = (&mut self.settled[..], self.n_groups + 1);
-        let mut places: [usize; BATCH] = std::array::from_fn(|at| at);
-        let mut reached = [0; BATCH];
-        let mut n_detours = 0;
-        while walking > 0 {
-            // Every step writes a detour, which is kept only if it is real.
-            self.detours.resize(self.detours.len().max(n_detours + walking), Cursor::default());
-            let (detours, mut kept) = (&mut self.detours[..], 0);
-            for place in 0..walking {
-                let at = places[place % BATCH] % BATCH;
+        // Each row's node; and of its last step, the slot and the child that its donor chose.
+        let (mut reached, mut turns) = ([0; BATCH], [(0, 0); BATCH]);
+        until_done(n_rows, |first, walking| {
+            let (mut parted, mut still) = (0, 0);
+            for bit in ones(walking) {
+                let at = (first + bit) % BATCH;
                 let node = nodes[reached[at] as usize];
                 let own = sends_right(node, keys[starts[at][0] + node.slot()]);
                 let donated = sends_right(node, keys[starts[at][1] + node.slot()]);
-                let group = groups[node.slot()];
-                let settled = &mut settled[at * width + group as usize];
-                detours[n_detours] =
-                    Cursor { node: node.left + u32::from(donated), at: at as u32, group };
-                n_detours += usize::from((own != donated) & !*settled);
-                *settled |= own != donated;
                 reached[at] = node.left + u32::from(own);
-                places[kept % BATCH] = at;
-                kept += usize::from(!node.is_leaf());
+                turns[at] = (node.slot(), node.left + u32::from(donated));
+                parted |= u64::from(own != donated) << bit;
+                still |= u64::from(!node.is_leaf()) << bit;
             }
-            walking = kept;
-        }
-        self.n_detours = n_detours;
+            // Every parting writes a detour, which is kept only if it is the first of its group.
+            let mut kept = self.detours.len();
+            self.detours.resize(kept + parted.count_ones() as usize, Cursor::default());
+            let (detours, settled) = (&mut self.detours[..], &mut self.settled[..]);
+            for at in ones(parted).map(|bit| (first + bit) % BATCH) {
+                let (group, node) = (groups[turns[at].0], turns[at].1);
+                let settled = &mut settled[at * (self.n_groups + 1) + group as usize];
+                detours[kept] = Cursor { node, at: at as u32, group };
+                kept += usize::from(!std::mem::replace(settled, true));
+            }
+            self.detours.truncate(kept);
+            still
+        });
+        let detours = &mut self.detours[..];
+        until_done(detours.len(), |first, walking| {
+            let (detours, mut still) = (&mut detours[first..], 0);
+            for bit in ones(walking) {
+                let cursor = &mut detours[bit];
+                let node = nodes[cursor.node as usize];
+                let donated = groups[node.slot()] == cursor.group;
+                let start = starts[cursor.at as usize % BATCH][usize::from(donated)];
+                cursor.node = node.left + u32::from(sends_right(node, keys[start + node.slot()]));
+                still |= u64::from(!node.is_leaf()) << bit;
+            }
+            still
+        });
         reached
     }
+}
+
+/// Calls `step(first, walking)` on each 64 of `count` walkers in turn, until none is left.
+/// It returns those that walk on.
+#[inline(always)]
+fn until_done(count: usize, mut step: impl FnMut(usize, u64) -> u64) {
+    let word = |first: usize| (first, u64::MAX >> (64 - (count - first).min(64)));
+    let mut words: Vec<_> = (0..count).step_by(64).map(word).collect();
+    while !words.is_empty() {
+        for (first, walking) in &mut words {
+            *walking = step(*first, *walking);
+        }
+        words.retain(|&(_, walking)| walking != 0);
+    }
+}
+
+#[inline(always)]
+fn ones(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
+        word &= word - 1;
+        Some(bit)
+    })
 }
