@@ -13,7 +13,7 @@ use super::walk::Block;
 use crate::{Result, job};
 
 /// Rows that step together.
-const BATCH: usize = 128;
+const BATCH: usize = 64;
 
 /// A row on its way down, with the features of `group` taken from its donor.
 #[derive(Clone, Copy, Default)]
@@ -113,12 +113,13 @@ impl<'a> Detours<'a> {
             self.detours.truncate(kept);
             still
         });
-        let detours = &mut self.detours[..];
+        let (detours, mut fetched) = (&mut self.detours[..], [nodes[0]; 64]);
         until_done(detours.len(), |first, walking| {
             let (detours, mut still) = (&mut detours[first..], 0);
+            // A bare loop has more cache misses in flight.
+            ones(walking).for_each(|bit| fetched[bit] = nodes[detours[bit].node as usize]);
             for bit in ones(walking) {
-                let cursor = &mut detours[bit];
-                let node = nodes[cursor.node as usize];
+                let (cursor, node) = (&mut detours[bit], fetched[bit]);
                 let donated = groups[node.slot()] == cursor.group;
                 let start = starts[cursor.at as usize % BATCH][usize::from(donated)];
                 cursor.node = node.left + u32::from(sends_right(node, keys[start + node.slot()]));
