@@ -42,7 +42,8 @@ class Permutable(Model[Forest]):
             Columns to shuffle together: `{name: [columns]}`, or clusters by rank correlation in
             `X`. Groups may overlap. A column that is in no group is shuffled on its own.
         sample_weight : array-like or str, optional
-            How much each row counts in the error.
+            How much each row counts in the error. A forest keeps no weights, so give those of
+            `fit` again. Training rows that had weight 0 never count.
         min_correlation : float, default=0.7
             The least size of Spearman's correlation between any two columns of a cluster.
 

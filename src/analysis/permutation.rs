@@ -37,8 +37,8 @@ pub struct PermutationImportance {
 impl Forest {
     /// Shuffles each group of features in turn, and scores every tree on its own.
     ///
-    /// A group lists positions in the schema, and groups may overlap. Rows of weight 0 are left
-    /// out. The shuffles follow from the forest's seed.
+    /// A group lists positions in the schema, and groups may overlap. Rows of weight 0, in `target`
+    /// or in training, are left out. The shuffles follow from the forest's seed.
     ///
     /// ```
     /// use weald::analysis::ScoredRows;
@@ -74,7 +74,7 @@ impl Forest {
             let remedy = format!("list positions below {n_features}");
             return Err(Error::setting("groups", feature, remedy));
         }
-        let undrawn = match scored {
+        let (undrawn, drawable) = match scored {
             ScoredRows::OutOfBag => {
                 let bags = self.bags(rows).map_err(|cause| match cause {
                     Error::Data(cause) => {
@@ -83,16 +83,19 @@ impl Forest {
                     other => other,
                 })?;
                 bags.expect_target(target)?;
-                Some(bags.undrawn_rows()?)
+                (Some(bags.undrawn_rows()?), self.drawable_rows())
             }
-            ScoredRows::All => None,
+            ScoredRows::All => (None, None),
         };
         // Any row can be a donor, so all are held at once. Asking first turns an abort into an error.
         memory::zeros::<u64, _>([n_rows, n_features + 1], "the table to shuffle")?;
         let (block, passes) = (Block::read(rows, 0..n_rows), disjoint_runs(groups, n_features));
 
+        let counts = |row: usize| {
+            let took_part = drawable.as_ref().is_none_or(|drawable| drawable[row] != 0);
+            (took_part && target.weight(row) > 0.0).then_some(row as u32)
+        };
         let score_tree = |at: usize| {
-            let counts = |row: usize| (target.weight(row) > 0.0).then_some(row as u32);
             let rows: Vec<_> = match &undrawn {
                 Some(sets) => sets[at].within(0..n_rows).filter_map(counts).collect(),
                 None => (0..n_rows).filter_map(counts).collect(),

@@ -1,6 +1,7 @@
 //! Random forests: sampling, training, prediction and out-of-bag error.
 
 mod bags;
+mod drawable;
 mod importance;
 mod merge;
 mod model;

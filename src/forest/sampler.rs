@@ -24,7 +24,7 @@ pub(crate) struct Sampler {
     /// Each class's chance that a draw is kept, unless all are kept.
     keep_chances: Option<Vec<f64>>,
     /// Whether each row has any weight, unless all have.
-    drawable: Option<Packed>,
+    pub(super) drawable: Option<Packed>,
     /// Each row's class, where strata or thinning need it.
     classes: Option<Packed>,
     /// Each row's group, numbered in order of first appearance.

@@ -119,6 +119,17 @@ def test_groups_form_at_spearmans_correlation():
         assert len(table) == n_groups
 
 
+def test_rows_that_had_no_weight_in_training_do_not_count():
+    weights = np.arange(60) % 4 > 0
+    tables = [
+        weald.RandomForestRegressor(20, random_state=0)
+        .fit(X, y, sample_weight=weights)
+        .permutation_importance(X, y)
+        for y in (Y, np.where(weights, Y, 1e6))
+    ]
+    assert by_feature(tables[1]) == pytest.approx(by_feature(tables[0]))
+
+
 def test_results_are_the_same_bits_on_any_threads():
     forest = weald.RandomForestClassifier(137, random_state=0).fit(X, Y.round())
     tables = [forest.set_params(n_jobs=n).permutation_importance(X, Y.round()) for n in (1, 2, 7)]
