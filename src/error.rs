@@ -27,6 +27,17 @@ pub enum Error {
     /// The table, the target or the weights cannot be used.
     #[error("{0}")]
     Data(String),
+    /// Bytes are not a model that this release can read.
+    #[error("cannot load the model: {0}")]
+    File(String),
+    /// A file could not be read or written.
+    #[error("{}: {cause}", path.display())]
+    Io {
+        /// The file.
+        path: std::path::PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
     /// A result would not fit in memory.
     #[error("{what} needs {:.1} GB, which is more memory than is available", *bytes as f64 / 1e9)]
     OutOfMemory {

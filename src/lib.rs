@@ -6,9 +6,13 @@ pub mod data;
 mod error;
 mod float;
 pub mod forest;
+pub mod format;
 pub mod job;
+pub mod limits;
 mod memory;
 pub mod metrics;
+#[cfg(feature = "python")]
+mod onnx;
 #[cfg(feature = "python")]
 mod python;
 mod random;

@@ -1,13 +1,12 @@
 //! How well predictions match a target.
 
 use ndarray::{Array2, ArrayView1, ArrayView2};
-use serde::{Deserialize, Serialize};
 
 use crate::data::{Outcome, Target};
 use crate::{Result, memory};
 
 /// Weighted measures of error.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Metrics {
     /// For a numeric target.
     Regression {

@@ -6,6 +6,7 @@ from types import ModuleType
 from weald._evaluation import Evaluation
 from weald._forest import RandomForestClassifier, RandomForestRegressor
 from weald._imputers import ProximityImputer, RoughImputer
+from weald._loading import load
 from weald._merge import merge
 from weald._quantiles import QuantileForestRegressor
 from weald._survival import SurvivalTree
@@ -27,6 +28,7 @@ __all__ = [
     "UnsupervisedForest",
     "WealdWarning",
     "__version__",
+    "load",
     "merge",
 ]
 

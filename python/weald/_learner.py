@@ -7,12 +7,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from weald._model import Fitted, Model
+from weald._saving import Saving
 from weald._training import _training_table, declared
 from weald._warnings import warn
 from weald._weald import Dataset
 
 
-class Learner(BaseEstimator):
+class Learner(Saving, BaseEstimator):
     """It reads tables, and keeps what it has fitted, as a `Model` does."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = Model._parameter_constraints

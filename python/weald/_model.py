@@ -12,6 +12,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from weald._evaluation import Evaluation, evaluate, measure
+from weald._onnx import OnnxExport
+from weald._saving import Saving
 from weald._tables import as_rows, collected, names_among
 from weald._targets import Observed, read_observed, recode
 from weald._threads import thread_count
@@ -43,7 +45,7 @@ class Fitted(Generic[NativeT]):
     target_name: str | None
 
 
-class Model(BaseEstimator, Generic[NativeT]):
+class Model(Saving, OnnxExport, BaseEstimator, Generic[NativeT]):
     """The base of every estimator.
 
     A subclass's `fit` is `self._fit_encoded(self._encode(X, y, sample_weight))`, and a search over

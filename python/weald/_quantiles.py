@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from weald._forest import RandomForestRegressor
 from weald._model import Fitted
+from weald._saving import to_pickle, unpickle
 from weald._training import Training
 from weald._warnings import warn
 from weald._weald import Forest, Quantiles
@@ -19,6 +20,16 @@ class FittedQuantiles(Fitted[Forest]):
     """A fitted forest, and the training targets in its leaves."""
 
     quantiles: Quantiles
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The format stores quantiles with the forest whose leaves they fill.
+        file = to_pickle((self.native, self.quantiles))
+        return _unpickle, (file, self.target_name)
+
+
+def _unpickle(file: bytes, target_name: str | None) -> FittedQuantiles:
+    forest, quantiles = unpickle(file)
+    return FittedQuantiles(forest, None, target_name, quantiles)
 
 
 class QuantileForestRegressor(RandomForestRegressor):

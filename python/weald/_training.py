@@ -52,7 +52,7 @@ def encode(
     )
     observed = read_observed(X, y, sample_weight, classify=classify)
     expect_same_rows(dataset.n_rows, observed)
-    for warning in warnings:
+    for warning in warnings + _doubts_about(observed):
         warn(warning)
     return Training(dataset, observed, str(y) if is_column_name(y) else None)
 
@@ -84,6 +84,18 @@ def feature_positions(parameter: str, features: Any, names: Sequence[str]) -> li
                 f"give a column's name, or its position from 0 to {len(names) - 1}"
             )
     return [positions[pick] if isinstance(pick, str) else int(pick) for pick in picks]
+
+
+def _doubts_about(observed: Observed) -> list[str]:
+    """The warning about classes that look like a measurement in whole numbers, such as a price."""
+    classes, n_rows = observed.classes, len(observed.values)
+    if classes is None or classes.dtype.kind not in "iuf" or len(classes) <= max(50, n_rows / 5):
+        return []
+    doubt = (
+        f"y has {len(classes):,} classes in {n_rows:,} rows, so it looks continuous; use a "
+        "regressor, or cast y to text if these really are classes"
+    )
+    return [doubt]
 
 
 def _training_table(X: Any, skip: list[str]) -> Table:

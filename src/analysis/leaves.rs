@@ -7,7 +7,6 @@ use std::hint::select_unpredictable;
 
 use ndarray::{Array2, ArrayView1};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use crate::data::Rows;
 use crate::forest::Bags;
@@ -77,20 +76,20 @@ impl Leaves {
 }
 
 /// The members of each leaf of each tree, in ascending order.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct LeafLists {
+#[derive(Clone, Debug)]
+pub(crate) struct LeafLists {
     /// Members are numbered from 0 up to this.
     pub n_rows: usize,
-    trees: Vec<TreeLists>,
+    pub trees: Vec<TreeLists>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct TreeLists {
+#[derive(Clone, Debug)]
+pub(crate) struct TreeLists {
     /// Where each node's members start, then an empty list for [`NO_LEAF`], and then the end.
-    starts: Vec<u32>,
-    members: Vec<u32>,
+    pub starts: Vec<u32>,
+    pub members: Vec<u32>,
     /// Each member's share of its leaf, plus those before it. Empty if all shares are equal.
-    running_shares: Vec<f64>,
+    pub running_shares: Vec<f64>,
 }
 
 /// The members of one leaf. There is at least one.
@@ -102,7 +101,7 @@ pub(super) struct Members<'a> {
 
 impl LeafLists {
     /// Lists each row once in each leaf that it reaches.
-    pub fn new(forest: &Forest, leaves: &Leaves) -> Result<Self> {
+    pub(super) fn new(forest: &Forest, leaves: &Leaves) -> Result<Self> {
         let list = |(at, tree)| TreeLists::new(tree, (0..).zip(leaves.in_tree(at).iter().copied()));
         let trees = forest.trees.par_iter().enumerate().map(list).collect::<Result<_>>()?;
         Ok(Self { n_rows: leaves.n_rows(), trees })
@@ -110,7 +109,7 @@ impl LeafLists {
 
     /// Lists each training row as often as a tree drew it, under its position in `order`.
     /// `leaves` is left with only what was out of bag.
-    pub fn in_bag(
+    pub(super) fn in_bag(
         forest: &Forest,
         bags: &Bags,
         leaves: &mut Leaves,
@@ -141,7 +140,7 @@ impl LeafLists {
     }
 
     /// Replaces `found` by the members of one row's leaves, less the leaves that have none.
-    pub fn find<'a>(&'a self, leaves: ArrayView1<u32>, found: &mut Vec<Members<'a>>) {
+    pub(super) fn find<'a>(&'a self, leaves: ArrayView1<u32>, found: &mut Vec<Members<'a>>) {
         // Nearly every look-up misses the cache. With no branch between them, they overlap.
         found.resize(self.trees.len(), Members { rows: &[], running_shares: &[] });
         let mut kept = 0;

@@ -20,6 +20,7 @@ mod unsupervised;
 pub use correlation::correlated_groups;
 pub use dependence::Axis;
 pub use impute::{Filled, Fills, ProximityImputer, RoughImputer};
+pub(crate) use leaves::{LeafLists, TreeLists};
 pub use permutation::{PermutationImportance, ScoredRows};
 pub use proximity::{Nearest, Proximity};
 pub use quantiles::Quantiles;

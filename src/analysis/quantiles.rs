@@ -2,7 +2,6 @@
 
 use ndarray::Array2;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::distribution::Distribution;
 use super::leaves::{LeafLists, Leaves, MOST_LEAVES};
@@ -27,15 +26,15 @@ use crate::{Error, Forest, Result, job, memory};
 /// assert_eq!(predicted.row(1).to_vec(), [10.0, 20.0, 30.0]);
 /// # Ok::<(), weald::Error>(())
 /// ```
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Quantiles {
     /// Ascending.
-    targets: Vec<f64>,
+    pub(crate) targets: Vec<f64>,
     /// Of positions in `targets`.
-    lists: LeafLists,
+    pub(crate) lists: LeafLists,
     /// For each row that was ever out of bag, the [depth](Distribution::depth) of its target, and
     /// the weight of it and all before it. The deepest comes first.
-    depths: Vec<(f64, f64)>,
+    pub(crate) depths: Vec<(f64, f64)>,
 }
 
 impl Quantiles {

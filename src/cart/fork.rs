@@ -1,14 +1,12 @@
 //! What a single tree knows about a split, beyond what a forest's tree does.
 
-use serde::{Deserialize, Serialize};
-
 use super::settings::Missing;
 use crate::data::Ranked;
 use crate::split::Draw;
 use crate::tree::Tree;
 
 /// A division of one feature's values.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Test {
     /// Values up to this one go left.
     AtMost(f64),
@@ -19,7 +17,7 @@ pub enum Test {
 }
 
 /// A test of a feature.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Question {
     /// The feature's position in the schema.
     pub feature: usize,
@@ -44,7 +42,7 @@ impl Question {
 }
 
 /// A question on another feature that imitates a split.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Surrogate {
     /// What it asks.
     pub question: Question,
@@ -55,7 +53,7 @@ pub struct Surrogate {
 }
 
 /// One split.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Fork {
     /// What it asks. It lists only the levels that it met in training.
     pub question: Question,

@@ -29,4 +29,5 @@ pub use fork::{Fork, Question, Surrogate, Test};
 pub use model::DecisionTree;
 pub use outline::{Outline, SurrogateTable};
 pub use prune::{CpRow, Pruning};
+pub(crate) use risk::Prior;
 pub use settings::{Missing, TreeSettings};

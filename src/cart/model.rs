@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::fork::{Fork, locate};
 use super::prune::CpRow;
 use super::risk::{self, Prior};
@@ -29,7 +27,7 @@ use crate::{Criterion, Error, Result};
 /// assert!(tree.to_string().contains("coat = fur"));
 /// # Ok::<(), weald::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct DecisionTree {
     pub(crate) schema: Arc<Schema>,
     pub(crate) outcome: Outcome,

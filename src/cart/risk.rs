@@ -1,7 +1,5 @@
 //! What a node loses by being a leaf.
 
-use serde::{Deserialize, Serialize};
-
 use crate::Criterion;
 use crate::metrics::likeliest;
 use crate::split::{Draw, Problem, Summary};
@@ -12,7 +10,7 @@ pub(super) const ROUNDING: f64 = 1e-12;
 
 /// A gamma prior on Poisson rates, worth one event at the overall rate. Without it a leaf that had
 /// no event would predict a rate of zero, and have infinite deviance on any new event.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Prior {
     pub rate: f64,
 }

@@ -8,7 +8,7 @@ use super::ranks::Ranked;
 use super::rows::{Rows, TableRows, combine_hashes, hash_cells};
 use super::schema::{Kind, Schema};
 use super::table::Table;
-use crate::{Error, Result, job};
+use crate::{Error, Result, job, limits};
 
 /// Neighbouring columns are read together, a stretch of rows at a time, so that each cache line of
 /// a row-major matrix is fetched once.
@@ -27,6 +27,7 @@ pub struct Dataset {
 impl Dataset {
     /// Learns a table's schema and ranks its columns.
     pub fn new(table: &Table) -> Result<Self> {
+        limits::check_table(table.n_rows(), table.columns().len())?;
         Self::from_rows(&TableRows::new(&Arc::new(Schema::of(table)), table)?)
     }
 
@@ -38,6 +39,8 @@ impl Dataset {
             let shape = format!("X has {n_rows} rows and {n_features} features");
             return Err(Error::Data(format!("{shape}; fitting needs at least one of each")));
         }
+        limits::check_table(n_rows, n_features)?;
+        limits::check_levels(&schema)?;
         let share = n_features / (4 * rayon::current_num_threads());
         let group = (CELLS_AT_ONCE / n_rows).min(share).clamp(1, COLUMNS_AT_ONCE);
         let rank_group = |cells: &mut Vec<f64>, features: Vec<usize>| {

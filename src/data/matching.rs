@@ -127,7 +127,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn position_of_code(kind: &Kind, code: f64) -> Option<usize> {
+pub(super) fn position_of_code(kind: &Kind, code: f64) -> Option<usize> {
     let Kind::Categorical(Levels::Numbers(levels)) = kind else { return None };
     let at = levels.partition_point(|&level| level < code);
     (levels.get(at) == Some(&code)).then_some(at)

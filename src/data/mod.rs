@@ -3,6 +3,7 @@
 //! A [`Table`] borrows columns as they are. A [`Schema`] says what each one means to a model, and
 //! reads any later table the same way. A [`Dataset`] is a table reduced to ranks, ready for growing.
 
+mod cell;
 mod dataset;
 mod gather;
 mod matching;
@@ -15,6 +16,7 @@ mod table;
 mod target;
 mod values;
 
+pub use cell::Cell;
 pub use dataset::Dataset;
 pub(crate) use gather::{Gather, RowList};
 pub use notice::{Notice, UnseenLevels};

@@ -23,6 +23,13 @@ pub trait Rows: Sync {
     /// in the schema. A missing value or a level that training never met is NaN.
     fn read(&self, feature: usize, start: usize, out: &mut [f64]);
 
+    /// One cell, as [`read`](Self::read) gives it.
+    fn cell(&self, feature: usize, row: usize) -> f64 {
+        let mut cell = [0.0];
+        self.read(feature, row, &mut cell);
+        cell[0]
+    }
+
     /// A hash of every cell, by which a model recognises its training table.
     fn fingerprint(&self) -> u64 {
         let hash = |cells: &mut Vec<f64>, feature| {

@@ -84,6 +84,15 @@ impl Kind {
         }
     }
 
+    /// The number of levels of a categorical or ordinal feature, and otherwise 0.
+    pub fn n_levels(&self) -> usize {
+        match self {
+            Self::Ordinal(labels) | Self::Categorical(Levels::Text(labels)) => labels.len(),
+            Self::Categorical(Levels::Numbers(codes)) => codes.len(),
+            Self::Numeric(_) | Self::Identifier | Self::Empty => 0,
+        }
+    }
+
     /// Whether the feature is split into sets of levels.
     pub fn is_categorical(&self) -> bool {
         matches!(self, Self::Categorical(_))

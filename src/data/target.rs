@@ -5,7 +5,7 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// Targets are squared and summed, which must not overflow.
 const LARGEST_TARGET: f64 = 1e150;
@@ -66,6 +66,7 @@ impl Target {
 
     /// A classification target, from each row's position in `labels`.
     pub fn classes(codes: &[u32], labels: Vec<String>) -> Result<Self> {
+        limits::CLASSES.check("y", labels.len())?;
         let values: Vec<f64> = codes.iter().map(|&code| code.into()).collect();
         let unknown = |code| code >= labels.len() as f64;
         refuse(&values, unknown, "y is not one of the classes", "drop those rows")?;

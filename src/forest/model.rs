@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::origin::Origin;
 use super::out_of_bag::OutOfBag;
 use super::settings::ForestSettings;
@@ -26,7 +24,7 @@ use crate::{Error, Result};
 /// assert_eq!(forest.predict_labels(&forest.rows(&table)?)?[5], "cat");
 /// # Ok::<(), weald::Error>(())
 /// ```
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Forest {
     pub(crate) schema: Arc<Schema>,
     pub(crate) outcome: Outcome,

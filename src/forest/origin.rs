@@ -1,13 +1,12 @@
 //! What a forest remembers of the data that it was grown on.
 
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::sampler::Sampler;
 use crate::data::{Rows, Target};
 
 /// The training data of a forest.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Origin {
     /// Every tree drew from one table, and its bag can be drawn again.
     Table(Fingerprint, Sampler),
@@ -25,7 +24,7 @@ impl Origin {
 }
 
 /// Hashes by which a training table is recognised.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Fingerprint {
     pub n_rows: usize,
     pub features: u64,

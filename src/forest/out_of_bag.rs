@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::bags::RowSet;
 use super::model::Forest;
@@ -20,7 +19,7 @@ const BLOCKS: usize = 16;
 /// How a forest does on training rows, each scored only by the trees that did not draw it.
 ///
 /// A fit gives every part. A part that a merge cannot combine, or that a file left out, is absent.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct OutOfBag {
     /// The errors, over rows that were out of bag at least once.
     pub metrics: Option<Metrics>,
@@ -31,14 +30,13 @@ pub struct OutOfBag {
 }
 
 /// The trees' predictions for each row, added up.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Votes {
     /// Rows x outputs.
     pub sums: Array2<f64>,
     /// The number of trees that predicted each row.
     pub counts: Vec<u32>,
     /// What merged votes are scored against. It is training data, so it never leaves the process.
-    #[serde(skip)]
     pub(crate) target: Option<Arc<Target>>,
 }
 

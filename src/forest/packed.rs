@@ -1,13 +1,11 @@
 //! Small numbers, stored in no more bits than the largest needs.
 
-use serde::{Deserialize, Serialize};
-
 /// One number for each row. The owner knows how many rows there are.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Packed {
-    width: u8,
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Packed {
+    pub width: u8,
     /// Lowest bits first.
-    bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
 }
 
 impl Packed {

@@ -1,6 +1,6 @@
 //! A forest's answers for new rows.
 
-use ndarray::{Array, Array2, Array3, Dimension};
+use ndarray::{Array, Array2, Array3, Dimension, aview1};
 
 use super::model::Forest;
 use crate::data::{Outcome, Rows, Target};
@@ -8,11 +8,22 @@ use crate::metrics::{Metrics, likeliest};
 use crate::tree::Block;
 use crate::{Error, Result, memory};
 
+/// Up to this many rows are walked one by one, with the trees abreast instead of the rows.
+const FEW_ROWS: usize = 16;
+
 impl Forest {
     /// The mean of the trees' predictions: rows x 1 for numbers, rows x classes for class shares.
     pub fn predict(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
         let width = self.outcome.width();
-        let means = memory::zeros([rows.n_rows(), width], "the predictions")?;
+        let mut means = memory::zeros([rows.n_rows(), width], "the predictions")?;
+        if rows.n_rows() <= FEW_ROWS {
+            self.expect_schema(rows)?;
+            let mut predictor = self.row_predictor();
+            for (row, mut means) in means.outer_iter_mut().enumerate() {
+                means.assign(&aview1(predictor.predict_coded(|feature| rows.cell(feature, row))));
+            }
+            return Ok(means);
+        }
         self.fill(rows, means, |block, sums| {
             for tree in &self.trees {
                 block

@@ -1,7 +1,5 @@
 //! What a forest keeps so that it can draw any tree's sample again.
 
-use serde::{Deserialize, Serialize};
-
 use super::packed::Packed;
 use super::sampling::{ClassWeight, Sampling, Strata};
 use super::urn::{Stratum, Urn};
@@ -15,20 +13,20 @@ const MOST_DRAWS: f64 = (1u32 << 31) as f64;
 ///
 /// Under default settings it holds nothing about any row. Its three packed fields are all that it
 /// ever does.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Sampler {
-    n_rows: usize,
-    replace: bool,
+    pub n_rows: usize,
+    pub replace: bool,
     /// The draws from all rows together, or from each class.
-    sizes: Vec<usize>,
+    pub sizes: Vec<usize>,
     /// Each class's chance that a draw is kept, unless all are kept.
-    keep_chances: Option<Vec<f64>>,
+    pub keep_chances: Option<Vec<f64>>,
     /// Whether each row has any weight, unless all have.
-    pub(super) drawable: Option<Packed>,
+    pub drawable: Option<Packed>,
     /// Each row's class, where strata or thinning need it.
-    classes: Option<Packed>,
+    pub classes: Option<Packed>,
     /// Each row's group, numbered in order of first appearance.
-    groups: Option<Packed>,
+    pub groups: Option<Packed>,
 }
 
 impl Sampler {

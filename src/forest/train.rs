@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 use super::model::Forest;
 use super::origin::{Fingerprint, Origin};
 use super::out_of_bag::OutOfBag;
+use super::room;
 use super::sampler::Sampler;
 use super::settings::ForestSettings;
 use super::urn::Urn;
@@ -40,6 +41,7 @@ impl Forest {
             return Err(Error::setting("trees", format!("{trees:?}"), remedy));
         }
         settings.growth.check(dataset, target)?;
+        room::for_out_of_bag(settings, target)?;
         let sampler = Sampler::new(&settings.sampling, target)?;
         let urn = sampler.urn(dataset.n_rows())?;
         let keys: Vec<_> = trees.map(|tree| random::derive(settings.seed, tree as u64)).collect();
@@ -155,6 +157,10 @@ fn grow_trees(
             urn.draw_counts(key, &mut counts);
             Draw::gather(&counts, target.values(), &mut sample);
             grown.push((tree, grower.grow(&mut sample, random::derive(key, 1))?));
+            if tree == 0 {
+                let stop_the_others = |_: &Error| next.store(keys.len(), Relaxed);
+                room::for_trees(&grown[0].1, keys.len()).inspect_err(stop_the_others)?;
+            }
             job::advance();
         }
     };

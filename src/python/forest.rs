@@ -1,9 +1,7 @@
 //! The fitted forest. Other files add methods to it with `#[pymethods]` blocks of their own.
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, ToPyArray};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyType};
 use pythonize::{depythonize, pythonize};
 
 use super::data::{PyDataset, PyRows, PySchema, PyTarget};
@@ -30,21 +28,6 @@ impl PyForest {
         let (py, settings): (_, ForestSettings) = (settings.py(), depythonize(settings)?);
         let fit = || Forest::fit(&dataset.0, &target.0, &settings);
         run_with_progress(py, threads, progress.as_ref(), fit).map(Self)
-    }
-
-    #[new]
-    fn unpickle(state: &[u8]) -> PyResult<Self> {
-        let damaged = |cause| PyValueError::new_err(format!("cannot read this forest: {cause}"));
-        postcard::from_bytes(state).map(Self).map_err(damaged)
-    }
-
-    fn __reduce__<'py>(
-        &self,
-        py: Python<'py>,
-    ) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyBytes>,))> {
-        let bytes =
-            postcard::to_stdvec(&self.0).map_err(|e| PyValueError::new_err(e.to_string()))?;
-        Ok((py.get_type::<Self>(), (PyBytes::new(py, &bytes),)))
     }
 
     #[getter]

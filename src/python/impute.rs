@@ -5,7 +5,6 @@ use pyo3::prelude::*;
 use pythonize::{depythonize, pythonize};
 
 use super::data::{PyDataset, PyRows, PySchema, PyTarget};
-use super::pickle::{Reduced, reduce, restore};
 use super::run::{run, run_with_progress};
 use super::table::PyTable;
 use crate::ForestSettings;
@@ -38,15 +37,6 @@ impl PyRoughImputer {
     #[staticmethod]
     fn fit(py: Python, dataset: &PyDataset, threads: usize) -> PyResult<Self> {
         run(py, threads, || RoughImputer::fit(&*dataset.0)).map(Self)
-    }
-
-    #[new]
-    fn unpickle(state: &[u8]) -> PyResult<Self> {
-        restore(state).map(Self)
-    }
-
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
-        reduce::<Self>(py, &self.0)
     }
 
     #[getter]
@@ -84,15 +74,6 @@ impl PyProximityImputer {
         let target = target.map(|target| &target.0);
         let fit = || ProximityImputer::fit(&*dataset.0, target, &settings, rounds);
         run_with_progress(py, threads, progress.as_ref(), fit).map(Self)
-    }
-
-    #[new]
-    fn unpickle(state: &[u8]) -> PyResult<Self> {
-        restore(state).map(Self)
-    }
-
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
-        reduce::<Self>(py, &self.0)
     }
 
     #[getter]

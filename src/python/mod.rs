@@ -2,12 +2,13 @@
 
 mod data;
 mod forest;
+mod format;
 mod impute;
 mod input;
 mod inspection;
 mod metrics;
+mod onnx;
 mod parts;
-mod pickle;
 mod proximity;
 mod quantiles;
 mod run;
@@ -21,6 +22,8 @@ mod _weald {
     use super::data::{PyDataset, PyRows, PySchema, PyTarget};
     #[pymodule_export]
     use super::forest::PyForest;
+    #[pymodule_export]
+    use super::format::{from_bytes, load, save, to_bytes};
     #[pymodule_export]
     use super::impute::{PyProximityImputer, PyRoughImputer};
     #[pymodule_export]

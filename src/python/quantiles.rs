@@ -5,7 +5,6 @@ use pyo3::prelude::*;
 
 use super::data::{PyDataset, PyRows, PyTarget};
 use super::forest::PyForest;
-use super::pickle::{Reduced, reduce, restore};
 use super::run::{run, run_over_rows};
 use crate::analysis::Quantiles;
 
@@ -24,15 +23,6 @@ impl PyQuantiles {
         threads: usize,
     ) -> PyResult<Self> {
         run(py, threads, || Quantiles::fit(&forest.0, &*dataset.0, &target.0)).map(Self)
-    }
-
-    #[new]
-    fn unpickle(state: &[u8]) -> PyResult<Self> {
-        restore(state).map(Self)
-    }
-
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
-        reduce::<Self>(py, &self.0)
     }
 
     #[getter]

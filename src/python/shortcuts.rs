@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::data::{PyRows, PySchema};
 use super::input::Matrix;
-use crate::data::{Feature, Kind, Levels, Rows, Schema, Unit};
+use crate::data::{Cell, Feature, Kind, Rows, Schema, Unit};
 
 #[pymethods]
 impl PySchema {
@@ -42,22 +42,16 @@ fn is_plain(kind: &Kind) -> bool {
 }
 
 fn code(kind: &Kind, cell: &Bound<PyAny>) -> Option<f64> {
-    let label = || cell.cast::<PyString>().ok()?.to_str().ok();
     let is_number = || cell.is_instance_of::<PyFloat>() || cell.is_instance_of::<PyInt>();
-    let position = match kind {
-        _ if cell.is_none() => return Some(f64::NAN),
-        _ if is_plain(kind) && is_number() => return cell.extract().ok(),
-        Kind::Identifier | Kind::Empty => return Some(f64::NAN),
-        Kind::Categorical(Levels::Text(levels)) => {
-            let label = label()?;
-            levels.binary_search_by(|level| level.as_str().cmp(label)).ok()
+    match kind {
+        Kind::Identifier | Kind::Empty => Some(f64::NAN),
+        _ if cell.is_none() => Some(f64::NAN),
+        _ if is_plain(kind) && is_number() => cell.extract().ok(),
+        _ => {
+            let label = cell.cast::<PyString>().ok()?.to_str().ok()?;
+            kind.code(Cell::Label(label)).filter(|position| !position.is_nan())
         }
-        Kind::Ordinal(levels) => {
-            label().and_then(|own| levels.iter().position(|level| level == own))
-        }
-        _ => None,
-    };
-    position.map(|at| at as f64)
+    }
 }
 
 /// Cells that are already in a schema's order and coding.

@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 use super::data::PySchema;
 use super::input::{Matrix, read_frame, read_series};
 use crate::data::{Column, Content, Sparse, Table, Unit};
+use crate::limits;
 
 /// One column of a table, or a target or weights.
 #[pyclass(name = "Column", module = "weald._weald", frozen)]
@@ -79,6 +80,7 @@ impl PyTable {
     #[staticmethod]
     fn from_matrix(array: &Bound<PyUntypedArray>, names: Option<Vec<String>>) -> PyResult<Self> {
         let matrix = Arc::new(Matrix::new(array)?);
+        limits::FEATURES.check("X", matrix.shape()[1])?;
         let named = names.is_some();
         let mut names = names.into_iter().flatten();
         let column = |at| matrix.column(at, names.next().unwrap_or_default());
@@ -109,6 +111,7 @@ impl PyTable {
         rows: PyReadonlyArray1<usize>,
         values: PyReadonlyArray1<f64>,
     ) -> PyResult<Self> {
+        limits::FEATURES.check("X", starts.as_slice()?.len().saturating_sub(1))?;
         let (rows, values) = (rows.as_slice()?, values.as_slice()?);
         let column = |ends: &[usize]| {
             let cells = rows.get(ends[0]..ends[1])?.iter().zip(values.get(ends[0]..ends[1])?);

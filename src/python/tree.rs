@@ -1,9 +1,7 @@
 //! The fitted single tree. Other files add methods to it with `#[pymethods]` blocks of their own.
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyType};
 use pythonize::{depythonize, pythonize};
 
 use super::data::{PyDataset, PyRows, PySchema, PyTarget};
@@ -38,21 +36,6 @@ impl PyDecisionTree {
     #[staticmethod]
     fn from_forest(py: Python, forest: &PyForest, index: usize, threads: usize) -> PyResult<Self> {
         run(py, threads, || forest.0.tree(index)).map(Self)
-    }
-
-    #[new]
-    fn unpickle(state: &[u8]) -> PyResult<Self> {
-        let damaged = |cause| PyValueError::new_err(format!("cannot read this tree: {cause}"));
-        postcard::from_bytes(state).map(Self).map_err(damaged)
-    }
-
-    fn __reduce__<'py>(
-        &self,
-        py: Python<'py>,
-    ) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyBytes>,))> {
-        let bytes =
-            postcard::to_stdvec(&self.0).map_err(|e| PyValueError::new_err(e.to_string()))?;
-        Ok((py.get_type::<Self>(), (PyBytes::new(py, &bytes),)))
     }
 
     #[getter]

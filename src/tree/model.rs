@@ -1,14 +1,13 @@
 //! The fitted tree.
 
-use serde::{Deserialize, Serialize};
-
+use super::builder::Size;
 use super::node::{self, Node};
 
 /// A fitted binary tree. Node 0 is the root, and children come after their parent.
 ///
 /// It keeps what prediction needs, and the size and spread of each leaf, from which
 /// [`stats`](Self::stats) derives those of every node.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Tree {
     pub(super) nodes: Vec<Node>,
     /// Sorted runs of levels, for splits on levels that a mask cannot hold.
@@ -126,6 +125,27 @@ impl Tree {
             Rule::AtMost(node::number_of_key(payload))
         };
         Some(Split { feature, rule, missing_left })
+    }
+
+    /// Each leaf's prediction and size, in node order.
+    pub(crate) fn leaves(&self) -> impl Iterator<Item = (Leaf<'_>, Size)> {
+        let nodes = (0..self.n_nodes()).filter(|&node| self.nodes[node].is_leaf());
+        nodes.zip(&self.leaf_draws).enumerate().map(|(at, (node, &draws))| {
+            let weight = self.leaf_weights.get(at).copied().unwrap_or(draws.into());
+            let deviance = self.leaf_deviances.get(at).copied().unwrap_or(0.0);
+            (self.leaf(node), Size { draws, weight, deviance })
+        })
+    }
+
+    /// The memory that it takes.
+    pub(crate) fn n_bytes(&self) -> usize {
+        size_of::<Self>()
+            + size_of_val(&self.nodes[..])
+            + size_of_val(&self.level_lists[..])
+            + size_of_val(&self.shares[..])
+            + size_of_val(&self.leaf_draws[..])
+            + size_of_val(&self.leaf_weights[..])
+            + size_of_val(&self.leaf_deviances[..])
     }
 
     /// The prediction of a node that is a leaf.

@@ -1,7 +1,5 @@
 //! The 16-byte node, and the integer keys that it compares.
 
-use serde::{Deserialize, Serialize};
-
 pub(super) use crate::float::from_ordered_bits as number_of_key;
 use crate::float::ordered_bits;
 
@@ -24,7 +22,7 @@ pub(crate) fn level_key(position: f64) -> u64 {
 ///
 /// A row is a run of keys: a zero, and then one for each feature. A leaf tests that zero and is its
 /// own left child, so a row that has arrived stays put and the walk need not ask at every step.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Node {
     /// At a split: a threshold's key, a mask of levels, or a [`span`] of the tree's level lists.
     /// At a leaf: the bits of its mean, or a span of the tree's class shares.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Dataset, Outcome, Rows, Target};
 use crate::split::{Problem, Role};
-use crate::{Criterion, Error, Result, Splitter};
+use crate::{Criterion, Error, Result, Splitter, limits};
 
 /// How many features are drawn and searched at each node.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,6 +80,7 @@ impl Growth {
     pub fn check(&self, dataset: &Dataset, target: &Target) -> Result<()> {
         target.expect_rows(dataset.n_rows())?;
         self.criterion.check(target)?;
+        limits::CLASSES.check("y", target.outcome().width())?;
         let limits = [
             ("min_samples_split", Some(self.min_samples_split), 2),
             ("min_samples_leaf", Some(self.min_samples_leaf), 1),

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use crate::data::{Rows, Schema};
 
@@ -14,7 +13,7 @@ pub struct Filled<'a> {
 }
 
 /// What fills the gaps of one feature.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fills {
     /// The rows that were missing or held an unknown level, ascending.
     pub rows: Vec<u32>,

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
 use super::cells::{self, Cells};
 use super::filled::Filled;
@@ -14,7 +13,7 @@ use crate::analysis::centre::{mean, mode};
 use crate::analysis::leaves::{Leaves, MOST_LEAVES};
 use crate::analysis::neighbours::NeighbourIndex;
 use crate::data::{Rows, Schema};
-use crate::{Dataset, Error, Forest, ForestSettings, Result, Target, random};
+use crate::{Dataset, Error, Forest, ForestSettings, Result, Target, limits, random};
 
 /// Fills each gap with the proximity-weighted mean or mode of the values that training observed.
 ///
@@ -38,7 +37,6 @@ use crate::{Dataset, Error, Forest, ForestSettings, Result, Target, random};
 /// assert_eq!(imputer.transform(&rows)?.into_fills()[2].values[0].round(), 4.0);
 /// # Ok::<(), weald::Error>(())
 /// ```
-#[derive(Serialize, Deserialize)]
 pub struct ProximityImputer {
     pub(crate) rough: RoughImputer,
     /// That of the last round.
@@ -49,9 +47,7 @@ pub struct ProximityImputer {
     /// The same, with its gaps filled.
     pub(crate) filled: Array2<f64>,
     // Both follow from the rest, and are made when first needed.
-    #[serde(skip)]
     row_of_identity: OnceLock<FxHashMap<u128, usize>>,
-    #[serde(skip)]
     index: OnceLock<NeighbourIndex>,
 }
 
@@ -67,6 +63,7 @@ impl ProximityImputer {
         if rounds == 0 {
             return Err(Error::setting("n_iter", rounds, "use at least one round"));
         }
+        limits::ROUNDS.check("n_iter", rounds)?;
         let (schema, rough, donors) = (rows.schema(), RoughImputer::fit(rows)?, cells::copy(rows)?);
         let start = rough.transform(rows)?;
         let has_gaps = start.fills.iter().any(|fills| !fills.rows.is_empty());
@@ -93,8 +90,18 @@ impl ProximityImputer {
             (1..rounds).try_for_each(|number| round(number).map(drop))?;
         }
         let forest = round(0)?;
+        Ok(Self::assemble(rough, forest, rounds, donors, filled))
+    }
+
+    pub(crate) fn assemble(
+        rough: RoughImputer,
+        forest: Forest,
+        rounds: usize,
+        donors: Array2<f64>,
+        filled: Array2<f64>,
+    ) -> Self {
         let (row_of_identity, index) = Default::default();
-        Ok(Self { rough, forest, rounds, donors, filled, row_of_identity, index })
+        Self { rough, forest, rounds, donors, filled, row_of_identity, index }
     }
 
     /// The features, by which [`TableRows`](crate::data::TableRows) reads a later table.

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::filled::Filled;
 use crate::analysis::centre::{median, mode};
@@ -21,7 +20,7 @@ use crate::{Error, Result, job};
 /// assert_eq!(RoughImputer::fit(&rows)?.transform(&rows)?.into_fills()[0].values, [40.0]);
 /// # Ok::<(), weald::Error>(())
 /// ```
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct RoughImputer {
     pub(crate) schema: Arc<Schema>,
     /// By feature. NaN for one that had no values.

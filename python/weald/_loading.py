@@ -1,0 +1,126 @@
+"""Fitted estimators from files."""
+
+import json
+import os
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from weald import _weald
+from weald._forest import RandomForestClassifier, RandomForestRegressor
+from weald._imputers import ProximityImputer, RoughImputer
+from weald._model import Fitted
+from weald._plain import from_plain
+from weald._quantiles import FittedQuantiles, QuantileForestRegressor
+from weald._survival import SurvivalTree
+from weald._threads import thread_count
+from weald._tree import DecisionTreeClassifier, DecisionTreeRegressor
+from weald._tree_base import ExposedFitted
+from weald._unsupervised import UnsupervisedForest
+
+# The only classes that a file can name, by the native model that they hold and whether that
+# predicts classes. A file from Rust names none, and gets the first.
+_ESTIMATORS: dict[tuple[type, bool], list[type]] = {
+    (_weald.Forest, False): [RandomForestRegressor, QuantileForestRegressor],
+    (_weald.Forest, True): [RandomForestClassifier, UnsupervisedForest],
+    (_weald.DecisionTree, False): [DecisionTreeRegressor, SurvivalTree],
+    (_weald.DecisionTree, True): [DecisionTreeClassifier],
+    (tuple, False): [QuantileForestRegressor],
+    (_weald.RoughImputer, False): [RoughImputer],
+    (_weald.ProximityImputer, False): [ProximityImputer],
+}
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` wrote. Unlike unpickling, this runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or path
+        The file, from this release of weald or any earlier one.
+
+    Returns
+    -------
+    estimator
+        The fitted model, of the class that it had and with its parameters.
+
+    Raises
+    ------
+    ValueError
+        If the file is truncated, damaged, in a newer format, or not a model.
+
+    Examples
+    --------
+    >>> import tempfile, weald
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     weald.RandomForestRegressor(7).fit([[1], [2]], [5, 9]).save(f"{folder}/model.weald")
+    ...     weald.load(f"{folder}/model.weald")
+    RandomForestRegressor(n_estimators=7)
+    """
+    native, labels, text = _weald.load(os.fsdecode(path), thread_count(None))
+    kinds = _ESTIMATORS[type(native), labels is not None]
+    if not text.startswith('{"estimator":'):
+        return _from_rust(kinds[0], native, labels)
+    try:
+        return _from_metadata(kinds, native, labels, json.loads(text))
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as e:
+        problem = f"the file is damaged: its metadata cannot be right ({e!r:.200})"
+        raise ValueError(f"cannot load the model: {problem}") from e
+
+
+def _from_metadata(kinds: list[type], native: Any, labels: list[str] | None, metadata: Any) -> Any:
+    model = {kind.__name__: kind for kind in kinds}[metadata["estimator"]]()
+    model.set_params(**{name: from_plain(x) for name, x in metadata["parameters"].items()})
+    facts = {name: from_plain(fact) for name, fact in metadata["fitted"].items()}
+    model._fitted = _fitted(native, **facts)
+    classes = model._fitted.classes
+    if not (classes.shape == (len(labels or ()),) if is_classifier(model) else classes is None):
+        raise ValueError("the classes are not those of the model")
+    return model
+
+
+def _from_rust(kind: type, native: Any, labels: list[str] | None) -> Any:
+    model = kind()
+    classes = None if labels is None else np.array(labels, dtype=object)
+    model._fitted = _fitted(native, classes=classes, target_name=None)
+    settings = getattr(model._native, "settings", None)
+    parameters = _parameters(settings, labels or []) if settings else {}
+    model.set_params(**{name: parameters[name] for name in parameters.keys() & vars(model).keys()})
+    return model
+
+
+def _fitted(native: Any, **facts: Any) -> Fitted[Any]:
+    if isinstance(native, tuple):
+        return FittedQuantiles(native[0], quantiles=native[1], **facts)
+    return (ExposedFitted if "exposure_name" in facts else Fitted)(native, **facts)
+
+
+def _parameters(settings: dict[str, Any], labels: list[str]) -> dict[str, Any]:
+    """The crate's settings under the names that estimators have for them."""
+
+    def content(choice: Any) -> Any:
+        if not isinstance(choice, dict):
+            return None if choice == "all" else choice
+        (value,) = choice.values()
+        return dict(zip(labels, value, strict=False)) if isinstance(value, list) else value
+
+    flat = settings | settings["growth"] | settings.get("sampling", {})
+    renamed = {
+        "n_trees": "n_estimators",
+        "seed": "random_state",
+        "out_of_bag": "oob_score",
+        "replace": "bootstrap",
+        "size": "max_samples",
+        "strata": "sampling",
+    }
+    flat = {name: value for name, value in flat.items() if name not in ("growth", "sampling")}
+    flat["monotonic_cst"] = flat["monotonic_cst"] or None
+    return {renamed.get(name, name): content(value) for name, value in flat.items()}

@@ -1,0 +1,213 @@
+//! Trees, each as a stream of bits.
+//!
+//! A stream holds the steps that build the tree: which leaf is split next, and at the end what each
+//! leaf predicts. Reading replays them on a [`Builder`], so whatever loads is a well-formed tree.
+
+use super::bits::{BitReader, BitWriter, Scale, width_for};
+use super::streams;
+use crate::Result;
+use crate::data::{Kind, Outcome, Schema};
+use crate::tree::{Builder, Leaf, Rule, Size, Split, Tree};
+
+/// Codes the trees of one model.
+pub(super) struct TreeCodec<'a> {
+    schema: &'a Schema,
+    n_classes: Option<u32>,
+    feature_bits: u32,
+    class_bits: u32,
+}
+
+/// One for each sort of float in a tree.
+#[derive(Default)]
+struct Scales {
+    threshold: Scale,
+    weight: Scale,
+    value: Scale,
+    deviance: Scale,
+}
+
+/// Working memory for reading.
+struct Workshop {
+    builder: Builder,
+    is_leaf: Vec<bool>,
+    leaves: Vec<u32>,
+    shares: Vec<(u32, f64)>,
+}
+
+impl<'a> TreeCodec<'a> {
+    pub fn new(schema: &'a Schema, outcome: &Outcome) -> Self {
+        Self {
+            schema,
+            n_classes: (*outcome != Outcome::Number).then_some(outcome.width() as u32),
+            feature_bits: width_for(schema.features.len()),
+            class_bits: width_for(outcome.width()),
+        }
+    }
+
+    pub fn write(&self, trees: &[Tree], out: &mut Vec<u8>) -> Result<()> {
+        streams::write(trees.len(), |at| self.encode(&trees[at]), out)
+    }
+
+    pub fn read(&self, input: &mut &[u8]) -> Result<Vec<Tree>> {
+        let workshop = || Workshop {
+            builder: Builder::new(self.n_classes),
+            is_leaf: Vec::new(),
+            leaves: Vec::new(),
+            shares: Vec::new(),
+        };
+        streams::read(input, "a tree", workshop, |workshop, _, bits| self.decode(bits, workshop))
+    }
+
+    fn encode(&self, tree: &Tree) -> BitWriter {
+        let (mut out, mut scales) = (BitWriter::default(), Scales::default());
+        // The children of split k are nodes 2k + 1 and 2k + 2.
+        let mut parents = vec![0; tree.n_nodes() / 2];
+        for node in 0..tree.n_nodes() {
+            tree.children(node).inspect(|[left, _]| parents[left / 2] = node);
+        }
+        out.small(parents.len() as u32);
+        for (at, &node) in parents.iter().enumerate() {
+            out.small((2 * at - node) as u32);
+            self.write_split(&tree.split(node).expect("a parent"), &mut scales, &mut out);
+        }
+        let is_weighted = tree.leaves().any(|(_, size)| size.weight != f64::from(size.draws));
+        out.flag(is_weighted);
+        for (leaf, size) in tree.leaves() {
+            out.small(size.draws);
+            if is_weighted {
+                out.real(size.weight, &mut scales.weight);
+            }
+            self.write_leaf(leaf, size, &mut scales, &mut out);
+        }
+        out
+    }
+
+    fn decode(&self, input: &mut BitReader, workshop: &mut Workshop) -> Option<Tree> {
+        let Workshop { builder, is_leaf, leaves, shares } = workshop;
+        let mut scales = Scales::default();
+        let n_splits = input.small() as usize;
+        if n_splits > input.bits_left()?.min(i32::MAX as usize) {
+            return None;
+        }
+        is_leaf.clear();
+        is_leaf.resize(2 * n_splits + 1, true);
+        for at in 0..n_splits {
+            let node = (2 * at).checked_sub(input.small() as usize)?;
+            std::mem::take(&mut is_leaf[node]).then_some(())?;
+            builder.split(node, self.read_split(&mut scales, input)?);
+        }
+
+        // Splits and leaves alternate at random, so leaves are picked out without a branch.
+        leaves.resize(n_splits + 2, 0);
+        let mut n_leaves = 0;
+        for (node, &is_leaf) in is_leaf.iter().enumerate() {
+            leaves[n_leaves] = node as u32;
+            n_leaves += usize::from(is_leaf);
+        }
+        let is_weighted = input.flag();
+        for &node in &leaves[..n_leaves] {
+            let draws = input.small();
+            let weight = if is_weighted { input.real(&mut scales.weight) } else { draws.into() };
+            let mut size = Size { draws, weight, deviance: 0.0 };
+            let leaf = self.read_leaf(&mut size, shares, &mut scales, input)?;
+            builder.leaf(node as usize, leaf, size);
+        }
+        Some(builder.finish())
+    }
+
+    fn write_split(&self, split: &Split, scales: &mut Scales, out: &mut BitWriter) {
+        out.fixed(split.feature as u64, self.feature_bits);
+        out.flag(split.missing_left);
+        match &split.rule {
+            Rule::AtMost(threshold) => out.real(*threshold, &mut scales.threshold),
+            Rule::Apart(levels) => {
+                out.small(levels.len() as u32);
+                let mut next = 0;
+                for &level in levels {
+                    out.small(level - next);
+                    next = level + 1;
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn read_split(&self, scales: &mut Scales, input: &mut BitReader) -> Option<Split> {
+        let (feature, missing_left) = (input.fixed(self.feature_bits) as usize, input.flag());
+        let rule = match &self.schema.features.get(feature)?.kind {
+            Kind::Numeric(_) | Kind::Ordinal(_) => {
+                Rule::AtMost(Some(input.real(&mut scales.threshold)).filter(|at| !at.is_nan())?)
+            }
+            kind @ Kind::Categorical(_) => {
+                let count = input.small() as usize;
+                let mut levels =
+                    Vec::with_capacity((count <= input.bits_left()?).then_some(count)?);
+                let mut next = 0;
+                for _ in 0..count {
+                    let level = input.small().checked_add(next)?;
+                    levels.push(((level as usize) < kind.n_levels()).then_some(level)?);
+                    next = level + 1;
+                }
+                Rule::Apart(levels)
+            }
+            Kind::Identifier | Kind::Empty => return None,
+        };
+        Some(Split { feature, rule, missing_left })
+    }
+
+    fn write_leaf(&self, leaf: Leaf, size: Size, scales: &mut Scales, out: &mut BitWriter) {
+        match leaf {
+            Leaf::Mean(mean) => {
+                out.real(mean, &mut scales.value);
+                out.real(size.deviance, &mut scales.deviance);
+            }
+            Leaf::Class(class) => {
+                out.small(0);
+                out.fixed(class.into(), self.class_bits);
+            }
+            Leaf::Shares(shares) => {
+                out.small(shares.len() as u32 - 1);
+                for &(class, share) in shares {
+                    out.fixed(class.into(), self.class_bits);
+                    let draws = (share * f64::from(size.draws)).round() as u32;
+                    let is_count = share == f64::from(draws) / f64::from(size.draws);
+                    out.flag(is_count);
+                    if is_count { out.small(draws) } else { out.real(share, &mut scales.value) }
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn read_leaf<'s>(
+        &self,
+        size: &mut Size,
+        shares: &'s mut Vec<(u32, f64)>,
+        scales: &mut Scales,
+        input: &mut BitReader,
+    ) -> Option<Leaf<'s>> {
+        let Some(n_classes) = self.n_classes else {
+            let mean = input.real(&mut scales.value);
+            size.deviance = input.real(&mut scales.deviance);
+            return Some(Leaf::Mean(mean));
+        };
+        let read_class = |input: &mut BitReader| {
+            Some(input.fixed(self.class_bits) as u32).filter(|&class| class < n_classes)
+        };
+        let n_others = input.small();
+        if n_others == 0 {
+            return read_class(input).map(Leaf::Class);
+        }
+        shares.clear();
+        for _ in 0..=(n_others < n_classes).then_some(n_others)? {
+            let class = read_class(input)?;
+            let share = match input.flag() {
+                true => f64::from(input.small()) / f64::from(size.draws),
+                false => input.real(&mut scales.value),
+            };
+            shares.push((class, share));
+            input.bits_left()?;
+        }
+        Some(Leaf::Shares(shares))
+    }
+}

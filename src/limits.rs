@@ -1,0 +1,65 @@
+//! The largest input that is accepted.
+
+use crate::data::{Feature, Schema};
+use crate::{Error, Result, memory};
+
+/// A bound on one dimension of a problem.
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    /// The largest count that is accepted.
+    pub most: usize,
+    counts: &'static str,
+    remedy: &'static str,
+}
+
+/// Training rows. A tree may have two nodes for each. Prediction takes any number.
+pub const ROWS: Limit = Limit {
+    most: 2_000_000_000,
+    counts: "rows",
+    remedy: "fit on a sample, or fit forests on parts and merge them",
+};
+/// Features. A node holds a feature's position in 29 bits.
+pub const FEATURES: Limit =
+    Limit { most: 10_000_000, counts: "columns", remedy: "select columns or reduce them first" };
+/// Levels of one categorical or ordinal feature.
+pub const LEVELS: Limit =
+    Limit { most: 100_000_000, counts: "levels", remedy: "merge rare levels, or drop the column" };
+/// Classes.
+pub const CLASSES: Limit = Limit {
+    most: 65_536,
+    counts: "classes",
+    remedy: "if it is continuous use a regressor, or else merge rare classes",
+};
+
+/// Rounds of proximity imputation.
+pub const ROUNDS: Limit = Limit { most: 1000, counts: "rounds", remedy: "five are usually enough" };
+
+impl Limit {
+    /// Fails if `owner` has more than the limit.
+    pub(crate) fn check(self, owner: impl std::fmt::Display, count: usize) -> Result<()> {
+        let Self { most, counts, remedy } = self;
+        if count <= most {
+            return Ok(());
+        }
+        Err(Error::Data(format!("{owner} has {count} {counts}, but the limit is {most}; {remedy}")))
+    }
+}
+
+/// What ranking a column, or growing a tree, holds for each row besides the ranks.
+const WORKING_BYTES_PER_ROW: usize = 40;
+
+/// Fails unless a training table of this shape is within the limits, and might fit in memory.
+pub(crate) fn check_table(n_rows: usize, n_features: usize) -> Result<()> {
+    ROWS.check("X", n_rows)?;
+    FEATURES.check("X", n_features)?;
+    // A cell's rank takes at least a byte.
+    let bytes = n_rows as u128 * (n_features + WORKING_BYTES_PER_ROW) as u128;
+    memory::expect_room(bytes, || format!("fitting on a table of {n_rows} x {n_features}"))
+}
+
+/// Fails unless each feature's levels are within the limit.
+pub(crate) fn check_levels(schema: &Schema) -> Result<()> {
+    schema.features.iter().try_for_each(|Feature { name, kind }| {
+        LEVELS.check(format_args!("column '{name}'"), kind.n_levels())
+    })
+}

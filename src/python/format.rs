@@ -1,0 +1,97 @@
+//! Models to files and bytes, and back.
+
+use std::path::PathBuf;
+
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use super::forest::PyForest;
+use super::impute::{PyProximityImputer, PyRoughImputer};
+use super::quantiles::PyQuantiles;
+use super::run::run;
+use super::tree::PyDecisionTree;
+use crate::data::Outcome;
+use crate::format::{Contents, Loaded, Model, ModelRef};
+
+/// A native model of any kind. A quantile forest is a pair.
+#[derive(FromPyObject)]
+pub enum Native<'py> {
+    Forest(Bound<'py, PyForest>),
+    Tree(Bound<'py, PyDecisionTree>),
+    QuantileForest(Bound<'py, PyForest>, Bound<'py, PyQuantiles>),
+    RoughImputer(Bound<'py, PyRoughImputer>),
+    ProximityImputer(Bound<'py, PyProximityImputer>),
+}
+
+impl Native<'_> {
+    fn model(&self) -> ModelRef<'_> {
+        match self {
+            Self::Forest(forest) => ModelRef::Forest(&forest.get().0),
+            Self::Tree(tree) => ModelRef::Tree(&tree.get().0),
+            Self::QuantileForest(forest, quantiles) => {
+                ModelRef::QuantileForest(&forest.get().0, &quantiles.get().0)
+            }
+            Self::RoughImputer(imputer) => ModelRef::RoughImputer(&imputer.get().0),
+            Self::ProximityImputer(imputer) => ModelRef::ProximityImputer(&imputer.get().0),
+        }
+    }
+}
+
+fn to_python(py: Python, model: Model) -> PyResult<Py<PyAny>> {
+    match model {
+        Model::Forest(forest) => PyForest(forest).into_py_any(py),
+        Model::Tree(tree) => PyDecisionTree(tree).into_py_any(py),
+        Model::QuantileForest(forest, quantiles) => {
+            (PyForest(forest), PyQuantiles(quantiles)).into_py_any(py)
+        }
+        Model::RoughImputer(imputer) => PyRoughImputer(imputer).into_py_any(py),
+        Model::ProximityImputer(imputer) => PyProximityImputer(imputer).into_py_any(py),
+    }
+}
+
+#[pyfunction]
+pub fn save(
+    py: Python,
+    native: Native,
+    metadata: &str,
+    oob_predictions: bool,
+    path: PathBuf,
+    threads: usize,
+) -> PyResult<()> {
+    let contents = Contents { model: native.model(), metadata, oob_predictions };
+    run(py, threads, || contents.save(path))
+}
+
+/// Gives the native model, the labels of its classes if it has any, and the metadata.
+#[pyfunction]
+pub fn load(
+    py: Python,
+    path: PathBuf,
+    threads: usize,
+) -> PyResult<(Py<PyAny>, Option<Vec<String>>, String)> {
+    let Loaded { model, metadata } = run(py, threads, || Loaded::from_path(path))?;
+    let outcome = match &model {
+        Model::Forest(forest) => forest.outcome(),
+        Model::Tree(tree) => tree.outcome(),
+        _ => &Outcome::Number,
+    };
+    let labels = if let Outcome::Classes(labels) = outcome { Some(labels.clone()) } else { None };
+    Ok((to_python(py, model)?, labels, metadata))
+}
+
+/// The bytes of a file that leaves nothing out.
+#[pyfunction]
+pub fn to_bytes<'py>(
+    py: Python<'py>,
+    native: Native,
+    threads: usize,
+) -> PyResult<Bound<'py, PyBytes>> {
+    let contents = Contents { oob_predictions: true, ..Contents::of(native.model()) };
+    Ok(PyBytes::new(py, &run(py, threads, || contents.to_bytes())?))
+}
+
+#[pyfunction]
+pub fn from_bytes(py: Python, file: &[u8], threads: usize) -> PyResult<Py<PyAny>> {
+    to_python(py, run(py, threads, || Loaded::from_bytes(file))?.model)
+}

@@ -1,0 +1,101 @@
+"""A small fitted model of every kind, on a table with a column of every kind."""
+
+import datetime as dt
+import warnings
+from functools import cache
+
+import numpy as np
+import polars as pl
+import pytest
+
+import weald
+
+SIZES = pl.Enum(["S", "M", "L"])
+DECLARED = {"categorical_features": ["depot"], "ordinal_features": ["size"]}
+FOREST = {"n_estimators": 4, "random_state": 0, **DECLARED}
+TREE = {"min_samples_split": 8, "cv": 3, "random_state": 0, **DECLARED}
+
+# Each kind's estimator, and the arguments of its fit.
+KINDS = {
+    "forest_regressor": (
+        weald.RandomForestRegressor(**FOREST),
+        {"y": "price", "sample_weight": "weight"},
+    ),
+    "forest_classifier": (
+        weald.RandomForestClassifier(min_samples_leaf=3, class_weight={"low": 0.5}, **FOREST),
+        {"y": "grade"},
+    ),
+    "tree_regressor": (weald.DecisionTreeRegressor(**TREE), {"y": "price"}),
+    "tree_classifier": (
+        weald.DecisionTreeClassifier(missing="surrogate", **TREE),
+        {"y": "grade", "sample_weight": "weight"},
+    ),
+    "tree_poisson": (
+        weald.DecisionTreeRegressor(criterion="poisson", **TREE),
+        {"y": "sold", "exposure": "days"},
+    ),
+    "tree_survival": (weald.SurvivalTree(**TREE), {"y": ("days", "sold")}),
+    "quantile_forest": (
+        weald.QuantileForestRegressor(**FOREST),
+        {"y": "price", "sample_weight": "weight"},
+    ),
+    "unsupervised_forest": (weald.UnsupervisedForest(**FOREST), {}),
+    "rough_imputer": (weald.RoughImputer(**DECLARED), {}),
+    "proximity_imputer": (weald.ProximityImputer(2, **FOREST), {"y": "price"}),
+}
+FEATURES = ["area", "town", "street", "size", "depot", "built", "garden", "blank"]
+
+
+def table(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    area, town, size = rng.normal(size=n_rows), rng.integers(4, size=n_rows), np.arange(n_rows) % 3
+    street = rng.permutation(n_rows) % 70  # More levels than a mask holds.
+    price = area + town % 2 + size + 3 * (street % 2) + rng.normal(size=n_rows) / 4
+    columns = {
+        "area": np.where(rng.random(n_rows) < 0.1, np.nan, area),
+        "town": [["Rye", "Hove", "Églantine", None][at] for at in town],
+        "street": [f"street {at}" for at in street],
+        "size": pl.Series(SIZES.categories[size], dtype=SIZES),
+        "depot": np.array([14, 3, 27, 0])[town],
+        "built": [dt.date(2000, 1, 1) + dt.timedelta(round(99 * x)) for x in area],
+        "garden": size > 0,
+        "blank": pl.repeat(None, n_rows, dtype=pl.Float64, eager=True),
+        "price": price,
+        "grade": np.array(["low", "fair", "high"])[np.digitize(price, [2, 4])],
+        "sold": (rng.random(n_rows) < 0.7).astype(int),
+        "days": np.exp(price / 2),
+        "weight": rng.integers(4, size=n_rows) / 3,
+    }
+    return pl.DataFrame(columns)
+
+
+@cache
+def training_table():
+    return table(210, seed=0)
+
+
+@cache
+def new_rows():
+    return table(70, seed=1).select(FEATURES)
+
+
+@cache
+def fit(kind):
+    estimator, arguments = KINDS[kind]
+    named = np.hstack(["area", *arguments.values()])[1:].tolist()
+    with warnings.catch_warnings(action="ignore", category=weald.WealdWarning):
+        return estimator.fit(training_table().select(*FEATURES, *named), **arguments)
+
+
+def answers(model, rows):
+    """What a model is for, as lists."""
+    found = {}
+    for method in ("predict", "predict_proba", "predict_interval"):
+        if hasattr(model, method):
+            found[method] = getattr(model, method)(rows).tolist()
+    if hasattr(model, "transform"):
+        with pytest.warns(weald.WealdWarning, match="blank"):
+            found["transform"] = model.transform(rows).select("area", "town").to_numpy().tolist()
+    if isinstance(model, weald.UnsupervisedForest):
+        found["proximity"] = model.proximity(rows, new_rows()[:5]).tolist()
+    return found
