@@ -1,4 +1,4 @@
-//! Cheap conversions between floats and integers.
+//! Cheap and careful operations on floats.
 
 /// Adding 1.5 * 2^52 leaves the nearest integer in the low bits. A cast would also pay to saturate.
 pub(crate) const ROUNDER: f64 = 6_755_399_441_055_744.0;
@@ -19,4 +19,10 @@ pub(crate) fn ordered_bits(value: f64) -> u64 {
 /// The inverse of [`ordered_bits`].
 pub(crate) fn from_ordered_bits(bits: u64) -> f64 {
     f64::from_bits(bits ^ ((!bits as i64 >> 63) as u64 | 1 << 63))
+}
+
+/// The number a `share` of the way from `low` to `high`, even where their difference overflows.
+#[inline(always)]
+pub(crate) fn mix(low: f64, high: f64, share: f64) -> f64 {
+    low * (1.0 - share) + high * share
 }

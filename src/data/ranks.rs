@@ -1,17 +1,22 @@
 //! One column, reduced to the rank of each cell among the column's distinct values.
 
 use super::gather::{PackedRanks, Reader};
-use crate::float::{ROUNDER, ordered_bits};
+use crate::float::{ROUNDER, mix, ordered_bits};
 use crate::sort::{Keyed, Sorter};
 
 /// The rank of a missing cell. Values are ranked from 1.
 pub(crate) const MISSING: u32 = 0;
+
+const MOST_KNOTS: usize = 1024;
 
 /// A ranked column.
 pub(crate) struct Ranked {
     ranks: PackedRanks,
     /// The value of each rank, so NaN and then ascending.
     values: Vec<f64>,
+    /// In a column of many values, every `2^knot_shift`th one and the last.
+    knots: Vec<f64>,
+    knot_shift: u32,
     pub has_missing: bool,
     pub categorical: bool,
 }
@@ -21,7 +26,19 @@ impl Ranked {
     pub fn new(cells: &[f64], categorical: bool) -> Self {
         let (ranks, values) = rank_by_table(cells).unwrap_or_else(|| rank_by_sorting(cells));
         let has_missing = ranks.iter().fold(false, |any, &rank| any | (rank == MISSING));
-        Self { ranks: PackedRanks::new(&ranks, values.len() - 1), values, has_missing, categorical }
+        let n_values = values.len() - 1;
+        let knot_shift = n_values.div_ceil(MOST_KNOTS).next_power_of_two().ilog2();
+        let knots = match knot_shift {
+            0 => Vec::new(),
+            _ => values[1..n_values]
+                .iter()
+                .step_by(1 << knot_shift)
+                .chain(values.last())
+                .copied()
+                .collect(),
+        };
+        let ranks = PackedRanks::new(&ranks, n_values);
+        Self { ranks, values, knots, knot_shift, has_missing, categorical }
     }
 
     #[inline(always)]
@@ -40,10 +57,31 @@ impl Ranked {
         self.values[rank as usize]
     }
 
-    /// The highest of `ranks` whose value is at most `value`, given that the lowest one's is.
-    pub fn rank_at_most(&self, value: f64, ranks: std::ops::Range<u32>) -> u32 {
-        let values = &self.values[ranks.start as usize..ranks.end as usize];
-        ranks.start + values.partition_point(|&other| other <= value) as u32 - 1
+    /// The rank, with a fraction, that lies a `share` of the way in value from `low` to `high`.
+    ///
+    /// Values between knots are taken as evenly spaced. That is exact for a column of up to 1,024
+    /// values, and spares a larger one a search through memory that no cache holds.
+    #[inline(always)]
+    pub fn rank_between(&self, low: u32, high: u32, share: f64) -> f64 {
+        let (knots, shift) = if self.knots.is_empty() {
+            (&self.values[1..], 0)
+        } else {
+            (&self.knots[..], self.knot_shift)
+        };
+        // The first rank of a stretch between knots, and its length.
+        let stretch = |knot: usize| {
+            let first = (knot << shift) + 1;
+            (first as f64, (1 << shift).min(self.n_values() - first) as f64)
+        };
+        let value = |rank: u32, knot: usize| {
+            let (first, length) = stretch(knot);
+            mix(knots[knot], knots[knot + 1], (f64::from(rank) - first) / length)
+        };
+        let (first, last) = ((low as usize - 1) >> shift, (high as usize - 2) >> shift);
+        let aim = mix(value(low, first), value(high, last), share);
+        let knot = first + knots[first + 1..last + 1].partition_point(|&knot| knot <= aim);
+        let (start, length) = stretch(knot);
+        start + length * (aim - knots[knot]) / (knots[knot + 1] - knots[knot])
     }
 
     /// The number of distinct values, which is also the highest rank.
@@ -139,6 +177,20 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[test]
+    fn a_share_of_the_way_in_value_is_found_among_the_ranks() {
+        for (n_values, tolerance) in [(2, 1e-9), (1000, 1e-9), (1025, 1.0), (50_000, 1.0)] {
+            let cells: Vec<f64> = (1..=n_values).map(|n| f64::from(n).powi(2)).collect();
+            let (column, low) = (Ranked::new(&cells, false), n_values / 2);
+            for share in [0.0, 0.3, 0.999] {
+                let rank = column.rank_between(low, n_values, share);
+                let found = mix(rank.floor().powi(2), (rank.floor() + 1.0).powi(2), rank.fract());
+                let aim = mix(column.value(low), column.value(n_values), share);
+                assert!((found.sqrt() - aim.sqrt()).abs() < tolerance, "{n_values} {share}");
+            }
+        }
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig {

@@ -9,6 +9,7 @@ use super::lanes::{self, Lanes};
 use super::levels::Levels;
 use super::node::Node;
 use super::problem::{Draw, Problem, Role, Splitter};
+use super::random;
 use super::summary::Summary;
 use super::sweep::Sweeper;
 use crate::data::{Gather, MISSING, Ranked};
@@ -35,8 +36,8 @@ pub(crate) enum Cut {
     Rank {
         at: u32,
         missing_left: bool,
-        /// Where the cut was made at a value, rather than between two.
-        threshold: Option<f64>,
+        /// For a random cut, how far its threshold lies from the value of `at` to the next.
+        share: Option<f64>,
     },
     /// Whether each rank in the node goes right. A rank may be listed more than once.
     Levels(Vec<(u32, bool)>),
@@ -48,7 +49,7 @@ impl Cut {
         // Missing against the rest is stated with the rest on the left, as a threshold can say that.
         let (at, missing_left) =
             if rank == MISSING { (u32::MAX, false) } else { (rank, missing_left) };
-        Self::Rank { at, missing_left, threshold: None }
+        Self::Rank { at, missing_left, share: None }
     }
 }
 
@@ -202,14 +203,7 @@ impl Searcher {
             if self.in_lanes && !search.has_many_levels() {
                 continue;
             } else if problem.splitter == Splitter::Random {
-                super::random::search(
-                    simd,
-                    search,
-                    &mut self.grouper,
-                    &mut self.sweeper,
-                    stream,
-                    best,
-                );
+                random::search(simd, search, (&mut self.grouper, &mut self.sweeper), stream, best);
             } else if fits_buckets && !search.has_many_levels() && problem.direction(feature) == 0 {
                 self.buckets.search_edges(simd, search, best);
             } else if let Some(groups) = self.grouper.group(simd, search) {

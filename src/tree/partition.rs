@@ -4,6 +4,7 @@ use fearless_simd::{Level, dispatch, mask32x8, prelude::*, u8x16, u32x8};
 
 use super::model::{Rule, Split};
 use crate::data::{MISSING, Ranked};
+use crate::float::mix;
 use crate::scratch::Scratch;
 use crate::split::{Choice, Cut, Draw, Problem};
 
@@ -48,7 +49,7 @@ impl Partitioner {
         let column = problem.column(choice.feature);
         let reader = column.reader();
         let (division, rule, missing_left) = match &choice.cut {
-            &Cut::Rank { at, missing_left, threshold } => {
+            &Cut::Rank { at, missing_left, share } => {
                 let met_missing =
                     column.has_missing && draws.iter().any(|draw| reader.rank(draw.row) == MISSING);
                 let (division, below, above) = dispatch!(self.level, simd => {
@@ -71,7 +72,10 @@ impl Partitioner {
                 let rule = if column.categorical {
                     Rule::Apart(vec![column.value(if missing_left { above } else { below }) as u32])
                 } else {
-                    Rule::AtMost(threshold.unwrap_or_else(|| between(column, below, above)))
+                    Rule::AtMost(share.map_or_else(
+                        || between(column, below, above),
+                        |share| past(column, at, share),
+                    ))
                 };
                 (division, rule, missing_left)
             }
@@ -200,4 +204,10 @@ pub(crate) fn between(column: &Ranked, below: u32, above: u32) -> f64 {
     let (low, high) = (column.value(below), column.value(above));
     let middle = low.midpoint(high);
     if middle < high { middle } else { low }
+}
+
+/// A threshold a `share` of the way from the value of `rank` to the next, and short of that.
+fn past(column: &Ranked, rank: u32, share: f64) -> f64 {
+    let (low, high) = (column.value(rank), column.value(rank + 1));
+    Some(mix(low, high, share)).filter(|value| (low..high).contains(value)).unwrap_or(low)
 }

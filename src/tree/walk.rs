@@ -12,29 +12,23 @@ use crate::{Result, job};
 /// Rows that step together, so that the processor always has independent loads in flight.
 const ABREAST: usize = 8;
 /// Steps between the sweeps that drop arrived rows.
-const STEPS: usize = 4;
-/// Rows walked to the end before the next are started. Their keys stay in the nearest caches.
+const STEPS: u32 = 4;
+/// Rows walked to the end before the next are started, so that their keys stay in the nearest
+/// caches. A byte numbers them.
 const BATCH: usize = 256;
 /// A tree is fetched once per block, so blocks are as large as the shared cache allows.
-const BLOCK_KEYS: usize = 1 << 18;
+const BLOCK_KEYS: usize = 1 << 19;
 /// A block is expected to visit most of a tree that has no more nodes than this for each row.
-const NODES_PER_ROW: usize = 16;
+const NODES_PER_ROW: usize = 32;
 const SMALLEST_BLOCK: usize = 64;
 
 /// A run of rows, as keys.
 pub(crate) struct Block {
     rows: Range<usize>,
-    /// Row by row: a zero, and then a key for each feature.
+    /// Row by row: a zero, and then a key for each feature. Some padding follows the last row.
     pub(super) keys: Vec<u64>,
     pub(super) stride: usize,
     pub(super) has_missing: bool,
-}
-
-/// A row on its way down.
-#[derive(Clone, Copy, Default)]
-struct Cursor {
-    node: u32,
-    row: u32,
 }
 
 impl Block {
@@ -68,11 +62,13 @@ impl Block {
     pub fn read(source: &dyn Rows, rows: Range<usize>) -> Self {
         let features = &source.schema().features;
         let stride = features.len() + 1;
-        let mut keys = vec![0; rows.len() * stride];
+        let mut keys = vec![0; rows.len() * stride + stride.next_power_of_two()];
         let mut has_missing = false;
         let mut cells = [0.0; SMALLEST_BLOCK];
         let starts = rows.clone().step_by(SMALLEST_BLOCK);
-        for (keys, start) in keys.chunks_mut(SMALLEST_BLOCK * stride).zip(starts) {
+        for (keys, start) in
+            keys[..rows.len() * stride].chunks_mut(SMALLEST_BLOCK * stride).zip(starts)
+        {
             let cells = &mut cells[..keys.len() / stride];
             for (at, feature) in features.iter().enumerate() {
                 source.read(at, start, cells);
@@ -137,6 +133,7 @@ impl Block {
         }
     }
 
+    /// Checking each index would cost over a third of the walk's instructions.
     #[inline(always)]
     fn descend_by(
         &self,
@@ -145,36 +142,47 @@ impl Block {
         leaves: &mut [u32; BATCH],
         sends_right: impl Fn(Node, u64) -> bool,
     ) {
-        let mut cursors = [Cursor::default(); BATCH + ABREAST];
-        let mut starts = [0; BATCH];
-        for (at, &row) in rows.iter().enumerate() {
-            cursors[at].row = at as u32;
-            starts[at] = row as usize * self.stride;
+        // Masked by this, even the slots of a tree for some wider table stay within a row's slice.
+        let slots = (self.stride.next_power_of_two() - 1) & Node::SLOT as usize;
+        let mut keys_of = [self.keys[..=slots].as_ptr(); BATCH];
+        for (keys, &row) in keys_of.iter_mut().zip(rows) {
+            *keys = self.keys[row as usize * self.stride..][..=slots].as_ptr();
         }
-        let mut walking = rows.len();
+        // SAFETY: `leaves` only ever holds the root, a split's children or a leaf's own number, and
+        // a `Tree` has all those nodes.
+        let node_at = |number: u32| unsafe { *tree.nodes.get_unchecked(number as usize) };
+        leaves.fill(0);
+        let (mut places, mut walking): ([u8; BATCH], _) =
+            (std::array::from_fn(|at| at as u8), rows.len());
+        // Few rows arrive in fewer steps than they would in a balanced tree.
+        let mut steps = tree.nodes.len().ilog2();
         while walking > 0 {
-            // Stale cursors fill the last group. They only find their own leaves again.
-            let last = cursors[walking - 1];
-            cursors[walking..walking + ABREAST].fill(last);
-            let mut kept = 0;
-            for first in (0..walking).step_by(ABREAST) {
-                let mut group: [Cursor; ABREAST] = std::array::from_fn(|at| cursors[first + at]);
-                let row_starts = group.map(|cursor| starts[cursor.row as usize % BATCH]);
-                for _ in 0..STEPS {
-                    for (cursor, start) in group.iter_mut().zip(row_starts) {
-                        let node = tree.nodes[cursor.node as usize];
-                        let right = sends_right(node, self.keys[start + node.slot()]);
-                        cursor.node = node.left + u32::from(right);
+            // Stale places fill the last group. More steps do their rows no harm.
+            for group in &places.as_chunks::<ABREAST>().0[..walking.div_ceil(ABREAST)] {
+                let (mut numbers, mut keys) = ([0; ABREAST], [keys_of[0]; ABREAST]);
+                for (lane, &place) in group.iter().enumerate() {
+                    (numbers[lane], keys[lane]) =
+                        (leaves[usize::from(place)], keys_of[usize::from(place)]);
+                }
+                for _ in 0..steps {
+                    for lane in 0..ABREAST {
+                        let node = node_at(numbers[lane]);
+                        // SAFETY: the pointer is to a slice of `slots + 1` keys.
+                        let key = unsafe { *keys[lane].add(node.test as usize & slots) };
+                        numbers[lane] = node.left + u32::from(sends_right(node, key));
                     }
                 }
-                for (at, cursor) in (first..).zip(group) {
-                    leaves[cursor.row as usize % BATCH] = cursor.node;
-                    cursors[kept] = cursor;
-                    kept +=
-                        usize::from((at < walking) & !tree.nodes[cursor.node as usize].is_leaf());
+                for (&place, number) in group.iter().zip(numbers) {
+                    leaves[usize::from(place)] = number;
                 }
             }
-            walking = kept;
+            let mut kept = 0;
+            for at in 0..walking {
+                let place = places[at];
+                places[kept % BATCH] = place;
+                kept += usize::from(!node_at(leaves[usize::from(place)]).is_leaf());
+            }
+            (walking, steps) = (kept, STEPS);
         }
     }
 }
