@@ -11,6 +11,7 @@ from weald._merge import merge
 from weald._quantiles import QuantileForestRegressor
 from weald._survival import SurvivalTree
 from weald._tree import DecisionTreeClassifier, DecisionTreeRegressor
+from weald._tuning import Tuning, tune, tune_max_features
 from weald._unsupervised import UnsupervisedForest
 from weald._warnings import WealdWarning
 from weald._weald import __version__
@@ -25,11 +26,14 @@ __all__ = [
     "RandomForestRegressor",
     "RoughImputer",
     "SurvivalTree",
+    "Tuning",
     "UnsupervisedForest",
     "WealdWarning",
     "__version__",
     "load",
     "merge",
+    "tune",
+    "tune_max_features",
 ]
 
 # These need optional libraries, and so are imported on first use.

@@ -8,6 +8,7 @@
 mod agreement;
 mod condition;
 mod cross_validation;
+mod family;
 mod fit;
 mod folds;
 mod fork;

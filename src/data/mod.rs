@@ -11,6 +11,7 @@ mod notice;
 mod ranks;
 mod rows;
 mod schema;
+mod subset;
 mod survey;
 mod table;
 mod target;
@@ -23,6 +24,7 @@ pub use notice::{Notice, UnseenLevels};
 pub(crate) use ranks::{MISSING, Ranked};
 pub use rows::{Rows, TableRows};
 pub use schema::{Feature, Kind, Levels, Schema};
+pub use subset::Subset;
 pub use survey::Survey;
 pub use table::{Column, Table, Unit};
 #[cfg(feature = "python")]

@@ -16,6 +16,7 @@ mod sampling;
 mod settings;
 mod shares;
 mod train;
+mod truncation;
 mod urn;
 
 pub use bags::{Bags, RowSet};
@@ -28,3 +29,4 @@ pub(crate) use sampler::Sampler;
 pub use sampling::{ClassWeight, SampleSize, Sampling, Strata};
 pub use settings::ForestSettings;
 pub use shares::Scored;
+pub use truncation::Truncation;

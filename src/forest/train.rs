@@ -130,7 +130,7 @@ impl Forest {
     }
 }
 
-fn check_count(n_trees: usize) -> Result<()> {
+pub(super) fn check_count(n_trees: usize) -> Result<()> {
     if (1..=MOST_TREES).contains(&n_trees) {
         return Ok(());
     }

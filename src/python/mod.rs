@@ -15,6 +15,7 @@ mod run;
 mod shortcuts;
 mod table;
 mod tree;
+mod tuning;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _weald {

@@ -1,0 +1,146 @@
+"""Candidates that share a fit.
+
+A node's random draws follow from its path. So a model with fewer trees, larger nodes or less depth
+is a part of a larger one, and is scored without being grown.
+"""
+
+import copy
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+from weald._forest_base import BaseForest
+from weald._model import Fitted
+from weald._training import Training
+from weald._tree_base import BaseTree, ExposedTraining
+from weald._tree_settings import folds
+from weald._tuning.judge import Judge
+from weald._tuning.result import Trial
+from weald._tuning.splits import Split
+from weald._weald import DecisionTree, Forest
+
+Candidate: TypeAlias = BaseForest | BaseTree
+Settings: TypeAlias = dict[str, Any]
+
+# A family's predictions, or its pruned trees, are held at once. This bounds their number of cells.
+_MOST_CELLS = 1 << 25
+
+
+def settings_of(model: Candidate, training: Training) -> Settings:
+    """The crate's settings, less the work that no error depends on."""
+    if isinstance(model, BaseForest):
+        return model._forest_settings(training) | {"out_of_bag": False}
+    settings = model._tree_settings(training)
+    return settings | {"max_surrogates": 0} if settings["missing"] == "learn" else settings
+
+
+def families(models: Sequence[Candidate], training: Training) -> list[dict[int, Settings]]:
+    """Group the models that can share a fit, and give the settings of each by its position."""
+    groups: dict[object, dict[int, Settings]] = defaultdict(dict)
+    for at, model in enumerate(models):
+        settings = settings_of(model, training)
+        fixed = settings | {"n_trees": None}
+        if _can_be_cut(settings, training):
+            fixed["growth"] = settings["growth"] | dict.fromkeys(_limits(settings))
+        groups[repr(fixed), id(vars(model).get("cv"))][at] = settings
+    return list(groups.values())
+
+
+def try_out(
+    models: Sequence[Candidate], split: Split, judge: Judge, watch: Callable[[int], object]
+) -> list[Trial]:
+    """Score the models on one split. `watch` is called now and then, and may raise."""
+    trials: dict[int, Trial] = {}
+    for family in families(models, split.training):
+        model, members = models[next(iter(family))], list(family.values())
+        kin = [models[at] for at in family]
+        if isinstance(model, BaseTree):
+            found = _try_trees(kin, members, split, judge)
+        elif judge.needs_model and split.is_held_out:
+            found = (_try_whole_forest(forest, split, judge) for forest in kin)
+        else:
+            found = _try_forests(model._threads, members, split, judge, watch)
+        trials.update(zip(family, found, strict=True))
+    return [trials[at] for at in range(len(models))]
+
+
+def _try_forests(
+    threads: int,
+    members: list[Settings],
+    split: Split,
+    judge: Judge,
+    watch: Callable[[int], object],
+) -> Iterator[Trial]:
+    training = split.training
+    largest = _loosest(members) | {"n_trees": max(member["n_trees"] for member in members)}
+    forest = Forest.fit(training.dataset, training.observed.native, largest, threads, watch)
+    for batch in _batches(members, split.rows.n_rows, training):
+        parts = [{"n_trees": member["n_trees"], "limits": _limits(member)} for member in batch]
+        for values in forest.predict_truncated(split.rows, parts, not split.is_held_out, threads):
+            yield Trial(largest["seed"], *judge.of_values(values, split))
+
+
+def _try_whole_forest(model: Any, split: Split, judge: Judge) -> Trial:
+    fitted = copy.copy(model).set_params(progress=False)._fit_encoded(split.training)
+    return Trial(model.random_state, *judge.of_model(fitted, split))
+
+
+def _try_trees(
+    models: list[Any], members: list[Settings], split: Split, judge: Judge
+) -> Iterator[Trial]:
+    training, first = split.training, models[0]
+    natives = (
+        native
+        for batch in _batches(members, training.dataset.n_rows, training)
+        for native in DecisionTree.fit_each(
+            training.dataset,
+            training.observed.native,
+            training.exposure if isinstance(training, ExposedTraining) else None,
+            folds(0 if split.is_held_out else first.cv, training),
+            _loosest(batch),
+            [_limits(member) for member in batch],
+            first._threads,
+        )
+    )
+    for model, native in zip(models, natives, strict=True):
+        if split.is_held_out:
+            fitted = copy.copy(model)
+            fitted._fitted = Fitted(native, training.observed.classes, training.target_name)
+            yield Trial(model.random_state, *judge.of_model(fitted, split), cp=model.cp)
+        else:
+            rows = [row for row in native.cp_table if row["cv_error"] is not None]
+            if not rows:
+                raise ValueError("the tree's cv leaves no rows to score; give it 2 or more folds")
+            best = min(rows, key=lambda row: row["cv_error"])
+            yield Trial(model.random_state, best["cv_error"], cp=best["cp"])
+
+
+def _can_be_cut(settings: Settings, training: Training) -> bool:
+    growth, observed = settings["growth"], training.observed
+    # Under weights, a cut node's class shares are rounded otherwise, which could break a tie.
+    is_weighted = observed.weights is not None or settings.get("class_weight") is not None
+    return not (
+        growth["max_leaf_nodes"] is not None
+        or any(growth["monotonic_cst"])
+        or (is_weighted and observed.classes is not None)
+    )
+
+
+def _limits(settings: Settings) -> Settings:
+    return {name: settings["growth"][name] for name in ("min_samples_split", "max_depth")}
+
+
+def _loosest(members: list[Settings]) -> Settings:
+    growths = [member["growth"] for member in members]
+    depths = [growth["max_depth"] for growth in growths]
+    limits = {
+        "min_samples_split": min(growth["min_samples_split"] for growth in growths),
+        "max_depth": None if None in depths else max(depths),
+    }
+    return members[0] | {"growth": growths[0] | limits}
+
+
+def _batches(members: list[Settings], n_rows: int, training: Training) -> list[list[Settings]]:
+    classes = training.observed.classes
+    size = max(1, _MOST_CELLS // (n_rows * (1 if classes is None else len(classes))))
+    return [members[start : start + size] for start in range(0, len(members), size)]

@@ -1,0 +1,151 @@
+"""The search over a grid: every cell, or a random sample that may stop early."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+from numbers import Real
+from typing import Any
+
+from sklearn.utils._param_validation import Interval, validate_params
+
+from weald import _settings
+from weald._tuning.candidates import MOST_DRAWN, Grid, Params
+from weald._tuning.families import families
+from weald._tuning.result import Tuning
+from weald._tuning.search import Search
+
+# A random search checks and groups this many candidates at a time, so that it starts promptly.
+_WINDOW = 256
+
+
+@validate_params(  # type: ignore[untyped-decorator]
+    {
+        "n_iter": [_settings.count_from(1), None],
+        "max_time": [Interval(Real, 0, None, closed="both"), None],
+        "patience": [_settings.count_from(1), None],
+        "tol": [Interval(Real, 0, None, closed="left")],
+        "repeats": [_settings.count_from(1)],
+        "random_state": _settings.GROWTH_CONSTRAINTS["random_state"],
+    },
+    prefer_skip_nested_validation=False,
+)
+def tune(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    grid: Any,
+    n_iter: int | None = None,
+    max_time: float | None = None,
+    patience: int | None = None,
+    tol: float = 0.005,
+    scoring: Any = None,
+    cv: Any = None,
+    validation: Any = None,
+    repeats: int = 1,
+    random_state: _settings.RandomState = None,
+    *,
+    sample_weight: Any = None,
+    groups: Any = None,
+    exposure: Any = None,
+) -> Tuning:
+    """Find the settings of a forest or a tree that give the least error.
+
+    A forest is scored out of bag, and a tree by the least cross-validated error in its cp table.
+    Every cell of the grid is tried, unless `n_iter`, `max_time` or `patience` makes it a random
+    search. On Ctrl-C it warns, and returns the candidates that were finished.
+
+    Parameters
+    ----------
+    estimator : forest or tree
+        Supplies the other settings, the seed that all candidates share, and `progress`. It is not
+        changed.
+    X, y
+        As for the estimator's `fit`.
+    grid : dict or list of dict
+        The values to try for each parameter. A random search also takes scipy's distributions.
+    n_iter : int, optional
+        The most candidates to try.
+    max_time : float, optional
+        The seconds after which to stop, once a candidate is finished. The best is then fitted.
+    patience : int, optional
+        Stop after this many candidates in a row without a gain of `tol`.
+    tol : float, default=0.005
+        The fall in error that counts as a gain, as a share of the error at the last gain.
+    scoring : str or callable, optional
+        A scikit-learn scorer. `error` is then the loss for a "neg_" scorer, 1 - score for the
+        others, and the negated score for a plain function. By default it is the mean squared
+        error, or the share misclassified.
+    cv : int, splitter, array of fold numbers or list of (train, test), optional
+        Score on held-out folds, as `cross_val_score` does.
+    validation : float, (X, y) or frame, optional
+        Score on a random share of the rows, or on another table.
+    repeats : int, default=1
+        The trials of each candidate. Each has the next seed, and new random splits.
+    random_state : int, RandomState or Generator, optional
+        Decides the random candidates and splits, and seeds an estimator that has no seed.
+    sample_weight, groups, exposure : array-like or str, optional
+        As for the estimator's `fit`. No split that is made here divides a group.
+
+    Returns
+    -------
+    Tuning
+        `table`, `best_params`, `best_estimator` and `trials`.
+
+    Examples
+    --------
+    >>> import weald
+    >>> X, y = [[1], [2], [3], [4]] * 20, [1, 2, 3, 4] * 20
+    >>> grid = {"max_depth": [1, 3], "min_samples_split": [2, 70]}
+    >>> weald.tune(weald.RandomForestRegressor(20), X, y, grid, random_state=0).best_params
+    {'max_depth': 3, 'min_samples_split': 2}
+    """
+    space = Grid(grid)
+    search = Search(
+        estimator,
+        X,
+        y,
+        scoring=scoring,
+        cv=cv,
+        validation=validation,
+        repeats=repeats,
+        random_state=random_state,
+        sample_weight=sample_weight,
+        groups=groups,
+        exposure=exposure,
+        max_time=max_time,
+    )
+    if n_iter is None and max_time is None and patience is None:
+        candidates, count = space.cells(), space.size or 0
+        window = count
+    else:
+        for params in space.witnesses(search.seed):
+            search.candidate(params)
+        count = min(n_iter or MOST_DRAWN, space.size or 2**32)
+        candidates, window = space.sample(count, search.seed), _WINDOW
+
+    with search.running(count):
+        bar, last_gain = math.inf, -1
+        for place, error in enumerate(_errors(search, candidates, window)):
+            if error < bar:
+                bar, last_gain = error - tol * abs(error), place
+            elif place - last_gain == patience and place + 1 < count:
+                # Later candidates that shared a fit would make the result depend on the sharing.
+                search.outcomes = {at: search.outcomes[at] for at in range(place + 1)}
+                search.stopped = "patience"
+                break
+        else:
+            search.stopped = None if count == space.size else "n_iter"
+    return search.result()
+
+
+def _errors(search: Search, candidates: Iterator[Params], window: int) -> Iterator[float]:
+    """Yield each candidate's error. Reaching one scores all those that can share its fit."""
+    start = 0
+    while batch := list(islice(candidates, window)):
+        models = [search.candidate(params) for params in batch]
+        family_of = {at: kin for kin in families(models, search.training) for at in kin}
+        for at in range(len(batch)):
+            if start + at not in search.outcomes:
+                search.score({start + kin: (batch[kin], models[kin]) for kin in family_of[at]})
+            yield search.outcomes[start + at].error
+        start += len(batch)

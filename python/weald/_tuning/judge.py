@@ -1,0 +1,95 @@
+"""From a candidate's predictions to its error, by the usual measure or by a scorer."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer
+from sklearn.metrics._scorer import _Scorer
+
+from weald._evaluation import measure
+from weald._model import Model
+from weald._targets import Observed
+from weald._tuning.splits import Split, take, take_rows
+
+Verdict: TypeAlias = tuple[float, float | None]
+"""An error, and the score that it comes from if there is a scorer."""
+
+
+class Judge:
+    """Measures errors, so that lower is better."""
+
+    def __init__(self, scoring: Any, classifies: bool) -> None:
+        if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
+            raise TypeError(f"scoring={scoring!r} is not valid: give one scorer, or its name")
+        self._scorer = get_scorer(scoring)
+        # scikit-learn's scorers ask only for predictions. Any other may look at the model.
+        self.needs_model = not (scoring is None or isinstance(self._scorer, _Scorer))
+        self._perfect = float(isinstance(self._scorer, _Scorer) and self._scorer._sign > 0)
+        name = scoring if isinstance(scoring, str) else "score"
+        if scoring is None:
+            self.name = "error rate" if classifies else "mean squared error"
+        elif name.startswith("neg_"):
+            self.name = name.removeprefix("neg_").replace("_", " ")
+        else:
+            self.name = f"1 - {name}" if self._perfect else f"negated {name}"
+
+    def of_values(self, values: NDArray[np.float64], split: Split) -> Verdict:
+        """Judge a mean or class shares for each row. A row of NaN was never out of bag."""
+        if self._scorer is None:
+            return measure(values, split.observed).error, None
+        X, observed = split.X(), split.observed
+        if len(known := np.flatnonzero(~np.isnan(values[:, 0])).astype(np.uint32)) < len(values):
+            if not len(known):
+                return math.nan, math.nan
+            X, observed, values = take_rows(X, known), take(observed, known), values[known]
+        classes = split.training.observed.classes
+        answers = _Means(X, values) if classes is None else _Shares(X, values, classes)
+        return self._score(answers, X, observed)
+
+    def of_model(self, model: Model[Any], split: Split) -> Verdict:
+        """Judge a fitted model on held-out rows."""
+        if self.needs_model:
+            return self._score(model, split.X(), split.observed)
+        return self.of_values(model._native.predict(split.rows, model._threads), split)
+
+    def _score(self, model: Any, X: Any, observed: Observed) -> Verdict:
+        y = observed.values if observed.classes is None else observed.classes[observed.values]
+        weights = {} if observed.weights is None else {"sample_weight": observed.weights}
+        score = float(self._scorer(model, X, y, **weights))
+        return self._perfect - score, score
+
+
+@dataclass(eq=False, repr=False)
+class _Answers(BaseEstimator):
+    """Stands in for a model before a scorer, with predictions that are already made."""
+
+    X: Any
+    values: NDArray[np.float64]
+
+    def _values(self, X: Any) -> NDArray[np.float64]:
+        if X is not self.X:
+            raise ValueError(
+                "out of bag, a scorer can predict only the X that it is given; pass cv or "
+                "validation to score a whole model"
+            )
+        return self.values
+
+
+class _Means(RegressorMixin, _Answers):
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        return self._values(X).ravel()
+
+
+@dataclass(eq=False, repr=False)
+class _Shares(ClassifierMixin, _Answers):
+    classes_: NDArray[Any]
+
+    def predict(self, X: Any) -> Any:
+        return self.classes_[self._values(X).argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        return self._values(X)

@@ -1,0 +1,167 @@
+"""The rows that candidates are fitted on, and the rows that they are judged on."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import model_selection
+from sklearn.utils import _safe_indexing
+
+from weald._tables import as_rows, collected, column_names, names_among
+from weald._targets import Observed, read_observed, recode
+from weald._training import Training, expect_same_rows
+from weald._weald import Rows
+
+Picks: TypeAlias = NDArray[np.uint32]
+
+# Beyond this many cells in all, a split's table is made again each time that it is needed.
+_MOST_CELLS_KEPT = 1 << 25
+
+
+@dataclass(frozen=True)
+class Split:
+    """What one fit is grown on, and what it predicts."""
+
+    training: Training
+    rows: Rows
+    observed: Observed
+    X: Callable[[], Any]
+    """The same rows as the user holds them, for a scorer."""
+    is_held_out: bool = True
+    """If not, the rows are the training table, and the model must hold some out itself."""
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """The splits over which one trial is averaged."""
+
+    seed_step: int
+    splits: list[Callable[[], Split]]
+
+
+@dataclass(frozen=True)
+class Source:
+    """The table of a search, as given and as encoded."""
+
+    X: Any
+    training: Training
+    groups: NDArray[np.intp] | None
+    threads: int
+
+    def whole(self, repeats: int) -> list[Repeat]:
+        """No rows are held out."""
+        rows, observed = self.training.dataset.pick(None), self.training.observed
+        return _same(Split(self.training, rows, observed, lambda: self.X, False), repeats)
+
+    def validated(self, validation: Any, weight: Any, repeats: int, seed: int) -> list[Repeat]:
+        """A share of the rows is held out at random, or another table is given."""
+        if not isinstance(validation, Real):
+            return _same(self._given(validation, weight), repeats)
+        if not 0 < float(validation) < 1:
+            raise ValueError(f"validation={validation!r} is not valid: use a share between 0 and 1")
+        kind = model_selection.ShuffleSplit
+        if self.groups is not None:
+            kind = model_selection.GroupShuffleSplit
+        elif self._can_stratify(validation):
+            kind = model_selection.StratifiedShuffleSplit
+        pairs = self._pairs(kind(repeats, test_size=validation, random_state=seed % 2**32))
+        return [Repeat(step, [split]) for step, split in enumerate(self._lazily(pairs, 1))]
+
+    def folded(self, cv: Any, repeats: int, seed: int) -> list[Repeat]:
+        """Folds make up one repeat together. Splits whose test rows overlap are a repeat each."""
+        cv = list(cv) if isinstance(cv, Iterator) else cv
+        plan = []
+        for step in range(repeats):
+            shuffle = None if repeats == 1 else (seed + step) % 2**32
+            pairs = self._pairs(self._splitter(cv, shuffle))
+            splits = self._lazily(pairs, repeats)
+            overlap = np.bincount(np.concatenate([test for _, test in pairs])).max() > 1
+            plan += [Repeat(step, [one]) for one in splits] if overlap else [Repeat(step, splits)]
+        return plan
+
+    def _splitter(self, cv: Any, shuffle: int | None) -> Any:
+        if isinstance(cv, Integral):
+            if int(cv) < 2:
+                raise ValueError(f"cv={cv!r} is not valid: use 2 or more folds, or a splitter")
+            kind = model_selection.KFold
+            if self.groups is not None:
+                kind = model_selection.GroupKFold
+            elif self.training.observed.classes is not None:
+                kind = model_selection.StratifiedKFold
+            return kind(int(cv), shuffle=shuffle is not None, random_state=shuffle)
+        if hasattr(cv, "dtype") or (isinstance(cv, list) and cv and isinstance(cv[0], Integral)):
+            if len(cv) != (n_rows := self.training.dataset.n_rows):
+                raise ValueError(f"cv has {len(cv)} fold numbers for {n_rows} rows")
+            return model_selection.PredefinedSplit(np.unique(cv, return_inverse=True)[1])
+        return model_selection.check_cv(cv)
+
+    def _can_stratify(self, share: Any) -> bool:
+        observed = self.training.observed
+        if observed.classes is None:
+            return False
+        return bool(np.bincount(observed.values).min() * min(share, 1 - share) >= 1)
+
+    def _pairs(self, splitter: Any) -> list[tuple[Picks, Picks]]:
+        y = self.training.observed.values
+        rows = np.arange(len(y), dtype=np.uint32)
+        splits = splitter.split(rows[:, None], y, self.groups)
+        try:
+            pairs = [(rows[train], rows[test]) for train, test in splits]
+        except IndexError as error:
+            raise ValueError(f"cv must list (train, test) row numbers of X: {error}") from None
+        if not pairs or not all(len(side) for pair in pairs for side in pair):
+            raise ValueError("cv must give at least one split, and rows on both sides of each")
+        return pairs
+
+    def _lazily(self, pairs: list[tuple[Picks, Picks]], times: int) -> list[Callable[[], Split]]:
+        dataset = self.training.dataset
+        cells = times * len(pairs) * dataset.n_rows * len(dataset.schema.names)
+        makers = (partial(self._split, *pair) for pair in pairs)
+        return [cache(make) if cells <= _MOST_CELLS_KEPT else make for make in makers]
+
+    def _split(self, train: Picks, test: Picks) -> Split:
+        dataset, observed = self.training.dataset, self.training.observed
+        training = replace(
+            self.training, dataset=dataset.take(train, self.threads), observed=take(observed, train)
+        )
+        X = cache(lambda: take_rows(self.X, test))
+        return Split(training, dataset.pick(test), take(observed, test), X)
+
+    def _given(self, validation: Any, weight: Any) -> Split:
+        training, classes = self.training, self.training.observed.classes
+        is_pair = isinstance(validation, tuple | list) and len(validation) == 2
+        X, y = validation if is_pair else (validation, training.target_name)
+        X = collected(X)
+        if not is_pair and (y is None or column_names(X) is None):
+            raise ValueError(
+                "validation must be a share of the rows, a pair (X, y), or where y is given by "
+                "name, a frame with that column"
+            )
+        weight = weight if set(names_among(weight)) & set(column_names(X) or ()) else None
+        observed = read_observed(X, y, weight, classify=classes is not None)
+        rows = as_rows(X, training.dataset.schema, names_among(y, weight))
+        expect_same_rows(rows.n_rows, observed)
+        if rows.n_rows == 0:
+            raise ValueError("validation has 0 rows; errors can be measured only on at least one")
+        observed = observed if classes is None else recode(observed, classes)
+        return Split(training, rows, observed, lambda: X)
+
+
+def take(observed: Observed, rows: Picks) -> Observed:
+    """The targets of some rows, with all the classes of the whole."""
+    weights = None if observed.weights is None else observed.weights[rows]
+    native = observed.native.take(rows)
+    return replace(observed, values=observed.values[rows], weights=weights, native=native)
+
+
+def take_rows(X: Any, rows: Picks) -> Any:
+    """Some rows of any kind of table."""
+    return _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, rows.astype(np.intp))
+
+
+def _same(split: Split, repeats: int) -> list[Repeat]:
+    return [Repeat(step, [lambda: split]) for step in range(repeats)]

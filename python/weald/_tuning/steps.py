@@ -1,0 +1,117 @@
+"""The step search over the features that a forest tries at each split."""
+
+import math
+from numbers import Real
+from typing import Any
+
+from sklearn.utils._param_validation import Interval, validate_params
+
+from weald import _settings
+from weald._forest_base import BaseForest
+from weald._tuning.families import settings_of
+from weald._tuning.result import Tuning
+from weald._tuning.search import Search
+from weald._weald import Forest
+
+
+@validate_params(  # type: ignore[untyped-decorator]
+    {
+        "start": [_settings.count_from(1), None],
+        "step": [Interval(Real, 1, None, closed="neither")],
+        "improve": [Interval(Real, None, None, closed="neither")],
+        "repeats": [_settings.count_from(1)],
+        "random_state": _settings.GROWTH_CONSTRAINTS["random_state"],
+    },
+    prefer_skip_nested_validation=False,
+)
+def tune_max_features(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    start: int | None = None,
+    step: float = 2,
+    improve: float = 0.05,
+    *,
+    scoring: Any = None,
+    cv: Any = None,
+    validation: Any = None,
+    repeats: int = 1,
+    random_state: _settings.RandomState = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+) -> Tuning:
+    """Step a forest's `max_features` down and then up, while its out-of-bag error falls.
+
+    Parameters
+    ----------
+    estimator : forest
+        Supplies the other settings, and the seed that all candidates share. It is not changed.
+    X, y
+        As for the estimator's `fit`.
+    start : int, optional
+        The first count of features. By default, the one that the estimator would use.
+    step : float, default=2
+        The factor of each step. Counts are rounded towards `start`, but move by at least one.
+    improve : float, default=0.05
+        The share by which a step must cut the error for another to follow in that direction.
+    scoring, cv, validation, repeats, random_state, sample_weight, groups
+        As for `tune`.
+
+    Returns
+    -------
+    Tuning
+        `table`, `best_params`, `best_estimator` and `trials`.
+
+    Examples
+    --------
+    >>> import numpy as np, weald
+    >>> X = np.random.default_rng(0).random((200, 6))
+    >>> forest = weald.RandomForestRegressor(50, random_state=0)
+    >>> weald.tune_max_features(forest, X, X[:, 0]).trials["max_features"].to_list()
+    [2, 1, 4, 6]
+    """
+    if not isinstance(estimator, BaseForest):
+        raise TypeError(f"estimator must be one of weald's forests, not {estimator!r:.80}")
+    search = Search(
+        estimator,
+        X,
+        y,
+        scoring=scoring,
+        cv=cv,
+        validation=validation,
+        repeats=repeats,
+        random_state=random_state,
+        sample_weight=sample_weight,
+        groups=groups,
+    )
+    training = search.training
+
+    def resolved(**params: Any) -> int:
+        settings = settings_of(search.candidate(params), training)
+        return Forest.check(training.dataset, training.observed.native, settings)[1]
+
+    def error_at(count: int) -> float:
+        place, params = len(search.outcomes), {"max_features": count}
+        search.score({place: (params, search.candidate(params))})
+        return search.outcomes[place].error
+
+    most = max(resolved(max_features=None), 1)
+    if start is not None and start > most:
+        raise ValueError(f"start={start} is not valid: X has {most} features, so use 1 to {most}")
+    start = int(start or max(resolved(), 1))
+    down, up = [start], [start]
+    while down[-1] > 1:
+        down.append(min(math.ceil(round(down[-1] / step, 9)) or 1, down[-1] - 1))
+    while up[-1] < most:
+        up.append(max(math.floor(round(min(up[-1] * step, most), 9)), up[-1] + 1))
+
+    with search.running(len(down) + len(up) - 1):
+        first = error_at(start)
+        for counts in (down, up):
+            last = first
+            for count in counts[1:]:
+                error = error_at(count)
+                if not last - error > improve * abs(last):
+                    break
+                last = error
+    return search.result()

@@ -1,0 +1,73 @@
+//! Some of the rows of a training table, for one side of a split.
+
+use std::sync::Arc;
+
+use super::dataset::Dataset;
+use super::rows::Rows;
+use super::schema::Schema;
+use super::target::{Outcome, Target};
+use crate::{Error, Result};
+
+/// Rows of a [`Dataset`], in a given order. [`Dataset::from_rows`] ranks them among themselves, so
+/// that a model fitted on them owes nothing to the others.
+pub struct Subset {
+    dataset: Arc<Dataset>,
+    rows: Vec<u32>,
+}
+
+impl Subset {
+    /// Picks rows by position. They may repeat.
+    pub fn new(dataset: Arc<Dataset>, rows: Vec<u32>) -> Result<Self> {
+        expect_within(&rows, dataset.n_rows())?;
+        Ok(Self { dataset, rows })
+    }
+}
+
+impl Rows for Subset {
+    fn schema(&self) -> &Arc<Schema> {
+        self.dataset.schema()
+    }
+
+    fn n_rows(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn read(&self, feature: usize, start: usize, out: &mut [f64]) {
+        let column = &self.dataset.columns()[feature];
+        for (cell, &row) in out.iter_mut().zip(&self.rows[start..]) {
+            *cell = column.value(column.rank(row));
+        }
+    }
+}
+
+impl Target {
+    /// The targets, weights and groups of some rows. It keeps every class.
+    pub fn take(&self, rows: &[u32]) -> Result<Self> {
+        fn pick<T: Copy>(cells: &[T], rows: &[u32]) -> Vec<T> {
+            rows.iter().map(|&row| cells[row as usize]).collect()
+        }
+        expect_within(rows, self.values().len())?;
+        let values = pick(self.values(), rows);
+        let mut part = match self.outcome() {
+            Outcome::Number => Self::numbers(values)?,
+            Outcome::Classes(labels) => {
+                let codes: Vec<_> = values.iter().map(|&class| class as u32).collect();
+                Self::classes(&codes, labels.clone())?
+            }
+        };
+        if let Some(weights) = self.weights() {
+            part = part.weighted(pick(weights, rows))?;
+        }
+        match self.groups() {
+            Some(groups) => part.grouped(&pick(groups, rows)),
+            None => Ok(part),
+        }
+    }
+}
+
+fn expect_within(rows: &[u32], n_rows: usize) -> Result<()> {
+    match rows.iter().find(|&&row| row as usize >= n_rows) {
+        Some(row) => Err(Error::Data(format!("row {row} is beyond the {n_rows} rows of X"))),
+        None => Ok(()),
+    }
+}
