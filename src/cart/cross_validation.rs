@@ -73,11 +73,11 @@ impl Validation<'_> {
         if sample.is_empty() || held_out.is_empty() {
             return Ok((0.0, Vec::new()));
         }
-        let weight = |draws: &[Draw]| draws.iter().map(|draw| self.case_weight(draw)).sum::<f64>();
         let prior = self.prior.and_then(|whole| self.fit.root(&sample).1.or(Some(whole)));
-        let unit = self.mean_risk * weight(&sample);
-        let grown = self.fit.grow(&mut sample, unit, prior, Purpose::Score)?;
-        Ok((weight(&held_out), self.steps(grown, prior, &mut held_out)?))
+        let unit = self.mean_risk * self.fit.case_weight(&sample);
+        let cp = self.prices.last().copied();
+        let grown = self.fit.grow(&mut sample, cp, unit, prior, Purpose::Score)?;
+        Ok((self.fit.case_weight(&held_out), self.steps(grown, prior, &mut held_out)?))
     }
 
     /// A node is a leaf from the table row that first splits its parent to the one that first splits
@@ -101,7 +101,11 @@ impl Validation<'_> {
                     let row = draw.row as usize;
                     let exposure = target.weight(row) / self.fit.cases.weight(row);
                     let loss = exposure * loss(draw.target) / self.mean_risk;
-                    add(&mut sums, [loss, loss * loss], self.case_weight(draw));
+                    add(
+                        &mut sums,
+                        [loss, loss * loss],
+                        f64::from(draw.count) * self.fit.cases.weight(row),
+                    );
                 }
                 add(&mut steps[from], sums, 1.0);
                 add(&mut steps[until], sums, -1.0);
@@ -116,10 +120,6 @@ impl Validation<'_> {
             }
         }
         Ok(steps)
-    }
-
-    fn case_weight(&self, draw: &Draw) -> f64 {
-        f64::from(draw.count) * self.fit.cases.weight(draw.row as usize)
     }
 }
 

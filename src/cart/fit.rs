@@ -42,18 +42,24 @@ impl DecisionTree {
 
         let mut sample = fit.draws(vec![1; dataset.n_rows()]);
         let (root_risk, prior) = fit.root(&sample);
-        let grown = fit.grow(&mut sample, root_risk, prior, Purpose::Keep)?;
+        let grown = fit.grow(&mut sample, settings.cp, root_risk, prior, Purpose::Keep)?;
         let keeps = |fork: &Fork| settings.cp.is_none_or(|cp| survives(fork.complexity, cp));
         let (tree, forks) = prune::cut(&grown.tree, &grown.stats, grown.forks, keeps);
         let mut model = Self::new(dataset.schema(), target.outcome(), settings, tree, forks, prior);
-        model.tabulate();
-        cross_validation::score(&fit, &rounds, root_risk, prior, &mut model.cp_table)?;
-        Ok(model)
+        let stats = model.tabulate();
+        let Self { tree, forks, cp_table, .. } = &mut model;
+        let (imitated, scored) = rayon::join(
+            || fit.imitate_tree((tree, &stats), forks, &sample),
+            || cross_validation::score(&fit, &rounds, root_risk, prior, cp_table),
+        );
+        imitated.and(scored).map(|()| model)
     }
 
-    pub(super) fn tabulate(&mut self) {
-        let cp = self.settings.cp.unwrap_or(0.0);
-        self.cp_table = prune::cp_table(&self.tree, &self.forks, &self.stats().deviances, cp);
+    /// Fills in the cp table, and returns the statistics that it came from.
+    pub(super) fn tabulate(&mut self) -> NodeStats {
+        let (cp, stats) = (self.settings.cp.unwrap_or(0.0), self.stats());
+        self.cp_table = prune::cp_table(&self.tree, &self.forks, &stats.deviances, cp);
+        stats
     }
 }
 
@@ -86,6 +92,11 @@ impl Fit<'_> {
         draws
     }
 
+    /// The weight of some draws as cases.
+    pub fn case_weight(&self, draws: &[Draw]) -> f64 {
+        self.settings.growth.problem(self.dataset, self.cases, Role::Alone).total_weight(draws)
+    }
+
     /// The risk of a sample, and the prior on its rates if it has any events.
     pub fn root(&self, sample: &[Draw]) -> (f64, Option<Prior>) {
         let problem = self.settings.growth.problem(self.dataset, self.target, Role::Alone);
@@ -100,14 +111,18 @@ impl Fit<'_> {
     pub fn grow(
         &self,
         sample: &mut [Draw],
+        cp: Option<f64>,
         unit: f64,
         prior: Option<Prior>,
         purpose: Purpose,
     ) -> Result<Grown> {
         let Self { dataset, target, settings, .. } = *self;
-        let (growth, price) = (&settings.growth, settings.cp.map(|cp| cp * unit));
-        let new_policy = || Cart::new(dataset, self.cases, settings, price, prior, purpose);
-        let branches = Branches { dataset, target, growth, new_policy };
+        let growth = &settings.growth;
+        // Stopping early must not free leaves of a limited number for other branches.
+        let price = cp.filter(|_| growth.max_leaf_nodes.is_none()).map(|cp| cp * unit);
+        let new_policy = || Cart::new(self, price, prior, purpose);
+        let threads = if purpose == Purpose::Keep { rayon::current_num_threads() } else { 1 };
+        let branches = Branches { dataset, target, growth, threads, new_policy };
         let (tree, policies) = branches.grow(sample, random::derive(settings.seed, 1))?;
         let mut forks: Vec<_> = policies.into_iter().flat_map(|policy| policy.forks).collect();
         let stats = tree.stats(growth.criterion);

@@ -13,6 +13,7 @@ mod fit;
 mod folds;
 mod fork;
 mod from_forest;
+mod gaps;
 mod model;
 mod outline;
 mod policy;
@@ -20,6 +21,7 @@ mod predict;
 mod prune;
 mod risk;
 mod settings;
+mod surrogates;
 pub mod survival;
 mod weakest_link;
 

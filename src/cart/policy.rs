@@ -3,23 +3,23 @@
 
 use rayon::prelude::*;
 
-use super::agreement::{Division, Imitator};
+use super::fit::Fit;
 use super::fork::{Fork, Question, Test, cell};
+use super::gaps::{GapSearcher, better};
 use super::risk::{self, Prior};
-use super::settings::{Missing, TreeSettings};
+use super::settings::Missing;
+use super::surrogates::Orderer;
 use crate::Result;
-use crate::data::{Dataset, MISSING, Ranked, Rows, Target};
+use crate::data::{MISSING, Ranked, Rows};
 use crate::random::Stream;
-use crate::split::{Choice, Cut, Draw, Problem, Searcher, Summary};
+use crate::split::{Choice, Cut, Draw, Problem, Searcher};
 use crate::tree::{Partitioner, Policy, Rule, Site, Split};
 
-/// Gains from separate searches are tied when they are this close.
-const TIE: f64 = 1e-10;
 /// Near the root there are too few branches for the threads, so a node with this share of the
-/// table, and this many rows, shares out its features.
-const CROWN_SHARE: usize = 4;
-const CROWN_ROWS: usize = 1 << 15;
-/// They go in hands of a fixed size, so that the result is the same on any number of threads.
+/// table shares out its features, if that gives each hand this many cells.
+const CROWN_SHARE: usize = 2;
+const CROWN_CELLS: usize = 1 << 17;
+/// Hands are of a fixed size, so that the result is the same on any number of threads.
 const MOST_HANDS: usize = 8;
 const SMALLEST_HAND: usize = 4;
 
@@ -36,62 +36,29 @@ pub(super) enum Purpose {
 pub(super) struct Cart<'a> {
     /// The branch's splits, in the order in which they were made.
     pub forks: Vec<Fork>,
-    cases: &'a Target,
-    settings: &'a TreeSettings,
+    fit: &'a Fit<'a>,
     /// The risk that a split must save.
     price: Option<f64>,
     prior: Option<Prior>,
     purpose: Purpose,
-    candidates: Vec<u32>,
-    crown_rows: usize,
-    gaps: GapSearcher,
-    imitator: Imitator,
+    /// Made when first needed.
+    gaps: Option<GapSearcher>,
+    orderer: Orderer,
 }
 
 impl<'a> Cart<'a> {
-    pub fn new(
-        dataset: &Dataset,
-        cases: &'a Target,
-        settings: &'a TreeSettings,
-        price: Option<f64>,
-        prior: Option<Prior>,
-        purpose: Purpose,
-    ) -> Self {
-        let crown_rows = match purpose {
-            Purpose::Keep => CROWN_ROWS.max(dataset.n_rows() / CROWN_SHARE),
-            Purpose::Score => usize::MAX,
-        };
-        Self {
-            forks: Vec::new(),
-            cases,
-            settings,
-            price,
-            prior,
-            purpose,
-            candidates: dataset.candidates(),
-            crown_rows,
-            gaps: GapSearcher::new(),
-            imitator: Imitator::default(),
-        }
+    pub fn new(fit: &'a Fit, price: Option<f64>, prior: Option<Prior>, purpose: Purpose) -> Self {
+        let (forks, gaps, orderer) = Default::default();
+        Self { forks, fit, price, prior, purpose, gaps, orderer }
     }
 
     /// The size of the hands in which a node shares out its features, if it does.
     fn hand_size(&self, n_draws: usize, n_features: usize) -> Option<usize> {
         let size = n_features.div_ceil(MOST_HANDS).max(SMALLEST_HAND);
-        (n_draws >= self.crown_rows && size < n_features).then_some(size)
-    }
-
-    fn add_surrogates(&mut self, fork: &mut Fork, division: &Division) -> Result<()> {
-        let most = self.settings.max_surrogates;
-        fork.surrogates = match self.hand_size(division.draws.len(), self.candidates.len()) {
-            None => self.imitator.search(division, &self.candidates, most)?,
-            Some(size) => {
-                let search = |hand| Imitator::default().search(division, hand, most);
-                let hands = self.candidates.par_chunks(size).map(search);
-                Imitator::merge(hands.collect::<Result<_>>()?, most)
-            }
-        };
-        Ok(())
+        let is_crown = n_draws >= self.fit.dataset.n_rows() / CROWN_SHARE
+            && n_draws * size >= CROWN_CELLS
+            && self.purpose == Purpose::Keep;
+        (is_crown && size < n_features).then_some(size)
     }
 }
 
@@ -111,19 +78,28 @@ impl Policy for Cart<'_> {
         features: &[u32],
         stream: &mut Stream,
     ) -> Result<Option<Choice>> {
-        let missing = self.settings.missing;
+        let missing = self.fit.settings.missing;
+        let search = |searcher: &mut _, gaps: &mut Option<_>, hand, stream: &mut _| match missing {
+            Missing::Learn => Searcher::search(searcher, site.problem, site.draws, hand, stream),
+            Missing::Surrogate => {
+                gaps.get_or_insert_with(GapSearcher::new).search(searcher, site, hand, stream)
+            }
+        };
         let Some(size) = self.hand_size(site.draws.len(), features.len()) else {
-            return self.gaps.search(searcher, site, missing, features, stream);
+            return search(searcher, &mut self.gaps, features, stream);
         };
         let hands: Vec<_> = features.chunks(size).map(|hand| (hand, stream.key())).collect();
         let begin = || {
             let mut searcher = Searcher::new(fearless_simd::Level::new());
             searcher.begin(site.problem, site.summary, site.draws, site.bounds);
-            (searcher, GapSearcher::new())
+            (searcher, None)
         };
-        let choices = hands.into_par_iter().map_init(begin, |(searcher, gaps), (hand, key)| {
-            gaps.search(searcher, site, missing, hand, &mut Stream::new(key))
-        });
+        // Beginning costs as much as a feature does, so each thread takes a run of hands.
+        let run = hands.len() / rayon::current_num_threads();
+        let choices =
+            hands.into_par_iter().with_min_len(run).map_init(begin, |memory, (hand, key)| {
+                search(&mut memory.0, &mut memory.1, hand, &mut Stream::new(key))
+            });
         Ok(choices.collect::<Result<Vec<_>>>()?.into_iter().fold(None, better))
     }
 
@@ -134,7 +110,7 @@ impl Policy for Cart<'_> {
         draws: &mut [Draw],
         choice: &Choice,
     ) -> Result<(usize, Split)> {
-        let (column, missing) = (problem.column(choice.feature), self.settings.missing);
+        let (column, missing) = (problem.column(choice.feature), self.fit.settings.missing);
         let n_known = match missing == Missing::Surrogate && column.has_missing {
             true => partitioner.divide(draws, |draw| column.rank(draw.row) == MISSING),
             false => draws.len(),
@@ -142,16 +118,12 @@ impl Policy for Cart<'_> {
         let (mut n_left, split) = partitioner.apply(problem, &mut draws[..n_known], choice);
         let sides = [&draws[..n_left], &draws[n_left..n_known]];
         let mut fork = describe(&split, choice, column, sides, self.purpose);
-        if missing == Missing::Surrogate || self.purpose == Purpose::Keep {
-            let (columns, feature) = (problem.columns, choice.feature);
-            let division = Division::new(columns, self.cases, feature, draws, n_left, n_known);
-            if missing == Missing::Surrogate {
-                fork.missing_left = division.weights[0] >= division.weights[1];
-            }
-            // Held-out rows come from the same table, so they need no stand-in for a full column.
-            if self.purpose == Purpose::Keep || column.has_missing || column.categorical {
-                self.add_surrogates(&mut fork, &division)?;
-            }
+        if missing == Missing::Surrogate {
+            // A held-out row may also bring a level that the node never met.
+            let searches =
+                column.has_missing || (column.categorical && self.purpose == Purpose::Score);
+            let ends = [n_left, n_known];
+            self.fit.imitate_split(&mut fork, draws, ends, searches, &mut self.orderer)?;
         }
         if n_known < draws.len() {
             // Three ascending runs, which a stable sort merges in linear time.
@@ -217,61 +189,5 @@ fn describe(
         gain: choice.gain,
         complexity: 0.0,
         surrogates: Vec::new(),
-    }
-}
-
-/// The choice that gains more, or on a tie the one on the earlier column.
-fn better(a: Option<Choice>, b: Option<Choice>) -> Option<Choice> {
-    let (Some(first), Some(second)) = (&a, &b) else { return a.or(b) };
-    let is_tied = (first.gain - second.gain).abs() <= TIE * first.gain;
-    let first_wins =
-        if is_tied { first.feature < second.feature } else { first.gain > second.gain };
-    if first_wins { a } else { b }
-}
-
-/// Working memory for scoring a feature on the rows that have it.
-struct GapSearcher {
-    draws: Vec<Draw>,
-    summary: Summary,
-    searcher: Searcher,
-}
-
-impl GapSearcher {
-    fn new() -> Self {
-        let searcher = Searcher::new(fearless_simd::Level::new());
-        Self { draws: Vec::new(), summary: Summary::default(), searcher }
-    }
-
-    /// The best split under either rule for missing values. `whole` has begun on all the draws.
-    fn search(
-        &mut self,
-        whole: &mut Searcher,
-        site: Site,
-        missing: Missing,
-        features: &[u32],
-        stream: &mut Stream,
-    ) -> Result<Option<Choice>> {
-        let Site { problem, draws, .. } = site;
-        if missing == Missing::Learn {
-            return whole.search(problem, draws, features, stream);
-        }
-        let (gapped, full): (Vec<_>, Vec<_>) =
-            features.iter().partition(|&&feature| problem.column(feature).has_missing);
-        let mut best = whole.search(problem, draws, &full, stream)?;
-        for feature in gapped {
-            let column = problem.column(feature);
-            self.draws.clear();
-            self.draws.extend(draws.iter().filter(|draw| column.rank(draw.row) != MISSING));
-            if self.draws.is_empty() {
-                continue;
-            }
-            self.summary.measure(problem, &self.draws);
-            if !self.summary.is_pure() && self.summary.draws / 2 >= problem.min_leaf {
-                self.searcher.begin(problem, &self.summary, &self.draws, site.bounds);
-                best =
-                    better(best, self.searcher.search(problem, &self.draws, &[feature], stream)?);
-            }
-        }
-        Ok(best)
     }
 }

@@ -12,11 +12,16 @@ use crate::Result;
 use crate::data::{Dataset, Target};
 use crate::split::{Draw, Role};
 
+/// Enough to even out branches of unlike depth. Each task pays for new working memory.
+const TASKS_PER_THREAD: usize = 8;
+
 /// The growth of a tree that stands alone.
 pub(crate) struct Branches<'a, F> {
     pub dataset: &'a Dataset,
     pub target: &'a Target,
     pub growth: &'a Growth,
+    /// The number of threads to keep busy. It has no effect on the tree.
+    pub threads: usize,
     /// Makes a policy for each branch.
     pub new_policy: F,
 }
@@ -32,6 +37,8 @@ struct Place {
 /// What the tasks of one tree share.
 struct Shared<P> {
     sample_weight: f64,
+    /// In a branch that gets its own task.
+    fewest_draws: usize,
     n_branches: AtomicUsize,
     finished: Sender<Result<(Place, Builder, P)>>,
 }
@@ -41,9 +48,15 @@ impl<P: Policy + Send, F: Fn() -> P + Sync> Branches<'_, F> {
     /// they saw. That order varies from run to run, though the tree does not: [`Tree::cut`]
     /// numbers its nodes afresh.
     pub fn grow(&self, sample: &mut [Draw], key: u64) -> Result<(Tree, Vec<P>)> {
-        let sample_weight = sample.iter().map(|draw| self.target.weight(draw.row as usize)).sum();
+        let sample_weight =
+            self.growth.problem(self.dataset, self.target, Role::Alone).total_weight(sample);
+        let fewest_draws = match self.threads {
+            1 => usize::MAX,
+            threads => sample.len() / (TASKS_PER_THREAD * threads),
+        };
         let (finished, receiver) = channel();
-        let shared = Shared { sample_weight, n_branches: AtomicUsize::new(1), finished };
+        let shared =
+            Shared { sample_weight, fewest_draws, n_branches: AtomicUsize::new(1), finished };
         let root = Bud::root(sample, key);
         rayon::scope(|scope| self.grow_branch(scope, &shared, Place::default(), root));
 
@@ -66,9 +79,12 @@ impl<P: Policy + Send, F: Fn() -> P + Sync> Branches<'_, F> {
         place: Place,
         root: Bud<'s>,
     ) {
-        let Self { dataset, target, growth, new_policy } = self;
+        let Self { dataset, target, growth, new_policy, .. } = self;
         let mut grower = Grower::with_policy(dataset, target, growth, Role::Alone, new_policy());
         let grown = grower.grow_from(root, shared.sample_weight, |mut bud| {
+            if bud.draws.len() < shared.fewest_draws {
+                return Some(bud);
+            }
             let node = std::mem::replace(&mut bud.node, Builder::ROOT);
             let branch = shared.n_branches.fetch_add(1, Relaxed);
             let place = Place { branch, parent: place.branch, node };
