@@ -9,19 +9,13 @@ use std::hint::select_unpredictable;
 
 use super::fork::{Question, Surrogate, Test};
 use crate::data::{MISSING, Ranked};
+use crate::sort::Keyed;
 use crate::split::Draw;
 use crate::tree::between;
 
 /// Agreements this close are tied, and the earlier column or lower threshold wins.
 const TIE: f64 = 1e-10;
 pub(super) const FEWEST_ROWS: usize = 2;
-
-/// A row's rank on one feature, and its place in a sample.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Entry {
-    pub rank: u32,
-    pub place: u32,
-}
 
 /// How a split divided its rows.
 pub(super) struct Division<'a> {
@@ -37,11 +31,11 @@ pub(super) struct Division<'a> {
 
 impl Division<'_> {
     /// A feature's best surrogate, if it would join the `most` that have been `found`. `entries`
-    /// are the placed rows by ascending rank.
+    /// are the placed rows, keyed and sorted by rank.
     pub fn imitate(
         &self,
         (feature, column): (u32, &Ranked),
-        entries: &[Entry],
+        entries: &[Keyed],
         found: &[Surrogate],
         most: usize,
     ) -> Option<Surrogate> {
@@ -49,7 +43,7 @@ impl Division<'_> {
         let (total, majority) = (left + right, left.max(right));
         let bar =
             (found.get(most - 1).map_or(majority / total, |last| last.agreement) + TIE) * total;
-        let n_missing = entries.iter().take_while(|entry| entry.rank == MISSING).count();
+        let n_missing = entries.iter().take_while(|entry| entry.key == MISSING).count();
         let (missing, entries) = entries.split_at(n_missing);
         let (lost, _) = self.tally(missing);
         let totals = [left - lost[0], right - lost[1]];
@@ -67,19 +61,19 @@ impl Division<'_> {
     fn best_threshold(
         &self,
         column: &Ranked,
-        entries: &[Entry],
+        entries: &[Keyed],
         totals: [f64; 2],
         bar: f64,
     ) -> Option<(f64, Test)> {
         let last_cut = entries.len().checked_sub(FEWEST_ROWS).filter(|&cut| cut >= FEWEST_ROWS)?;
         let tie = TIE * (totals[0] + totals[1]);
-        let step = |entry: &Entry| self.weight(entry) * [1.0, -1.0][self.side(entry)];
+        let step = |entry: &Keyed| self.weight(entry) * [1.0, -1.0][self.side(entry)];
         let mut lead: f64 = entries[..FEWEST_ROWS - 1].iter().map(step).sum();
         let (mut to_beat, mut cuts) = ([bar - totals[1], bar - totals[0]], [0; 2]);
         for (pair, cut) in entries[FEWEST_ROWS - 1..=last_cut].windows(2).zip(FEWEST_ROWS..) {
             lead += step(&pair[0]);
             for (side, lead) in [lead, -lead].into_iter().enumerate() {
-                let is_better = (lead > to_beat[side]) & (pair[0].rank != pair[1].rank);
+                let is_better = (lead > to_beat[side]) & (pair[0].key != pair[1].key);
                 cuts[side] = select_unpredictable(is_better, cut, cuts[side]);
                 to_beat[side] = select_unpredictable(is_better, lead + tie, to_beat[side]);
             }
@@ -92,7 +86,7 @@ impl Division<'_> {
             _ => usize::from(weights[1] > weights[0]),
         };
         // The threshold lies before the next value of any row, placed by the split or not.
-        let (low, high) = (entries[cuts[side] - 1].rank, entries[cuts[side]].rank);
+        let (low, high) = (entries[cuts[side] - 1].key, entries[cuts[side]].key);
         let unplaced = self.unplaced.iter().map(|draw| column.rank(draw.row));
         let threshold =
             between(column, low, unplaced.filter(|&rank| rank > low).fold(high, u32::min));
@@ -105,17 +99,17 @@ impl Division<'_> {
     fn best_levels(
         &self,
         column: &Ranked,
-        entries: &[Entry],
+        entries: &[Keyed],
         totals: [f64; 2],
         bar: f64,
     ) -> Option<(f64, Test)> {
         let heavier =
             |[left, right]: [f64; 2]| (left != right).then_some(usize::from(right > left));
         let runs = || {
-            entries.chunk_by(|a, b| a.rank == b.rank).map(|run| {
+            entries.chunk_by(|a, b| a.key == b.key).map(|run| {
                 let (weights, counts) = self.tally(run);
                 let side = heavier(weights).or(heavier(totals)).unwrap_or(1);
-                (run[0].rank, side, weights[side], counts[1 - side])
+                (run[0].key, side, weights[side], counts[1 - side])
             })
         };
         let (weight, misplaced) = runs().fold((0.0, 0), |sum, run| (sum.0 + run.2, sum.1 + run.3));
@@ -129,7 +123,7 @@ impl Division<'_> {
 
     /// The weight and the number of the entries that went each way.
     #[inline]
-    fn tally(&self, entries: &[Entry]) -> ([f64; 2], [usize; 2]) {
+    fn tally(&self, entries: &[Keyed]) -> ([f64; 2], [usize; 2]) {
         let n_right: usize = entries.iter().map(|entry| self.side(entry)).sum();
         let counts = [entries.len() - n_right, n_right];
         let mut weights = counts.map(|count| count as f64);
@@ -141,12 +135,12 @@ impl Division<'_> {
     }
 
     #[inline(always)]
-    pub fn side(&self, entry: &Entry) -> usize {
+    pub fn side(&self, entry: &Keyed) -> usize {
         usize::from(entry.place >= self.middle)
     }
 
     #[inline(always)]
-    fn weight(&self, entry: &Entry) -> f64 {
+    fn weight(&self, entry: &Keyed) -> f64 {
         self.weights.map_or(1.0, |weights| weights[entry.place as usize])
     }
 }

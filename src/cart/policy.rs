@@ -8,10 +8,10 @@ use super::fork::{Fork, Question, Test, cell};
 use super::gaps::{GapSearcher, better};
 use super::risk::{self, Prior};
 use super::settings::Missing;
-use super::surrogates::Orderer;
 use crate::Result;
 use crate::data::{MISSING, Ranked, Rows};
 use crate::random::Stream;
+use crate::sort::Sorter;
 use crate::split::{Choice, Cut, Draw, Problem, Searcher};
 use crate::tree::{Partitioner, Policy, Rule, Site, Split};
 
@@ -43,13 +43,13 @@ pub(super) struct Cart<'a> {
     purpose: Purpose,
     /// Made when first needed.
     gaps: Option<GapSearcher>,
-    orderer: Orderer,
+    sorter: Sorter,
 }
 
 impl<'a> Cart<'a> {
     pub fn new(fit: &'a Fit, price: Option<f64>, prior: Option<Prior>, purpose: Purpose) -> Self {
-        let (forks, gaps, orderer) = Default::default();
-        Self { forks, fit, price, prior, purpose, gaps, orderer }
+        let (forks, gaps, sorter) = Default::default();
+        Self { forks, fit, price, prior, purpose, gaps, sorter }
     }
 
     /// The size of the hands in which a node shares out its features, if it does.
@@ -123,7 +123,7 @@ impl Policy for Cart<'_> {
             let searches =
                 column.has_missing || (column.categorical && self.purpose == Purpose::Score);
             let ends = [n_left, n_known];
-            self.fit.imitate_split(&mut fork, draws, ends, searches, &mut self.orderer)?;
+            self.fit.imitate_split(&mut fork, draws, ends, searches, &mut self.sorter)?;
         }
         if n_known < draws.len() {
             // Three ascending runs, which a stable sort merges in linear time.

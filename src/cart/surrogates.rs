@@ -5,53 +5,36 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::agreement::{Division, Entry, FEWEST_ROWS, admit};
+use super::agreement::{Division, FEWEST_ROWS, admit};
 use super::fit::Fit;
 use super::fork::{Fork, Surrogate, locate};
 use super::settings::Missing;
 use crate::data::Ranked;
-use crate::split::{Draw, Sorter, Span};
+use crate::scratch::Scratch;
+use crate::sort::{Keyed, Sorter};
+use crate::split::Draw;
 use crate::tree::{NodeStats, Tree};
 use crate::{Result, job};
 
 /// Features searched between merges, which bound the candidates that are held.
 const FEATURES_AT_ONCE: usize = 16;
 
-/// Working memory for ordering rows by a feature.
-#[derive(Default)]
-pub(super) struct Orderer {
-    ranks: Vec<u32>,
-    sorter: Sorter,
-    entries: Vec<Entry>,
-    right: Vec<Entry>,
+/// A column's ranks at some draws, in order, each with its place among them.
+fn order<'s>(sorter: &'s mut Sorter, column: &Ranked, draws: &[Draw]) -> &'s mut [Keyed] {
+    let reader = column.reader();
+    sorter.sort(draws.iter().map(|draw| reader.rank(draw.row)), column.n_values() as u32)
 }
 
-impl Orderer {
-    /// Fills `entries`, unless the feature is constant.
-    fn order(&mut self, column: &Ranked, draws: &[Draw]) -> bool {
-        let reader = column.reader();
-        self.ranks.clear();
-        self.ranks.extend(draws.iter().map(|draw| reader.rank(draw.row)));
-        let Some(span) = Span::of(&self.ranks) else { return false };
-        let entry = |&place: &u32| Entry { rank: self.ranks[place as usize], place };
-        self.entries.clear();
-        self.entries.extend(self.sorter.order(&self.ranks, span).iter().map(entry));
-        true
+/// Moves a node's entries that went left to its front. Both sides stay in order.
+fn divide(entries: &mut [Keyed], division: &Division, right: &mut Scratch<Keyed>) {
+    let (right, mut n_right) = (right.take(entries.len()), 0);
+    for at in 0..entries.len() {
+        let entry = entries[at];
+        (entries[at - n_right], right[n_right]) = (entry, entry);
+        n_right += division.side(&entry);
     }
-
-    /// Moves a node's entries that went left to its front. Both sides stay in order.
-    fn divide(&mut self, places: Range<usize>, division: &Division) {
-        let entries = &mut self.entries[places];
-        self.right.resize(self.right.len().max(entries.len()), Entry::default());
-        let mut n_right = 0;
-        for at in 0..entries.len() {
-            let entry = entries[at];
-            (entries[at - n_right], self.right[n_right]) = (entry, entry);
-            n_right += division.side(&entry);
-        }
-        let n_left = entries.len() - n_right;
-        entries[n_left..].copy_from_slice(&self.right[..n_right]);
-    }
+    let n_left = entries.len() - n_right;
+    entries[n_left..].copy_from_slice(&right[..n_right]);
 }
 
 /// A split of the finished tree.
@@ -72,7 +55,7 @@ impl Fit<'_> {
         draws: &[Draw],
         [n_left, n_placed]: [usize; 2],
         searches: bool,
-        orderer: &mut Orderer,
+        sorter: &mut Sorter,
     ) -> Result<()> {
         let (placed, unplaced) = draws.split_at(n_placed);
         let weights = self.case_weights(placed);
@@ -85,9 +68,9 @@ impl Fit<'_> {
         for feature in features.into_iter().filter(|&at| at as usize != fork.question.feature) {
             job::checkpoint()?;
             let column = &self.dataset.columns()[feature as usize];
-            if orderer.order(column, placed)
-                && let Some(surrogate) =
-                    division.imitate((feature, column), &orderer.entries, &fork.surrogates, most)
+            let entries = order(sorter, column, placed);
+            if let Some(surrogate) =
+                division.imitate((feature, column), entries, &fork.surrogates, most)
             {
                 admit(&mut fork.surrogates, surrogate, most);
             }
@@ -110,23 +93,23 @@ impl Fit<'_> {
             return Ok(());
         }
         for features in self.dataset.candidates().chunks(FEATURES_AT_ONCE) {
-            let search = |orderer: &mut Orderer, &feature: &u32| {
+            let search = |(sorter, right): &mut (Sorter, Scratch<Keyed>), &feature: &u32| {
                 let (column, mut found) = (&columns[feature as usize], Vec::new());
-                let stops = if orderer.order(column, sample) { &stops[..] } else { &[] };
-                for Stop { fork, places, division, is_wanted } in stops {
+                let entries = order(sorter, column, sample);
+                for Stop { fork, places, division, is_wanted } in &stops {
                     job::checkpoint()?;
+                    let entries = &mut entries[places.clone()];
                     let Fork { question, surrogates, .. } = &forks[*fork];
                     if *is_wanted && question.feature != feature as usize {
-                        let entries = &orderer.entries[places.clone()];
                         let best = division.imitate((feature, column), entries, surrogates, most);
                         found.extend(best.map(|surrogate| (*fork, surrogate)));
                     }
-                    orderer.divide(places.clone(), division);
+                    divide(entries, division, right);
                 }
                 Ok(found)
             };
             let found: Vec<Vec<(usize, Surrogate)>> =
-                features.par_iter().map_init(Orderer::default, search).collect::<Result<_>>()?;
+                features.par_iter().map_init(Default::default, search).collect::<Result<_>>()?;
             for (fork, surrogate) in found.into_iter().flatten() {
                 admit(&mut forks[fork].surrogates, surrogate, most);
             }

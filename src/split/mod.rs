@@ -33,9 +33,7 @@ mod tests;
 
 pub(crate) use bounds::Bounds;
 pub use criterion::Criterion;
-pub(crate) use groups::Span;
 pub use problem::Splitter;
 pub(crate) use problem::{Draw, Problem, Role};
 pub(crate) use search::{Choice, Cut, Searcher};
-pub(crate) use sort::Sorter;
 pub(crate) use summary::Summary;

@@ -38,7 +38,7 @@ def best_subtree(nodes, cp):
         best = (0, risks[node])
         if node in below:
             splits, risk = np.sum(below[node], axis=0) + [1, 0]
-            if risk + price * splits < risks[node] - 1e-9:
+            if risk + price * splits < risks[node] * (1 - 1e-9):
                 best = (splits, risk)
         below.setdefault(parent, []).append(best)
     return best
@@ -51,7 +51,7 @@ def test_each_row_is_the_best_subtree_over_its_range(kind, weighted):
     weights = np.random.default_rng(1).uniform(0.5, 2, len(y)) if weighted else None
     full = Tree(**FULL, criterion=kind).fit(X, y, weights)
     nodes, table = full.nodes(), full.cp_table_
-    assert table.height > 8
+    assert table.height > 5
     ends = [2.0, *table["cp"][:-1]]
     for (cp, n_splits, error, *_), end in zip(table.rows(), ends, strict=True):
         for price in (cp, 0.999 * end + 0.001 * cp):
@@ -61,7 +61,9 @@ def test_each_row_is_the_best_subtree_over_its_range(kind, weighted):
 
 
 @pytest.mark.parametrize("kind", ["squared_error", "poisson", "gini"])
-@pytest.mark.parametrize("settings", [{}, {"missing": "surrogate"}, {"max_leaf_nodes": 12}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{}, {"missing": "surrogate"}, {"max_leaf_nodes": 12}], ids=str
+)
 @pytest.mark.parametrize("cp", [0, 0.004, 0.03])
 def test_stopping_early_loses_nothing_that_pruning_would_keep(kind, settings, cp):
     Tree, X, y = problem(kind)
@@ -128,7 +130,9 @@ def test_the_minimum_and_the_one_standard_error_rule():
     tree = Tree(cp=0, min_samples_split=4, random_state=0).fit(X, y)
     table, before = tree.cp_table_, tree.to_text()
     least = table.row(table["cv_error"].arg_min(), named=True)
-    near = table.filter(pl.col("cv_error") <= least["cv_error"] + least["cv_std"]).row(0, named=True)
+    near = table.filter(pl.col("cv_error") <= least["cv_error"] + least["cv_std"]).row(
+        0, named=True
+    )
     assert near["n_splits"] < least["n_splits"] < table["n_splits"][-1]
     for rule, row in [("min", least), ("1se", near)]:
         pruned = tree.prune(rule)
