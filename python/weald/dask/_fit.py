@@ -124,7 +124,8 @@ def _grow(client: Client, recipe: BaseForest, shares: list[Future]) -> Forest:
     settings = client.submit(_resolve, shares[0], recipe, pure=False).result()
     n_trees, n_threads = settings["n_trees"], sum(client.nthreads().values()) or 1
     tasks_per_share = math.ceil(TASKS_PER_THREAD * n_threads / len(shares))
-    tasks, results = {}, []
+    tasks: dict[Future, int] = {}
+    results = []
     for share, trees in zip(shares, _divide(range(n_trees), len(shares)), strict=True):
         parts = {
             client.submit(_grow_trees, share, settings, some, recipe.n_jobs, pure=False): len(some)
