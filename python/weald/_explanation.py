@@ -1,5 +1,6 @@
 """SHAP values and partial dependence, for forests and single trees alike."""
 
+import sys
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Protocol, cast
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._columns import as_column, plain_cells
+from weald._columns import as_column, is_instance, plain_cells
 from weald._model import Model, NativeT
 from weald._targets import label_names, per_row
 from weald._training import feature_positions
@@ -102,6 +103,7 @@ class Explainable(Model[NativeT]):
         [{'town': 'Hove', 'prediction': 9.0}, {'town': 'Rye', 'prediction': 5.0}]
         """
         schema, rows, threads = self._native.schema, self._rows(X), self._threads
+        features = [features] if np.isscalar(features) else features
         picks = feature_positions("features", features, schema.names)
         if not isinstance(grid_resolution, Integral) or grid_resolution < 2:
             raise ValueError(f"grid_resolution={grid_resolution!r} is not valid: give 2 or more")
@@ -111,7 +113,7 @@ class Explainable(Model[NativeT]):
             if at in given:
                 axis, values = _given_axis(schema, at, given[at])
             else:
-                axis = Axis.spanning(rows, at, int(grid_resolution), threads)
+                axis = Axis.spanning(rows, at, min(int(grid_resolution), sys.maxsize), threads)
                 values = _series(*axis.values())
             axes.append(axis)
             grid.append(values.alias(schema.names[at]))
@@ -155,6 +157,8 @@ def _given_axis(schema: Schema, feature: int, values: Any) -> tuple[Axis, pl.Ser
     rows, warning = schema.only(feature).rows(Table.from_columns([as_column(name, cells)], True))
     if warning:
         warn(warning)
+    if is_instance(cells, "pandas", "Categorical"):
+        cells = plain_cells(name, np.asarray(cells))
     return Axis.given(schema, feature, rows), pl.Series(cells)
 
 

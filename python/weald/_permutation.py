@@ -1,6 +1,7 @@
 """Permutation importance, for forests."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -64,6 +65,8 @@ class Permutable(Model[Forest]):
         """
         if not isinstance(oob, bool | np.bool_):
             raise TypeError(f"oob={oob!r} is not valid: give True or False")
+        if not isinstance(min_correlation, Real):
+            raise TypeError(f"min_correlation={min_correlation!r} is not valid: give a number")
         rows, observed = self._labelled_rows(X, y, sample_weight)
         names, threads = self._native.schema.names, self._threads
         if isinstance(feature_groups, str) and feature_groups == "correlated":

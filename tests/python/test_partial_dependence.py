@@ -1,6 +1,7 @@
 import datetime as dt
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -48,6 +49,8 @@ def test_given_values_may_be_unordered_repeated_or_missing(forest):
     assert_equals_repeated_prediction(forest, X, ["a", "few"], custom_values=values)
     table = forest.partial_dependence(X, "few", custom_values={"few": values[2]})
     assert table["few"].to_list() == values[2]
+    categories = pd.Series(values[2], dtype="category")
+    assert_frame_equal(forest.partial_dependence(X, "few", custom_values={2: categories}), table)
     with pytest.warns(weald.WealdWarning, match="few.*new"):
         forest.partial_dependence(X, "few", custom_values={"few": ["new"]})
 
@@ -102,6 +105,7 @@ def test_features_keep_names_that_the_table_also_needs():
     ("rows", "features", "options", "message"),
     [
         (X, "c", {}, "'c', which is not a feature"),
+        (X, 1.5, {}, "1.5, which is not a feature"),
         (X, [], {}, "one feature, or two"),
         (X, ["a", "a"], {}, "two different"),
         (X, ["a", "b", "few"], {}, "one feature, or two"),

@@ -30,9 +30,11 @@ def rises(forest, X, y, columns):
 
 
 def mean_over_all_shuffles(rise, scored, weights):
-    donated = (rise * scored).sum(axis=1) / scored.sum(axis=0)
-    counted = scored * weights[:, None]
-    return ((donated * counted).sum(axis=0) / counted.sum(axis=0)).mean()
+    """The mean rise, give or take four standard deviations of one shuffle for each tree."""
+    mean, square = ((rise**power * scored).sum(axis=1) / scored.sum(axis=0) for power in (1, 2))
+    shares = scored * weights[:, None] / (weights @ scored)
+    deviation = np.sqrt(((square - mean**2) * shares**2).sum()) / scored.shape[1]
+    return pytest.approx((mean * shares).sum(axis=0).mean(), abs=4 * deviation + 1e-15)
 
 
 @pytest.mark.parametrize("oob", [True, False])
@@ -40,18 +42,18 @@ def mean_over_all_shuffles(rise, scored, weights):
 def test_importance_is_near_its_mean_over_all_shuffles(oob, classes):
     y = Y > 1 if classes else Y
     kind = weald.RandomForestClassifier if classes else weald.RandomForestRegressor
-    forest, weights = kind(1000, random_state=0).fit(X, y), 1.0 + np.arange(60) % 3
-    scored = forest.in_bag() == 0 if oob else np.ones((60, 1000), bool)
+    forest, weights = kind(500, random_state=0).fit(X, y), 1.0 + np.arange(60) % 3
+    scored = forest.in_bag() == 0 if oob else np.ones((60, 500), bool)
     groups = {"a": ["a"], "pair": ["a", "few"], "many": ["many"]}
     table = forest.permutation_importance(X, y, oob, groups, sample_weight=weights)
     assert set(table["feature"]) == {"a", "pair", "many", "b"}
     for row in table.iter_rows(named=True):
         rise = rises(forest, X, y, groups.get(row["feature"], ["b"]))
         expected = mean_over_all_shuffles(rise, scored, weights)
-        assert row["importance"] == pytest.approx(expected, abs=4 * row["std_error"])
+        assert row["importance"] == expected
         for label in [False, True] * classes:
             expected = mean_over_all_shuffles(rise, scored, weights * (y == label))
-            assert row[str(label)] == pytest.approx(expected, abs=6 * row["std_error"])
+            assert row[str(label)] == expected
 
 
 @pytest.mark.parametrize("classes", [True, False])
