@@ -35,6 +35,8 @@ def errors(forest, table, target):
         (RandomForestRegressor, "modeldata/ames", "Sale_Price"),
         (RandomForestClassifier, "modeldata/credit_data", "Status"),
         (RandomForestClassifier, "modeldata/ames", "Overall_Cond"),
+        (RandomForestRegressor, "datasets/quakes", "mag"),
+        (RandomForestClassifier, "modeldata/hpc_data", "class"),
     ],
 )
 def test_a_text_column_of_noise_does_no_harm(real_table, forest, name, target, noise):
