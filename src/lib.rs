@@ -11,6 +11,7 @@ pub mod job;
 pub mod limits;
 mod memory;
 pub mod metrics;
+mod pages;
 #[cfg(feature = "python")]
 mod onnx;
 #[cfg(feature = "python")]

@@ -3,7 +3,7 @@
 //! Proximities, imputation and quantiles all ask who shares a row's leaves. With a list of rows for
 //! each leaf, that takes one step per companion, where comparing leaves would take one per pair.
 
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 
 use ndarray::{Array2, ArrayView1};
 use rayon::prelude::*;
@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use crate::data::Rows;
 use crate::forest::Bags;
 use crate::tree::{Block, Tree};
-use crate::{Forest, Result, job, memory};
+use crate::{Forest, Result, job, memory, pages};
 
 /// Stands for the leaf in a tree that does not count for a row.
 pub(super) const NO_LEAF: u32 = u32::MAX;
@@ -48,9 +48,11 @@ impl Leaves {
         forest.expect_schema(rows)?;
         let (n_rows, length) = (rows.n_rows(), Block::length(rows, 1));
         let mut table = memory::zeros([forest.trees.len(), n_rows], "the table of leaves")?;
+        let cells = table.as_slice_mut().expect("a new array");
+        pages::prefer_huge(cells);
         for start in (0..n_rows).step_by(length) {
             let block = Block::read(rows, start..n_rows.min(start + length));
-            let by_tree = table.as_slice_mut().expect("a new array").par_chunks_mut(n_rows);
+            let by_tree = cells.par_chunks_mut(n_rows);
             by_tree.zip(&forest.trees).enumerate().try_for_each(|(at, (leaves, tree))| {
                 fill(&block, at, tree, &mut leaves[block.rows()])
             })?;
@@ -150,6 +152,8 @@ impl LeafLists {
             kept += usize::from(!members.rows.is_empty());
         }
         found.truncate(kept);
+        // So do these reads, which fetch each list before a loop of unknown length waits on it.
+        black_box(found.iter().fold(0, |bits, members| bits ^ members.rows[0]));
     }
 
     /// Whether these could be the lists of `forest`'s leaves.

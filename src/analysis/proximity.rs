@@ -8,7 +8,7 @@ use super::neighbours::NeighbourIndex;
 use crate::data::Rows;
 use crate::forest::Bags;
 use crate::tree::Tree;
-use crate::{Error, Forest, Result, memory};
+use crate::{Error, Forest, Result, memory, pages};
 
 /// Weights are checked against this many trees, whose bags between them miss hardly a row.
 const TREES_WEIGHED: usize = 8;
@@ -64,7 +64,9 @@ impl Forest {
         let shape = [rows.n_rows(), others.unwrap_or(rows).n_rows()];
         let mut matrix = memory::zeros(shape, "without top_k, the matrix of proximities")?;
         let (leaves, index) = self.pair(rows, others, kind)?;
-        let lines = matrix.as_slice_mut().expect("a new array").par_chunks_mut(shape[1].max(1));
+        let cells = matrix.as_slice_mut().expect("a new array");
+        pages::prefer_huge(cells);
+        let lines = cells.par_chunks_mut(shape[1].max(1));
         index.for_each(&leaves, lines.enumerate(), |_, neighbours, line| {
             neighbours.iter().for_each(|&(other, proximity)| line[other as usize] = proximity);
         })?;

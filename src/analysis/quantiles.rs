@@ -80,20 +80,22 @@ impl Quantiles {
         let (n_trees, width) = (forest.trees.len(), levels.len());
         let quantiles = memory::zeros([rows.n_rows(), width], "the quantiles")?;
         forest.fill(rows, quantiles, |block, quantiles| {
-            let length = MOST_LEAVES.div_ceil(n_trees).min(block.rows().len());
-            let mut leaves = Array2::zeros([n_trees, length]);
+            // Rows that are near in one tree are near in the others, and so read the same memory.
+            let mut order = Vec::new();
+            block.walk_all(&forest.trees[0], |row, leaf| order.push((leaf, row)))?;
+            order.sort_unstable();
             let mut distribution = Distribution::new(&self.targets, &self.lists);
-            for (part, quantiles) in quantiles.chunks_mut(length * width).enumerate() {
-                let rows = part * length..part * length + quantiles.len() / width;
-                for (tree, mut leaves) in forest.trees.iter().zip(leaves.rows_mut()) {
-                    block.walk(tree, rows.clone(), |row, leaf| {
-                        leaves[row - rows.start] = leaf as u32;
-                    })?;
+            for part in order.chunks(MOST_LEAVES.div_ceil(n_trees)) {
+                let rows = part.iter().map(|&(_, row)| row);
+                let mut leaves = Vec::with_capacity(n_trees * part.len());
+                for tree in &forest.trees {
+                    block.walk(tree, rows.clone(), |_, leaf| leaves.push(leaf as u32))?;
                 }
-                for (quantiles, leaves) in quantiles.chunks_mut(width).zip(leaves.columns()) {
+                let leaves = Array2::from_shape_vec([n_trees, part.len()], leaves);
+                for (row, leaves) in rows.zip(leaves.expect("one for each walk").columns()) {
                     job::checkpoint()?;
                     distribution.mix(leaves);
-                    distribution.quantiles(levels, quantiles);
+                    distribution.quantiles(levels, &mut quantiles[row * width..][..width]);
                 }
             }
             Ok(())
