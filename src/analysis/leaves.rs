@@ -72,6 +72,11 @@ impl Leaves {
         self.0.column(row)
     }
 
+    /// The first tree in which a row has a leaf, and that leaf.
+    pub fn place(&self, row: usize) -> Option<(usize, u32)> {
+        self.of_row(row).into_iter().copied().enumerate().find(|&(_, leaf)| leaf != NO_LEAF)
+    }
+
     pub fn in_tree(&self, tree: usize) -> &[u32] {
         self.0.row(tree).to_slice().expect("rows are contiguous")
     }

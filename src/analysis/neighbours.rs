@@ -7,6 +7,9 @@ use super::leaves::{LeafLists, Leaves, Members, NO_LEAF};
 use super::tally::Tally;
 use crate::{Forest, Result, job};
 
+/// Up to about this many rows, the order in which they are searched for does not matter.
+const MOST_ROWS_CACHED: usize = 1 << 14;
+
 /// A table's rows, arranged so that the neighbours of any row can be found among them.
 pub(super) struct NeighbourIndex {
     lists: LeafLists,
@@ -44,7 +47,7 @@ impl NeighbourIndex {
 
     /// Calls `work` in parallel on each of `jobs`, with the neighbours of the row that it names,
     /// as (listed row, proximity). Their order does not depend on the threads.
-    pub fn for_each<T>(
+    pub fn for_each<T: Send>(
         &self,
         leaves: &Leaves,
         jobs: impl ParallelIterator<Item = (usize, T)>,
@@ -57,7 +60,12 @@ impl NeighbourIndex {
             trees: vec![0; leaves.n_trees().div_ceil(64)],
             neighbours: Vec::new(),
         };
-        jobs.try_for_each_init(start, |search, (row, job)| {
+        // Rows that are near in one tree are near in the others, and so read the same memory.
+        let mut jobs: Vec<_> = jobs.map(|(row, job)| (leaves.place(row), row, job)).collect();
+        if jobs.len() > MOST_ROWS_CACHED {
+            jobs.par_sort_by_key(|job| job.0);
+        }
+        jobs.into_par_iter().try_for_each_init(start, |search, (_, row, job)| {
             work(row, search.neighbours(leaves.of_row(row)), job);
             job::checkpoint()
         })
