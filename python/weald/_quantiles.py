@@ -122,7 +122,7 @@ class QuantileForestRegressor(RandomForestRegressor):
         if not isinstance(state, FittedQuantiles):
             raise ValueError(
                 "this forest was put together from others, and so lacks the targets in its leaves; "
-                "fit it on the whole table to predict quantiles"
+                "fit it to its training table with warm_start=True to gain them"
             )
         return state.quantiles
 

@@ -77,14 +77,14 @@ impl<'a> Distribution<'a> {
 
     fn list_steps(&mut self) {
         let Self { leaves, tally, steps, .. } = self;
-        leaves.iter().for_each(|leaf| leaf.for_each_share(|at, share| tally.add(at, share)));
+        leaves.iter().for_each(|leaf| leaf.add_shares(tally));
         tally.sort();
         steps.clear();
         let mut total = 0.0;
-        tally.drain(|at, share| {
+        steps.extend(tally.drain().map(|(at, share)| {
             total += share;
-            steps.push((at, total));
-        });
+            (at, total)
+        }));
     }
 
     /// The first position at which the sum of shares reaches `needed`.

@@ -4,10 +4,12 @@
 //! each leaf, that takes one step per companion, where comparing leaves would take one per pair.
 
 use std::hint::{black_box, select_unpredictable};
+use std::mem::replace;
 
 use ndarray::{Array2, ArrayView1};
 use rayon::prelude::*;
 
+use super::tally::Tally;
 use crate::data::Rows;
 use crate::forest::Bags;
 use crate::tree::{Block, Tree};
@@ -214,19 +216,18 @@ impl TreeLists {
 }
 
 impl Members<'_> {
-    /// Visits each member with its share of the leaf.
+    /// Adds each member's share of the leaf to a tally.
     #[inline(always)]
-    pub fn for_each_share(self, mut visit: impl FnMut(u32, f64)) {
+    pub fn add_shares(self, tally: &mut Tally) {
+        let rows = self.rows.iter().copied();
         if self.running_shares.is_empty() {
             let share = 1.0 / self.rows.len() as f64;
-            return self.rows.iter().for_each(|&row| visit(row, share));
+            return tally.add(rows.map(|row| (row, share)));
         }
         let mut before = 0.0;
-        for (&row, &running) in self.rows.iter().zip(self.running_shares) {
-            // A tiny weight can vanish in the running sum, but its row is a member all the same.
-            visit(row, (running - before).max(f64::MIN_POSITIVE));
-            before = running;
-        }
+        let shares = self.running_shares.iter().map(|&sum| sum - replace(&mut before, sum));
+        // A tiny weight can vanish in the running sum, but its row is a member all the same.
+        tally.add(rows.zip(shares.map(|share| share.max(f64::MIN_POSITIVE))));
     }
 
     /// The share of the leaf that the members numbered below `end` have together.

@@ -87,23 +87,24 @@ impl Search<'_> {
         index.lists.find(leaves, found);
         for members in found.iter() {
             match index.measure {
-                Measure::LeafShare => members.for_each_share(|row, share| tally.add(row, share)),
-                _ => members.rows.iter().for_each(|&row| tally.add(row, 1.0)),
+                Measure::LeafShare => members.add_shares(tally),
+                _ => tally.add(members.rows.iter().map(|&row| (row, 1.0))),
             }
         }
         neighbours.clear();
-        let mut keep = |row, sum: f64, n_trees: usize| neighbours.push((row, sum / n_trees as f64));
-        match &index.measure {
-            Measure::AllTrees => tally.drain(|row, sum| keep(row, sum, leaves.len())),
-            Measure::LeafShare => tally.drain(|row, sum| keep(row, sum, found.len())),
+        let n_trees = match &index.measure {
+            Measure::AllTrees => leaves.len() as f64,
+            Measure::LeafShare => found.len() as f64,
             Measure::CommonTrees(sets) => {
                 note_trees(leaves, trees);
-                tally.drain(|row, sum| {
+                neighbours.extend(tally.drain().map(|(row, sum)| {
                     let both = trees.iter().zip(&sets[row as usize * trees.len()..]);
-                    keep(row, sum, both.map(|(a, b)| (a & b).count_ones() as usize).sum());
-                });
+                    (row, sum / f64::from(both.map(|(a, b)| (a & b).count_ones()).sum::<u32>()))
+                }));
+                return neighbours;
             }
-        }
+        };
+        neighbours.extend(tally.drain().map(|(row, sum)| (row, sum / n_trees)));
         neighbours
     }
 }

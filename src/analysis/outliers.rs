@@ -19,21 +19,24 @@ impl Forest {
     /// absolute deviation, or where that is 0 by the mean one.
     pub fn outlier_scores(&self, rows: &dyn Rows, target: Option<&Target>) -> Result<Vec<f64>> {
         target.map(|target| target.expect_rows(rows.n_rows())).transpose()?;
-        let classes = target.filter(|target| target.outcome() != &Outcome::Number);
-        let class = |row: usize| classes.map_or(0, |target| target.values()[row] as usize);
+        let classes: Vec<_> = match target.filter(|target| target.outcome() != &Outcome::Number) {
+            Some(target) => target.values().iter().map(|&class| class as u32).collect(),
+            None => vec![0; rows.n_rows()],
+        };
         let (leaves, index) = self.pair(rows, None, Proximity::All)?;
         let n_trees = self.trees.len() as f64;
         let mut scores = vec![0.0; rows.n_rows()];
         index.for_each(&leaves, scores.par_iter_mut().enumerate(), |row, neighbours, score| {
-            let mates =
-                neighbours.iter().filter(|&&(other, _)| class(other as usize) == class(row));
             // Whole counts add up exactly, so rows that tie are not told apart by rounding.
-            let counts = mates.map(|&(_, proximity)| (proximity * n_trees + 0.5) as i64 as f64);
-            *score = counts.map(|count| count * count).sum::<f64>().recip();
+            let square = |&(other, proximity): &(u32, f64)| {
+                let count = u64::from((proximity * n_trees + 0.5) as u32);
+                u128::from(count * count * u64::from(classes[other as usize] == classes[row]))
+            };
+            *score = (neighbours.iter().map(square).sum::<u128>() as f64).recip();
         })?;
         let mut by_class: Vec<_> = scores.iter_mut().enumerate().collect();
-        by_class.sort_by_key(|&(row, _)| class(row));
-        for members in by_class.chunk_by_mut(|a, b| class(a.0) == class(b.0)) {
+        by_class.sort_by_key(|&(row, _)| classes[row]);
+        for members in by_class.chunk_by_mut(|a, b| classes[a.0] == classes[b.0]) {
             let (centre, spread) = centre_and_spread(members.iter().map(|m| *m.1).collect());
             members.iter_mut().for_each(|(_, score)| **score = (**score - centre) / spread);
         }

@@ -94,17 +94,7 @@ impl Forest {
         let places = (columns.par_chunks_mut(top_k), proximities.par_chunks_mut(top_k));
         let jobs = (places, &mut starts[1..]).into_par_iter().enumerate();
         index.for_each(&leaves, jobs, |row, neighbours, ((columns, proximities), length)| {
-            if others.is_none() {
-                neighbours.retain(|&(other, _)| other as usize != row);
-            }
-            if neighbours.len() > top_k {
-                // Positive numbers are in the order of their bits.
-                let rank = |&(other, proximity): &(u32, f64)| {
-                    u128::from(!proximity.to_bits()) << 32 | u128::from(other)
-                };
-                neighbours.select_nth_unstable_by_key(top_k, rank);
-                neighbours.truncate(top_k);
-            }
+            keep_nearest(neighbours, top_k, others.is_none().then_some(row as u32));
             neighbours.sort_unstable_by_key(|&(other, _)| other);
             for (at, &neighbour) in neighbours.iter().enumerate() {
                 (columns[at], proximities[at]) = neighbour;
@@ -187,6 +177,29 @@ impl Forest {
         let problem = "a row's share of a leaf follows its weight, which the forest does not keep";
         Err(Error::Data(format!("{problem}; pass the sample_weight that it was fitted with")))
     }
+}
+
+/// Keeps the `top_k` of greatest proximity, other than `own_row`, in no particular order.
+fn keep_nearest(neighbours: &mut Vec<(u32, f64)>, top_k: usize, own_row: Option<u32>) {
+    // Positive numbers are in the order of their bits.
+    let rank = |&(row, proximity): &(u32, f64)| (!proximity.to_bits(), row);
+    // Most neighbours are far, and fall at one comparison with the last of the best so far.
+    let (mut kept, mut bar) = (0, 0.0);
+    for at in 0..neighbours.len() {
+        let (row, proximity) = neighbours[at];
+        if proximity >= bar && Some(row) != own_row {
+            neighbours[kept] = (row, proximity);
+            kept += 1;
+            if kept == 4 * top_k {
+                bar = neighbours[..kept].select_nth_unstable_by_key(top_k - 1, rank).1.1;
+                kept = top_k;
+            }
+        }
+    }
+    if kept > top_k {
+        neighbours[..kept].select_nth_unstable_by_key(top_k, rank);
+    }
+    neighbours.truncate(kept.min(top_k));
 }
 
 fn expect_out_of_bag<'a>(bags: impl IntoIterator<Item = &'a Bags<'a>>) -> Result<()> {

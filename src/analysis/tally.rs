@@ -1,5 +1,7 @@
 //! Sums by row, of which few are nonzero.
 
+use std::mem::take;
+
 /// Adding takes one step, and so does clearing or listing each row that was added to.
 pub(super) struct Tally {
     sums: Vec<f64>,
@@ -13,13 +15,16 @@ impl Tally {
         Self { sums: vec![0.0; n_rows], rows: vec![0; n_rows + 1], length: 0 }
     }
 
-    /// `amount` must be positive.
+    /// Adds (row, amount) pairs. Every amount must be positive.
     #[inline(always)]
-    pub fn add(&mut self, row: u32, amount: f64) {
-        let sum = &mut self.sums[row as usize];
-        self.rows[self.length] = row;
-        self.length += usize::from(sum.to_bits() == 0);
-        *sum += amount;
+    pub fn add(&mut self, amounts: impl Iterator<Item = (u32, f64)>) {
+        let (sums, rows) = (&mut self.sums[..], &mut self.rows[..]);
+        self.length = amounts.fold(self.length, |length, (row, amount)| {
+            let before = sums[row as usize];
+            sums[row as usize] = before + amount;
+            rows[length] = row;
+            length + usize::from(before.to_bits() == 0)
+        });
     }
 
     /// Puts the rows in ascending order. Otherwise they are in the order of their first addition.
@@ -27,11 +32,10 @@ impl Tally {
         self.rows[..self.length].sort_unstable();
     }
 
-    /// Visits each row with its sum, and leaves the tally empty.
+    /// Each row with its sum. Once all are taken, the tally is empty.
     #[inline(always)]
-    pub fn drain(&mut self, mut visit: impl FnMut(u32, f64)) {
-        for &row in &self.rows[..std::mem::take(&mut self.length)] {
-            visit(row, std::mem::take(&mut self.sums[row as usize]));
-        }
+    pub fn drain(&mut self) -> impl Iterator<Item = (u32, f64)> {
+        let (sums, rows) = (&mut self.sums[..], &self.rows[..take(&mut self.length)]);
+        rows.iter().map(move |&row| (row, take(&mut sums[row as usize])))
     }
 }

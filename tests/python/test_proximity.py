@@ -103,6 +103,14 @@ def test_gap_weights_give_a_classifiers_probabilities(seats):
     )
 
 
+def test_rows_of_a_drawn_group_are_not_out_of_bag(seats):
+    train, groups = seats[0], np.arange(150) // 3
+    forest = RandomForestRegressor(40, random_state=0).fit(train, "Sales", groups=groups)
+    found = forest.proximity(train, kind="gap")
+    assert not found[groups[:, None] == groups].any()
+    np.testing.assert_allclose(found @ train["Sales"].to_numpy(), forest.oob_prediction_)
+
+
 def test_gap_refuses_weights_that_are_not_the_training_ones(seats):
     train, weights = seats[0], np.linspace(0.5, 1.5, 150)
     forest = RandomForestRegressor(10, random_state=0).fit(train, "Sales", weights)

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
-from weald import QuantileForestRegressor, RandomForestRegressor, WealdWarning
+from weald import QuantileForestRegressor, RandomForestRegressor, WealdWarning, merge
 
 LEVELS = [0, 0.01, 0.1, 0.25, 1 / 3, 0.5, 0.9, 1]
 
@@ -112,6 +112,24 @@ def test_it_is_the_same_forest_on_any_threads_and_after_pickling():
     assert (one.predict(X) == RandomForestRegressor(37, random_state=0).fit(X, y).predict(X)).all()
     assert (pickle.loads(pickle.dumps(many)).predict_interval(X) == one.predict_interval(X)).all()
     assert (one.predict_interval(X[5:6]) == one.predict_interval(X)[5:6]).all()
+
+
+def test_a_merged_forest_gains_its_quantiles_from_a_warm_start():
+    X, y = noisy(200, 0)
+    parts = [QuantileForestRegressor(10, random_state=seed).fit(X, y) for seed in (0, 1)]
+    merged = merge(parts)
+    with pytest.raises(ValueError, match="warm_start=True"):
+        merged.predict_quantiles(X, 1)
+    merged.set_params(warm_start=True).fit(X, y)
+    greatest = np.maximum(*(part.predict_quantiles(X, 1) for part in parts))
+    assert (merged.predict_quantiles(X, 1) == greatest).all()
+
+
+def test_groups_calibrate_for_new_groups():
+    X, y = (cells.repeat(4, axis=0) for cells in noisy(1500, 0))
+    forest = QuantileForestRegressor(100, random_state=0).fit(X, y, groups=np.arange(6000) // 4)
+    new, truth = noisy(3000, 1)
+    assert covered(forest.predict_interval(new), truth).mean() == pytest.approx(0.9, abs=0.03)
 
 
 def test_one_huge_leaf_does_not_pad_the_others():
