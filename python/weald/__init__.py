@@ -9,6 +9,7 @@ from weald._imputers import ProximityImputer, RoughImputer
 from weald._loading import load
 from weald._merge import merge
 from weald._quantiles import QuantileForestRegressor
+from weald._report import Report, report
 from weald._survival import SurvivalTree
 from weald._tree import DecisionTreeClassifier, DecisionTreeRegressor
 from weald._tuning import Tuning, tune, tune_max_features
@@ -24,6 +25,7 @@ __all__ = [
     "QuantileForestRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "Report",
     "RoughImputer",
     "SurvivalTree",
     "Tuning",
@@ -32,12 +34,13 @@ __all__ = [
     "__version__",
     "load",
     "merge",
+    "report",
     "tune",
     "tune_max_features",
 ]
 
 # These need optional libraries, and so are imported on first use.
-_EXTRAS = {"dask"}
+_EXTRAS = {"dask", "plot"}
 
 
 def __getattr__(name: str) -> ModuleType:

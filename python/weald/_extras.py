@@ -1,0 +1,14 @@
+"""Libraries that only some features need."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """If an import in this block fails, say which extra would supply it."""
+    try:
+        yield
+    except ModuleNotFoundError as cause:
+        message = f"this part of weald needs {cause.name}: pip install 'weald[{extra}]'"
+        raise ModuleNotFoundError(message, name=cause.name) from cause

@@ -1,0 +1,164 @@
+"""The report's contents, and the template that they go into."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jinja2
+import numpy as np
+import polars as pl
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from weald import plot
+from weald._evaluation import figure
+from weald._forest_base import BaseForest
+from weald._model import Model
+from weald._report.outline import outline
+from weald._survival import SurvivalTree
+from weald._tables import collected
+from weald._weald import __version__
+from weald.plot._canvas import height_for
+from weald.plot._models import (
+    class_names,
+    expect,
+    is_training_table,
+    predicts_rates,
+    some_rows,
+    warns_once,
+)
+from weald.plot._scale import cells_of
+
+_RANKED, _TRACED, _TRACED_ROWS = 15, 6, 1000
+_METADATA = "Creator", "Date", "Format", "Type"
+_METRICS = {
+    "rmse": "RMSE",
+    "mae": "Mean absolute error",
+    "r2": "R²",
+    "error": "Error rate",
+    "log_loss": "Log loss",
+    "brier": "Brier score",
+    "concordance": "Concordance",
+}
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("weald._report", "."),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["figure"] = figure
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A plot as a data address. As an image, nothing in it can run or reach the page."""
+
+    caption: str
+    address: str
+
+
+@warns_once
+def render(model: Any, X: Any, y: Any) -> str:
+    """The whole page."""
+    expect(model, Model)
+    X, is_forest = collected(X), isinstance(model, BaseForest)
+    n_rows, is_oob = model._rows(X).n_rows, is_training_table(model, X)
+    metrics = _metrics(model, X, y, is_oob)
+    rankings = {"Impurity": model.importance()}
+    if is_forest:
+        rankings = {"Permutation": model.permutation_importance(X, y, oob=is_oob)} | rankings
+    leading = next(iter(rankings.values()))
+    rows_shown = min(_RANKED, leading.height) * (0.6 + 0.4 * len(rankings))
+    bars = partial(plot.importance, rankings if is_forest else leading, top=_RANKED)
+    defaults = type(model)().get_params()
+    return _TEMPLATES.get_template("page.html").render(
+        kind=type(model).__name__,
+        target=model._state.target_name,
+        is_forest=is_forest,
+        is_oob=is_oob,
+        n_rows=n_rows,
+        n_traced=min(n_rows, _TRACED_ROWS),
+        summary=model.summary(),
+        settings={
+            name: value
+            for name, value in model.get_params().items()
+            if repr(value) != repr(defaults[name])
+        },
+        metrics={_METRICS[name]: value for name, value in metrics.items()},
+        errors=_errors(model, X, y, is_oob),
+        importance=_picture("The leading features", bars, (6.4, height_for(rows_shown))),
+        ranking=_ranking(rankings),
+        dependence=_dependence(model, some_rows(X, n_rows, _TRACED_ROWS), leading),
+        tree=outline(model.tree(0) if is_forest else model),
+        version=__version__,
+    )
+
+
+def _metrics(model: Any, X: Any, y: Any, is_oob: bool) -> dict[str, float]:
+    if is_oob:
+        return dict(model._native.oob_metrics.figures)
+    if predicts_rates(model) and not (
+        model._state.exposure_name or isinstance(model, SurvivalTree)
+    ):
+        return {}  # Counts cannot be scored without their exposure.
+    return dict(model.evaluate(X, y).metrics)
+
+
+def _ranking(rankings: dict[str, pl.DataFrame]) -> pl.DataFrame:
+    table = rankings["Impurity"].select("feature", pl.col("relative").round(1))
+    if "Permutation" in rankings:
+        shuffled = rankings["Permutation"].select("feature", Permutation="importance")
+        table = shuffled.join(table, on="feature", maintain_order="left")
+    return table.rename({"feature": "Feature", "relative": "Impurity, 0 to 100"})
+
+
+def _errors(model: Any, X: Any, y: Any, is_oob: bool) -> list[Picture]:
+    scored = () if is_oob else (X, y)
+    if isinstance(model, BaseForest):
+        pictures = [_picture("Error as trees are added", partial(plot.error_curve, model, *scored))]
+    else:
+        pictures = [_picture("Error as the tree grows", partial(plot.cp, model))]
+    if classes := class_names(model):
+        side = np.clip(2.4 + 0.28 * len(classes), 4.2, 9)
+        matrix = partial(plot.confusion, model, *scored)
+        pictures.append(_picture("Observed and predicted classes", matrix, (side + 1.2, side)))
+    elif not predicts_rates(model):
+        scatter = partial(plot.predictions, model, X, y, oob=is_oob)
+        pictures.append(_picture("Predicted against observed", scatter))
+    return pictures
+
+
+def _dependence(model: Any, X: Any, ranking: pl.DataFrame) -> list[Picture]:
+    schema, pictures = model._native.schema, []
+    codings = schema.codings()
+    for name in ranking.filter(pl.col("importance") > 0)["feature"][:_TRACED]:
+        at = schema.names.index(name)
+        _, levels = codings[at]
+        if not (levels or np.isfinite(cells_of(model, X, at)).any()):
+            continue
+        curve = partial(plot.partial_dependence, model, X, name, grid_resolution=30)
+        rows = max(min(len(levels), 30) * 0.7, min(len(class_names(model)), 20) * 0.9)
+        pictures.append(_picture(name, curve, (5.4, max(3.4, height_for(rows)))))
+    return pictures
+
+
+def _picture(
+    caption: str, draw: Callable[..., Axes], size: tuple[float, float] = (5.4, 4.2)
+) -> Picture:
+    drawing = io.BytesIO()
+    options = {"svg.fonttype": "none", "svg.hashsalt": "weald"}
+    with style.context(["default", options]), warnings.catch_warnings():
+        # The browser sets the text, in fonts that have glyphs which matplotlib's lack.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        sheet = Figure(size, layout="constrained")
+        draw(ax=sheet.subplots())
+        sheet.savefig(drawing, format="svg", dpi=150, metadata=dict.fromkeys(_METADATA))
+    return Picture(
+        caption, f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"
+    )

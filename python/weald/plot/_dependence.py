@@ -1,0 +1,171 @@
+"""How predictions move with one or two features."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from numpy.typing import NDArray
+
+from weald._model import Model
+from weald._tables import collected
+from weald._training import feature_positions
+from weald.plot._canvas import canvas, class_key, colour_bar, height_for, legend, numbered
+from weald.plot._colours import FAINT, GREY, INK, SHADES, colour, marker, spanning
+from weald.plot._models import class_names, expect, outputs, some_rows, target_name, warns_once
+from weald.plot._scale import Scale, size_for
+
+_MOST_LEVELS = 30
+_MOST_CURVES = 100
+
+
+@warns_once
+def partial_dependence(
+    model: Model[Any],
+    X: Any,
+    features: Any,
+    individual: bool = False,
+    *,
+    label: Any = None,
+    grid_resolution: int = 50,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot the mean prediction as one or two features are varied.
+
+    A number gives a line, with the data's deciles marked below it. A category gives a dot for each
+    of its 30 commonest levels. Two features give a heat map.
+
+    Parameters
+    ----------
+    model : tree or forest
+        A fitted model.
+    X : table
+        The rows to average over.
+    features : str, int, or a list of one or two
+        The features to vary, by name or position.
+    individual : bool, default=False
+        Also draw the own curves of up to 100 rows, for one feature.
+    label : optional
+        The class whose probability to show. By default the second of two, or else all of them.
+    grid_resolution : int, default=50
+        The most points for a numeric feature.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import weald
+    >>> X = [[1], [2]] * 20
+    >>> forest = weald.RandomForestRegressor().fit(X, [5, 9] * 20)
+    >>> weald.plot.partial_dependence(forest, X, 0).lines[0].get_xydata().tolist()
+    [[1.0, 5.0], [2.0, 9.0]]
+    """
+    expect(model, Model)
+    X, (shown, title) = collected(X), outputs(model, label)
+    table = model.partial_dependence(X, features, grid_resolution=grid_resolution)
+    picks, rows = (
+        feature_positions("features", features, model._native.schema.names),
+        model._rows(X),
+    )
+    if len(shown) > 1 and (individual or len(picks) > 1):
+        raise ValueError("this plot shows one class at a time; choose it with label=")
+    if individual and len(picks) > 1:
+        raise ValueError("individual=True needs a single feature")
+    scales = [_commonest(Scale.of(model, rows, at), model, X) for at in picks]
+    values = table[:, len(picks) :].to_numpy()[:, shown]
+    title = title[0].upper() + title[1:]
+    if len(scales) == 2:
+        grid = [scale.place(table[scale.name]) for scale in scales]
+        return _surface(ax, scales, grid, values[:, 0], title)
+
+    (scale,), curves = scales, np.empty((0, table.height))
+    if scale.kind == "categorical" and len(shown) == 1:
+        order = np.argsort(-values[:, 0], kind="stable")
+        places = scale.place(table[scale.name])[order]
+        levels = [(scale.levels or [])[int(at)] for at in places[~np.isnan(places)]]
+        scale = replace(scale, levels=levels)
+    if individual:
+        some = some_rows(X, rows.n_rows, _MOST_CURVES)
+        grid_values = {scale.name: table[scale.name]}
+        each = model.partial_dependence(some, features, True, custom_values=grid_values)
+        curves = each[:, 2 + shown[0]].to_numpy().reshape(-1, table.height)
+    x = scale.place(table[scale.name])
+    kept = np.argsort(x)[: np.isfinite(x).sum()]
+    x, values, curves = x[kept], values[kept], curves[:, kept]
+
+    if scale.levels is None:
+        ax = _lines(ax, x, values, curves, scale.read(model, X))
+        scale.label(ax.xaxis)
+        numbered(ax.yaxis, title)
+    else:
+        ax = _levels(ax, x, values, curves)
+        scale.label(ax.yaxis)
+        numbered(ax.xaxis, title)
+    if len(shown) > 1:
+        legend(ax, class_key(class_names(model)), target_name(model))
+    return ax
+
+
+def _commonest(scale: Scale, model: Model[Any], X: Any) -> Scale:
+    if scale.levels is None or len(scale.levels) <= _MOST_LEVELS:
+        return scale
+    places = scale.read(model, X)
+    counts = np.bincount(places[~np.isnan(places)].astype(int), minlength=len(scale.levels))
+    kept = np.sort(np.argsort(-counts, kind="stable")[:_MOST_LEVELS])
+    return replace(scale, levels=[scale.levels[at] for at in kept])
+
+
+def _lines(
+    ax: Axes | None, x: NDArray[Any], values: NDArray[Any], curves: NDArray[Any], data: NDArray[Any]
+) -> Axes:
+    ax = canvas(ax, (6.4 if values.shape[1] == 1 else 7.6, 4.2))
+    each = [np.column_stack([x, curve]) for curve in curves]
+    ax.add_collection(LineCollection(each, colors=GREY, linewidths=0.5, alpha=0.3))
+    for at, line in enumerate(values.T):
+        is_marked = values.shape[1] > 1 or len(x) <= 12
+        marks: dict[str, Any] = {"marker": marker(at), "markevery": -(-len(x) // 12) or 1}
+        ax.plot(x, line, color=colour(at), linewidth=2, markersize=5, **marks if is_marked else {})
+    ax.margins(y=0.08)
+    if np.isfinite(data).any():
+        deciles = np.nanquantile(data, np.linspace(0.1, 0.9, 9))
+        ax.vlines(deciles, 0, 0.03, transform=ax.get_xaxis_transform(), color=INK, linewidth=0.8)
+    return ax
+
+
+def _levels(ax: Axes | None, y: NDArray[Any], values: NDArray[Any], curves: NDArray[Any]) -> Axes:
+    n_series = values.shape[1]
+    ax = canvas(ax, (6.4 if n_series == 1 else 7.6, height_for(max(len(y), n_series))), grid="x")
+    ax.grid(axis="y", color=FAINT, linewidth=0.8)
+    ax.scatter(curves.ravel(), np.tile(y, len(curves)), color=GREY, marker="|", alpha=0.3)
+    for at, points in enumerate(values.T):
+        ax.plot(points, y, color=colour(at), marker=marker(at), linestyle="")
+    ax.set_ylim(len(y) - 0.4, -0.6)
+    return ax
+
+
+def _surface(
+    ax: Axes | None, scales: list[Scale], grid: list[NDArray[Any]], values: NDArray[Any], title: str
+) -> Axes:
+    known = np.isfinite(grid).all(axis=0)
+    (x, columns), (y, rows) = (np.unique(axis[known], return_inverse=True) for axis in grid)
+    surface = np.full((len(y), len(x)), np.nan)
+    surface[rows, columns] = values[known]
+    ax = canvas(ax, size_for(scales), grid=None)
+    mesh = ax.pcolormesh(_edges(x), _edges(y), surface, cmap=SHADES, norm=spanning(surface))
+    mesh.set_rasterized(True)
+    scales[0].label(ax.xaxis)
+    scales[1].label(ax.yaxis)
+    colour_bar(ax, mesh, title)
+    return ax
+
+
+def _edges(centres: NDArray[Any]) -> NDArray[Any]:
+    """Cells meet halfway, and the outer ones reach out by half of a usual step."""
+    steps = np.diff(centres)
+    half = np.median(steps) / 2 if len(steps) else 0.5
+    return np.concatenate([centres[:1] - half, centres[:-1] + steps / 2, centres[-1:] + half])

@@ -1,0 +1,119 @@
+"""What plots ask of a model, and what they say when it is of the wrong kind."""
+
+import functools
+import warnings
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+from weald._forest_base import BaseForest
+from weald._model import Model
+from weald._survival import SurvivalTree
+from weald._targets import label_names
+from weald._tree_base import BaseTree, ExposedFitted
+from weald._tuning.splits import take_rows
+from weald._warnings import WealdWarning, warn
+from weald.plot._canvas import shorten
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_KINDS: dict[type, str] = {
+    Model: "a weald tree or forest",
+    BaseForest: "a weald forest",
+    BaseTree: "a single weald tree, such as forest.tree(0)",
+}
+
+
+def warns_once(function: Callable[P, T]) -> Callable[P, T]:
+    """For a function that reads a table many times, and would warn of new levels at each."""
+
+    @functools.wraps(function)
+    def wrapped(*args: P.args, **kwargs: P.kwargs) -> T:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", WealdWarning)
+            result = function(*args, **kwargs)
+        ours = [one for one in caught if issubclass(one.category, WealdWarning)]
+        if ours:
+            warn(str(ours[0].message))
+        for one in caught:
+            if one not in ours:
+                warnings.warn_explicit(one.message, one.category, one.filename, one.lineno)
+        return result
+
+    return wrapped
+
+
+def expect(model: object, kind: type) -> None:
+    """Refuse anything but a model of that kind."""
+    if not isinstance(model, kind):
+        raise TypeError(f"the model is a {type(model).__name__}, but must be {_KINDS[kind]}")
+
+
+def expect_count(name: str, value: object, least: int = 1) -> None:
+    """Refuse anything but a whole number that is large enough."""
+    if not isinstance(value, Integral) or value < least:
+        raise ValueError(f"{name}={value!r} is not valid: give a whole number, {least} or more")
+
+
+def class_names(model: Model[Any]) -> list[str]:
+    """A classifier's classes as text, and nothing for a regressor."""
+    classes = model._state.classes
+    return [] if classes is None else label_names(classes)
+
+
+def target_name(model: Model[Any]) -> str:
+    """What the model's targets are called."""
+    return shorten(model._state.target_name or ("class" if model._classifies else "y"))
+
+
+def predicts_rates(model: Model[Any]) -> bool:
+    """Whether predictions are on another scale than the targets."""
+    return isinstance(model._state, ExposedFitted)
+
+
+def value_name(model: Model[Any]) -> str:
+    """What a regressor's predictions are called."""
+    if isinstance(model, SurvivalTree):
+        return "relative hazard"
+    return f"rate of {target_name(model)}" if predicts_rates(model) else target_name(model)
+
+
+def outputs(model: Model[Any], label: object) -> tuple[list[int], str]:
+    """The outputs to show, and their name. Of two classes, the second tells all."""
+    classes = class_names(model)
+    if not classes:
+        if label is not None:
+            raise ValueError(f"label={label!r} picks a class, but this model is a regressor")
+        return [0], f"predicted {value_name(model)}"
+    if label is None and len(classes) > 2:
+        return list(range(len(classes))), "probability"
+    labels = model.classes_.tolist()
+    if label is not None and label not in labels:
+        raise ValueError(f"label={label!r} is not a class; use one of {labels!r:.200}")
+    at = len(labels) - 1 if label is None else labels.index(label)
+    return [at], f"probability of {shorten(classes[at], 24)}"
+
+
+def is_training_table(model: Model[Any], X: Any) -> bool:
+    """Whether the model is a forest that can score these rows out of bag."""
+    if not hasattr(model, "oob_error_"):
+        return False
+    rows = model._rows(X)
+    try:
+        # The cheapest request that checks a table against the forest's fingerprint.
+        model._native.proximity(
+            (model._rows(take_rows(X, np.zeros(1, np.uint32))), rows, "oob", None), 1
+        )
+    except (IndexError, ValueError):
+        return False
+    return True
+
+
+def some_rows(X: Any, n_rows: int, most: int) -> Any:
+    """At most so many rows of a collected table, the same each time."""
+    if n_rows <= most:
+        return X
+    return take_rows(X, np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False)))

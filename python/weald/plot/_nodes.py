@@ -1,0 +1,84 @@
+"""A tree's nodes in the words and colours in which plots and reports show them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.colors import Normalize, to_hex
+
+from weald._evaluation import figure
+from weald._tree_base import BaseTree
+from weald.plot._colours import SHADES, colour, spanning, tint
+from weald.plot._models import class_names
+
+_OR_MISSING = " or missing"
+
+
+@dataclass(eq=False)
+class Node:
+    """A node that is shown. It has no `children` if it is a leaf, or if the tree is cut at it."""
+
+    facts: dict[str, Any]
+    """Its row of `nodes()`."""
+    answers: list[str]
+    """What its parent's feature is on the way here: levels, or one comparison."""
+    value: str
+    shares: list[float]
+    """Of each class."""
+    fill: str
+    n_leaves: int
+    children: list["Node"] = field(default_factory=list)
+
+
+def describe(
+    tree: BaseTree, table: pl.DataFrame, shown: pl.Series, norm: Normalize | None = None
+) -> list[Node]:
+    """Describe the `shown` rows of the table of nodes, which hold the parent of each."""
+    classes, nodes = class_names(tree), dict[int, Node]()
+    rows = table.with_columns(n_leaves=_leaves_below(table)).filter(shown)
+    values = rows["value"].to_numpy() if not classes else np.zeros(0)
+    norm, texts = norm or spanning(values), _distinct(values)
+    for at, facts in enumerate(rows.iter_rows(named=True)):
+        shares = [facts[f"probability_{name}"] for name in classes]
+        if classes:
+            best, even = int(np.argmax(shares)), 1 / max(len(classes), 2)
+            purity = (shares[best] - even) / (1 - even)
+            value, fill = classes[best], tint(colour(best), 0.15 + 0.47 * purity)
+        else:
+            value, fill = texts[at], to_hex(SHADES(norm(values[at])))
+        parent = nodes.get(facts["parent"])
+        answers = _answers(parent, facts["condition"]) if parent else []
+        nodes[facts["node"]] = node = Node(facts, answers, value, shares, fill, facts["n_leaves"])
+        if parent:
+            parent.children.append(node)
+    return list(nodes.values())
+
+
+def _leaves_below(table: pl.DataFrame) -> pl.Series:
+    # In preorder, a branch ends where leaves first outnumber splits, counted from its root.
+    is_split = pl.col("feature").is_not_null().cast(pl.Int64)
+    counted = table.select(surplus=(2 * is_split - 1).cum_sum(), is_split=is_split).with_row_index()
+    starts = counted.select("index", surplus=pl.col("surplus") - 2 * pl.col("is_split"))
+    ends = counted.select("index", "surplus", end="index")
+    spans = starts.join_asof(
+        ends, on="index", by="surplus", strategy="forward", check_sortedness=False
+    )
+    return (spans["end"] - spans["index"]) // 2 + 1
+
+
+def _distinct(values: Any) -> list[str]:
+    """Short numbers, unless they are so close that more digits are needed to tell them apart."""
+    spread = np.ptp(values) if len(values) else 0
+    digits = int(np.log10(np.abs(values).max() / spread)) + 3 if spread else 0
+    return [figure(value) if digits <= 4 else f"{value:,.{digits}g}" for value in values]
+
+
+def _answers(parent: Node, condition: str) -> list[str]:
+    answer = condition.removeprefix(f"{parent.facts['feature']} ")
+    if answer.startswith("in {"):
+        levels = parent.facts["right_levels" if parent.children else "left_levels"]
+        return [*levels, "missing"] if answer.endswith(_OR_MISSING) else levels
+    if answer.startswith("<= "):
+        return [f"≤{answer[2:]}"]
+    return [answer.removeprefix("= " if answer[0] == "=" else "is ")]

@@ -1,0 +1,104 @@
+"""A feature along an axis, whether it holds numbers, levels or times."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from matplotlib import dates
+from matplotlib.axis import Axis
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from weald import _weald
+from weald._columns import as_array, as_column
+from weald._model import Model
+from weald._tables import column_names, find_column
+from weald._weald import Rows
+from weald.plot._canvas import LITERAL, MOST_TICKS, height_for, named, numbered, shorten
+
+_DAY = 86_400e6
+# Times are read in microseconds. These are the units that they are drawn in.
+_UNITS = {"Date": _DAY, "Datetime": _DAY, "Time": _DAY, "Duration": 1e6}
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Turns a feature's values into coordinates. Level number i is at i."""
+
+    position: int
+    name: str
+    kind: str
+    """Either "categorical", "ordinal", or a number's unit, such as "Date"."""
+    levels: list[str] | None
+
+    @classmethod
+    def of(cls, model: Model[Any], rows: Rows, position: int) -> Self:
+        """The scale of the feature at that position in the model."""
+        schema = model._native.schema
+        name, (kind, levels) = schema.names[position], schema.codings()[position]
+        if kind in ("categorical", "ordinal"):
+            return cls(position, name, kind, list(map(_label, levels)))
+        unit, _ = _weald.Axis.spanning(rows, position, 2, model._threads).values()
+        return cls(position, name, unit, None)
+
+    def read(self, model: Model[Any], X: Any) -> NDArray[np.float64]:
+        """The coordinate of each row of a collected table."""
+        return self.place(column_of(model, X, self.position))
+
+    def place(self, values: Any) -> NDArray[np.float64]:
+        """The coordinates of a column's values: NaN for a gap, a new level or an infinity."""
+        column = as_column(self.name, values)
+        cells, labels = column.cells(), column.labels
+        known = np.isfinite(cells)
+        if self.levels is None:
+            return np.where(known, self.convert(cells), np.nan)
+        distinct, inverse = np.unique(cells[known], return_inverse=True)
+        places = {level: at for at, level in enumerate(self.levels)}
+        texts = (_label(cell) if labels is None else labels[int(cell)] for cell in distinct)
+        coordinates = np.full(len(cells), np.nan)
+        coordinates[known] = np.array([places.get(text, np.nan) for text in texts])[inverse]
+        return coordinates
+
+    def convert(self, numbers: ArrayLike) -> NDArray[np.float64]:
+        """The coordinates of numbers as the model reads them, such as thresholds."""
+        return np.asarray(np.divide(numbers, _UNITS.get(self.kind, 1)))
+
+    def label(self, axis: Axis) -> None:
+        """Give an axis this feature's name and ticks."""
+        title = shorten(self.name, 44)
+        if self.levels is not None or self.kind == "Boolean":
+            named(axis, title, self.levels or [False, True])
+        elif _UNITS.get(self.kind) == _DAY:
+            ticks = dates.AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
+            axis.set_major_locator(ticks)
+            axis.set_major_formatter(
+                dates.ConciseDateFormatter(ticks, show_offset=self.kind != "Time")  # type: ignore[no-untyped-call]
+            )
+            axis.set_label_text(title, **LITERAL)
+        else:
+            numbered(axis, f"{title} (seconds)" if self.kind == "Duration" else title)
+
+
+def size_for(scales: list[Scale]) -> tuple[float, float]:
+    """The inches of a figure with one scale along x, and perhaps another along y."""
+    across, up, *_ = [min(len(scale.levels or ()), MOST_TICKS) for scale in scales] + [0]
+    return max(7, 3 + 0.2 * across) + (up > 0), max(4.8, height_for(up)) + 1.5 * (across > 5)
+
+
+def cells_of(model: Model[Any], X: Any, position: int) -> NDArray[np.float64]:
+    """A numeric feature's values as the model reads them, infinities included."""
+    return as_column("feature", column_of(model, X, position)).cells()
+
+
+def column_of(model: Model[Any], X: Any, position: int) -> Any:
+    """A feature's column in a collected table that the model has accepted."""
+    schema = model._native.schema
+    if (names := column_names(X)) is not None:
+        return find_column(X, (schema.names if schema.named else names)[position], "feature")
+    if sparse.issparse(X):
+        return X.tocsc()[:, [position]].toarray().ravel()
+    return as_array(X)[:, position]
+
+
+def _label(level: Any) -> str:
+    return level if isinstance(level, str) else np.format_float_positional(float(level), trim="-")
