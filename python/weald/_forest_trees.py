@@ -21,7 +21,7 @@ class ForestTrees(Model[Forest]):
         Returns
         -------
         DecisionTreeClassifier or DecisionTreeRegressor
-            A fitted tree. Its sizes count draws, and it has no surrogates or cross-validated errors.
+            A fitted tree. Its sizes count draws. It has no surrogates or cross-validated errors.
 
         Examples
         --------

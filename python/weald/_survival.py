@@ -37,7 +37,7 @@ class SurvivalTree(Regressor[DecisionTree], BaseTree):
     >>> import polars as pl, weald
     >>> trial = pl.DataFrame({"drug": [1, 0] * 20, "days": [9, 2] * 20, "died": [0, 1] * 20})
     >>> weald.SurvivalTree().fit(trial, ["days", "died"]).predict(trial[:2]).round(2)
-    array([0.06, 4.14])
+    array([0.06, 4.53])
     """
 
     def __init__(

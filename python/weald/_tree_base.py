@@ -18,7 +18,7 @@ from weald._training import Training
 from weald._weald import DecisionTree
 
 _PRUNINGS = {"min": "minimum", "1se": "one_standard_error"}
-_OUTLINE = {
+_OUTLINE: dict[str, Any] = {
     "node": pl.Int64,
     "parent": pl.Int64,
     "depth": pl.Int64,
@@ -115,7 +115,7 @@ class BaseTree(Explainable[DecisionTree]):
         Returns
         -------
         polars.DataFrame
-            `node` (the number that `apply` gives), `parent`, `depth`, and the `condition` that leads
+            `node` (as `apply` gives it), `parent`, `depth`, and the `condition` that leads
             there. For a split, `feature`, `threshold` (`<=` goes left), `left_levels`,
             `right_levels` and `missing_left`. Then `n` rows, their `share` of all rows, `weight`,
             `deviance` (sum of squares, Poisson deviance or misclassified weight) and `value`. A

@@ -1,7 +1,5 @@
 //! A single tree's answers for new rows.
 
-use std::sync::Arc;
-
 use ndarray::{Array1, Array2};
 
 use super::model::DecisionTree;
@@ -49,10 +47,7 @@ impl DecisionTree {
 
     /// Fails unless `rows` are coded by this tree's schema.
     pub(crate) fn expect_schema(&self, rows: &dyn Rows) -> Result<()> {
-        let is_own = Arc::ptr_eq(rows.schema(), &self.schema) || rows.schema() == &self.schema;
-        is_own
-            .then_some(())
-            .ok_or_else(|| Error::Data("these rows were coded for another model".into()))
+        self.schema.expect_own(rows)
     }
 
     /// Calls `arrive(part, row, leaf)` for each row, with the part of `out` for its block.

@@ -41,6 +41,18 @@ pub trait Rows: Sync {
     }
 }
 
+impl Schema {
+    /// Fails unless `rows` are coded by this schema.
+    pub(crate) fn expect_own(&self, rows: &dyn Rows) -> Result<()> {
+        // Comparing by value alone would read every level on every call.
+        if std::ptr::eq(self, &**rows.schema()) || *self == **rows.schema() {
+            return Ok(());
+        }
+        let message = "these rows were coded for another model; get them from `rows`";
+        Err(crate::Error::Data(message.into()))
+    }
+}
+
 /// Hashes cells, after giving zeros and NaNs one bit pattern each.
 pub(super) fn hash_cells(cells: &mut [f64]) -> u64 {
     for cell in cells.iter_mut() {

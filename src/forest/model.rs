@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::origin::Origin;
 use super::out_of_bag::OutOfBag;
 use super::settings::ForestSettings;
+use crate::Result;
 use crate::data::{Outcome, Rows, Schema, Table, TableRows};
 use crate::tree::Tree;
-use crate::{Error, Result};
 
 /// A fitted random forest. It keeps no training features.
 ///
@@ -74,10 +74,6 @@ impl Forest {
 
     /// Fails unless `rows` are coded by this forest's schema.
     pub(crate) fn expect_schema(&self, rows: &dyn Rows) -> Result<()> {
-        // `Arc` compares by value, which would read every level on every call.
-        if Arc::ptr_eq(rows.schema(), &self.schema) || rows.schema() == &self.schema {
-            return Ok(());
-        }
-        Err(Error::Data("these rows were coded for another model; get them from `rows`".into()))
+        self.schema.expect_own(rows)
     }
 }

@@ -37,7 +37,7 @@ def best_subtree(nodes, cp):
     for node, parent in nodes.select("node", "parent").reverse().rows():
         best = (0, risks[node])
         if node in below:
-            splits, risk = np.sum(below[node], axis=0) + [1, 0]
+            splits, risk = np.sum([*below[node], (1, 0)], axis=0)
             if risk + price * splits < risks[node] * (1 - 1e-9):
                 best = (splits, risk)
         below.setdefault(parent, []).append(best)

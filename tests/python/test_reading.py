@@ -21,8 +21,8 @@ def rules(cells, y, **settings):
 def holds(rule):
     """A printed rule on numbers and levels, as a polars expression."""
     tests = []
-    for part in rule.split(" and "):
-        part, or_missing = re.subn(r" or missing$", "", part.strip("()"))
+    for whole in rule.split(" and "):
+        part, or_missing = re.subn(r" or missing$", "", whole.strip("()"))
         if found := re.fullmatch(r"(\S+) is (not )?missing", part):
             name, test = found[1], pl.col(found[1]).is_null() != bool(found[2])
         elif found := re.fullmatch(r"(\S+) (?:= (.*)|in \{(.*)\})", part):
