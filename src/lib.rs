@@ -18,6 +18,7 @@ mod onnx;
 mod python;
 mod random;
 mod scratch;
+mod simd;
 mod sort;
 mod split;
 pub mod tree;

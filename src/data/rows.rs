@@ -30,6 +30,18 @@ pub trait Rows: Sync {
         cell[0]
     }
 
+    /// Whether [`read_row`](Self::read_row) is the faster way to read many rows.
+    fn is_stored_by_row(&self) -> bool {
+        false
+    }
+
+    /// Fills `out` with one row's cell for each feature.
+    fn read_row(&self, row: usize, out: &mut [f64]) {
+        for (feature, cell) in out.chunks_mut(1).enumerate() {
+            self.read(feature, row, cell);
+        }
+    }
+
     /// A hash of every cell, by which a model recognises its training table.
     fn fingerprint(&self) -> u64 {
         let hash = |cells: &mut Vec<f64>, feature| {

@@ -9,11 +9,10 @@ use pyo3::prelude::*;
 
 use crate::data::Rows;
 use crate::job::Workers;
+use crate::tree::SMALLEST_BLOCK;
 use crate::{Error, Result};
 
 const MOST_IDLE_POOLS: usize = 8;
-/// The crate predicts this many rows as one block, without rayon.
-const MOST_ROWS_INLINE: usize = 64;
 
 /// Pools that have no job, oldest first. It is locked only under the GIL, so never during a fork.
 static IDLE: Mutex<Idle> = Mutex::new(Idle { process: 0, pools: Vec::new() });
@@ -48,7 +47,7 @@ pub fn run_over_rows<T: Send>(
     rows: &dyn Rows,
     work: impl FnOnce(&dyn Rows) -> Result<T> + Send,
 ) -> PyResult<T> {
-    if rows.n_rows() <= MOST_ROWS_INLINE {
+    if rows.n_rows() <= SMALLEST_BLOCK {
         run_here(py, || work(rows))
     } else {
         run(py, threads, || work(rows))

@@ -72,6 +72,14 @@ impl Rows for Coded<Matrix> {
     fn read(&self, feature: usize, start: usize, out: &mut [f64]) {
         self.cells.read(feature, start, out);
     }
+
+    fn is_stored_by_row(&self) -> bool {
+        self.cells.is_stored_by_row()
+    }
+
+    fn read_row(&self, row: usize, out: &mut [f64]) {
+        self.cells.read_row(row, out);
+    }
 }
 
 impl Rows for Coded<Vec<f64>> {

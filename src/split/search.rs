@@ -1,6 +1,6 @@
 //! Gives each feature to the cheapest exact kernel, and keeps the best split.
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, Simd};
 
 use super::bounds::Bounds;
 use super::buckets::{self, Buckets};
@@ -14,6 +14,7 @@ use super::summary::Summary;
 use super::sweep::Sweeper;
 use crate::data::{Gather, MISSING, Ranked};
 use crate::random::Stream;
+use crate::simd::dispatch;
 use crate::{Result, job};
 
 /// Gains that differ by less than this share of the node's impurity are tied: sums of the same

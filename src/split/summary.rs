@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use fearless_simd::{Level, dispatch, f64x4, i32x4, prelude::*};
+use fearless_simd::{Level, f64x4, i32x4, prelude::*};
 
 use super::bounds::Bounds;
 use super::criterion::Criterion;
@@ -10,6 +10,7 @@ use super::problem::{Draw, Problem};
 use super::quads::{for_each_quad, total};
 
 use crate::scratch::Scratch;
+use crate::simd::dispatch;
 
 /// Neighbouring rows often share a class, so they take turns among this many sums for it.
 const TURNS: usize = 4;

@@ -220,8 +220,10 @@ proptest! {
         }
         let sample = Sample::new(case);
         let Some(choice) = sample.search(Level::new()) else { return Ok(()) };
-        let plain = sample.search(Level::fallback()).unwrap();
-        prop_assert_eq!(format!("{choice:?}"), format!("{plain:?}"), "SIMD changed the result");
+        for level in [Level::baseline(), Level::fallback()] {
+            let plain = sample.search(level).unwrap();
+            prop_assert_eq!(format!("{choice:?}"), format!("{plain:?}"), "{:?} differs", level);
+        }
 
         let impurity = sample.deviance(case.criterion, &sample.draws);
         let tolerance = impurity * if case.role == Role::Alone { 1e-9 } else { 1e-5 };

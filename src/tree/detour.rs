@@ -7,9 +7,9 @@
 //! Whoever is still walking is a bit in a word, and not an entry in a list. No address then waits
 //! for a decision, and the cache misses of many rows overlap.
 
+use super::block::Block;
 use super::model::Tree;
 use super::node::Node;
-use super::walk::Block;
 use crate::{Result, job};
 
 /// Rows that step together.

@@ -3,6 +3,7 @@
 //! Forests and pruned trees are both built from the [`Tree`] here, which knows features only by
 //! position and holds no names.
 
+mod block;
 mod branches;
 mod builder;
 mod columns;
@@ -19,6 +20,9 @@ mod settings;
 mod stats;
 mod walk;
 
+pub(crate) use block::Block;
+#[cfg(feature = "python")]
+pub(crate) use block::SMALLEST_BLOCK;
 pub(crate) use branches::Branches;
 pub(crate) use builder::{Builder, Size};
 pub(crate) use columns::KeyColumns;
@@ -31,4 +35,3 @@ pub(crate) use policy::{Policy, Site};
 pub(crate) use row::Row;
 pub use settings::{Growth, MaxFeatures};
 pub use stats::NodeStats;
-pub(crate) use walk::Block;

@@ -1,11 +1,12 @@
 //! Divides a node's rows between its children, and states the split in the user's values.
 
-use fearless_simd::{Level, dispatch, mask32x8, prelude::*, u8x16, u32x8};
+use fearless_simd::{Level, mask32x8, prelude::*, u8x16, u32x8};
 
 use super::model::{Rule, Split};
 use crate::data::{MISSING, Ranked};
 use crate::float::mix;
 use crate::scratch::Scratch;
+use crate::simd::dispatch;
 use crate::split::{Choice, Cut, Draw, Problem};
 
 const _: () = assert!(size_of::<Draw>() == 16);

@@ -1,12 +1,8 @@
-//! Sends blocks of rows down trees.
+//! Sends a block of rows down a tree.
 
-use std::ops::Range;
-
-use rayon::prelude::*;
-
+use super::block::Block;
 use super::model::Tree;
-use super::node::{self, MISSING_KEY, Node};
-use crate::data::Rows;
+use super::node::Node;
 use crate::{Result, job};
 
 /// Rows that step together, so that the processor always has independent loads in flight.
@@ -16,85 +12,14 @@ const STEPS: u32 = 4;
 /// Rows walked to the end before the next are started, so that their keys stay in the nearest
 /// caches. A byte numbers them.
 const BATCH: usize = 256;
-/// A tree is fetched once per block, so blocks are as large as the shared cache allows.
-const BLOCK_KEYS: usize = 1 << 19;
 /// A block is expected to visit most of a tree that has no more nodes than this for each row.
 const NODES_PER_ROW: usize = 32;
-const SMALLEST_BLOCK: usize = 64;
-
-/// A run of rows, as keys.
-pub(crate) struct Block {
-    rows: Range<usize>,
-    /// Row by row: a zero, and then a key for each feature. Some padding follows the last row.
-    pub(super) keys: Vec<u64>,
-    pub(super) stride: usize,
-    pub(super) has_missing: bool,
-}
 
 impl Block {
-    /// The block length that gives about `parts` blocks, within the bounds that are efficient.
-    pub fn length(rows: &dyn Rows, parts: usize) -> usize {
-        let most = BLOCK_KEYS / (rows.schema().features.len() + 1);
-        let blocks = rows.n_rows().div_ceil(most.max(1)).next_multiple_of(parts).max(1);
-        rows.n_rows().div_ceil(blocks).next_multiple_of(SMALLEST_BLOCK).max(SMALLEST_BLOCK)
-    }
-
-    /// Fills `out`, which holds an equal number of cells for each row, a block at a time and in
-    /// parallel. A single block stays on the calling thread.
-    pub fn fill<T: Send>(
-        rows: &dyn Rows,
-        out: &mut [T],
-        fill: impl Fn(&Self, &mut [T]) -> Result<()> + Sync,
-    ) -> Result<()> {
-        let n_rows = rows.n_rows();
-        if out.is_empty() {
-            return Ok(());
-        } else if n_rows <= SMALLEST_BLOCK {
-            return fill(&Self::read(rows, 0..n_rows), out);
-        }
-        let length = Self::length(rows, rayon::current_num_threads());
-        let parts = out.par_chunks_mut(length * (out.len() / n_rows)).with_max_len(1);
-        parts.enumerate().try_for_each(|(block, out)| {
-            fill(&Self::read(rows, block * length..n_rows.min((block + 1) * length)), out)
-        })
-    }
-
-    pub fn read(source: &dyn Rows, rows: Range<usize>) -> Self {
-        let features = &source.schema().features;
-        let stride = features.len() + 1;
-        let mut keys = vec![0; rows.len() * stride + stride.next_power_of_two()];
-        let mut has_missing = false;
-        let mut cells = [0.0; SMALLEST_BLOCK];
-        let starts = rows.clone().step_by(SMALLEST_BLOCK);
-        for (keys, start) in
-            keys[..rows.len() * stride].chunks_mut(SMALLEST_BLOCK * stride).zip(starts)
-        {
-            let cells = &mut cells[..keys.len() / stride];
-            for (at, feature) in features.iter().enumerate() {
-                source.read(at, start, cells);
-                let column = keys[at + 1..].iter_mut().step_by(stride).zip(&*cells);
-                if feature.kind.is_categorical() {
-                    column.for_each(|(key, &cell)| *key = node::level_key(cell));
-                } else {
-                    column.for_each(|(key, &cell)| {
-                        *key = node::number_key(cell);
-                        has_missing |= *key == MISSING_KEY;
-                    });
-                }
-            }
-        }
-        Self { rows, keys, stride, has_missing }
-    }
-
-    /// The block's place in the table.
-    pub fn rows(&self) -> Range<usize> {
-        self.rows.clone()
-    }
-
     /// Calls `arrive(row, leaf)` for every row. Rows are counted from the start of the block.
     #[inline(always)]
     pub fn walk_all(&self, tree: &Tree, arrive: impl FnMut(usize, usize)) -> Result<()> {
-        self.walk(tree, 0..self.rows.len(), arrive)
+        self.walk(tree, 0..self.rows().len(), arrive)
     }
 
     /// Calls `arrive(row, leaf)` for each of `rows`, in their order.
@@ -106,7 +31,7 @@ impl Block {
         mut arrive: impl FnMut(usize, usize),
     ) -> Result<()> {
         job::checkpoint()?;
-        if self.rows.len() * NODES_PER_ROW >= tree.nodes.len() {
+        if self.rows().len() * NODES_PER_ROW >= tree.nodes.len() {
             // Reading the tree in order brings it into cache far faster than the walk's jumps would.
             std::hint::black_box(tree.nodes.iter().step_by(4).fold(0, |any, node| any | node.left));
         }

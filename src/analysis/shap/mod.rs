@@ -16,7 +16,7 @@ mod batch;
 mod quadrature;
 mod sweep;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use ndarray::{Array1, Array3, Axis};
 use rayon::prelude::*;
 
@@ -27,6 +27,7 @@ use self::sweep::Sweep;
 use super::RUNS;
 use crate::data::Rows;
 use crate::metrics::likeliest;
+use crate::simd::dispatch;
 use crate::tree::Tree;
 use crate::{Forest, Result, job, memory};
 

@@ -75,6 +75,19 @@ impl Matrix {
         unsafe { self.scalar.read(first, down, out) }
     }
 
+    /// Whether the cells of a row lie closer together than those of a column.
+    pub fn is_stored_by_row(&self) -> bool {
+        self.strides[1].abs() < self.strides[0].abs()
+    }
+
+    /// Fills `out` with a row's cells.
+    pub fn read_row(&self, row: usize, out: &mut [f64]) {
+        assert!(row < self.shape[0] && out.len() <= self.shape[1]);
+        let [down, across] = self.strides;
+        // SAFETY: these cells are within the array's shape.
+        unsafe { self.scalar.read(self.first.wrapping_offset(row as isize * down), across, out) }
+    }
+
     /// One column, which keeps the array alive.
     pub fn column(self: &Arc<Self>, at: usize, name: impl Into<String>) -> Column<'static> {
         Column::measures(name, MatrixColumn(Arc::clone(self), at), self.unit)

@@ -43,8 +43,15 @@ impl Scalar {
                 fill!($type, |value| value as f64)
             };
             ($type:ty, $convert:expr) => {
+                // With a constant stride, the loop is vectorised.
+                match size_of::<$type>() as isize {
+                    size if size == stride => fill!($type, $convert, size),
+                    _ => fill!($type, $convert, stride),
+                }
+            };
+            ($type:ty, $convert:expr, $stride:expr) => {
                 for (cell, row) in out.iter_mut().zip(0..) {
-                    let at = first.wrapping_offset(row * stride).cast::<$type>();
+                    let at = first.wrapping_offset(row * $stride).cast::<$type>();
                     // SAFETY: the caller vouches for this many numbers at this stride.
                     let value = unsafe { at.read_unaligned() };
                     *cell = $convert(value);

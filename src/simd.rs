@@ -1,0 +1,32 @@
+//! Run-time choice of instruction set.
+
+/// Runs `$work` with `$simd` bound to the token of `$level`, and compiled for it.
+///
+/// On x86-64 that is AVX2 or else the baseline. The kernels use fixed 256-bit vectors, so copies for
+/// further levels would only double the build.
+macro_rules! dispatch {
+    ($level:expr, $simd:ident => $work:expr) => {{
+        let level: fearless_simd::Level = $level;
+        #[cfg(target_arch = "x86_64")]
+        let result = match (level.as_avx2(), level.as_sse2()) {
+            (Some($simd), _) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $work),
+            (_, Some($simd)) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $work),
+            #[cfg(test)]
+            _ => $crate::simd::without(#[inline(always)] |$simd| $work),
+            #[cfg(not(test))]
+            _ => unreachable!("every x86-64 processor has SSE2"),
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = fearless_simd::dispatch!(level, $simd => $work);
+        result
+    }};
+}
+
+pub(crate) use dispatch;
+
+/// Runs `work` on plain scalars, which tests compare the vectors with.
+#[cfg(all(test, target_arch = "x86_64"))]
+#[inline(never)]
+pub(crate) fn without<T>(work: impl FnOnce(fearless_simd::Fallback) -> T) -> T {
+    work(fearless_simd::Fallback::new())
+}
