@@ -1,5 +1,7 @@
 """From one tree to bagging to a forest, on house prices in Ames, Iowa (De Cock, 2011)."""
 
+import warnings
+
 import polars as pl
 from sklearn.model_selection import KFold, cross_validate
 from tutorial import Tutorial, load, split, step
@@ -49,11 +51,13 @@ run.save(weald.plot.shap(forest, train, top=12, max_rows=300), "ames_shap")
 
 X, y = train.drop("Sale_Price"), train["Sale_Price"]
 scorers = {"rmse": "neg_root_mean_squared_error", "mae": "neg_mean_absolute_error", "r2": "r2"}
-folds = cross_validate(bagging, X, y, cv=KFold(10, shuffle=True, random_state=1), scoring=scorers)
+ten = KFold(10, shuffle=True, random_state=1)
+with warnings.catch_warnings(action="ignore", category=weald.WealdWarning):  # Of rare levels.
+    folds = cross_validate(bagging, X, y, cv=ten, scoring=scorers)
 step("Bagging, over 10 folds", pl.DataFrame({m: abs(folds[f"test_{m}"].mean()) for m in scorers}))
 
 # Forests are tuned out of bag, and smaller ones are enough to compare settings.
-quick = weald.RandomForestRegressor(run.size(150), random_state=1)
+quick = weald.RandomForestRegressor(run.size(100), random_state=1)
 rmse = "neg_root_mean_squared_error"
 steps = weald.tune_max_features(quick, X, y, start=5, step=1.5, improve=0.01)
 step("A step search for max_features", steps)
@@ -64,7 +68,7 @@ grid = {
     "max_samples": [0.55, 0.632, 0.7, 0.8],
 }
 search = weald.tune(quick, train, "Sale_Price", grid, scoring=rmse)
-step("A grid of 96 forests", search.table.head(5))
+step("A grid of 96 forests", search.table.drop("score").head(5))
 run.save(weald.plot.tuning(search), "ames_grid")
 
 best = {name: [value] for name, value in search.best_params.items()}

@@ -67,6 +67,8 @@ def step(title: str, *results: object) -> None:
         tbl_hide_dataframe_shape=True,
         tbl_hide_column_data_types=True,
         tbl_rows=15,
+        float_precision=3,
+        thousands_separator=True,
         fmt_str_lengths=80,
     ):
         print(f"\n== {title} ==", *results, sep="\n")

@@ -19,7 +19,8 @@ run.save(weald.plot.cp(tree), "unemployment_cp")
 weald.report(tree, test, path=run.out / "unemployment.html")
 
 short = weald.DecisionTreeRegressor(max_leaf_nodes=6).fit(train, "unemployment")
-step("With at most six leaves", short.rules().select("rule", "share", "value"))
+step("With at most six leaves", short.evaluate(test))
+run.save(weald.plot.tree(short), "unemployment_short")
 
 grid = {"min_samples_split": range(5, 21), "max_depth": range(2, 10)}
 trees = weald.tune(tree, train, "unemployment", grid)

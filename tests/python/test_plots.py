@@ -220,6 +220,9 @@ def test_tuning_picks_a_kind_that_suits_the_search(seats):
     boxes = plot.tuning(search({"max_depth": [None, 2]}, repeats=4))
     assert (texts(boxes.get_xticklabels()), len(boxes.patches)) == (["2", "None"], 2)
 
+    refits = search({"max_depth": [2], "max_features": [3]}, repeats=4)
+    assert texts(plot.tuning(refits).get_xticklabels()) == ["2, 3"]
+
     drawn = search({"max_features": stats.uniform(0.1, 0.8), "max_depth": [2, 4]}, n_iter=25)
     assert len(plot.tuning(drawn).collections[0].get_offsets()) == 25
 

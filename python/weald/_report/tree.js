@@ -1,6 +1,6 @@
 // Draws the tree from left to right. Names and levels reach the page only as text nodes.
 
-const ROW = 46, BRANCH = 190, MARGIN = 16, BOX_HEIGHT = 24, THICKEST = 22;
+const ROW = 46, MARGIN = 16, BOX_HEIGHT = 24, THICKEST = 22;
 const FIRST_DEPTH = 3, STEPS_SHOWN = 6;
 
 const nodes = JSON.parse(document.getElementById("nodes").textContent);
@@ -8,7 +8,7 @@ const svg = document.getElementById("tree");
 const details = document.getElementById("details");
 
 const boxWidth = 20 + 7.5 * Math.max(4, ...nodes.map((node) => node.value.length));
-const column = boxWidth + BRANCH;
+const column = boxWidth + 45 + 6.3 * Math.max(13, ...nodes.map((node) => node.answer.length));
 
 nodes[0].path = [nodes[0]];
 for (const node of nodes) {

@@ -6,8 +6,9 @@ Each function draws on `ax`, or on a new figure of a size that suits it, and ret
 from weald._extras import needing_extra
 
 with needing_extra("plot"):
+    from weald.plot._curves import cp, error_curve
     from weald.plot._dependence import partial_dependence
-    from weald.plot._errors import confusion, cp, error_curve, predictions
+    from weald.plot._errors import confusion, predictions
     from weald.plot._importance import importance
     from weald.plot._partition import partition
     from weald.plot._proximity import proximity

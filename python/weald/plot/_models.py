@@ -97,6 +97,13 @@ def outputs(model: Model[Any], label: object) -> tuple[list[int], str]:
     return [at], f"probability of {shorten(classes[at], 24)}"
 
 
+def out_of_bag(model: Model[Any], result: str) -> Any:
+    """One of a forest's `oob_` attributes."""
+    if not hasattr(model, result):
+        raise ValueError("this model has no out-of-bag results; pass the rows to score, as X and y")
+    return getattr(model, result)
+
+
 def is_training_table(model: Model[Any], X: Any) -> bool:
     """Whether the model is a forest that can score these rows out of bag."""
     if not hasattr(model, "oob_error_"):

@@ -113,13 +113,14 @@ def partition(
     elif len(axes) == 1:
         assert seen is not None
         ends = -0.5, len(classes) - 0.5
-        _fill(ax, [(leaf, (span, ends)) for leaf, (span,) in leaves], labelled=False)
+        _fill(ax, [(leaf, (span, ends)) for leaf, (span,) in leaves])
         scatter_classes(ax, x, _jitter(seen, seed=1), seen)
         named(ax.yaxis, f"Observed {target_name(model)}", classes)
         ax.set_ylim(ends)
     else:
         ax.set_ylim(axes[1].edges[0], axes[1].edges[-1])
-        _fill(ax, leaves, labelled=True)
+        _fill(ax, leaves)
+        _label(ax, leaves, np.column_stack([x, axes[1].points]))
         outlined: dict[str, Any] = {"edgecolors": INK, "linewidths": 0.4 if len(x) < 5000 else 0}
         if seen is not None and classes:
             scatter_classes(ax, x, axes[1].points, seen, **outlined)
@@ -181,18 +182,25 @@ def _leaves(nodes: list[Node], axes: list[_Strips]) -> Iterator[tuple[Node, tupl
             regions[child] = [*region[:at], region[at] & side, *region[at + 1 :]]
 
 
-def _fill(ax: Axes, pieces: list[tuple[Node, Any]], labelled: bool) -> None:
+def _fill(ax: Axes, pieces: list[tuple[Node, Any]]) -> None:
     corners = [[(a, c), (b, c), (b, d), (a, d)] for _, ((a, b), (c, d)) in pieces]
     fills = [tint(leaf.fill, 0.6) for leaf, _ in pieces]
     ax.add_collection(PolyCollection(corners, facecolors=fills, edgecolors=GREY, linewidths=0.7))
+
+
+def _label(ax: Axes, pieces: list[tuple[Node, Any]], points: NDArray[np.float64]) -> None:
+    """Write its value in each region that has room, where it hides the fewest points."""
     backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "boxstyle": "round,pad=0.2"}
     extent = np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1)
-    for leaf, spans in pieces if labelled else ():
+    for leaf, spans in pieces:
         size, text = np.ptp(spans, axis=1), shorten(leaf.value, 16)
         room = np.array([6.5 * len(text) + 6, 15])
         for rotation, needs in ((0, room), (90, room[::-1])):
-            if (size / extent * _USUAL_POINTS >= needs).all():
-                x, y = np.mean(spans, axis=1)
+            if (size >= (covered := needs / _USUAL_POINTS * extent)).all():
+                shifts = np.array([*product((0, 0.3, -0.3), repeat=2)])
+                spots = np.mean(spans, axis=1) + shifts * (size - covered)
+                hidden = [(abs(points - spot) < covered * 0.6).all(axis=1).sum() for spot in spots]
+                x, y = spots[np.argmin(hidden)]
                 look = {"color": INK, "bbox": backing, "zorder": 4, "rotation": rotation}
                 ax.add_artist(FittedText(x, y, text, 9, needs / size, **look))
                 break

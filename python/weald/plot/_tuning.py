@@ -84,7 +84,9 @@ def tuning(
         )
     best = table.unique(names, keep="first", maintain_order=True)
     has_boxes = "error_std" in table.columns and best.height <= _MOST_BOXES
-    kind = kind or ("heatmap" if len(names) == 2 else "box" if has_boxes else "line")
+    kind = kind or (
+        "heatmap" if len(set(names) & set(varied)) == 2 else "box" if has_boxes else "line"
+    )
     title = result.metric[0].upper() + result.metric[1:]
     if kind == "line":
         ax = _lines(ax, best, names, title)
@@ -155,7 +157,7 @@ def _map(ax: Axes | None, best: pl.DataFrame, names: list[str], title: str) -> A
         return ax
     grid = np.full((len(up), len(across)), np.nan)
     grid[rows, columns] = errors
-    ax = canvas(ax, (max(5.5, 2.5 + 0.5 * len(across)), max(3.6, 1.2 + 0.4 * len(up))), grid=None)
+    ax = canvas(ax, (max(5.5, 2.5 + 0.5 * len(across)), max(4.2, 1.2 + 0.4 * len(up))), grid=None)
     colour_bar(ax, heat_map(ax, grid, _cell_texts(grid), cmap=SHADES, norm=norm), title)
     corner = columns[0] - 0.5, rows[0] - 0.5
     ax.add_patch(Rectangle(corner, 1, 1, fill=False, edgecolor=RED, linewidth=2, clip_on=False))
