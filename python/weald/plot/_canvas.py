@@ -118,7 +118,7 @@ def numbered(axis: Axis, title: str, whole: bool = False) -> None:
     axis.set_label_text(title, **LITERAL)
     axis.set_major_formatter(Numbers())
     # Labels take more room side by side than one above another.
-    bins = 7 if axis is axis.axes.xaxis else "auto"
+    bins: Any = 7 if axis is axis.axes.xaxis else "auto"
     axis.set_major_locator(
         MaxNLocator(bins, steps=[1, 2, 5], integer=whole, min_n_ticks=1 if whole else 2)
     )
