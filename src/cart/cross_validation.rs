@@ -1,5 +1,7 @@
 //! The held-out risk of each subtree in a cp table.
 
+use std::iter::{once, repeat_n};
+
 use rayon::prelude::*;
 
 use super::fit::{Fit, Grown};
@@ -10,7 +12,7 @@ use super::prune::CpRow;
 use super::risk::{self, Prior};
 use super::weakest_link::survives;
 use crate::split::Draw;
-use crate::tree::Partitioner;
+use crate::tree::{Limits, Partitioner};
 use crate::{Result, job};
 
 /// Rounds are run this many at a time and added in order, which bounds memory and fixes the bits.
@@ -21,30 +23,37 @@ type Sums = [f64; 2];
 
 struct Validation<'a> {
     fit: &'a Fit<'a>,
-    /// For each row of the table, the price at which the rounds' trees stand in for it.
-    prices: Vec<f64>,
+    /// For each table, its tree's limits, and for each of its rows, the price at which the rounds'
+    /// trees stand in for it.
+    trees: Vec<(Limits, Vec<f64>)>,
     /// The root's risk per unit of weight.
     mean_risk: f64,
     prior: Option<Prior>,
 }
 
-/// Fills in the table's cross-validated errors, unless no round has rows on both sides.
+/// Fills in the cross-validated errors of the table of each of `limits`, unless no round has rows
+/// on both sides.
 pub(super) fn score(
     fit: &Fit,
     rounds: &Rounds,
     root_risk: f64,
     prior: Option<Prior>,
-    table: &mut [CpRow],
+    limits: &[Limits],
+    tables: &mut [&mut [CpRow]],
 ) -> Result<()> {
     let weights = || (0..fit.cases.values().len()).map(|row| fit.cases.weight(row));
     let (weight, n_rows) = (weights().sum::<f64>(), weights().filter(|&w| w > 0.0).count());
     // A subtree is best over a range of prices, and is judged at their geometric middle.
-    let middles = table.windows(2).map(|rows| (rows[0].cp * rows[1].cp).sqrt());
-    let prices = std::iter::once(f64::INFINITY).chain(middles).collect();
+    let prices = |table: &&mut [CpRow]| {
+        let middles = table.windows(2).map(|rows| (rows[0].cp * rows[1].cp).sqrt());
+        once(f64::INFINITY).chain(middles).collect()
+    };
+    let trees = limits.iter().copied().zip(tables.iter().map(prices)).collect();
     let mean_risk = if root_risk > 0.0 { root_risk / weight } else { 1.0 };
-    let validation = Validation { fit, prices, mean_risk, prior };
+    let validation = Validation { fit, trees, mean_risk, prior };
 
-    let (mut steps, mut scored) = (vec![[0.0; 2]; table.len() + 1], 0.0);
+    let n_rows_in_all = tables.iter().map(|table| table.len()).sum();
+    let (mut steps, mut scored) = (vec![[0.0; 2]; n_rows_in_all], 0.0);
     for first in (0..rounds.len()).step_by(ROUNDS_AT_ONCE) {
         let batch = (first..rounds.len().min(first + ROUNDS_AT_ONCE)).into_par_iter();
         let run = |round| validation.run(rounds.counts(round, fit.cases.values().len()));
@@ -55,38 +64,53 @@ pub(super) fn score(
     }
     // Weights count cases, as in rpart, but rows never count as fewer cases than there are rows.
     let n_cases = weight.max(n_rows as f64) * (scored / weight).min(1.0);
-    let mut sums = [0.0; 2];
-    for (row, step) in table.iter_mut().zip(steps).filter(|_| scored > 0.0) {
-        add(&mut sums, step, 1.0);
-        let [mean, mean_square] = sums.map(|sum| (sum / scored).max(0.0));
-        row.cv_error = Some(mean);
-        row.cv_std = Some(((mean_square - mean * mean).max(0.0) / n_cases).sqrt());
+    let mut steps = steps.into_iter().filter(|_| scored > 0.0);
+    for table in tables {
+        let mut sums = [0.0; 2];
+        for (row, step) in table.iter_mut().zip(&mut steps) {
+            add(&mut sums, step, 1.0);
+            let [mean, mean_square] = sums.map(|sum| (sum / scored).max(0.0));
+            row.cv_error = Some(mean);
+            row.cv_std = Some(((mean_square - mean * mean).max(0.0) / n_cases).sqrt());
+        }
     }
     Ok(())
 }
 
 impl Validation<'_> {
-    /// Returns the weight that was scored, and how the sums change at each row of the table.
+    /// Returns the weight that was scored, and how the sums change at each row of each table.
     fn run(&self, counts: [Vec<u32>; 2]) -> Result<(f64, Vec<Sums>)> {
         job::checkpoint()?;
-        let [mut sample, mut held_out] = counts.map(|counts| self.fit.draws(counts));
+        let [mut sample, held_out] = counts.map(|counts| self.fit.draws(counts));
         if sample.is_empty() || held_out.is_empty() {
             return Ok((0.0, Vec::new()));
         }
         let prior = self.prior.and_then(|whole| self.fit.root(&sample).1.or(Some(whole)));
         let unit = self.mean_risk * self.fit.case_weight(&sample);
-        let cp = self.prices.last().copied();
+        let cp = self.trees.iter().filter_map(|tree| tree.1.last().copied()).reduce(f64::min);
         let grown = self.fit.grow(&mut sample, cp, unit, prior, Purpose::Score)?;
-        Ok((self.fit.case_weight(&held_out), self.steps(grown, prior, &mut held_out)?))
+        let (weight, mut steps) = (self.fit.case_weight(&held_out), Vec::new());
+        let copies = repeat_n((grown, held_out), self.trees.len());
+        for ((grown, mut held_out), (limits, prices)) in copies.zip(&self.trees) {
+            let grown = self.fit.cut_back(grown, *limits, unit, prior);
+            steps.extend(self.steps(grown, prices, prior, &mut held_out)?);
+        }
+        Ok((weight, steps))
     }
 
     /// A node is a leaf from the table row that first splits its parent to the one that first splits
     /// it. So one walk scores every subtree, however long the table is.
-    fn steps(&self, grown: Grown, prior: Option<Prior>, draws: &mut [Draw]) -> Result<Vec<Sums>> {
+    fn steps(
+        &self,
+        grown: Grown,
+        prices: &[f64],
+        prior: Option<Prior>,
+        draws: &mut [Draw],
+    ) -> Result<Vec<Sums>> {
         let Fit { dataset, target, settings, .. } = self.fit;
         let (columns, criterion) = (dataset.columns(), settings.growth.criterion);
         let stats = risk::of_nodes(grown.stats, criterion, prior);
-        let mut steps = vec![[0.0; 2]; self.prices.len() + 1];
+        let mut steps = vec![[0.0; 2]; prices.len() + 1];
         let mut partitioner = Partitioner::default();
         let mut pending = vec![(0, draws, 0)];
         while let Some((node, draws, from)) = pending.pop() {
@@ -94,7 +118,7 @@ impl Validation<'_> {
             let fork =
                 locate(&grown.tree, node).map(|(fork, children)| (&grown.forks[fork], children));
             let complexity = fork.map_or(0.0, |(fork, _)| fork.complexity);
-            let until = self.prices.partition_point(|&price| !survives(complexity, price));
+            let until = prices.partition_point(|&price| !survives(complexity, price));
             if from < until {
                 let (loss, mut sums) = (risk::loss(criterion, stats.value(node)), [0.0; 2]);
                 for draw in &*draws {
@@ -110,7 +134,7 @@ impl Validation<'_> {
                 add(&mut steps[from], sums, 1.0);
                 add(&mut steps[until], sums, -1.0);
             }
-            if let Some((fork, children)) = fork.filter(|_| until < self.prices.len()) {
+            if let Some((fork, children)) = fork.filter(|_| until < prices.len()) {
                 let n_left = partitioner.divide(draws, |draw| {
                     !fork.sends_left(settings.missing, |feature| cell(&columns[feature], draw))
                 });
@@ -119,6 +143,7 @@ impl Validation<'_> {
                 pending.extend(sides.map(|(child, side)| (child, side, until)));
             }
         }
+        steps.pop();
         Ok(steps)
     }
 }

@@ -1,6 +1,7 @@
 //! Grows a single tree, prunes it at its `cp`, and cross-validates its subtrees.
 
 use std::borrow::Cow;
+use std::iter::repeat_n;
 
 use super::folds::Folds;
 use super::fork::Fork;
@@ -12,8 +13,8 @@ use super::weakest_link::{complexities, survives};
 use super::{cross_validation, prune};
 use crate::data::{Dataset, Rows, Target, refuse};
 use crate::split::{Draw, Role, Summary};
-use crate::tree::{Branches, NodeStats, Tree};
-use crate::{Criterion, Error, Result, random};
+use crate::tree::{Branches, Limits, NodeStats, Tree};
+use crate::{Criterion, Error, Result, job, random};
 
 const DEFAULT_FOLDS: usize = 10;
 
@@ -32,7 +33,22 @@ impl DecisionTree {
         folds: &Folds,
         settings: &TreeSettings,
     ) -> Result<Self> {
+        let limits = [settings.growth.limits()];
+        Ok(Self::fit_each(dataset, target, exposure, folds, settings, &limits)?.swap_remove(0))
+    }
+
+    /// What [`fit_with`](Self::fit_with) gives under each of `limits`, up to rounding, for the cost
+    /// of growing one tree and its folds. None may be looser than the limits of `settings`.
+    pub fn fit_each(
+        dataset: &Dataset,
+        target: &Target,
+        exposure: Option<&[f64]>,
+        folds: &Folds,
+        settings: &TreeSettings,
+        limits: &[Limits],
+    ) -> Result<Vec<Self>> {
         settings.growth.check(dataset, target)?;
+        limits.iter().try_for_each(|&limits| settings.growth.expect_to_hold(limits))?;
         settings.cp.map(check_cp).transpose()?;
         let cases = with_class_weights(target, settings)?;
         let rates = exposure.map(|exposure| rates(&cases, exposure, settings)).transpose()?;
@@ -44,15 +60,27 @@ impl DecisionTree {
         let (root_risk, prior) = fit.root(&sample);
         let grown = fit.grow(&mut sample, settings.cp, root_risk, prior, Purpose::Keep)?;
         let keeps = |fork: &Fork| settings.cp.is_none_or(|cp| survives(fork.complexity, cp));
-        let (tree, forks) = prune::cut(&grown.tree, &grown.stats, grown.forks, keeps);
-        let mut model = Self::new(dataset.schema(), target.outcome(), settings, tree, forks, prior);
-        let stats = model.tabulate();
-        let Self { tree, forks, cp_table, .. } = &mut model;
+        let prune = |(grown, &limits): (Grown, &Limits)| {
+            job::checkpoint()?;
+            let Grown { tree, forks, stats } = fit.cut_back(grown, limits, root_risk, prior);
+            let (tree, forks) = prune::cut(&tree, &stats, forks, keeps);
+            let (schema, settings) = (dataset.schema(), settings.within(limits));
+            let mut model = Self::new(schema, target.outcome(), &settings, tree, forks, prior);
+            Ok((model.tabulate(), model))
+        };
+        let pruned = repeat_n(grown, limits.len()).zip(limits).map(prune);
+        let (stats, mut models): (Vec<_>, Vec<_>) = pruned.collect::<Result<_>>()?;
+        let (trees, mut tables): (Vec<_>, Vec<_>) = (models.iter_mut())
+            .map(|Self { tree, forks, cp_table, .. }| ((&*tree, forks), &mut cp_table[..]))
+            .unzip();
+        let imitate = |((tree, forks), stats): ((_, &mut Vec<_>), _)| {
+            fit.imitate_tree((tree, stats), forks, &sample)
+        };
         let (imitated, scored) = rayon::join(
-            || fit.imitate_tree((tree, &stats), forks, &sample),
-            || cross_validation::score(&fit, &rounds, root_risk, prior, cp_table),
+            || trees.into_iter().zip(&stats).try_for_each(imitate),
+            || cross_validation::score(&fit, &rounds, root_risk, prior, limits, &mut tables),
         );
-        imitated.and(scored).map(|()| model)
+        imitated.and(scored).map(|()| models)
     }
 
     /// Fills in the cp table, and returns the statistics that it came from.
@@ -74,6 +102,7 @@ pub(super) struct Fit<'a> {
 }
 
 /// A tree before it is cut at `cp`.
+#[derive(Clone)]
 pub(super) struct Grown {
     pub tree: Tree,
     pub forks: Vec<Fork>,
@@ -124,13 +153,25 @@ impl Fit<'_> {
         let threads = if purpose == Purpose::Keep { rayon::current_num_threads() } else { 1 };
         let branches = Branches { dataset, target, growth, threads, new_policy };
         let (tree, policies) = branches.grow(sample, random::derive(settings.seed, 1))?;
-        let mut forks: Vec<_> = policies.into_iter().flat_map(|policy| policy.forks).collect();
-        let stats = tree.stats(growth.criterion);
-        let risks = risk::of_nodes(stats.clone(), growth.criterion, prior).deviances;
+        let forks = policies.into_iter().flat_map(|policy| policy.forks).collect();
+        Ok(self.priced(tree, forks, unit, prior))
+    }
+
+    /// Works out each fork's complexity, as a share of `unit`.
+    pub fn priced(
+        &self,
+        tree: Tree,
+        mut forks: Vec<Fork>,
+        unit: f64,
+        prior: Option<Prior>,
+    ) -> Grown {
+        let criterion = self.settings.growth.criterion;
+        let stats = tree.stats(criterion);
+        let risks = risk::of_nodes(stats.clone(), criterion, prior).deviances;
         for (fork, complexity) in forks.iter_mut().zip(complexities(&tree, &risks, unit)) {
             fork.complexity = complexity;
         }
-        Ok(Grown { tree, forks, stats })
+        Grown { tree, forks, stats }
     }
 }
 
