@@ -209,3 +209,26 @@ def test_no_split_divides_a_group(model, how):
     result = weald.tune(model, visits, "y", grid, groups="id", random_state=0, **how)
     assert result.table["error"][0] > 0.3
     assert result.best_estimator.feature_names_in_.tolist() == ["x"]
+
+
+def test_a_scorer_leaves_a_trees_folds_shuffled():
+    x = np.arange(200.0)
+    tree = DecisionTreeRegressor(random_state=0)
+    result = weald.tune(tree, x[:, None], x, {"cp": [0]}, scoring="r2")
+    assert result.table["score"][0] > 0.9
+
+
+def test_groups_are_out_of_bag_together(seats):
+    forest, groups = RandomForestRegressor(10, random_state=0), np.arange(400) // 8
+    result = weald.tune(forest, seats, "Sales", {"max_depth": [2, 9]}, groups=groups)
+    for row, model in fresh(forest, result):
+        expected = model.fit(seats, "Sales", groups=groups).oob_error_
+        assert row["error"] == pytest.approx(expected, rel=1e-12)
+
+
+def test_a_quantile_forest_comes_back_with_its_targets(seats):
+    forest = weald.QuantileForestRegressor(10, random_state=0)
+    result = weald.tune(forest, seats, "Sales", {"min_samples_split": [6, 30]})
+    forest.set_params(**result.best_params).fit(seats, "Sales")
+    assert result.table["error"][0] == pytest.approx(forest.oob_error_, rel=1e-12)
+    assert (result.best_estimator.predict_interval(seats) == forest.predict_interval(seats)).all()

@@ -18,7 +18,7 @@ from weald._tuning.search import Search
 _WINDOW = 256
 
 
-@validate_params(  # type: ignore[untyped-decorator]
+@validate_params(
     {
         "n_iter": [_settings.count_from(1), None],
         "max_time": [Interval(Real, 0, None, closed="both"), None],

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 from sklearn.base import clone
 
@@ -81,7 +81,7 @@ class Search:
             self._base.cv, cv = self._base.cv if cv is None else cv, None
         # A tree's own cross-validation knows neither scorers nor groups.
         needs_splits = self._is_tree and (scoring is not None or groups is not None)
-        if needs_splits and cv is None and validation is None:
+        if borrows_folds := needs_splits and cv is None and validation is None:
             cv = self._base.cv
             cv = _DEFAULT_FOLDS if isinstance(cv, Integral) and not cv else cv
 
@@ -92,7 +92,7 @@ class Search:
             self._plan = source.validated(validation, sample_weight, repeats, self.seed)
             self._metric = f"validation {self._judge.name}"
         elif cv is not None:
-            self._plan = source.folded(cv, repeats, self.seed)
+            self._plan = source.folded(cv, repeats, self.seed, borrows_folds or repeats > 1)
             self._metric = f"cross-validated {self._judge.name}"
         else:
             self._plan = source.whole(repeats)
@@ -110,9 +110,9 @@ class Search:
         """An unfitted model with these parameters. It raises whatever fitting it would."""
         for name in params.keys() & _READ_ONCE:
             raise ValueError(f"{name} cannot vary, as X is read only once; set it on the estimator")
-        model: Candidate = copy.copy(self._base).set_params(**params)
+        model = copy.copy(self._base).set_params(**params)
         model._validate_params()
-        vars(model)["random_state"] = _settings.seed(vars(model)["random_state"])
+        model.random_state = _settings.seed(model.random_state)
         training, is_held_out = self._first.training, self._first.is_held_out
         native = training.dataset, training.observed.native, settings_of(model, training)
         if isinstance(model, BaseTree):
@@ -124,7 +124,7 @@ class Search:
                 f"with {params or 'these settings'} every tree draws every row, so none is out of "
                 "bag; use bootstrap=True or a smaller max_samples, or pass cv or validation"
             )
-        return model
+        return cast(Candidate, model)
 
     def score(self, candidates: dict[int, tuple[dict[str, Any], Candidate]]) -> None:
         """Add the outcomes of some candidates, given by their places. They are fitted together."""
@@ -195,9 +195,9 @@ def _encode(model: Any, X: Any, y: Any, weight: Any, groups: Any, exposure: Any)
     return training
 
 
-def _reseeded(model: Candidate, step: int) -> Candidate:
+def _reseeded(model: Any, step: int) -> Any:
     model = copy.copy(model)
-    vars(model)["random_state"] = (vars(model)["random_state"] + step) % 2**64
+    model.random_state = (model.random_state + step) % 2**64
     return model
 
 

@@ -71,19 +71,18 @@ class Source:
         pairs = self._pairs(kind(repeats, test_size=validation, random_state=seed % 2**32))
         return [Repeat(step, [split]) for step, split in enumerate(self._lazily(pairs, 1))]
 
-    def folded(self, cv: Any, repeats: int, seed: int) -> list[Repeat]:
+    def folded(self, cv: Any, repeats: int, seed: int, shuffle: bool) -> list[Repeat]:
         """Folds make up one repeat together. Splits whose test rows overlap are a repeat each."""
         cv = list(cv) if isinstance(cv, Iterator) else cv
         plan = []
         for step in range(repeats):
-            shuffle = None if repeats == 1 else (seed + step) % 2**32
-            pairs = self._pairs(self._splitter(cv, shuffle))
+            pairs = self._pairs(self._splitter(cv, (seed + step) % 2**32 if shuffle else None))
             splits = self._lazily(pairs, repeats)
             overlap = np.bincount(np.concatenate([test for _, test in pairs])).max() > 1
             plan += [Repeat(step, [one]) for one in splits] if overlap else [Repeat(step, splits)]
         return plan
 
-    def _splitter(self, cv: Any, shuffle: int | None) -> Any:
+    def _splitter(self, cv: Any, seed: int | None) -> Any:
         if isinstance(cv, Integral):
             if int(cv) < 2:
                 raise ValueError(f"cv={cv!r} is not valid: use 2 or more folds, or a splitter")
@@ -92,7 +91,7 @@ class Source:
                 kind = model_selection.GroupKFold
             elif self.training.observed.classes is not None:
                 kind = model_selection.StratifiedKFold
-            return kind(int(cv), shuffle=shuffle is not None, random_state=shuffle)
+            return kind(int(cv), shuffle=seed is not None, random_state=seed)
         if hasattr(cv, "dtype") or (isinstance(cv, list) and cv and isinstance(cv[0], Integral)):
             if len(cv) != (n_rows := self.training.dataset.n_rows):
                 raise ValueError(f"cv has {len(cv)} fold numbers for {n_rows} rows")

@@ -14,7 +14,7 @@ from weald._tuning.search import Search
 from weald._weald import Forest
 
 
-@validate_params(  # type: ignore[untyped-decorator]
+@validate_params(
     {
         "start": [_settings.count_from(1), None],
         "step": [Interval(Real, 1, None, closed="neither")],
