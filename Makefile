@@ -8,7 +8,7 @@ BIN := .venv/bin
 DEVELOP := $(BIN)/maturin develop --release
 EXTENSION := python/weald/_weald.abi3.so
 
-.PHONY: demo test lint bench wheel
+.PHONY: demo test lint bench fuzz wheel
 # Two installers in one environment would corrupt it.
 .NOTPARALLEL:
 
@@ -30,6 +30,13 @@ lint: .venv/extras .venv/group-lint
 # For example: make bench ARGS="--tables ames diamonds --peers onedal"
 bench: .venv/extras .venv/group-bench
 	$(BIN)/python benches/$(BENCH).py $(ARGS)
+
+# Needs `cargo install cargo-fuzz`. Without a sanitizer it runs on stable Rust.
+fuzz:
+	mkdir -p fuzz/corpus/load
+	cp tests/format/v1/*.weald fuzz/corpus/load
+	cargo fuzz run --sanitizer none --debug-assertions load -- \
+		-max_total_time=600 -timeout=10 -malloc_limit_mb=256
 
 wheel: .venv/group-demo
 	rm -rf dist

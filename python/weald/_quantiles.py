@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -115,6 +115,21 @@ class QuantileForestRegressor(RandomForestRegressor):
                 "far too narrow; fit with bootstrap=True, or with max_samples below 1.0"
             )
         return ends
+
+    def to_onnx(self) -> NoReturn:
+        """Refuse to export, since ONNX cannot express quantiles.
+
+        Examples
+        --------
+        >>> import weald
+        >>> weald.QuantileForestRegressor().to_onnx()
+        Traceback (most recent call last):
+        ValueError: ONNX cannot express the quantiles of a QuantileForestRegressor; ...
+        """
+        raise ValueError(
+            "ONNX cannot express the quantiles of a QuantileForestRegressor; for its means alone, "
+            "export a RandomForestRegressor with the same parameters"
+        )
 
     @property
     def _quantiles(self) -> Quantiles:

@@ -8,18 +8,20 @@ use super::node::{self, MISSING_KEY, Node};
 use crate::data::Schema;
 
 /// Trees that are walked together.
-const BATCH: usize = 128;
+const BATCH: usize = 32;
+/// Steps between the sweeps that drop the trees that have arrived.
+const STEPS: u32 = 3;
 
 /// One row, as keys. It is filled again for each row, so that walking allocates nothing.
 pub(crate) struct Row {
-    /// A zero, and then a key for each feature.
+    /// A zero, and then a key for each feature, padded to a power of two.
     keys: Vec<u64>,
     has_missing: bool,
 }
 
 impl Row {
     pub fn new(schema: &Schema) -> Self {
-        Self { keys: vec![0; schema.features.len() + 1], has_missing: false }
+        Self { keys: vec![0; (schema.features.len() + 1).next_power_of_two()], has_missing: false }
     }
 
     /// Takes each feature's cell, as [`Rows::read`](crate::data::Rows::read) gives it.
@@ -28,7 +30,7 @@ impl Row {
             let is_level = feature.kind.is_categorical();
             *key = if is_level { node::level_key(cell(at)) } else { node::number_key(cell(at)) };
         }
-        self.has_missing = self.keys.contains(&MISSING_KEY);
+        self.has_missing = self.keys[..=schema.features.len()].contains(&MISSING_KEY);
     }
 
     /// Calls `arrive(tree, leaf)` for every tree, in order.
@@ -46,32 +48,60 @@ impl Row {
         }
     }
 
-    #[inline(always)]
+    /// Checking each index would double the instructions of a step.
+    #[inline(never)]
     fn descend(
         &self,
         trees: &[Tree],
         sends_right: impl Fn(usize, Node, u64) -> bool,
     ) -> [u32; BATCH] {
-        let mut walking: [u8; BATCH] = std::array::from_fn(|tree| tree as u8);
-        let mut nodes = [&trees[0].nodes[..]; BATCH];
-        nodes.iter_mut().zip(trees).for_each(|(nodes, tree)| *nodes = &tree.nodes);
-        let mut next = nodes.map(|nodes| &nodes[0]);
-        let (mut fetched, mut places) = ([*next[0]; BATCH], [0; BATCH]);
-        let mut n_walking = trees.len();
-        while n_walking > 0 {
-            // A loop that does nothing but fetch has the most fetches in flight.
-            fetched[..n_walking].iter_mut().zip(&next).for_each(|(node, next)| *node = **next);
+        // Masked by this, even the slots of a tree for some wider table stay within the keys.
+        let slots = (self.keys.len() - 1) & Node::SLOT as usize;
+        let mut roots = [std::ptr::null::<Node>(); BATCH];
+        roots.iter_mut().zip(trees).for_each(|(root, tree)| *root = tree.nodes.as_ptr());
+        let mut numbers: [u8; BATCH] = std::array::from_fn(|tree| tree as u8);
+        let (mut places, mut leaves) = (roots, [0; BATCH]);
+        let mut walking = trees.len().min(BATCH);
+        // Few trees end in fewer steps than a balanced one would, and more steps do a leaf no harm.
+        let mut steps = trees[0].nodes.len().ilog2();
+        while walking > 0 {
+            for _ in 0..steps {
+                for ((place, root), &tree) in places[..walking].iter_mut().zip(&roots).zip(&numbers)
+                {
+                    // SAFETY: a place is the root, a split's child or a leaf's own number, and a
+                    // `Tree` has all those nodes. `slots` is below the number of keys.
+                    unsafe {
+                        let node = **place;
+                        let key = *self.keys.get_unchecked(node.test as usize & slots);
+                        let right = sends_right(tree.into(), node, key);
+                        *place = root.add(node.left as usize + usize::from(right));
+                    }
+                    prefetch(*place);
+                }
+            }
             let mut kept = 0;
-            for (at, &node) in fetched[..n_walking].iter().enumerate() {
-                let tree = usize::from(walking[at]) % BATCH;
-                let place = node.left + u32::from(sends_right(tree, node, self.keys[node.slot()]));
-                places[tree] = place;
-                (walking[kept % BATCH], next[kept % BATCH]) =
-                    (tree as u8, &nodes[tree][place as usize]);
+            for at in 0..walking {
+                let (place, root, tree) = (places[at], roots[at], numbers[at]);
+                // SAFETY: as above.
+                let node = unsafe { *place };
+                leaves[usize::from(tree) % BATCH] = node.left;
+                let to = kept % BATCH;
+                (places[to], roots[to], numbers[to]) = (place, root, tree);
                 kept += usize::from(!node.is_leaf());
             }
-            n_walking = kept;
+            (walking, steps) = (kept, STEPS);
         }
-        places
+        leaves
+    }
+}
+
+/// Starts the fetch of a node that is needed a turn from now.
+#[inline(always)]
+fn prefetch(#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))] node: *const Node) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(node.cast());
     }
 }

@@ -22,14 +22,14 @@ def run(model, X):
     def cells(port):
         column = X[port.name]
         if port.type == "tensor(string)":
-            return column.cast(pl.String).fill_null("").to_numpy()
+            return column.cast(pl.String).fill_null("no level").to_numpy()
         column = column.dt.epoch("us") if column.dtype.is_temporal() else column
         return column.cast(pl.Float64).to_numpy()
 
     return session.run(None, {port.name: cells(port) for port in session.get_inputs()})
 
 
-def assert_agrees(model, X):
+def assert_agrees(model, X, scale=None):
     outputs = run(model, X)
     if hasattr(model, "classes_"):
         shares = model.predict_proba(X)
@@ -38,7 +38,8 @@ def assert_agrees(model, X):
         assert_array_equal(outputs[0][is_clear], model.predict(X)[is_clear])
     else:
         expected = model.predict(X)
-        assert_allclose(outputs[0], expected, rtol=0, atol=1e-6 * expected.std(), strict=True)
+        tolerance = 1e-6 * (expected.std() if scale is None else scale)
+        assert_allclose(outputs[0], expected, rtol=0, atol=tolerance, strict=True)
 
 
 @pytest.mark.parametrize(
@@ -110,3 +111,8 @@ def test_a_column_may_have_the_name_of_an_output(tree_regressor):
 def test_surrogates_are_refused_by_name():
     with pytest.raises(ValueError, match="missing='surrogate'"):
         fit("tree_classifier").to_onnx()
+
+
+def test_quantiles_are_refused_by_name():
+    with pytest.raises(ValueError, match="quantiles of a QuantileForestRegressor"):
+        fit("quantile_forest").to_onnx()
