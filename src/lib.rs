@@ -11,9 +11,9 @@ pub mod job;
 pub mod limits;
 mod memory;
 pub mod metrics;
-mod pages;
 #[cfg(feature = "python")]
 mod onnx;
+mod pages;
 #[cfg(feature = "python")]
 mod python;
 mod random;

@@ -249,6 +249,6 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
                 "this forest lacks that out-of-bag result. It needs oob_score=True, and trees that "
                 "leave some rows out (bootstrap=True, or max_samples below the number of rows). "
                 "A forest that was merged or saved regains it from a fit to its training table "
-                "with warm_start=True"
+                "with warm_start=True, and save(oob_predictions=True) keeps it"
             )
         return result

@@ -154,6 +154,7 @@ impl Fit<'_> {
         let branches = Branches { dataset, target, growth, threads, new_policy };
         let (tree, policies) = branches.grow(sample, random::derive(settings.seed, 1))?;
         let forks = policies.into_iter().flat_map(|policy| policy.forks).collect();
+        tree.expect_room_for_stats()?;
         Ok(self.priced(tree, forks, unit, prior))
     }
 

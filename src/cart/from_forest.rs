@@ -19,6 +19,7 @@ impl Forest {
             Error::Data(format!("there is no tree {index}: the forest has {n_trees} trees"))
         })?;
         let (growth, schema) = (self.settings().growth.clone(), self.schema());
+        tree.expect_room_for_stats()?;
         let stats = risk::of_nodes(tree.stats(growth.criterion), growth.criterion, None);
         let complexities = complexities(tree, &stats.deviances, stats.deviances[0]);
         let mut forks = vec![None; complexities.len()];

@@ -17,6 +17,7 @@ impl Forest {
             let mut sums = vec![0.0; n_features];
             for tree in trees {
                 job::checkpoint()?;
+                tree.expect_room_for_stats()?;
                 for (node, gain) in
                     tree.stats(self.settings.growth.criterion).gains.iter().enumerate()
                 {

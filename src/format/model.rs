@@ -8,7 +8,6 @@ use crate::analysis::{ProximityImputer, Quantiles, RoughImputer};
 use crate::{DecisionTree, Error, Forest, Result};
 
 /// A model of any kind.
-#[expect(clippy::large_enum_variant, reason = "there is one for a file, and it is soon unpacked")]
 pub enum Model {
     /// A forest, supervised or not.
     Forest(Forest),

@@ -2,6 +2,7 @@
 
 use super::builder::Size;
 use super::node::{self, Node};
+use crate::{Result, memory};
 
 /// A fitted binary tree. Node 0 is the root, and children come after their parent.
 ///
@@ -146,6 +147,13 @@ impl Tree {
             + size_of_val(&self.leaf_draws[..])
             + size_of_val(&self.leaf_weights[..])
             + size_of_val(&self.leaf_deviances[..])
+    }
+
+    /// Fails if [`stats`](Self::stats), which hold every class at every node, cannot fit in memory.
+    pub(crate) fn expect_room_for_stats(&self) -> Result<()> {
+        let (n_nodes, width) = (self.n_nodes(), self.width());
+        let bytes = n_nodes as u128 * (width * size_of::<f64>()) as u128;
+        memory::expect_room(bytes, || format!("summing up {n_nodes} nodes of {width} classes"))
     }
 
     /// The prediction of a node that is a leaf.

@@ -67,6 +67,8 @@ def test_it_is_pickled_and_exported(kind, case, data):
     assert_equal(answers(twin, table[-1]), {k: x[-1:] for k, x in answers(model, table).items()})
     assert_equal(twin.feature_importances_, model.feature_importances_)
     has_values = table.null_count().sum_horizontal().item() < table.height * table.width
-    is_expressible = parameters.get("missing") != "surrogate" and "predict_interval" not in dir(kind)
+    is_expressible = parameters.get("missing") != "surrogate" and "predict_interval" not in dir(
+        kind
+    )
     if has_values and is_expressible:
         assert_agrees(model, table, scale=max(y))

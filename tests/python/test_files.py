@@ -82,7 +82,7 @@ def test_out_of_bag_predictions_are_left_out_unless_asked_for(path, reloaded):
     twin = reloaded(forest)
     assert twin.oob_error_ == forest.oob_error_
     assert_array_equal(twin.oob_curve_, forest.oob_curve_)
-    with pytest.raises(AttributeError, match="out-of-bag"):
+    with pytest.raises(AttributeError, match="oob_predictions=True"):
         _ = twin.oob_prediction_
 
 

@@ -52,7 +52,7 @@ class TestClasses:
     def test_a_continuous_target_in_whole_numbers_is_named(self, model, real_table):
         houses = real_table("modeldata/ames").select("Lot_Area", "Sale_Price")
         # Warnings are errors in these tests, so this also shows that it comes before the fit.
-        with pytest.raises(weald.WealdWarning, match="1,032 classes in 2,930 rows.*regressor"):
+        with pytest.raises(weald.WealdWarning, match=r"1,032 classes in 2,930 rows.*regressor"):
             model().fit(houses, "Sale_Price")
 
 
