@@ -15,6 +15,7 @@ pub(crate) enum Mode {
     Leaf,
     AtMost,
     Equal,
+    Unequal,
 }
 
 /// Nodes are numbered within their tree.
@@ -91,7 +92,7 @@ impl Ensemble {
                 Rule::Apart(levels) => {
                     let [apart, mut rest] =
                         if missing_left { [right, left] } else { [left, right] };
-                    // With no level apart, NaN makes a test that never holds.
+                    // With no level apart, NaN is a code that no row has.
                     let mut codes = levels.iter().map(|&level| f64::from(level) + 1.0);
                     let first = codes.next().unwrap_or(f64::NAN);
                     for code in codes.rev() {
@@ -99,7 +100,9 @@ impl Ensemble {
                         links.push(node(link, Mode::Equal, feature, code, [apart, rest]));
                         rest = link;
                     }
-                    self.nodes.push(node(id, Mode::Equal, feature, first, [apart, rest]));
+                    // onnxruntime would fuse two chains of `==` that end in leaves of equal weight,
+                    // even for different classes. A `!=` at the head keeps them apart.
+                    self.nodes.push(node(id, Mode::Unequal, feature, first, [rest, apart]));
                 }
             }
         }

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _IR_VERSION = 9
 _ML = "ai.onnx.ml"
 _OPSETS = {"": 17, _ML: 4}
-_MODES = np.array([b"LEAF", b"BRANCH_LEQ", b"BRANCH_EQ"], dtype=object)
+_MODES = np.array([b"LEAF", b"BRANCH_LEQ", b"BRANCH_EQ", b"BRANCH_NEQ"], dtype=object)
 
 
 class OnnxExport:

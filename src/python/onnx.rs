@@ -14,7 +14,7 @@ use crate::data::{Kind, Levels};
 use crate::onnx::Ensemble;
 use crate::tree::Tree;
 
-/// The operator's attributes by name, as arrays. A mode is 0 for a leaf, 1 for `<=` and 2 for `==`.
+/// The operator's attributes by name, as arrays. Modes 0 to 3 are leaf, `<=`, `==` and `!=`.
 fn attributes<'py>(py: Python<'py>, trees: &[Tree]) -> PyResult<Bound<'py, PyDict>> {
     let Ensemble { nodes, contributions } = run(py, 1, || Ensemble::of(trees))?;
     let columns = PyDict::new(py);

@@ -97,6 +97,11 @@ def test_sets_of_levels_of_any_size(n_levels):
     assert_agrees(model, np.vstack([X[:n_levels], [[np.nan]]]))
 
 
+def test_successive_splits_on_one_column_lead_to_different_classes(tree_classifier):
+    X = pl.DataFrame({"c": ["a", "b", "c", "d"] + ["e"] * 5})
+    assert_agrees(tree_classifier().fit(X, X["c"]), X)
+
+
 def test_a_tree_without_splits_and_no_rows(tree_regressor):
     model = tree_regressor().fit([[1], [2]], [7, 7])
     assert run(model, [[3]])[0].tolist() == [7]
