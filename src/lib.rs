@@ -1,4 +1,4 @@
-//! Decision trees and random forests on exact splits, with native categories and missing values.
+#![doc = include_str!("../docs/rust.md")]
 
 pub mod analysis;
 pub mod cart;
