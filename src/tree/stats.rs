@@ -55,11 +55,8 @@ impl Tree {
             weights[node] = weights[left] + weights[right];
             for ((value, &a), &b) in value.iter_mut().zip(left_value).zip(right_value) {
                 *value = match self.n_classes {
-                    // Whole counts come back exactly, so that tied classes stay tied.
-                    Some(_) if self.leaf_weights.is_empty() => {
-                        ((a * weights[left]).round() + (b * weights[right]).round()) / weights[node]
-                    }
-                    _ => a + (b - a) * (weights[right] / weights[node]),
+                    Some(_) => (part(a, weights[left]) + part(b, weights[right])) / weights[node],
+                    None => a + (b - a) * (weights[right] / weights[node]),
                 };
             }
             gains[node] = weights[left] * criterion.divergence(left_value, value)
@@ -95,4 +92,10 @@ impl Tree {
         }
         builder.finish()
     }
+}
+
+/// A class's weight, from its share. Whole counts come back exactly, so that tied classes stay tied.
+fn part(share: f64, total: f64) -> f64 {
+    let whole = (share * total).round();
+    if whole / total == share { whole } else { share * total }
 }
