@@ -57,31 +57,38 @@ impl Ranked {
         self.values[rank as usize]
     }
 
-    /// The rank, with a fraction, that lies a `share` of the way in value from `low` to `high`.
+    /// The point a `share` of the way in value from rank `low` to `high`: as a rank under `high`,
+    /// and the share of the way from there to the next.
     ///
-    /// Values between knots are taken as evenly spaced. That is exact for a column of up to 1,024
-    /// values, and spares a larger one a search through memory that no cache holds.
+    /// In a column of over 1,024 values, those between knots are taken as evenly spaced, which spares
+    /// a search through memory that no cache holds.
     #[inline(always)]
-    pub fn rank_between(&self, low: u32, high: u32, share: f64) -> f64 {
-        let (knots, shift) = if self.knots.is_empty() {
-            (&self.values[1..], 0)
-        } else {
-            (&self.knots[..], self.knot_shift)
+    pub fn rank_between(&self, low: u32, high: u32, share: f64) -> (u32, f64) {
+        let locate = |knots: &[f64], first: usize, last: usize, aim: f64| {
+            let knot = first + knots[first + 1..last + 1].partition_point(|&knot| knot <= aim);
+            (knot, (aim - knots[knot]) / (knots[knot + 1] - knots[knot]))
         };
+        if self.knots.is_empty() {
+            let aim = mix(self.value(low), self.value(high), share);
+            let (rank, share) = locate(&self.values, low as usize, high as usize - 1, aim);
+            return (rank as u32, share);
+        }
+        let (knots, shift) = (&self.knots[..], self.knot_shift);
         // The first rank of a stretch between knots, and its length.
         let stretch = |knot: usize| {
-            let first = (knot << shift) + 1;
-            (first as f64, (1 << shift).min(self.n_values() - first) as f64)
+            let first = (knot << shift) as u32 + 1;
+            (f64::from(first), f64::from((1 << shift).min(self.n_values() as u32 - first)))
         };
         let value = |rank: u32, knot: usize| {
             let (first, length) = stretch(knot);
             mix(knots[knot], knots[knot + 1], (f64::from(rank) - first) / length)
         };
         let (first, last) = ((low as usize - 1) >> shift, (high as usize - 2) >> shift);
-        let aim = mix(value(low, first), value(high, last), share);
-        let knot = first + knots[first + 1..last + 1].partition_point(|&knot| knot <= aim);
-        let (start, length) = stretch(knot);
-        start + length * (aim - knots[knot]) / (knots[knot + 1] - knots[knot])
+        let (knot, share) =
+            locate(knots, first, last, mix(value(low, first), value(high, last), share));
+        let point = stretch(knot).0 + stretch(knot).1 * share;
+        let rank = (point as u32).max(low).min(high - 1);
+        (rank, point - f64::from(rank))
     }
 
     /// The number of distinct values, which is also the highest rank.
@@ -184,8 +191,8 @@ mod tests {
             let cells: Vec<f64> = (1..=n_values).map(|n| f64::from(n).powi(2)).collect();
             let (column, low) = (Ranked::new(&cells, false), n_values / 2);
             for share in [0.0, 0.3, 0.999] {
-                let rank = column.rank_between(low, n_values, share);
-                let found = mix(rank.floor().powi(2), (rank.floor() + 1.0).powi(2), rank.fract());
+                let (rank, rest) = column.rank_between(low, n_values, share);
+                let found = mix(column.value(rank), column.value(rank + 1), rest);
                 let aim = mix(column.value(low), column.value(n_values), share);
                 assert!((found.sqrt() - aim.sqrt()).abs() < tolerance, "{n_values} {share}");
             }

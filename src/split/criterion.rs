@@ -25,8 +25,13 @@ impl Criterion {
         matches!(self, Self::Gini | Self::Entropy)
     }
 
+    fn name(self) -> &'static str {
+        ["squared_error", "poisson", "gini", "entropy"][self as usize]
+    }
+
     pub(crate) fn check(self, target: &Target) -> Result<()> {
-        let refuse = |remedy: &str| Err(Error::setting("criterion", format!("{self:?}"), remedy));
+        let refuse =
+            |remedy: &str| Err(Error::setting("criterion", format!("'{}'", self.name()), remedy));
         let counts = target.values();
         match (target.outcome(), self) {
             (Outcome::Number, Self::Gini | Self::Entropy) => refuse("y holds numbers, not classes"),

@@ -89,6 +89,43 @@ pub(super) fn accumulate<P: Copy>(
     }
 }
 
+/// Sums the terms by rank, in a column of at most 255 values, and returns each rank's sum as two
+/// halves. Neighbouring rows often share a rank, and each addition to a cell waits for the last, so
+/// rows take turns among several cells.
+#[inline(always)]
+pub(super) fn sum_by_rank<'c, const TURNS: usize>(
+    search: Search,
+    cells: &'c mut [Term],
+) -> impl Fn(usize) -> [Term; 2] + use<'c, TURNS> {
+    let cells = cells.as_chunks_mut::<TURNS>().0;
+    cells[..=search.column().n_values()].fill([[0.0; 2]; TURNS]);
+    let terms = search.node.terms.as_chunks::<8>().0;
+    for (ranks, terms) in search.ranks().byte_octets().zip(terms) {
+        for at in 0..8 {
+            add(&mut cells[ranks[at]][at % TURNS], &terms[at]);
+        }
+    }
+    let cells = &*cells;
+    #[inline(always)]
+    move |rank| {
+        let pairs = cells[rank].as_chunks::<2>().0;
+        let [mut first, mut second] = pairs[0];
+        for [a, b] in &pairs[1..] {
+            add(&mut first, a);
+            add(&mut second, b);
+        }
+        [first, second]
+    }
+}
+
+impl Group {
+    /// Rows whose terms were added up.
+    #[inline(always)]
+    fn merged(rank: u32, class: u32, [weight, sum]: Term) -> Self {
+        Self { rank, class, draws: low_bits(weight).max(1) as u32, weight, sum }
+    }
+}
+
 /// Working memory for grouping.
 #[derive(Default)]
 pub(super) struct Grouper {
@@ -102,6 +139,21 @@ impl Grouper {
     /// The node's rows by ascending rank. `None` if the feature is constant there.
     #[inline(always)]
     pub fn group<S: Simd>(&mut self, simd: S, search: Search) -> Option<&mut [Group]> {
+        let (n_values, node) = (search.column().n_values(), search.node);
+        if n_values <= (node.n_rows / 2).min(u8::MAX.into())
+            && node.n_classes == 1
+            && search.problem.weight_tells_size()
+        {
+            let halves = sum_by_rank::<4>(search, self.cells.take(4 * 256));
+            let (groups, mut n_groups) = (self.groups.take(n_values + 1), 0);
+            for rank in 0..n_values + 1 {
+                let [mut term, other] = halves(rank);
+                add(&mut term, &other);
+                groups[n_groups] = Group::merged(rank as u32, 0, term);
+                n_groups += usize::from(term[0] > 0.0);
+            }
+            return (n_groups > 1).then_some(&mut groups[..n_groups]);
+        }
         let span = Span::gather(simd, search, &mut self.ranks)?;
         Some(self.group_gathered(search, span))
     }
@@ -130,10 +182,9 @@ impl Grouper {
         let (groups, mut n_groups) = (self.groups.take(n_cells), 0);
         for (cells, bucket) in cells.chunks_exact(node.n_classes).zip(0..) {
             let rank = span.end_of(bucket, 0);
-            for (&[weight, sum], class) in cells.iter().zip(0..) {
-                let draws = low_bits(weight).max(1) as u32;
-                groups[n_groups] = Group { rank, class, draws, weight, sum };
-                n_groups += usize::from(weight.to_bits() != 0);
+            for (&term, class) in cells.iter().zip(0..) {
+                groups[n_groups] = Group::merged(rank, class, term);
+                n_groups += usize::from(term[0].to_bits() != 0);
             }
         }
         &mut groups[..n_groups]

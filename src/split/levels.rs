@@ -61,7 +61,12 @@ impl Levels {
             Role::Ensemble => node.charge(self.levels.len()),
             Role::Alone => 0.0,
         };
-        if charge >= node.squares * (1.0 - CHARGE_MARGIN) {
+        // No split gains more than giving every level a branch of its own would.
+        let most = match node.is_squares && node.n_classes == 1 {
+            true => self.levels.iter().map(|level| level.weight * level.score * level.score).sum(),
+            false => f64::INFINITY,
+        };
+        if charge >= node.squares * (1.0 - CHARGE_MARGIN) || most - charge <= best.bar {
             return;
         } else if node.n_classes > 2 && self.levels.len() <= most_for_subsets(problem.role) {
             self.score_by_best_subset(search, groups, sweeper);

@@ -1,8 +1,8 @@
 //! The kernel for extremely randomised trees (Geurts, Ernst and Wehenkel): one random cut.
 
-use fearless_simd::{mask32x8, prelude::*, u32x8};
+use fearless_simd::{f64x4, mask32x8, prelude::*, u32x8};
 
-use super::groups::{Grouper, Span, accumulate, add};
+use super::groups::{Grouper, Span};
 use super::search::{Best, Cut, Search};
 use super::sweep::Sweeper;
 use crate::data::MISSING;
@@ -40,10 +40,9 @@ pub(super) fn search<S: Simd>(
         });
         return;
     }
-    let (mut rank, mut at, mut missing_left) = (0.0, span.highest, false);
+    let (mut at, mut share, mut missing_left) = (span.highest, 0.0, false);
     if span.lowest < span.highest {
-        rank = column.rank_between(span.lowest, span.highest, stream.fraction());
-        at = (rank as u32).max(span.lowest).min(span.highest - 1);
+        (at, share) = column.rank_between(span.lowest, span.highest, stream.fraction());
         missing_left = span.has_missing && stream.below(2) == 0;
     }
     // Subtracting one wraps the missing rank round to the top.
@@ -57,7 +56,7 @@ pub(super) fn search<S: Simd>(
     );
     best.offer(search.feature, gain, || match at == span.highest {
         true => Cut::after(MISSING, true),
-        false => Cut::Rank { at, missing_left, share: Some(rank - f64::from(at)) },
+        false => Cut::Rank { at, missing_left, share: Some(share) },
     });
 }
 
@@ -74,31 +73,34 @@ fn gain<S: Simd>(
         && node.n_classes == 1
         && problem.weight_tells_size()
         && problem.direction(feature) == 0;
-    // Rows take turns among the cells of a side, as each addition to one waits for the last.
-    let left = if is_variance {
-        u32x8::simd_from(simd, [0, 2, 4, 6, 0, 2, 4, 6])
-    } else {
-        u32x8::splat(simd, 1)
-    };
-    for ranks in grouper.ranks.as_chunks_mut::<8>().0 {
-        goes_right(u32x8::simd_from(simd, *ranks)).select(left + 1, left).store_array(ranks);
-    }
     if !is_variance {
+        let left = u32x8::splat(simd, 1);
+        for ranks in grouper.ranks.as_chunks_mut::<8>().0 {
+            goes_right(u32x8::simd_from(simd, *ranks)).select(left + 1, left).store_array(ranks);
+        }
         let sides =
             grouper.group_gathered(search, Span { lowest: 1, highest: 2, has_missing: false });
-        return sweeper
-            .best_cut(search, sides, f64::MIN, 0.0)
-            .map_or(f64::NEG_INFINITY, |(_, gain)| gain);
+        let cut = sweeper.best_cut(search, sides, f64::MIN, 0.0);
+        return cut.map_or(f64::NEG_INFINITY, |(_, gain)| gain);
     }
-    let mut cells = [[0.0; 2]; 8];
-    accumulate(&grouper.ranks, &node.terms, &mut cells, |place| place as usize % 8);
-    let [mut left, mut right] = [[0.0; 2]; 2];
-    for [on_left, on_right] in cells.as_chunks::<2>().0 {
-        add(&mut left, on_left);
-        add(&mut right, on_right);
+    // A vector holds the terms of two rows, and two bits pick the factors that keep either or both.
+    const KEEP: [[f64; 4]; 4] =
+        [[0., 0., 0., 0.], [1., 1., 0., 0.], [0., 0., 1., 1.], [1., 1., 1., 1.]];
+    let [mut lefts, mut rights] = [[f64x4::splat(simd, 0.0); 2]; 2];
+    let terms = node.terms.as_flattened().as_chunks::<16>().0;
+    for (&ranks, terms) in grouper.ranks.as_chunks::<8>().0.iter().zip(terms) {
+        let bits = goes_right(u32x8::simd_from(simd, ranks)).to_bitmask() as usize;
+        for pair in 0..4 {
+            let terms = f64x4::from_slice(simd, &terms[4 * pair..][..4]);
+            let right = terms * f64x4::simd_from(simd, KEEP[bits >> (2 * pair) & 3]);
+            rights[pair % 2] += right;
+            lefts[pair % 2] += terms - right;
+        }
     }
-    match left[0].min(right[0]) >= problem.least_weight() {
-        true => left[1] * left[1] * node.weight / (left[0] * right[0]),
+    let (left, right) = (lefts[0] + lefts[1], rights[0] + rights[1]);
+    let (left, right) = ([left[0] + left[2], left[1] + left[3]], right[0] + right[2]);
+    match left[0].min(right) >= problem.least_weight() {
+        true => left[1] * left[1] * node.weight / (left[0] * right),
         false => f64::NEG_INFINITY,
     }
 }

@@ -75,6 +75,20 @@ impl Best {
         }
     }
 
+    /// Runs a late search of a feature, in which it wins a tie against any later column.
+    #[inline(always)]
+    pub fn revisit(&mut self, feature: u32, search: impl FnOnce(&mut Self)) {
+        let (bar, is_later) =
+            (self.bar, |best: &Self| best.choice.as_ref().is_some_and(|c| c.feature > feature));
+        if is_later(self) {
+            self.bar -= 2.0 * self.tie;
+        }
+        search(self);
+        if is_later(self) {
+            self.bar = bar;
+        }
+    }
+
     #[inline(always)]
     pub fn offer(&mut self, feature: u32, gain: f64, cut: impl FnOnce() -> Cut) {
         if gain > self.bar {
@@ -170,9 +184,7 @@ impl Searcher {
             }
         }
         if !self.in_lanes || self.node.n_classes > 1 {
-            // A lone tree must finish each feature before the next, for the first to win a tie.
-            let at_once = if problem.role == Role::Alone { 1 } else { buckets::MOST_FEATURES };
-            for hand in features.chunks(at_once) {
+            for hand in features.chunks(buckets::MOST_FEATURES) {
                 job::checkpoint()?;
                 dispatch!(self.level, simd => self.search_listed(simd, problem, draws, hand, stream, &mut best));
             }

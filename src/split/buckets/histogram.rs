@@ -5,7 +5,7 @@ use fearless_simd::{prelude::*, u32x8};
 use super::edges::{Edges, MOST_BUCKETS};
 use super::pick::RUN;
 use crate::scratch::Scratch;
-use crate::split::groups::{Span, accumulate, add};
+use crate::split::groups::{Span, accumulate, add, sum_by_rank};
 use crate::split::node::Term;
 use crate::split::search::Search;
 
@@ -71,36 +71,16 @@ impl Histogram {
         true
     }
 
-    /// One bucket for each of a few values. Neighbouring rows often share one, and each addition to
-    /// a cell waits for the last, so rows take turns among several cells.
+    /// One bucket for each of a few values.
     #[inline(always)]
     fn fill_by_value<const TURNS: usize>(
         &mut self,
         search: Search,
         cells: &mut [Term; 4 * MOST_BUCKETS],
     ) {
-        let (last, cells) = (search.column().n_values(), cells.as_chunks_mut::<TURNS>().0);
+        let last = search.column().n_values();
         (self.span, self.shift) = (Span { lowest: 1, highest: last as u32, has_missing: true }, 0);
-        cells[..=last].fill([[0.0; 2]; TURNS]);
-        for (ranks, terms) in search.ranks().byte_octets().zip(search.node.terms.as_chunks::<8>().0)
-        {
-            for at in 0..8 {
-                add(&mut cells[ranks[at]][at % TURNS], &terms[at]);
-            }
-        }
-        self.cumulate(
-            last,
-            #[inline(always)]
-            |bucket| {
-                let pairs = cells[bucket % cells.len()].as_chunks::<2>().0;
-                let [mut first, mut second] = pairs[0];
-                for [a, b] in &pairs[1..] {
-                    add(&mut first, a);
-                    add(&mut second, b);
-                }
-                [first, second]
-            },
-        );
+        self.cumulate(last, sum_by_rank::<TURNS>(search, cells));
     }
 
     /// Chooses the buckets and places the rows. Returns the last bucket, unless all ranks are equal.

@@ -15,6 +15,7 @@ use self::classes::Excess;
 pub(super) use self::classes::MOST_CLASSES;
 use self::edges::Marks;
 use self::histogram::{Cells, Histogram};
+use super::problem::Role;
 use super::search::{Best, Cut, Search};
 use crate::scratch::Scratch;
 use crate::sort::{Keyed, Sorter};
@@ -69,15 +70,29 @@ impl Buckets {
     #[inline(always)]
     pub fn search_insides<S: Simd>(&mut self, simd: S, search: Search, best: &mut Best) {
         for at in 0..std::mem::take(&mut self.n_waiting) {
-            let (histogram, mut marks): (_, Marks) = (&self.histograms[at], [0; _]);
-            let search = Search { feature: histogram.feature, ..search };
-            for edges in histogram.sides() {
-                edges.mark(simd, search, best.bar, &mut marks);
-            }
-            if marks != [0; _] {
-                pick::pick(simd, &histogram.places, search.draws.len(), &marks, &mut self.picked);
-                self.sweep_picked(simd, at, search, best);
-            }
+            let search = Search { feature: self.histograms[at].feature, ..search };
+            // A lone tree favours the earliest column. In a forest, no column is earlier.
+            let place = if search.problem.role == Role::Alone { search.feature } else { u32::MAX };
+            best.revisit(
+                place,
+                #[inline(always)]
+                |best| {
+                    let (histogram, mut marks): (_, Marks) = (&self.histograms[at], [0; _]);
+                    for edges in histogram.sides() {
+                        edges.mark(simd, search, best.bar, &mut marks);
+                    }
+                    if marks != [0; _] {
+                        pick::pick(
+                            simd,
+                            &histogram.places,
+                            search.draws.len(),
+                            &marks,
+                            &mut self.picked,
+                        );
+                        self.sweep_picked(simd, at, search, best);
+                    }
+                },
+            );
         }
     }
 
