@@ -3,17 +3,17 @@
 from importlib import import_module
 from types import ModuleType
 
-from weald._evaluation import Evaluation
-from weald._forest import RandomForestClassifier, RandomForestRegressor
-from weald._imputers import ProximityImputer, RoughImputer
+from weald._base.evaluation import Evaluation
+from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
+from weald._forests.merge import merge
+from weald._forests.quantiles import QuantileForestRegressor
+from weald._forests.unsupervised import UnsupervisedForest
+from weald._imputation.estimators import ProximityImputer, RoughImputer
 from weald._loading import load
-from weald._merge import merge
-from weald._quantiles import QuantileForestRegressor
 from weald._report import Report, report
-from weald._survival import SurvivalTree
-from weald._tree import DecisionTreeClassifier, DecisionTreeRegressor
+from weald._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from weald._trees.survival import SurvivalTree
 from weald._tuning import Tuning, tune, tune_max_features
-from weald._unsupervised import UnsupervisedForest
 from weald._warnings import WealdWarning
 from weald._weald import __version__
 

@@ -10,5 +10,8 @@ def needing_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as cause:
-        message = f"this part of weald needs {cause.name}: pip install 'weald[{extra}]'"
+        message = (
+            f"this part of weald needs {cause.name}, from the '{extra}' extra: "
+            f"run pip install '.[{extra}]' in a clone of weald"
+        )
         raise ModuleNotFoundError(message, name=cause.name) from cause

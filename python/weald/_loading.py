@@ -8,16 +8,16 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from weald import _weald
-from weald._forest import RandomForestClassifier, RandomForestRegressor
-from weald._imputers import ProximityImputer, RoughImputer
-from weald._model import Fitted
-from weald._plain import from_plain
-from weald._quantiles import FittedQuantiles, QuantileForestRegressor
-from weald._survival import SurvivalTree
-from weald._threads import thread_count
-from weald._tree import DecisionTreeClassifier, DecisionTreeRegressor
-from weald._tree_base import ExposedFitted
-from weald._unsupervised import UnsupervisedForest
+from weald._base.model import Fitted
+from weald._base.plain import from_plain
+from weald._base.threads import thread_count
+from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
+from weald._forests.quantiles import FittedQuantiles, QuantileForestRegressor
+from weald._forests.unsupervised import UnsupervisedForest
+from weald._imputation.estimators import ProximityImputer, RoughImputer
+from weald._trees.base import ExposedFitted
+from weald._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from weald._trees.survival import SurvivalTree
 
 # The only classes that a file can name, by the native model that they hold and whether that
 # predicts classes. A file from Rust names none, and gets the first.

@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import pytest
 
 import weald
@@ -37,7 +36,6 @@ def public_callables():
 def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(CODE.findall(page.read_text("utf-8"))), page.name, "exec"), {})
-    plt.close("all")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -63,6 +61,10 @@ def test_help_gives_the_parameters_and_an_example(item):
 def test_the_stubs_match_the_binary():
     command = [sys.executable, "-m", "mypy.stubtest", "weald._weald", "--concise"]
     result = subprocess.run(
-        [*command, "--mypy-config-file", "pyproject.toml"], cwd=ROOT, capture_output=True, text=True
+        [*command, "--mypy-config-file", "pyproject.toml"],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+        check=False,
     )
     assert result.returncode == 0, result.stdout

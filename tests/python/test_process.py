@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_limits
 
 from weald import RandomForestClassifier, RandomForestRegressor
-from weald._threads import thread_count
+from weald._base.threads import thread_count
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from weald._evaluation import figure
-from weald._tree_base import BaseTree
+from weald._base.evaluation import figure
+from weald._trees.base import BaseTree
 from weald.plot._canvas import percent, shorten
 from weald.plot._colours import ink_on
 from weald.plot._models import class_names, target_name, value_name

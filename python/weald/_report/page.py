@@ -16,12 +16,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from weald import plot
-from weald._evaluation import figure
-from weald._forest_base import BaseForest
-from weald._model import Model
+from weald._base.evaluation import figure
+from weald._base.model import Model
+from weald._data.tables import collected
+from weald._forests.base import BaseForest
 from weald._report.outline import outline
-from weald._survival import SurvivalTree
-from weald._tables import collected
+from weald._trees.survival import SurvivalTree
 from weald._weald import __version__
 from weald.plot._canvas import height_for
 from weald.plot._models import (

@@ -9,11 +9,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
-from weald._forest_base import BaseForest
-from weald._model import Fitted
-from weald._training import Training
-from weald._tree_base import BaseTree, ExposedTraining
-from weald._tree_settings import folds
+from weald._base.model import Fitted
+from weald._data.training import Training
+from weald._forests.base import BaseForest
+from weald._trees.base import BaseTree, ExposedTraining
+from weald._trees.settings import folds
 from weald._tuning.judge import Judge
 from weald._tuning.result import Trial
 from weald._tuning.splits import Split

@@ -8,7 +8,7 @@ from typing import Any
 
 from sklearn.utils._param_validation import Interval, validate_params
 
-from weald import _settings
+from weald._base import settings as shared_settings
 from weald._tuning.candidates import MOST_DRAWN, Grid, Params
 from weald._tuning.families import families
 from weald._tuning.result import Tuning
@@ -20,12 +20,12 @@ _WINDOW = 256
 
 @validate_params(
     {
-        "n_iter": [_settings.count_from(1), None],
+        "n_iter": [shared_settings.count_from(1), None],
         "max_time": [Interval(Real, 0, None, closed="both"), None],
-        "patience": [_settings.count_from(1), None],
+        "patience": [shared_settings.count_from(1), None],
         "tol": [Interval(Real, 0, None, closed="left")],
-        "repeats": [_settings.count_from(1)],
-        "random_state": _settings.GROWTH_CONSTRAINTS["random_state"],
+        "repeats": [shared_settings.count_from(1)],
+        "random_state": shared_settings.GROWTH_CONSTRAINTS["random_state"],
     },
     prefer_skip_nested_validation=False,
 )
@@ -42,7 +42,7 @@ def tune(
     cv: Any = None,
     validation: Any = None,
     repeats: int = 1,
-    random_state: _settings.RandomState = None,
+    random_state: shared_settings.RandomState = None,
     *,
     sample_weight: Any = None,
     groups: Any = None,

@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.metrics._scorer import _Scorer
 
-from weald._evaluation import measure
-from weald._model import Model
-from weald._targets import Observed
+from weald._base.evaluation import measure
+from weald._base.model import Model
+from weald._data.targets import Observed
 from weald._tuning.splits import Split, take, take_rows
 
 Verdict: TypeAlias = tuple[float, float | None]

@@ -11,14 +11,14 @@ from typing import Any, cast
 
 from sklearn.base import clone
 
-from weald import _settings
-from weald._forest_base import BaseForest
-from weald._progress import progress_bar
-from weald._tables import collected
-from weald._targets import per_row, read_labels
-from weald._training import Training
-from weald._tree_base import BaseTree, ExposedTraining
-from weald._tree_settings import folds
+from weald._base import settings as shared_settings
+from weald._base.progress import progress_bar
+from weald._data.tables import collected
+from weald._data.targets import per_row, read_labels
+from weald._data.training import Training
+from weald._forests.base import BaseForest
+from weald._trees.base import BaseTree, ExposedTraining
+from weald._trees.settings import folds
 from weald._tuning.families import Candidate, settings_of, try_out
 from weald._tuning.judge import Judge
 from weald._tuning.result import Outcome, Stop, Trial, Tuning
@@ -47,7 +47,7 @@ class Search:
         cv: Any,
         validation: Any,
         repeats: int,
-        random_state: _settings.RandomState,
+        random_state: shared_settings.RandomState,
         sample_weight: Any,
         groups: Any,
         exposure: Any = None,
@@ -66,8 +66,8 @@ class Search:
 
         # Either seed serves for both, so that one is enough to repeat a search.
         own = self._base.random_state
-        self._base.random_state = _settings.seed(random_state if own is None else own)
-        self.seed = _settings.seed(
+        self._base.random_state = shared_settings.seed(random_state if own is None else own)
+        self.seed = shared_settings.seed(
             self._base.random_state if random_state is None else random_state
         )
 
@@ -112,7 +112,7 @@ class Search:
             raise ValueError(f"{name} cannot vary, as X is read only once; set it on the estimator")
         model = copy.copy(self._base).set_params(**params)
         model._validate_params()
-        model.random_state = _settings.seed(model.random_state)
+        model.random_state = shared_settings.seed(model.random_state)
         training, is_held_out = self._first.training, self._first.is_held_out
         native = training.dataset, training.observed.native, settings_of(model, training)
         if isinstance(model, BaseTree):

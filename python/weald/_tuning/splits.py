@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from sklearn import model_selection
 from sklearn.utils import _safe_indexing
 
-from weald._tables import as_rows, collected, column_names, names_among
-from weald._targets import Observed, read_observed, recode
-from weald._training import Training, expect_same_rows
+from weald._data.tables import as_rows, collected, column_names, names_among
+from weald._data.targets import Observed, read_observed, recode
+from weald._data.training import Training, expect_same_rows
 from weald._weald import Rows
 
 Picks: TypeAlias = NDArray[np.uint32]

@@ -6,8 +6,8 @@ from typing import Any
 
 from sklearn.utils._param_validation import Interval, validate_params
 
-from weald import _settings
-from weald._forest_base import BaseForest
+from weald._base import settings as shared_settings
+from weald._forests.base import BaseForest
 from weald._tuning.families import settings_of
 from weald._tuning.result import Tuning
 from weald._tuning.search import Search
@@ -16,11 +16,11 @@ from weald._weald import Forest
 
 @validate_params(
     {
-        "start": [_settings.count_from(1), None],
+        "start": [shared_settings.count_from(1), None],
         "step": [Interval(Real, 1, None, closed="neither")],
         "improve": [Interval(Real, None, None, closed="neither")],
-        "repeats": [_settings.count_from(1)],
-        "random_state": _settings.GROWTH_CONSTRAINTS["random_state"],
+        "repeats": [shared_settings.count_from(1)],
+        "random_state": shared_settings.GROWTH_CONSTRAINTS["random_state"],
     },
     prefer_skip_nested_validation=False,
 )
@@ -36,7 +36,7 @@ def tune_max_features(
     cv: Any = None,
     validation: Any = None,
     repeats: int = 1,
-    random_state: _settings.RandomState = None,
+    random_state: shared_settings.RandomState = None,
     sample_weight: Any = None,
     groups: Any = None,
 ) -> Tuning:

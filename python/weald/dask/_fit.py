@@ -11,14 +11,14 @@ from dask import is_dask_collection
 from dask.distributed import Client, Future, as_completed, get_client, get_worker
 from sklearn.base import clone
 
-from weald import _settings
-from weald._forest_base import BaseForest
-from weald._merge import ForestT, expect_random_forest
-from weald._model import Fitted
-from weald._progress import progress_bar
-from weald._quantiles import QuantileForestRegressor
-from weald._tables import collected, is_column_name
-from weald._threads import thread_count
+from weald._base import settings as shared_settings
+from weald._base.model import Fitted
+from weald._base.progress import progress_bar
+from weald._base.threads import thread_count
+from weald._data.tables import collected, is_column_name
+from weald._forests.base import BaseForest
+from weald._forests.merge import ForestT, expect_random_forest
+from weald._forests.quantiles import QuantileForestRegressor
 from weald._weald import Forest
 from weald.dask._partitions import deal
 from weald.dask._send import send
@@ -78,7 +78,7 @@ def fit(
     given = Arguments(collected(X), y, sample_weight, groups)
     _check(estimator, given, shares)
     client = client or get_client()
-    seed = _settings.seed(estimator.random_state)
+    seed = shared_settings.seed(estimator.random_state)
     recipe = clone(estimator).set_params(random_state=seed)
     if isinstance(X, dd.DataFrame | da.Array):
         with client.as_current():

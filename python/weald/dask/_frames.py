@@ -12,7 +12,7 @@ import pandas as pd
 from dask.dataframe.dask_expr._expr import are_co_aligned
 from dask.delayed import Delayed
 
-from weald._tables import find_column, is_column_name
+from weald._data.tables import find_column, is_column_name
 from weald.dask._share import Arguments
 
 

@@ -12,10 +12,10 @@ import pandas as pd
 from dask.distributed import Client, Future
 from numpy.typing import NDArray
 
-from weald._forest_base import BaseForest
-from weald._tables import as_table, find_column
-from weald._targets import read_labels, read_observed
-from weald._training import declared
+from weald._data.tables import as_table, find_column
+from weald._data.targets import read_labels, read_observed
+from weald._data.training import declared
+from weald._forests.base import BaseForest
 from weald._warnings import warn
 from weald._weald import Schema
 from weald.dask._frames import as_partitions

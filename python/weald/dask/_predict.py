@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from dask.distributed import default_client
 
-from weald._targets import label_names
+from weald._data.targets import label_names
 from weald.dask._send import send
 
 

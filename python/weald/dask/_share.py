@@ -7,10 +7,10 @@ from typing import Any
 from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
-from weald._sampling import grouped
-from weald._tables import as_table, names_among
-from weald._targets import read_observed, recode
-from weald._training import Training
+from weald._data.tables import as_table, names_among
+from weald._data.targets import read_observed, recode
+from weald._data.training import Training
+from weald._forests.sampling import grouped
 from weald._weald import Dataset, Schema
 
 

@@ -8,8 +8,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from weald._forest_base import BaseForest
-from weald._tree_base import BaseTree
+from weald._forests.base import BaseForest
+from weald._trees.base import BaseTree
 from weald.plot._canvas import (
     canvas,
     legend,

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from numpy.typing import NDArray
 
-from weald._model import Model
-from weald._tables import collected
-from weald._training import feature_positions
+from weald._base.model import Model
+from weald._data.tables import collected
+from weald._data.training import feature_positions
 from weald.plot._canvas import canvas, class_key, colour_bar, height_for, legend, numbered
 from weald.plot._colours import FAINT, GREY, INK, SHADES, colour, marker, spanning
 from weald.plot._models import class_names, expect, outputs, some_rows, target_name, warns_once

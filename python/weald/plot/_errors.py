@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from weald._evaluation import Evaluation, figure, measure
-from weald._model import Model
-from weald._tables import collected
-from weald._targets import label_names
+from weald._base.evaluation import Evaluation, figure, measure
+from weald._base.model import Model
+from weald._data.tables import collected
+from weald._data.targets import label_names
 from weald.plot._canvas import (
     canvas,
     colour_bar,

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from weald._forest_base import BaseForest
-from weald._model import Model
-from weald._tables import collected
+from weald._base.model import Model
+from weald._data.tables import collected
+from weald._forests.base import BaseForest
 from weald.plot._canvas import canvas, height_for, legend, named, numbered, remark
 from weald.plot._colours import GREY, INK, colour
 from weald.plot._models import expect, expect_count, is_training_table, warns_once

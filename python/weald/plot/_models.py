@@ -8,11 +8,11 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from weald._forest_base import BaseForest
-from weald._model import Model
-from weald._survival import SurvivalTree
-from weald._targets import label_names
-from weald._tree_base import BaseTree, ExposedFitted
+from weald._base.model import Model
+from weald._data.targets import label_names
+from weald._forests.base import BaseForest
+from weald._trees.base import BaseTree, ExposedFitted
+from weald._trees.survival import SurvivalTree
 from weald._tuning.splits import take_rows
 from weald._warnings import WealdWarning, warn
 from weald.plot._canvas import shorten

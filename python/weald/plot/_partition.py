@@ -12,9 +12,9 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from numpy.typing import NDArray
 
-from weald._tables import collected
-from weald._training import feature_positions
-from weald._tree_base import BaseTree
+from weald._data.tables import collected
+from weald._data.training import feature_positions
+from weald._trees.base import BaseTree
 from weald.plot._canvas import (
     FittedText,
     canvas,

@@ -8,11 +8,11 @@ from matplotlib.cm import ScalarMappable
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
-from weald._columns import as_column
-from weald._forest_base import BaseForest
-from weald._proximity import Proximities
-from weald._tables import collected, column_names, is_column_name
-from weald._targets import label_names, per_row, read_labels
+from weald._data.columns import as_column
+from weald._data.tables import collected, column_names, is_column_name
+from weald._data.targets import label_names, per_row, read_labels
+from weald._forests.base import BaseForest
+from weald._inspection.proximity import Proximities
 from weald.plot._canvas import (
     canvas,
     class_key,

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from weald import _weald
-from weald._columns import as_array, as_column
-from weald._model import Model
-from weald._tables import column_names, find_column
+from weald._base.model import Model
+from weald._data.columns import as_array, as_column
+from weald._data.tables import column_names, find_column
 from weald._weald import Rows
 from weald.plot._canvas import LITERAL, MOST_TICKS, height_for, named, numbered, shorten
 

@@ -9,10 +9,10 @@ from matplotlib.colors import Normalize
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from weald._columns import as_column
-from weald._evaluation import figure
-from weald._model import Model
-from weald._tables import collected
+from weald._base.evaluation import figure
+from weald._base.model import Model
+from weald._data.columns import as_column
+from weald._data.tables import collected
 from weald._weald import Rows
 from weald.plot._canvas import (
     canvas,

@@ -12,7 +12,7 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
-from weald._tree_base import BaseTree
+from weald._trees.base import BaseTree
 from weald.plot._canvas import FittedText, canvas, percent, shorten
 from weald.plot._colours import GREY, INK, ink_on
 from weald.plot._models import expect, expect_count, target_name, value_name

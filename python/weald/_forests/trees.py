@@ -2,8 +2,8 @@
 
 from numbers import Integral
 
-from weald._model import Fitted, Model
-from weald._tree import DecisionTreeClassifier, DecisionTreeRegressor
+from weald._base.model import Fitted, Model
+from weald._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from weald._weald import DecisionTree, Forest
 
 

@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald import _tree_settings
-from weald._evaluation import aligned, table_text
-from weald._explanation import Explainable
-from weald._model import Fitted, Model
-from weald._targets import label_names, label_series
-from weald._training import Training
+from weald._base.evaluation import aligned, table_text
+from weald._base.model import Fitted, Model
+from weald._data.targets import label_names, label_series
+from weald._data.training import Training
+from weald._inspection.explanation import Explainable
+from weald._trees import settings as tree_settings
 from weald._weald import DecisionTree
 
 _PRUNINGS = {"min": "minimum", "1se": "one_standard_error"}
@@ -65,7 +65,7 @@ class BaseTree(Explainable[DecisionTree]):
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **Model._parameter_constraints,
-        **_tree_settings.CONSTRAINTS,
+        **tree_settings.CONSTRAINTS,
     }
 
     cp: float | None
@@ -276,14 +276,14 @@ class BaseTree(Explainable[DecisionTree]):
             training.dataset,
             training.observed.native,
             training.exposure if isinstance(training, ExposedTraining) else None,
-            _tree_settings.folds(self.cv, training),
+            tree_settings.folds(self.cv, training),
             self._tree_settings(training),
             self._threads,
         )
 
     def _tree_settings(self, training: Training) -> dict[str, Any]:
         """The crate's `TreeSettings`."""
-        return _tree_settings.tree_settings(vars(self), training)
+        return tree_settings.tree_settings(vars(self), training)
 
     def _with_figures(self, table: pl.DataFrame) -> pl.DataFrame:
         """Add the size and prediction of each `node`."""

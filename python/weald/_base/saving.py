@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald import _weald
-from weald._plain import to_plain
-from weald._threads import thread_count
+from weald._base.plain import to_plain
+from weald._base.threads import thread_count
 from weald._warnings import warn
 
 

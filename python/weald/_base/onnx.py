@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weald._targets import label_names
+from weald._data.targets import label_names
 from weald._weald import Schema, __version__
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from weald._model import Fitted, Model
-from weald._saving import Saving
-from weald._training import _training_table, declared
+from weald._base.model import Fitted, Model
+from weald._base.saving import Saving
+from weald._data.training import _training_table, declared
 from weald._warnings import warn
 from weald._weald import Dataset
 

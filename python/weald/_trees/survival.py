@@ -5,16 +5,16 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from weald._columns import as_array
-from weald._docstrings import documented
-from weald._evaluation import Evaluation
-from weald._settings import RandomState
-from weald._tables import collected, column_names, find_column, is_column_name
-from weald._targets import per_row, read_numbers
-from weald._tasks import Regressor
-from weald._training import Training
-from weald._tree_base import BaseTree, ExposedFitted, ExposedTraining
-from weald._tree_settings import ATTRIBUTES, PARAMETERS, tree_settings
+from weald._base.docstrings import documented
+from weald._base.evaluation import Evaluation
+from weald._base.settings import RandomState
+from weald._base.tasks import Regressor
+from weald._data.columns import as_array
+from weald._data.tables import collected, column_names, find_column, is_column_name
+from weald._data.targets import per_row, read_numbers
+from weald._data.training import Training
+from weald._trees.base import BaseTree, ExposedFitted, ExposedTraining
+from weald._trees.settings import ATTRIBUTES, PARAMETERS, tree_settings
 from weald._weald import DecisionTree, concordance, survival_exposure
 
 

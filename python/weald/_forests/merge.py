@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from sklearn.base import clone
 
-from weald._forest import RandomForestClassifier, RandomForestRegressor
-from weald._model import Fitted
+from weald._base.model import Fitted
+from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
 from weald._weald import Forest
 
 ForestT = TypeVar("ForestT", RandomForestClassifier, RandomForestRegressor)

@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weald._columns import as_array, as_column, is_instance
+from weald._data.columns import as_array, as_column, is_instance
 
 
 @dataclass(frozen=True)

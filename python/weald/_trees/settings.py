@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 
-from weald import _settings
-from weald._targets import read_labels
-from weald._training import Training
+from weald._base import settings as shared_settings
+from weald._data.targets import read_labels
+from weald._data.training import Training
 
 CONSTRAINTS: dict[str, Any] = {
-    **_settings.GROWTH_CONSTRAINTS,
-    "min_samples_split": [*_settings.GROWTH_CONSTRAINTS["min_samples_split"], None],
-    "min_samples_leaf": [*_settings.GROWTH_CONSTRAINTS["min_samples_leaf"], None],
+    **shared_settings.GROWTH_CONSTRAINTS,
+    "min_samples_split": [*shared_settings.GROWTH_CONSTRAINTS["min_samples_split"], None],
+    "min_samples_leaf": [*shared_settings.GROWTH_CONSTRAINTS["min_samples_leaf"], None],
     "cp": [Interval(Real, 0, None, closed="left"), None],
-    "cv": [_settings.count_from(0), HasMethods(["split", "get_n_splits"]), Iterable],
+    "cv": [shared_settings.count_from(0), HasMethods(["split", "get_n_splits"]), Iterable],
     "missing": [StrOptions({"learn", "surrogate"})],
-    "max_surrogates": [_settings.count_from(0)],
+    "max_surrogates": [shared_settings.count_from(0)],
 }
 
 DEFAULT_SPLIT = 20
@@ -74,7 +74,7 @@ def tree_settings(parameters: Mapping[str, Any], training: Training) -> dict[str
     """The crate's `TreeSettings`, from parameters that meet their constraints."""
     split, leaf = parameters["min_samples_split"], parameters["min_samples_leaf"]
     sizes = {"min_samples_split": split or DEFAULT_SPLIT, "min_samples_leaf": leaf or 1}
-    growth = _settings.growth({**parameters, **sizes}, training)
+    growth = shared_settings.growth({**parameters, **sizes}, training)
     if leaf is None:
         growth["min_samples_leaf"] = round(growth["min_samples_split"] / SPLIT_PER_LEAF)
     elif split is None:
@@ -85,8 +85,8 @@ def tree_settings(parameters: Mapping[str, Any], training: Training) -> dict[str
         "cp": None if parameters["cp"] is None else float(parameters["cp"]),
         "missing": parameters["missing"],
         "max_surrogates": int(parameters["max_surrogates"]),
-        "class_weight": _settings.class_weights(class_weight, training.observed.classes),
-        "seed": _settings.seed(parameters["random_state"]),
+        "class_weight": shared_settings.class_weights(class_weight, training.observed.classes),
+        "seed": shared_settings.seed(parameters["random_state"]),
     }
 
 

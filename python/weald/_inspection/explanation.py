@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._columns import as_column, is_instance, plain_cells
-from weald._model import Model, NativeT
-from weald._targets import label_names, per_row
-from weald._training import feature_positions
+from weald._base.model import Model, NativeT
+from weald._data.columns import as_column, is_instance, plain_cells
+from weald._data.targets import label_names, per_row
+from weald._data.training import feature_positions
 from weald._warnings import warn
 from weald._weald import Axis, Rows, Schema, Table
 

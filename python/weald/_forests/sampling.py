@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils._param_validation import StrOptions
 
-from weald._targets import Observed, label_names, per_row, read_labels
+from weald._data.targets import Observed, label_names, per_row, read_labels
 from weald._warnings import warn
 from weald._weald import Forest
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from weald._tables import as_table, collected, is_column_name, names_among
-from weald._targets import Observed, read_observed
+from weald._data.tables import as_table, collected, is_column_name, names_among
+from weald._data.targets import Observed, read_observed
 from weald._warnings import warn
 from weald._weald import Dataset, Table
 

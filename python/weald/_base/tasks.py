@@ -7,8 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from weald._model import Model, NativeT
-from weald._targets import label_names, label_series
+from weald._base.model import Model, NativeT
+from weald._data.targets import label_names, label_series
 
 
 class Classifier(ClassifierMixin, Model[NativeT]):

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from weald._columns import (
+from weald._data.columns import (
     NUMERIC_KINDS,
     as_array,
     as_column,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
-from weald._training import Training, feature_positions
+from weald._data.training import Training, feature_positions
 
 RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 

@@ -7,10 +7,10 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from weald._forest import RandomForestRegressor
-from weald._model import Fitted
-from weald._saving import to_pickle, unpickle
-from weald._training import Training
+from weald._base.model import Fitted
+from weald._base.saving import to_pickle, unpickle
+from weald._data.training import Training
+from weald._forests.estimators import RandomForestRegressor
 from weald._warnings import warn
 from weald._weald import Forest, Quantiles
 

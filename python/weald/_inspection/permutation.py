@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from weald._model import Model
-from weald._targets import label_names
-from weald._training import feature_positions
+from weald._base.model import Model
+from weald._data.targets import label_names
+from weald._data.training import feature_positions
 from weald._weald import Forest
 
 

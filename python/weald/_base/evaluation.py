@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._targets import Observed, label_names, label_series
+from weald._data.targets import Observed, label_names, label_series
 from weald._weald import Metrics
 
 

@@ -8,17 +8,17 @@ from sklearn.utils import Tags
 from sklearn.utils._set_output import _get_output_config
 
 from weald import _weald
-from weald._columns import as_column, is_instance
-from weald._filling import Fill, decode, fill_table, select
-from weald._forest import RandomForestClassifier, RandomForestRegressor
-from weald._learner import Learner
-from weald._model import Fitted
-from weald._progress import Progress, progress_bar
-from weald._settings import RandomState, count_from
-from weald._tables import as_table, collected, column_names, names_among
-from weald._targets import Observed, per_row, read_observed
-from weald._training import Training, expect_same_rows
-from weald._unsupervised import contrast_settings
+from weald._base.learner import Learner
+from weald._base.model import Fitted
+from weald._base.progress import Progress, progress_bar
+from weald._base.settings import RandomState, count_from
+from weald._data.columns import as_column, is_instance
+from weald._data.tables import as_table, collected, column_names, names_among
+from weald._data.targets import Observed, per_row, read_observed
+from weald._data.training import Training, expect_same_rows
+from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
+from weald._forests.unsupervised import contrast_settings
+from weald._imputation.filling import Fill, decode, fill_table, select
 from weald._warnings import warn
 
 # Whole numbers of no more values than this are taken for classes.

@@ -6,15 +6,15 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from weald._docstrings import documented
-from weald._evaluation import Evaluation, evaluate
-from weald._settings import CLASS_CONSTRAINTS, NUMBER_CONSTRAINTS, RandomState
-from weald._tables import collected, is_column_name
-from weald._targets import per_row, read_numbers
-from weald._tasks import Classifier, Regressor
-from weald._training import Training
-from weald._tree_base import BaseTree, ExposedFitted, ExposedTraining
-from weald._tree_settings import ATTRIBUTES, PARAMETERS
+from weald._base.docstrings import documented
+from weald._base.evaluation import Evaluation, evaluate
+from weald._base.settings import CLASS_CONSTRAINTS, NUMBER_CONSTRAINTS, RandomState
+from weald._base.tasks import Classifier, Regressor
+from weald._data.tables import collected, is_column_name
+from weald._data.targets import per_row, read_numbers
+from weald._data.training import Training
+from weald._trees.base import BaseTree, ExposedFitted, ExposedTraining
+from weald._trees.settings import ATTRIBUTES, PARAMETERS
 from weald._weald import DecisionTree, check_exposure
 
 

@@ -4,15 +4,15 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from weald._forest import RandomForestClassifier
-from weald._learner import Learner
-from weald._model import Fitted
-from weald._progress import Progress, progress_bar
-from weald._proximity import Proximities
-from weald._settings import RandomState
-from weald._tables import collected
-from weald._targets import observe
-from weald._training import Training
+from weald._base.learner import Learner
+from weald._base.model import Fitted
+from weald._base.progress import Progress, progress_bar
+from weald._base.settings import RandomState
+from weald._data.tables import collected
+from weald._data.targets import observe
+from weald._data.training import Training
+from weald._forests.estimators import RandomForestClassifier
+from weald._inspection.proximity import Proximities
 from weald._weald import Dataset, Forest
 
 

@@ -8,18 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils._param_validation import StrOptions
 
-from weald import _settings
-from weald._evaluation import aligned, confusion_table, figure, table_text
-from weald._explanation import Explainable
-from weald._forest_trees import ForestTrees
-from weald._model import Model
-from weald._permutation import Permutable
-from weald._progress import Progress, progress_bar
-from weald._proximity import Proximities
-from weald._sampling import grouped, strata, warn_of_unscored_classes
-from weald._tables import collected
-from weald._targets import observe
-from weald._training import Training
+from weald._base import settings as shared_settings
+from weald._base.evaluation import aligned, confusion_table, figure, table_text
+from weald._base.model import Model
+from weald._base.progress import Progress, progress_bar
+from weald._data.tables import collected
+from weald._data.targets import observe
+from weald._data.training import Training
+from weald._forests.sampling import grouped, strata, warn_of_unscored_classes
+from weald._forests.trees import ForestTrees
+from weald._inspection.explanation import Explainable
+from weald._inspection.permutation import Permutable
+from weald._inspection.proximity import Proximities
 from weald._warnings import warn
 from weald._weald import Forest
 
@@ -31,10 +31,10 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **Model._parameter_constraints,
-        **_settings.GROWTH_CONSTRAINTS,
-        "n_estimators": [_settings.count_from(1)],
+        **shared_settings.GROWTH_CONSTRAINTS,
+        "n_estimators": [shared_settings.count_from(1)],
         "bootstrap": ["boolean"],
-        "max_samples": [_settings.count_from(1), _settings.POSITIVE_SHARE, None],
+        "max_samples": [shared_settings.count_from(1), shared_settings.POSITIVE_SHARE, None],
         "oob_score": ["boolean"],
         "warm_start": ["boolean"],
         "progress": ["boolean", StrOptions({"auto"})],
@@ -232,15 +232,15 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         class_weight, classes = parameters.get("class_weight"), training.observed.classes
         return {
             "n_trees": int(parameters["n_estimators"]),
-            "growth": _settings.growth(parameters, training),
+            "growth": shared_settings.growth(parameters, training),
             "sampling": {
                 "replace": bool(parameters["bootstrap"]),
-                "size": _settings.count_or_fraction(parameters["max_samples"] or 1.0),
+                "size": shared_settings.count_or_fraction(parameters["max_samples"] or 1.0),
                 "strata": strata(parameters.get("sampling", "uniform"), classes),
-                "class_weight": _settings.class_weights(class_weight, classes),
+                "class_weight": shared_settings.class_weights(class_weight, classes),
             },
             "out_of_bag": bool(parameters["oob_score"]),
-            "seed": _settings.seed(parameters["random_state"]),
+            "seed": shared_settings.seed(parameters["random_state"]),
         }
 
     def _out_of_bag(self, result: T | None) -> T:

@@ -11,9 +11,9 @@ from sklearn.base import is_regressor
 from sklearn.utils.extmath import svd_flip
 from threadpoolctl import threadpool_limits
 
-from weald._model import Fitted
-from weald._tables import as_rows, collected, names_among
-from weald._targets import per_row, read_labels, read_numbers
+from weald._base.model import Fitted
+from weald._data.tables import as_rows, collected, names_among
+from weald._data.targets import per_row, read_labels, read_numbers
 from weald._weald import Forest, Target
 
 EIGENVALUE_TOLERANCE = 1e-9

@@ -11,13 +11,13 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from weald._evaluation import Evaluation, evaluate, measure
-from weald._onnx import OnnxExport
-from weald._saving import Saving
-from weald._tables import as_rows, collected, names_among
-from weald._targets import Observed, read_observed, recode
-from weald._threads import thread_count
-from weald._training import Training, encode, expect_same_rows
+from weald._base.evaluation import Evaluation, evaluate, measure
+from weald._base.onnx import OnnxExport
+from weald._base.saving import Saving
+from weald._base.threads import thread_count
+from weald._data.tables import as_rows, collected, names_among
+from weald._data.targets import Observed, read_observed, recode
+from weald._data.training import Training, encode, expect_same_rows
 from weald._weald import Rows, Schema
 
 

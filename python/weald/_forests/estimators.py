@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._docstrings import FOREST_ATTRIBUTES, FOREST_PARAMETERS, documented
-from weald._evaluation import confusion_table
-from weald._forest_base import BaseForest
-from weald._progress import Progress
-from weald._sampling import SAMPLING_CONSTRAINTS
-from weald._settings import CLASS_CONSTRAINTS, NUMBER_CONSTRAINTS, RandomState
-from weald._tasks import Classifier, Regressor
+from weald._base.docstrings import FOREST_ATTRIBUTES, FOREST_PARAMETERS, documented
+from weald._base.evaluation import confusion_table
+from weald._base.progress import Progress
+from weald._base.settings import CLASS_CONSTRAINTS, NUMBER_CONSTRAINTS, RandomState
+from weald._base.tasks import Classifier, Regressor
+from weald._forests.base import BaseForest
+from weald._forests.sampling import SAMPLING_CONSTRAINTS
 from weald._weald import Forest
 
 

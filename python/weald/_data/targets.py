@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._columns import as_array, as_column, is_instance, plain_cells
-from weald._tables import column_names, find_column, is_column_name
+from weald._data.columns import as_array, as_column, is_instance, plain_cells
+from weald._data.tables import column_names, find_column, is_column_name
 from weald._warnings import DataConversionWarning, warn
 from weald._weald import Target
 

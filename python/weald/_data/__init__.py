@@ -1,0 +1,1 @@
+"""The one adapter for tables, targets and weights."""

@@ -1,0 +1,1 @@
+"""Methods that look inside a fitted model."""
