@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 
 from harness import command, tables
+from harness.chart import draw_leads
 from harness.forests import PEERS, Job, Weald
 from harness.report import print_ratios, print_table
 from harness.timing import race
@@ -42,6 +44,7 @@ def main() -> None:
     """Run the chosen tables and peers."""
     parser = command.parser(__doc__, TREES, PEERS)
     parser.add_argument("--trees", type=int, help="default: 40 to 500, by the size of the table")
+    parser.add_argument("--chart", type=Path, help="a PNG file in which to draw the ratios")
     options = parser.parse_args()
     peers = command.announce(options, {name: peer.package for name, peer in PEERS.items()})
 
@@ -57,6 +60,8 @@ def main() -> None:
     print_table("Test error: RMSE or error rate", results["error"])
     print_table("Nodes", results["nodes"])
     print_table("weald's fit with out-of-bag error, s", results["oob"])
+    if options.chart:
+        draw_leads({"Fit": results["fit"], "Predict": results["predict"]}, options.chart)
 
 
 if __name__ == "__main__":
