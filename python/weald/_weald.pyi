@@ -4,6 +4,31 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = [
+    "Axis",
+    "Column",
+    "Dataset",
+    "DecisionTree",
+    "Forest",
+    "Metrics",
+    "ProximityImputer",
+    "Quantiles",
+    "RoughImputer",
+    "Rows",
+    "Scaling",
+    "Schema",
+    "Table",
+    "Target",
+    "__version__",
+    "check_exposure",
+    "concordance",
+    "from_bytes",
+    "load",
+    "save",
+    "survival_exposure",
+    "to_bytes",
+]
+
 __version__: str
 
 def save(native: object, metadata: str, oob_predictions: bool, path: str, threads: int) -> None: ...

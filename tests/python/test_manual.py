@@ -49,7 +49,7 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-@pytest.mark.parametrize("item", public_callables())
+@pytest.mark.parametrize("item", list(public_callables()))
 def test_help_gives_the_parameters_and_an_example(item):
     text = inspect.getdoc(item)
     assert ">>>" in text

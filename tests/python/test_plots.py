@@ -289,7 +289,7 @@ import sys, pytest, weald
 assert not {"matplotlib", "jinja2"} & set(sys.modules)
 for missing, use in [("matplotlib", lambda: weald.plot), ("jinja2", lambda: weald.report(0, 0))]:
     sys.modules[missing] = None
-    with pytest.raises(ImportError, match=rf"{missing}.*pip install 'weald.plot.'"):
+    with pytest.raises(ImportError, match=rf"{missing}.*pip install '..plot.'"):
         use()
 """
     subprocess.run([sys.executable, "-c", script], check=True)

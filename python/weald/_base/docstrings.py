@@ -42,6 +42,17 @@ warm_start : bool, default=False
 progress : bool or "auto", default="auto"
     Whether to show a bar. "auto" shows one after 2 s, on a terminal or in a notebook."""
 
+REGRESSION_FOREST_PARAMETERS = f"""\
+n_estimators : int, default=500
+    The number of trees.
+criterion : {{"squared_error", "poisson"}}, default="squared_error"
+    The impurity that splits reduce. "poisson" suits counts, and needs `y` of 0 or more.
+max_features : int, float, {{"sqrt", "log2"}} or None, default=1/3
+    The features drawn at each split: a count, a share, a function of their number, or all.
+min_samples_split : int or float, default=6
+    Nodes with fewer draws are not split; 6 is R's node size 5. A float is a share of the rows.
+{FOREST_PARAMETERS}"""
+
 FOREST_ATTRIBUTES = """\
 oob_error_ : float
     Out-of-bag mean squared error, or share misclassified.

@@ -7,7 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._base.docstrings import FOREST_ATTRIBUTES, FOREST_PARAMETERS, documented
+from weald._base.docstrings import (
+    FOREST_ATTRIBUTES,
+    FOREST_PARAMETERS,
+    REGRESSION_FOREST_PARAMETERS,
+    documented,
+)
 from weald._base.evaluation import confusion_table
 from weald._base.progress import Progress
 from weald._base.settings import CLASS_CONSTRAINTS, NUMBER_CONSTRAINTS, RandomState
@@ -120,20 +125,12 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
         return confusion_table(self._out_of_bag(self._native.oob_metrics), self.classes_)
 
 
-@documented(parameters=FOREST_PARAMETERS, attributes=FOREST_ATTRIBUTES)
+@documented(parameters=REGRESSION_FOREST_PARAMETERS, attributes=FOREST_ATTRIBUTES)
 class RandomForestRegressor(Regressor[Forest], BaseForest):
     """A random forest that predicts numbers, by averaging its trees.
 
     Parameters
     ----------
-    n_estimators : int, default=500
-        The number of trees.
-    criterion : {"squared_error", "poisson"}, default="squared_error"
-        The impurity that splits reduce. "poisson" suits counts, and needs `y` of 0 or more.
-    max_features : int, float, {"sqrt", "log2"} or None, default=1/3
-        The features drawn at each split: a count, a share, a function of their number, or all.
-    min_samples_split : int or float, default=6
-        Nodes with fewer draws are not split; 6 is R's node size 5. A float is a share of the rows.
     $parameters
 
     Attributes

@@ -7,6 +7,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from weald._base.docstrings import REGRESSION_FOREST_PARAMETERS, documented
 from weald._base.model import Fitted
 from weald._base.saving import to_pickle, unpickle
 from weald._data.training import Training
@@ -32,6 +33,7 @@ def _unpickle(file: bytes, target_name: str | None) -> FittedQuantiles:
     return FittedQuantiles(forest, None, target_name, quantiles)
 
 
+@documented(parameters=REGRESSION_FOREST_PARAMETERS)
 class QuantileForestRegressor(RandomForestRegressor):
     """A random forest that also predicts quantiles and intervals, by Meinshausen's method.
 
@@ -39,6 +41,10 @@ class QuantileForestRegressor(RandomForestRegressor):
     its methods and attributes: `predict` gives the mean. It also keeps the training targets, and
     the draws that fell in each leaf. A row's distribution gives each target the weight that it has
     in that row's mean.
+
+    Parameters
+    ----------
+    $parameters
 
     Examples
     --------

@@ -50,6 +50,11 @@ class Outcome:
 class Tuning:
     """The result of `tune` or `tune_max_features`. It prints as a short report.
 
+    Parameters
+    ----------
+    outcomes, defaults, metric, stopped, refit
+        The record of a search. Those two functions supply it: there is no need to call this class.
+
     Attributes
     ----------
     table : polars.DataFrame
