@@ -97,6 +97,21 @@ def test_a_forest_scores_its_training_table_out_of_bag(real_table, tmp_path):
     assert f"<dd>{1 - forest.score(flowers[::2]):.4g}</dd>" in other
 
 
+def test_merged_and_loaded_forests_show_the_out_of_bag_results_that_they_have(tmp_path):
+    X, y = np.zeros((30, 1)), np.arange(30)
+    parts = [weald.RandomForestRegressor(10, random_state=seed).fit(X, y) for seed in (0, 1)]
+    parts[0].save(tmp_path / "forest.weald")
+    curve, scatter = "Error as trees are added", "Predicted against observed"
+    for forest, kept, lost in [
+        (weald.merge(parts), scatter, curve),
+        (weald.load(tmp_path / "forest.weald"), curve, scatter),
+    ]:
+        page = weald.report(forest, X, y).html
+        assert f"<dd>{forest.oob_error_**0.5:.4g}</dd>" in page
+        assert kept in page
+        assert lost not in page
+
+
 def test_a_root_alone():
     X, y = np.zeros((30, 1)), np.arange(30)
     report = weald.report(weald.DecisionTreeRegressor().fit(X, y), X, y)

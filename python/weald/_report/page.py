@@ -119,16 +119,17 @@ def _ranking(rankings: dict[str, pl.DataFrame]) -> pl.DataFrame:
 
 
 def _errors(model: Any, X: Any, y: Any, is_oob: bool) -> list[Picture]:
-    scored = () if is_oob else (X, y)
-    if isinstance(model, BaseForest):
-        pictures = [_picture("Error as trees are added", partial(plot.error_curve, model, *scored))]
-    else:
+    """Merging loses the out-of-bag curve, and saving the predictions, and so their pictures."""
+    scored, pictures = () if is_oob else (X, y), []
+    if not isinstance(model, BaseForest):
         pictures = [_picture("Error as the tree grows", partial(plot.cp, model))]
+    elif not is_oob or hasattr(model, "oob_curve_"):
+        pictures = [_picture("Error as trees are added", partial(plot.error_curve, model, *scored))]
     if classes := class_names(model):
         side = np.clip(2.4 + 0.28 * len(classes), 4.2, 9)
         matrix = partial(plot.confusion, model, *scored)
         pictures.append(_picture("Observed and predicted classes", matrix, (side + 1.2, side)))
-    elif not predicts_rates(model):
+    elif not predicts_rates(model) and (not is_oob or hasattr(model, "oob_prediction_")):
         scatter = partial(plot.predictions, model, X, y, oob=is_oob)
         pictures.append(_picture("Predicted against observed", scatter))
     return pictures
