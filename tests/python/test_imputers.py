@@ -58,6 +58,7 @@ FORMS = {
     "polars": lambda table: table,
     "lazy": pl.DataFrame.lazy,
     "arrow": pl.DataFrame.to_arrow,
+    "views": pa.table,
     "batch": lambda table: table.to_arrow().combine_chunks().to_batches()[0],
     "pandas": lambda table: (
         table.drop("wide")
@@ -140,6 +141,16 @@ def test_new_tables_are_matched_by_name_and_keep_what_is_unknown(Imputer):
         assert imputer.transform(blank.to_arrow()).to_pylist() == [{"n": 7.0, "c": "a"}]
     named = imputer.set_output(transform="pandas").transform(new.to_pandas())
     assert named.to_dict("list") == {"n": [7.0, 1.0], "c": ["new", "a"]}
+
+
+@pytest.mark.parametrize("form", [pl.DataFrame, pl.LazyFrame, pl.DataFrame.to_arrow])
+def test_pandas_output_keeps_the_types_of_another_kind_of_frame(form):
+    table = pl.DataFrame(
+        {"n": [1, None, 5], "c": ["a", "a", None]}, {"n": int, "c": pl.Enum(["a"])}
+    )
+    filled = RoughImputer().set_output(transform="pandas").fit_transform(form(table))
+    assert filled.to_dict("list") == {"n": [1, 3, 5], "c": ["a"] * 3}
+    assert [dtype.name for dtype in filled.dtypes] == ["int64", "category"]
 
 
 @either

@@ -76,7 +76,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Learner):
         """
         table = collected(X)
         filled = self.fit(table, y).transform(table)
-        return filled if table is X or self._is_wrapped else filled.lazy()
+        return filled if table is X or self._output != "default" else filled.lazy()
 
     def transform(self, X: Any) -> Any:
         """Fill the gaps of a table. No target is needed, and observed cells never change.
@@ -125,9 +125,12 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Learner):
                 "were empty or were identifiers"
             )
         filled = fill_table(given, fills)
-        if self._is_wrapped:
-            # scikit-learn will name the columns by position, after the features.
-            return select(filled, [in_given[at] for at in in_table.values()])
+        if self._output != "default":
+            # scikit-learn will name the columns by position, after the features. It would make
+            # a pandas frame from another kind through one array, and lose the columns' types.
+            filled = select(filled, [in_given[at] for at in in_table.values()])
+            converts = self._output == "pandas" and not is_instance(filled, "pandas", "DataFrame")
+            return filled.to_pandas() if converts and hasattr(filled, "to_pandas") else filled
         return filled if given is X else filled.lazy()
 
     def __sklearn_tags__(self) -> Tags:
@@ -136,8 +139,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Learner):
         return tags
 
     @property
-    def _is_wrapped(self) -> bool:
-        return bool(_get_output_config("transform", self)["dense"] != "default")
+    def _output(self) -> str:
+        """The kind of frame that `set_output` has asked for."""
+        return str(_get_output_config("transform", self)["dense"])
 
     def _learn(self, dataset: _weald.Dataset, X: Any, y: Any) -> Any:
         raise NotImplementedError

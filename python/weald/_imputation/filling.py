@@ -130,6 +130,8 @@ def _family(dtype: pl.DataType) -> tuple[bool, bool]:
 
 def _fill_arrow(column: Any, fill: Fill) -> Any:
     pa = sys.modules["pyarrow"]
+    if pa.types.is_string_view(column.type):  # Arrow has no `take` for these.
+        return _fill_arrow(column.cast(pa.large_string()), fill).cast(column.type)
     chunks, values = getattr(column, "chunks", [column]), fill.values
     if len(values) == len(column) and _family(pl.Series(column).dtype) != _family(values.dtype):
         return values.to_arrow()
