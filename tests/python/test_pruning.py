@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold, TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, StratifiedKFold, TimeSeriesSplit
 
 from weald import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -180,6 +180,7 @@ def test_a_chain_thousands_deep_is_pruned_and_printed():
     ("cv", "message"),
     [
         (1, "2 or more folds"),
+        (GroupKFold(3), r"needs groups.*cv=list\("),
         ([0, 1], "2 fold numbers for 100 rows"),
         ([3] * 100, "every row in one fold"),
         ([([0, 1], [100])], "row numbers"),

@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection._split import GroupsConsumerMixin
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 
 from weald._base import settings as shared_settings
@@ -98,6 +99,11 @@ def folds(cv: Any, training: Training) -> dict[str, Any]:
         raise ValueError(f"cv={cv!r} is not valid: give a count, fold numbers or a splitter")
     y = training.observed.values
     if hasattr(cv, "get_n_splits"):
+        if isinstance(cv, GroupsConsumerMixin):
+            raise ValueError(
+                f"cv={cv!r} needs groups, which a tree's fit does not take; "
+                "use cv=list(splitter.split(X, y, groups)), or a fold number for each row"
+            )
         cv = cv.split(np.empty((len(y), 1)), y)
     if not hasattr(cv, "dtype"):
         cv = list(cv)
