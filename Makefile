@@ -8,7 +8,7 @@ BIN := .venv/bin
 DEVELOP := $(BIN)/maturin develop --release
 EXTENSION := python/weald/_weald.abi3.so
 
-.PHONY: demo test lint bench fuzz wheel
+.PHONY: demo test test-oldest lint bench fuzz wheel
 # Two installers in one environment would corrupt it.
 .NOTPARALLEL:
 
@@ -18,6 +18,15 @@ demo: $(EXTENSION)
 test: .venv/extras .venv/group-test
 	cargo test --locked
 	$(BIN)/pytest
+
+# The Python tests, on the lowest versions that pyproject.toml allows. Test tools stay current.
+test-oldest: OLDEST := $(VIRTUAL_ENV)/oldest
+test-oldest: $(EXTENSION) .venv/group-oldest
+	$(BIN)/uv venv --clear --python $(BIN)/python $(OLDEST)
+	$(BIN)/uv pip compile --quiet --python $(OLDEST) --resolution lowest-direct --all-extras \
+		pyproject.toml --output-file $(OLDEST)/pins.txt
+	$(BIN)/uv pip install --quiet --python $(OLDEST) --requirements $(OLDEST)/pins.txt --group test
+	PYTHONPATH=$(CURDIR)/python $(OLDEST)/bin/pytest
 
 lint: .venv/extras .venv/group-lint
 	cargo fmt --check

@@ -38,6 +38,17 @@ jobs:
           name: wheel-${{ matrix.os }}
           path: dist
 
+  oldest:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: make test-oldest
+
   sdist:
     runs-on: ubuntu-latest
     steps:
