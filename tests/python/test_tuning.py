@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.metrics import log_loss, mean_absolute_error, roc_auc_score
@@ -209,6 +210,15 @@ def test_no_split_divides_a_group(model, how):
     result = weald.tune(model, visits, "y", grid, groups="id", random_state=0, **how)
     assert result.table["error"][0] > 0.3
     assert result.best_estimator.feature_names_in_.tolist() == ["x"]
+
+
+def test_a_scorer_is_given_rows_of_an_arrow_table_of_string_views(seats):
+    views = pa.table(seats)
+    assert views.schema.field("ShelveLoc").type == pa.string_view()
+    how = {"grid": {"max_depth": [2]}, "cv": 2, "scoring": lambda model, X, y: model.score(X, y)}
+    tree = DecisionTreeRegressor(random_state=0)
+    ours, expected = (weald.tune(tree, X, "Sales", **how).table for X in (views, seats))
+    assert ours.equals(expected)
 
 
 def test_a_scorer_leaves_a_trees_folds_shuffled():

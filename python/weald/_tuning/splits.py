@@ -1,5 +1,6 @@
 """The rows that candidates are fitted on, and the rows that they are judged on."""
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from sklearn import model_selection
 from sklearn.utils import _safe_indexing
 
+from weald._data.columns import is_instance
 from weald._data.tables import as_rows, collected, column_names, names_among
 from weald._data.targets import Observed, read_observed, recode
 from weald._data.training import Training, expect_same_rows
@@ -159,6 +161,13 @@ def take(observed: Observed, rows: Picks) -> Observed:
 
 def take_rows(X: Any, rows: Picks) -> Any:
     """Some rows of any kind of table."""
+    if is_instance(X, "pyarrow", "Table", "RecordBatch"):
+        # Arrow has no `take` for string views, which tables from polars hold.
+        pa = sys.modules["pyarrow"]
+        fields = (
+            f.with_type(pa.large_string()) if f.type == pa.string_view() else f for f in X.schema
+        )
+        return X.cast(pa.schema(fields)).take(rows)
     return _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, rows.astype(np.intp))
 
 
