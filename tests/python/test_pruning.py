@@ -109,6 +109,21 @@ def test_every_form_of_the_same_folds_gives_one_table():
         assert_allclose(table, tables[0])
 
 
+@pytest.mark.parametrize("kind", ["gini", "squared_error"])
+def test_folds_keep_groups_whole(kind):
+    Tree, X, y = problem(kind)
+    groups = np.arange(len(y)) % 4
+    expected = Tree(cv=groups).fit(X, y).cp_table_
+    named = pl.DataFrame(X).with_columns(site=groups)
+    for cv in (10, GroupKFold(4)):
+        tree = Tree(cv=cv).fit(named, y, groups="site")
+        assert "site" not in tree.feature_names_in_
+        assert_allclose(tree.cp_table_, expected)
+    for bad, message in [(groups[1:], "but groups has"), (groups * 0, "every row in one group")]:
+        with pytest.raises(ValueError, match=message):
+            Tree().fit(X, y, groups=bad)
+
+
 def test_random_folds_follow_the_seed_and_leave_the_tree_alone():
     Tree, X, y = problem("squared_error")
     first, again, other = (Tree(random_state=seed).fit(X, y) for seed in (0, 0, 1))
@@ -180,7 +195,6 @@ def test_a_chain_thousands_deep_is_pruned_and_printed():
     ("cv", "message"),
     [
         (1, "2 or more folds"),
-        (GroupKFold(3), r"needs groups.*cv=list\("),
         ([0, 1], "2 fold numbers for 100 rows"),
         ([3] * 100, "every row in one fold"),
         ([([0, 1], [100])], "row numbers"),

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from weald._data.tables import as_table, collected, is_column_name, names_among
@@ -26,6 +27,8 @@ class Training:
     observed: Observed
     target_name: str | None
     """The column that held `y`, if it was given by name."""
+    groups: NDArray[np.intp] | None = field(default=None, kw_only=True)
+    """The number of each row's group, where a tree's folds must keep groups whole."""
 
 
 def encode(

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from weald._base.evaluation import aligned, table_text
 from weald._base.model import Fitted, Model
-from weald._data.targets import label_names, label_series
+from weald._data.tables import collected
+from weald._data.targets import label_names, label_series, per_row, read_labels
 from weald._data.training import Training
 from weald._inspection.explanation import Explainable
 from weald._trees import settings as tree_settings
@@ -270,6 +271,17 @@ class BaseTree(Explainable[DecisionTree]):
         native = self._grow(training)
         self._fitted = ExposedFitted(native, None, training.target_name, training.exposure_name)
         return self
+
+    def _encode(self, X: Any, y: Any, sample_weight: Any, *reserved: Any) -> Training:
+        """The last reserved argument is `groups`."""
+        X, groups = collected(X), reserved[-1]
+        training = super()._encode(X, y, sample_weight, *reserved)
+        if groups is None:
+            return training
+        codes, _ = read_labels(per_row(X, groups, "groups"), "groups")
+        if len(codes) != (n_rows := training.dataset.n_rows):
+            raise ValueError(f"X has {n_rows} rows, but groups has {len(codes)}")
+        return replace(training, groups=codes)
 
     def _grow(self, training: Training) -> DecisionTree:
         return DecisionTree.fit(

@@ -88,7 +88,7 @@ class DecisionTreeClassifier(Classifier[DecisionTree], BaseTree):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Grow the tree, prune it at `cp`, and cross-validate its subtrees.
 
         Parameters
@@ -99,6 +99,9 @@ class DecisionTreeClassifier(Classifier[DecisionTree], BaseTree):
             The labels, or the name of their column in `X`, which is then no feature.
         sample_weight : array-like or str, optional
             How much each row counts. Rows of weight 0 take no part.
+        groups : array-like or str, optional
+            A label for each row. A count of folds then keeps each group whole, and a splitter is
+            given them. They change `cp_table_`'s cross-validated errors, and not the tree.
 
         Returns
         -------
@@ -110,7 +113,7 @@ class DecisionTreeClassifier(Classifier[DecisionTree], BaseTree):
         >>> weald.DecisionTreeClassifier().fit([[0], [1]] * 20, ["no", "yes"] * 20).n_nodes_
         3
         """
-        return self._fit_encoded(self._encode(X, y, sample_weight))
+        return self._fit_encoded(self._encode(X, y, sample_weight, groups))
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
@@ -177,7 +180,9 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None, *, groups: Any = None
+    ) -> Self:
         """Grow the tree, prune it at `cp`, and cross-validate its subtrees.
 
         Parameters
@@ -190,6 +195,9 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
             How much each row counts. Rows of weight 0 take no part.
         exposure : array-like or str, optional
             With `criterion="poisson"`, the time or population over which each count was seen.
+        groups : array-like or str, optional
+            A label for each row. A count of folds then keeps each group whole, and a splitter is
+            given them. They change `cp_table_`'s cross-validated errors, and not the tree.
 
         Returns
         -------
@@ -203,7 +211,7 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
         >>> tree.fit(fleet, "claims", exposure="years").predict(fleet[:2]).round(2)
         array([0.52, 2.99])
         """
-        return self._fit_encoded(self._encode(X, y, sample_weight, exposure))
+        return self._fit_encoded(self._encode(X, y, sample_weight, exposure, groups))
 
     def evaluate(
         self, X: Any, y: Any = None, sample_weight: Any = None, exposure: Any = None
@@ -267,7 +275,7 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
 
     def _encode(self, X: Any, y: Any, sample_weight: Any, *reserved: Any) -> Training:
         """The first reserved argument is the exposure."""
-        X, exposure = collected(X), next(iter(reserved), None)
+        X, exposure = collected(X), reserved[0]
         training = super()._encode(X, y, sample_weight, *reserved)
         if exposure is None:
             return training

@@ -5,7 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection._split import GroupsConsumerMixin
+from sklearn.model_selection import GroupKFold
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 
 from weald._base import settings as shared_settings
@@ -93,18 +93,20 @@ def tree_settings(parameters: Mapping[str, Any], training: Training) -> dict[str
 
 def folds(cv: Any, training: Training) -> dict[str, Any]:
     """The crate's `Folds`."""
+    groups = training.groups
     if isinstance(cv, Integral):
-        return {"random": int(cv)}
+        if groups is None or int(cv) < 2:
+            return {"random": int(cv)}
+        if not groups.any():
+            raise ValueError(
+                "groups puts every row in one group, so none can be held out; use cv=0"
+            )
+        cv = GroupKFold(min(int(cv), int(groups.max()) + 1))
     if isinstance(cv, str):
         raise ValueError(f"cv={cv!r} is not valid: give a count, fold numbers or a splitter")
     y = training.observed.values
     if hasattr(cv, "get_n_splits"):
-        if isinstance(cv, GroupsConsumerMixin):
-            raise ValueError(
-                f"cv={cv!r} needs groups, which a tree's fit does not take; "
-                "use cv=list(splitter.split(X, y, groups)), or a fold number for each row"
-            )
-        cv = cv.split(np.empty((len(y), 1)), y)
+        cv = cv.split(np.empty((len(y), 1)), y, groups)
     if not hasattr(cv, "dtype"):
         cv = list(cv)
         if not cv:

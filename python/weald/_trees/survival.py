@@ -77,7 +77,7 @@ class SurvivalTree(Regressor[DecisionTree], BaseTree):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Grow the tree, prune it at `cp`, and cross-validate its subtrees.
 
         Parameters
@@ -89,6 +89,9 @@ class SurvivalTree(Regressor[DecisionTree], BaseTree):
             the row was censored. Columns of `X` that are named here are no features.
         sample_weight : array-like or str, optional
             How much each row counts. Rows of weight 0 take no part.
+        groups : array-like or str, optional
+            A label for each row. A count of folds then keeps each group whole, and a splitter is
+            given them. They change `cp_table_`'s cross-validated errors, and not the tree.
 
         Returns
         -------
@@ -100,7 +103,7 @@ class SurvivalTree(Regressor[DecisionTree], BaseTree):
         >>> weald.SurvivalTree().fit([[1], [0]] * 20, [[9, 0], [2, 1]] * 20).n_nodes_
         3
         """
-        return self._fit_encoded(self._encode(X, y, sample_weight))
+        return self._fit_encoded(self._encode(X, y, sample_weight, groups))
 
     def evaluate(self, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation:
         """Measure how well the tree orders rows whose outcomes are known.
