@@ -25,7 +25,8 @@ test-oldest: $(EXTENSION) .venv/group-oldest
 	$(BIN)/uv venv --clear --python $(BIN)/python $(OLDEST)
 	$(BIN)/uv pip compile --quiet --python $(OLDEST) --resolution lowest-direct --all-extras \
 		pyproject.toml --output-file $(OLDEST)/pins.txt
-	$(BIN)/uv pip install --quiet --python $(OLDEST) --requirements $(OLDEST)/pins.txt --group test
+	$(BIN)/uv pip install --quiet --python $(OLDEST) --compile-bytecode \
+		--requirements $(OLDEST)/pins.txt --group test
 	PYTHONPATH=$(CURDIR)/python $(OLDEST)/bin/pytest
 
 lint: .venv/extras .venv/group-lint

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald._data.targets import label_names
+from weald._extras import needing_extra
 from weald._weald import Schema, __version__
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class OnnxExport:
         def _state(self) -> Any: ...
 
     def to_onnx(self) -> "ModelProto":
-        """Export the model's `predict` and `predict_proba` to ONNX. Needs `weald[onnx]`.
+        """Export the model's `predict` and `predict_proba` to ONNX. Needs the `onnx` extra.
 
         The graph has an input of shape (n_rows,) for each feature, under its name: strings for
         text, and float64 for all else. NaN and any string that is not a level are missing. A
@@ -74,10 +75,8 @@ class _Graph:
     """A graph under construction, whose own names keep clear of the features' names."""
 
     def __init__(self, features: list[str]) -> None:
-        try:
+        with needing_extra("onnx"):
             import onnx
-        except ImportError as cause:
-            raise ImportError("to_onnx needs onnx: pip install 'weald[onnx]'") from cause
         self._onnx, self._taken = onnx, set(features)
         self._model = onnx.ModelProto(
             ir_version=_IR_VERSION,
