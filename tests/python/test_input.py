@@ -295,6 +295,8 @@ def test_numbers_read_as_text_get_a_warning(tree_regressor, cells, cause):
         ([1, 2, 3, 4], ValueError, "Reshape your data"),
         ([[1], [2], [3], [4, 5]], ValueError, "differ in length"),
         ("train.csv", TypeError, "X is a str"),
+        ({"x": [1, 2, 3, 4]}, TypeError, "polars.DataFrame"),
+        ([{"x": 1}] * 4, TypeError, "polars.DataFrame"),
         (np.ones((4, 1), complex), ValueError, "Complex"),
         ([[dt.time(1)], [dt.date.min]], TypeError, "column 'x0' mixes date and time"),
         (pl.DataFrame(), ValueError, "0 features"),

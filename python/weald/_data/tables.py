@@ -1,6 +1,6 @@
 """The input adapter: any kind of `X` as a native table, and as rows that a model can read."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -152,6 +152,8 @@ def _from_array(X: Any, schema: Schema | None, skip: Collection[str]) -> Table:
         array = as_array(X)
     except ValueError as cause:
         raise ValueError("the rows of X differ in length; fill the gaps with None") from cause
+    if array.ndim < 2 and array.size and isinstance(array.flat[0], Mapping):
+        raise TypeError("X is a dict, or a list of them; make it a table with polars.DataFrame(X)")
     if array.ndim == 0:
         raise TypeError(
             f"X is a {type(X).__name__}, but must be a polars, pandas or pyarrow table, an array, "
