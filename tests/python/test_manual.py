@@ -35,7 +35,10 @@ def public_callables():
 )
 def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(compile("\n".join(CODE.findall(page.read_text("utf-8"))), page.name, "exec"), {})
+    code = "\n".join(CODE.findall(page.read_text("utf-8")))
+    if "import onnxruntime" in code:
+        pytest.importorskip("onnxruntime")
+    exec(compile(code, page.name, "exec"), {})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 import polars as pl
 import pytest
 from models import fit, new_rows
@@ -15,7 +14,7 @@ def run(model, X):
     """The outputs of the exported model, in order."""
     graph = model.to_onnx()
     onnx.checker.check_model(graph, full_check=True)
-    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    session = pytest.importorskip("onnxruntime").InferenceSession(graph.SerializeToString())
     if not isinstance(X, pl.DataFrame):
         return session.run(None, {"X": np.asarray(X, dtype=np.float64)})
 
