@@ -1,6 +1,5 @@
 """The time to reach the test error of fastforest, which subsamples each node, at its defaults."""
 
-from itertools import product
 from statistics import mean
 from typing import Any
 
@@ -11,13 +10,16 @@ from harness.forests import Job, Weald
 from harness.report import print_ratios, print_table
 from harness.timing import race
 
-MOST_TREES = 48
-SEEDS = (1, 2, 3)
-SETTINGS = {
-    "max_samples": [0.1, 0.3, 1.0],
-    "max_features": [0.25, 0.6],
-    "min_samples_split": [6, 24],
-}
+MOST_TREES = 200
+# The trees that just reach a goal with one seed miss it with about half of all others.
+MARGIN = 1.25
+SEEDS = (1, 2)
+LADDER = [
+    {"max_samples": 0.3, "max_features": 0.6, "min_samples_split": 24},
+    {"max_samples": 1.0, "max_features": "sqrt", "min_samples_split": 2},
+    {"max_samples": 1.0, "max_features": 0.6, "min_samples_split": 6},
+]
+"""Settings to try, the cheapest first."""
 
 
 def fastforest(job: Job, seed: int) -> Any:
@@ -39,14 +41,11 @@ def enough_trees(job: Job, settings: dict[str, Any], goal: float) -> int | None:
 
 
 def cheapest_settings(job: Job, goal: float) -> dict[str, Any]:
-    """The settings that reach `goal` soonest, found with a seed that is not used again."""
-    candidates = {}
-    for values in product(*SETTINGS.values()):
-        settings = dict(zip(SETTINGS, values, strict=True))
+    """The first settings that reach `goal`, found with a seed that is not used again."""
+    for settings in LADDER:
         if n_trees := enough_trees(job, settings, goal):
-            candidates[str(settings)] = settings | {"n_estimators": n_trees}
-    seconds = race({key: Weald(job, **settings).fit for key, settings in candidates.items()}, 1)
-    return candidates[min(seconds, key=seconds.get)] if candidates else {}
+            return settings | {"n_estimators": round(MARGIN * n_trees)}
+    return LADDER[-1]
 
 
 def measure(job: Job, repeats: int) -> tuple[dict[str, float], dict[str, Any]]:
@@ -60,7 +59,11 @@ def measure(job: Job, repeats: int) -> tuple[dict[str, float], dict[str, Any]]:
         forest.fit()
     error = mean(job.test.error(forest.predictions()) for forest in forests)
     fits = {"weald": forests[0].fit, "fastforest": lambda: peers[0].fit(X, job.train.y)}
-    return race(fits, repeats), {"weald": error, "fastforest": goal} | settings
+    return race(fits, repeats), {
+        "weald": error,
+        "fastforest": goal,
+        "reached": str(error <= goal),
+    } | settings
 
 
 def main() -> None:
@@ -72,7 +75,7 @@ def main() -> None:
     for name, table in tables.load(options.tables):
         job = Job(*table.coded().split(), MOST_TREES, options.threads)
         seconds[name], errors[name] = measure(job, options.repeats)
-    print_ratios("Fit to equal error", seconds)
+    print_ratios("Fit to equal error, where that was reached", seconds)
     print_table("Test error, and weald's settings", errors)
 
 
