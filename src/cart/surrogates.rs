@@ -9,7 +9,7 @@ use super::agreement::{Division, FEWEST_ROWS, admit};
 use super::fit::Fit;
 use super::fork::{Fork, Surrogate, locate};
 use super::settings::Missing;
-use crate::data::Ranked;
+use crate::data::{Ranked, Rows};
 use crate::scratch::Scratch;
 use crate::sort::{Keyed, Sorter};
 use crate::split::Draw;
@@ -64,7 +64,8 @@ impl Fit<'_> {
             Division { middle: n_left as u32, totals, weights: weights.as_deref(), unplaced };
         fork.missing_left = totals[0] >= totals[1];
         let most = self.settings.max_surrogates;
-        let features = if searches && most > 0 { self.dataset.candidates() } else { Vec::new() };
+        let features =
+            if searches && most > 0 { self.dataset.schema().candidates() } else { Vec::new() };
         for feature in features.into_iter().filter(|&at| at as usize != fork.question.feature) {
             job::checkpoint()?;
             let column = &self.dataset.columns()[feature as usize];
@@ -92,7 +93,7 @@ impl Fit<'_> {
         if most == 0 || stops.is_empty() {
             return Ok(());
         }
-        for features in self.dataset.candidates().chunks(FEATURES_AT_ONCE) {
+        for features in self.dataset.schema().candidates().chunks(FEATURES_AT_ONCE) {
             let search = |(sorter, right): &mut (Sorter, Scratch<Keyed>), &feature: &u32| {
                 let (column, mut found) = (&columns[feature as usize], Vec::new());
                 let entries = order(sorter, column, sample);

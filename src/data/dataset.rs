@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::ranks::Ranked;
 use super::rows::{Rows, TableRows, combine_hashes, hash_cells};
-use super::schema::{Kind, Schema};
+use super::schema::Schema;
 use super::table::Table;
 use crate::{Error, Result, job, limits};
 
@@ -68,12 +68,6 @@ impl Dataset {
 
     pub(crate) fn columns(&self) -> &[Ranked] {
         &self.columns
-    }
-
-    /// The features that a tree may split on: all but identifiers.
-    pub(crate) fn candidates(&self) -> Vec<u32> {
-        let features = self.schema.features.iter().zip(0..);
-        features.filter(|(feature, _)| feature.kind != Kind::Identifier).map(|(_, at)| at).collect()
     }
 }
 

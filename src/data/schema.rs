@@ -52,6 +52,12 @@ pub enum Levels {
 }
 
 impl Schema {
+    /// The features that a tree may split on: all but identifiers.
+    pub(crate) fn candidates(&self) -> Vec<u32> {
+        let features = self.features.iter().zip(0..);
+        features.filter(|(feature, _)| feature.kind != Kind::Identifier).map(|(_, at)| at).collect()
+    }
+
     /// Learns the schema of a training table.
     pub fn of(table: &Table) -> Self {
         let feature =

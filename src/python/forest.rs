@@ -7,7 +7,6 @@ use pythonize::{depythonize, pythonize};
 use super::data::{PyDataset, PyRows, PySchema, PyTarget};
 use super::metrics::PyMetrics;
 use super::run::{run, run_over_rows, run_with_progress};
-use crate::data::Kind;
 use crate::forest::{Forest, ForestSettings};
 
 /// A fitted forest.
@@ -57,8 +56,7 @@ impl PyForest {
 
     #[getter]
     fn max_features(&self) -> usize {
-        let candidates = self.0.schema().features.iter().filter(|f| f.kind != Kind::Identifier);
-        self.0.settings().growth.max_features.resolve(candidates.count())
+        self.0.settings().growth.max_features.resolve(self.0.schema().candidates().len())
     }
 
     #[getter]

@@ -11,6 +11,7 @@ use super::forest::PyForest;
 use super::run::{run, run_here};
 use super::tree::PyDecisionTree;
 use crate::cart::{DecisionTree, TreeSettings};
+use crate::data::Rows;
 use crate::data::{Dataset, Subset};
 use crate::forest::{ForestSettings, Truncation};
 use crate::tree::Limits;
@@ -51,7 +52,10 @@ impl PyForest {
     ) -> PyResult<(bool, usize)> {
         let (py, settings): (_, ForestSettings) = (settings.py(), depythonize(settings)?);
         let leaves_rows_out = run_here(py, || settings.check(&dataset.0, &target.0))?;
-        Ok((leaves_rows_out, settings.growth.max_features.resolve(dataset.0.candidates().len())))
+        Ok((
+            leaves_rows_out,
+            settings.growth.max_features.resolve(dataset.0.schema().candidates().len()),
+        ))
     }
 
     /// `parts` is a list of dicts in the shape of [`Truncation`].

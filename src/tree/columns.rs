@@ -26,8 +26,7 @@ impl KeyColumns {
 
     /// The keys of one feature's cells.
     pub fn keys(kind: &Kind, cells: &[f64]) -> impl Iterator<Item = u64> {
-        let levels = kind.is_categorical();
-        cells.iter().map(move |&x| if levels { node::level_key(x) } else { node::number_key(x) })
+        cells.iter().map(move |&cell| node::key(kind, cell))
     }
 
     pub fn n_rows(&self) -> usize {
@@ -73,7 +72,7 @@ impl Tree {
                 Some([left, right]) => covers[left] + covers[right],
                 None => {
                     leaf -= 1;
-                    self.leaf_weights.get(leaf).copied().unwrap_or(self.leaf_draws[leaf].into())
+                    self.leaf_weight(leaf)
                 }
             };
         }

@@ -8,7 +8,7 @@ use super::model::{Leaf, Tree};
 use super::partition::Partitioner;
 use super::policy::{Plain, Policy, Site};
 use super::settings::Growth;
-use crate::data::{Dataset, Target};
+use crate::data::{Dataset, Rows, Target};
 use crate::random::Stream;
 use crate::split::{Bounds, Choice, Draw, Problem, Role, Searcher, Summary};
 use crate::{Result, job};
@@ -78,7 +78,7 @@ impl<'a, P: Policy> Grower<'a, P> {
             policy,
             growth,
             least_gain: 0.0,
-            deck: Deck::new(dataset.candidates(), growth.max_features),
+            deck: Deck::new(dataset.schema().candidates(), growth.max_features),
             summary: Summary::default(),
             searcher: Searcher::new(fearless_simd::Level::new()),
             partitioner: Partitioner::default(),

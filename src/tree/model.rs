@@ -123,7 +123,7 @@ impl Tree {
             let apart = |level: &u32| (payload >> level & 1 != 0) == missing_left;
             Rule::Apart((0..Node::OTHER_LEVELS).filter(apart).collect())
         } else {
-            Rule::AtMost(node::number_of_key(payload))
+            Rule::AtMost(crate::float::from_ordered_bits(payload))
         };
         Some(Split { feature, rule, missing_left })
     }
@@ -132,7 +132,7 @@ impl Tree {
     pub(crate) fn leaves(&self) -> impl Iterator<Item = (Leaf<'_>, Size)> {
         let nodes = (0..self.n_nodes()).filter(|&node| self.nodes[node].is_leaf());
         nodes.zip(&self.leaf_draws).enumerate().map(|(at, (node, &draws))| {
-            let weight = self.leaf_weights.get(at).copied().unwrap_or(draws.into());
+            let weight = self.leaf_weight(at);
             let deviance = self.leaf_deviances.get(at).copied().unwrap_or(0.0);
             (self.leaf(node), Size { draws, weight, deviance })
         })
@@ -154,6 +154,12 @@ impl Tree {
         let (n_nodes, width) = (self.n_nodes(), self.width());
         let bytes = n_nodes as u128 * (width * size_of::<f64>()) as u128;
         memory::expect_room(bytes, || format!("summing up {n_nodes} nodes of {width} classes"))
+    }
+
+    /// The weight of the `leaf`th leaf, in node order.
+    #[inline]
+    pub(super) fn leaf_weight(&self, leaf: usize) -> f64 {
+        self.leaf_weights.get(leaf).copied().unwrap_or(self.leaf_draws[leaf].into())
     }
 
     /// The prediction of a node that is a leaf.

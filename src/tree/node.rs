@@ -1,6 +1,6 @@
 //! The 16-byte node, and the integer keys that it compares.
 
-pub(super) use crate::float::from_ordered_bits as number_of_key;
+use crate::data::Kind;
 use crate::float::ordered_bits;
 
 /// The key of a missing value or an unknown level. It is above every other key.
@@ -16,6 +16,12 @@ pub(crate) fn number_key(value: f64) -> u64 {
 #[inline(always)]
 pub(crate) fn level_key(position: f64) -> u64 {
     if position.is_nan() { MISSING_KEY } else { (position as u32).into() }
+}
+
+/// Maps a cell of a feature of this kind to its key.
+#[inline(always)]
+pub(crate) fn key(kind: &Kind, cell: f64) -> u64 {
+    if kind.is_categorical() { level_key(cell) } else { number_key(cell) }
 }
 
 /// A node as the walk reads it.

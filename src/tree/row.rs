@@ -27,8 +27,7 @@ impl Row {
     /// Takes each feature's cell, as [`Rows::read`](crate::data::Rows::read) gives it.
     pub fn fill(&mut self, schema: &Schema, mut cell: impl FnMut(usize) -> f64) {
         for (at, (key, feature)) in self.keys[1..].iter_mut().zip(&schema.features).enumerate() {
-            let is_level = feature.kind.is_categorical();
-            *key = if is_level { node::level_key(cell(at)) } else { node::number_key(cell(at)) };
+            *key = node::key(&feature.kind, cell(at));
         }
         self.has_missing = self.keys[..=schema.features.len()].contains(&MISSING_KEY);
     }

@@ -43,7 +43,7 @@ impl Tree {
                 leaf -= 1;
                 self.leaf(node).add_to(value);
                 draws[node] = self.leaf_draws[leaf];
-                weights[node] = self.leaf_weights.get(leaf).copied().unwrap_or(draws[node].into());
+                weights[node] = self.leaf_weight(leaf);
                 let stored = self.leaf_deviances.get(leaf).copied();
                 deviances[node] =
                     stored.unwrap_or_else(|| weights[node] * criterion.impurity(value));
