@@ -8,15 +8,15 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from weald import _weald
-from weald._base.model import Fitted
+from weald._base.estimator import Fitted
 from weald._base.plain import from_plain
 from weald._base.threads import thread_count
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
 from weald._forests.quantiles import FittedQuantiles, QuantileForestRegressor
 from weald._forests.unsupervised import UnsupervisedForest
 from weald._imputation.estimators import ProximityImputer, RoughImputer
-from weald._trees.base import ExposedFitted
 from weald._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from weald._trees.exposure import ExposedFitted
 from weald._trees.survival import SurvivalTree
 
 # The only classes that a file can name, by the native model that they hold and whether that
@@ -80,8 +80,7 @@ def _from_metadata(kinds: list[type], native: Any, labels: list[str] | None, met
     model = {kind.__name__: kind for kind in kinds}[metadata["estimator"]]()
     model.set_params(**{name: from_plain(x) for name, x in metadata["parameters"].items()})
     facts = {name: from_plain(fact) for name, fact in metadata["fitted"].items()}
-    model._fitted = _fitted(native, **facts)
-    classes = model._fitted.classes
+    classes = model._keep(_fitted(native, **facts))._state.classes
     if not (classes.shape == (len(labels or ()),) if is_classifier(model) else classes is None):
         raise ValueError("the classes are not those of the model")
     return model
@@ -90,7 +89,7 @@ def _from_metadata(kinds: list[type], native: Any, labels: list[str] | None, met
 def _from_rust(kind: type, native: Any, labels: list[str] | None) -> Any:
     model = kind()
     classes = None if labels is None else np.array(labels, dtype=object)
-    model._fitted = _fitted(native, classes=classes, target_name=None)
+    model._keep(_fitted(native, classes=classes, target_name=None))
     settings = getattr(model._native, "settings", None)
     parameters = _parameters(settings, labels or []) if settings else {}
     model.set_params(**{name: parameters[name] for name in parameters.keys() & vars(model).keys()})

@@ -5,6 +5,7 @@ import datetime as dt
 import enum
 import os
 import pickle
+import pkgutil
 import signal
 import uuid
 from decimal import Decimal
@@ -212,7 +213,7 @@ def test_a_file_without_metadata_loads_with_its_settings(kind, path):
     assert_equal(answers(twin, new_rows()), answers(model, new_rows()))
     for name in {"n_estimators", "random_state", "max_features", "missing"} & set(vars(model)):
         assert getattr(twin, name) == getattr(model, name)
-    twin._validate_params()
+    twin._check_parameters()
 
 
 def test_missing_files_and_folders_are_os_errors(tmp_path):
@@ -256,3 +257,18 @@ def test_saving_over_a_file_keeps_its_mode_and_follows_a_link(path):
 def test_a_chain_thousands_deep_is_saved(tree_classifier, reloaded):
     x = np.arange(5000.0)[:, None]
     assert_array_equal(reloaded(tree_classifier().fit(x, x[:, 0] % 2)).predict(x), x[:, 0] % 2)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "_base.estimator.Fitted",
+        "_base.model.Fitted",
+        "_base.saving.unpickle",
+        "_forests.quantiles._unpickle",
+        "_trees.base.ExposedFitted",
+        "_trees.exposure.ExposedFitted",
+    ],
+)
+def test_what_pickles_have_named_stays_in_its_place(name):
+    assert callable(pkgutil.resolve_name(f"weald.{name}"))

@@ -103,7 +103,8 @@ assert os.wait()[1] == 0
 @posix_only
 def test_ctrl_c_stops_a_long_fit_and_leaves_the_process_usable():
     script = """
-import time, numpy as np, weald
+import signal, time, numpy as np, weald
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts without it.
 X = np.arange(400_000.0)[:, None]
 many_trees = weald.RandomForestRegressor(100_000), X[:5000]
 one_huge_tree = weald.RandomForestRegressor(1, bootstrap=False, min_samples_split=2), X

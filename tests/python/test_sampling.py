@@ -93,7 +93,7 @@ def test_a_class_that_is_never_out_of_bag_is_warned_of():
 @pytest.mark.parametrize(
     ("settings", "named"),
     [
-        ({"sampling": "even"}, "'sampling' parameter"),
+        ({"sampling": "even"}, "sampling='even'"),
         ({"sampling": {"a": 5, "b": 5}}, "no count for class 'c'"),
         ({"sampling": {"a": 5, "b": 0.5, "c": 5}}, "gives 'b' 0.5 draws"),
         ({"sampling": dict.fromkeys("abc", 0)}, "sampling=.*draw from 1"),
@@ -172,7 +172,7 @@ def test_sampling_by_class_counts_groups_and_needs_each_to_have_one_class():
 @pytest.mark.parametrize(
     ("groups", "named"),
     [
-        ([1, 2], "groups has 2 values, but y has 200"),
+        ([1, 2], "X has 200 rows, but groups has 2"),
         ([None] + ["g"] * 199, "groups is missing .* 1 of 200"),
         ("shop", "groups='shop' names a column"),
     ],

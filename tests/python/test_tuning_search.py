@@ -1,7 +1,6 @@
 """The course of a search: what it tries, what it shares, when it stops and what it refuses."""
 
 import pickle
-import signal
 from itertools import pairwise
 
 import numpy as np
@@ -28,7 +27,7 @@ class Fits:
 
     def fit(self, dataset, target, settings, *rest):
         if len(self.settings) == self.interrupt_at:
-            signal.raise_signal(signal.SIGINT)
+            raise KeyboardInterrupt
         self.settings.append(settings)
         return Forest.fit(dataset, target, settings, *rest)
 

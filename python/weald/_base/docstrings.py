@@ -1,4 +1,4 @@
-"""Parts of docstrings that several estimators share."""
+"""Docstrings that are put together from shared parts."""
 
 import inspect
 from collections.abc import Callable
@@ -6,66 +6,6 @@ from string import Template
 from typing import TypeVar
 
 T = TypeVar("T")
-
-FOREST_PARAMETERS = """\
-min_samples_leaf : int or float, default=1
-    No split leaves a child with fewer draws. A float is a share of the rows.
-max_depth : int, optional
-    Nodes this far below the root are not split.
-max_leaf_nodes : int, optional
-    Each tree makes its best splits first, and stops at this many leaves.
-min_impurity_decrease : float, default=0
-    The least fall in impurity for a split, weighted by its node's share of the sample.
-splitter : {"best", "random"}, default="best"
-    "random" tries one random split per feature, which gives extremely randomised trees.
-monotonic_cst : dict or array-like, optional
-    `{column: 1 or -1}`, or 1, 0 or -1 for each feature: predictions may only rise (1) or only
-    fall (-1) with it. With two classes it governs the second one's probability.
-bootstrap : bool, default=True
-    Whether a tree can draw a row more than once.
-max_samples : int or float, optional
-    The draws for each tree, as a count or a share of the rows. By default, one per row.
-oob_score : bool, default=True
-    Whether to score each training row on the trees that did not draw it. Skipped where every
-    tree draws every row.
-categorical_features : list of str, int or bool, optional
-    Numeric columns to treat as unordered categories. Text columns always are.
-ordinal_features : list of str, int or bool, optional
-    Enum columns to split in their declared order.
-n_jobs : int, optional
-    The number of threads. None or -1 is every core that the process may use, -2 all but one.
-random_state : int, RandomState or Generator, optional
-    One integer gives the same forest, bit for bit, on any number of threads.
-warm_start : bool, default=False
-    Whether `fit` keeps the trees of the earlier fit, and adds more up to `n_estimators`. The data
-    and the settings that shape trees must be unchanged.
-progress : bool or "auto", default="auto"
-    Whether to show a bar. "auto" shows one after 2 s, on a terminal or in a notebook."""
-
-REGRESSION_FOREST_PARAMETERS = f"""\
-n_estimators : int, default=500
-    The number of trees.
-criterion : {{"squared_error", "poisson"}}, default="squared_error"
-    The impurity that splits reduce. "poisson" suits counts, and needs `y` of 0 or more.
-max_features : int, float, {{"sqrt", "log2"}} or None, default=1/3
-    The features drawn at each split: a count, a share, a function of their number, or all.
-min_samples_split : int or float, default=6
-    Nodes with fewer draws are not split; 6 is R's node size 5. A float is a share of the rows.
-{FOREST_PARAMETERS}"""
-
-FOREST_ATTRIBUTES = """\
-oob_error_ : float
-    Out-of-bag mean squared error, or share misclassified.
-oob_score_ : float
-    Out-of-bag R², or accuracy.
-oob_curve_ : ndarray of shape (n_trees,)
-    `oob_error_` after 1, 2, ... trees.
-feature_importances_ : ndarray of shape (n_features,)
-    Each feature's share of the decrease in impurity.
-feature_names_in_ : ndarray of shape (n_features,)
-    The features' names, if the training table had names.
-n_features_in_, max_features_, n_nodes_ : int
-    The numbers of features, of those drawn at each split, and of nodes in all trees."""
 
 
 def documented(**parts: str) -> Callable[[T], T]:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from weald._base.text import aligned, figure, table_text
 from weald._data.targets import Observed, label_names, label_series
 from weald._weald import Metrics
 
@@ -72,24 +73,3 @@ def confusion_table(metrics: Metrics, classes: NDArray[Any]) -> pl.DataFrame:
     predicted = map(pl.Series, names, counts.T)
     observed = label_series("observed", classes)
     return pl.DataFrame([observed, *predicted, pl.Series("class_error", errors)])
-
-
-def figure(value: float) -> str:
-    """A number to about four digits, in full where that is not long."""
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
-
-
-def aligned(facts: dict[str, str]) -> str:
-    """One line for each fact, with the values in a column."""
-    width = max(map(len, facts))
-    return "\n".join(f"{name:<{width}}  {value}" for name, value in facts.items())
-
-
-def table_text(table: pl.DataFrame) -> str:
-    """A small table in full, whatever polars' display settings are."""
-    columns: list[list[str]] = []
-    for series in table:
-        cells = [series.name, *(figure(x) if isinstance(x, float) else str(x) for x in series)]
-        width = max(map(len, cells))
-        columns.append([cell.rjust(width) if columns else cell.ljust(width) for cell in cells])
-    return "\n".join("  ".join(row) for row in zip(*columns, strict=True))

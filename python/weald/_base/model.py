@@ -1,81 +1,62 @@
-"""What every fitted model offers, whether it is one tree or many."""
+"""What every model of a target offers, whether it is one tree or many."""
 
-from dataclasses import dataclass
-from numbers import Integral
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags
 
+from weald._base import onnx
+from weald._base.estimator import Estimator, Native
+from weald._base.estimator import Fitted as Fitted  # Older pickles name it here.
 from weald._base.evaluation import Evaluation, evaluate, measure
-from weald._base.onnx import OnnxExport
-from weald._base.saving import Saving
-from weald._base.threads import thread_count
-from weald._data.tables import as_rows, collected, names_among
-from weald._data.targets import Observed, read_observed, recode
-from weald._data.training import Training, encode, expect_same_rows
-from weald._weald import Rows, Schema
+from weald._base.rules import one_of
+from weald._data.doubts import warn_of_continuous_classes
+from weald._data.tables import as_rows, collected, name_of, names_among
+from weald._data.targets import (
+    Observed,
+    expect_same_rows,
+    labelled_rows,
+    read_groups,
+    read_observed,
+)
+from weald._data.training import Training
+from weald._weald import Axis, Rows
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 
-class Native(Protocol):
-    """What a native model must answer."""
+class Predictor(Native, Protocol):
+    """What a native tree or forest answers."""
 
-    @property
-    def schema(self) -> Schema: ...
     @property
     def n_nodes(self) -> int: ...
     def predict(self, rows: Rows, threads: int) -> NDArray[np.float64]: ...
     def apply(self, rows: Rows, threads: int) -> NDArray[np.uint32]: ...
     def impurity_importance(self, threads: int) -> NDArray[np.float64]: ...
+    def onnx_attributes(self) -> dict[str, NDArray[Any]]: ...
+    def expected_value(self, threads: int) -> NDArray[np.float64]: ...
+    def shap_values(self, rows: Rows, threads: int) -> NDArray[np.float64]: ...
+    def partial_dependence(
+        self, rows: Rows, axes: list[Axis], threads: int
+    ) -> NDArray[np.float64]: ...
+    def individual_curves(
+        self, rows: Rows, axes: list[Axis], threads: int
+    ) -> NDArray[np.float64]: ...
 
 
-NativeT = TypeVar("NativeT", bound=Native)
+ModelT = TypeVar("ModelT", bound=Predictor)
 
 
-@dataclass(frozen=True)
-class Fitted(Generic[NativeT]):
-    """All that fitting leaves behind. It is set in one step, so a failed fit changes nothing."""
+class Model(Estimator[ModelT]):
+    """An estimator that predicts a target.
 
-    native: NativeT
-    classes: NDArray[Any] | None
-    target_name: str | None
-
-
-class Model(Saving, OnnxExport, BaseEstimator, Generic[NativeT]):
-    """The base of every estimator.
-
-    A subclass's `fit` is `self._fit_encoded(self._encode(X, y, sample_weight))`, and a search over
-    settings may call the second any number of times on one result of the first.
+    A subclass's `fit` is `self._fit_encoded(self._encode(X, y, ...))`, and a search over settings
+    may call the second any number of times on one result of the first.
     """
 
     _classifies: ClassVar[bool] = False
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "categorical_features": ["array-like", set, str, None],
-        "ordinal_features": ["array-like", set, str, None],
-        "n_jobs": [Integral, None],
-    }
-
-    categorical_features: Any
-    ordinal_features: Any
-    n_jobs: int | None
-    _fitted: Fitted[NativeT]
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of features in training."""
-        return len(self._native.schema.names)
-
-    @property
-    def feature_names_in_(self) -> NDArray[np.object_]:
-        """The names of the features, if the training table had names."""
-        schema = self._native.schema
-        if not schema.named:
-            raise AttributeError("feature_names_in_ is not set: the training table had no names")
-        return np.array(schema.names, dtype=object)
 
     @property
     def n_nodes_(self) -> int:
@@ -194,56 +175,61 @@ class Model(Saving, OnnxExport, BaseEstimator, Generic[NativeT]):
         rows, observed = self._labelled_rows(X, y, sample_weight)
         return measure(self._native.predict(rows, self._threads), observed).score
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")
+    def to_onnx(self) -> "ModelProto":
+        """Export the model's `predict` and `predict_proba` to ONNX. Needs the `onnx` extra.
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.input_tags.sparse = True
-        return tags
+        The graph has an input of shape (n_rows,) for each feature, under its name: strings for
+        text, and float64 for all else. NaN and any string that is not a level are missing. A
+        model that was fitted on an array of numbers has one float64 input instead, `X`.
+
+        Returns
+        -------
+        onnx.ModelProto
+            Its outputs are `prediction`, and for a classifier `probabilities`.
+
+        Raises
+        ------
+        ValueError
+            If the model does something that ONNX cannot express.
+
+        Examples
+        --------
+        >>> import polars as pl, weald
+        >>> frame = pl.DataFrame({"town": ["Rye", "Hove"] * 20, "price": [5, 9] * 20})
+        >>> graph = weald.RandomForestRegressor().fit(frame, "price").to_onnx().graph
+        >>> [port.name for port in (*graph.input, *graph.output)]
+        ['town', 'prediction']
+        """
+        native, classes = self._native, self._state.classes
+        return onnx.export(type(self).__name__, native.schema, native.onnx_attributes(), classes)
 
     @property
-    def _state(self) -> Fitted[NativeT]:
-        try:
-            return self._fitted
-        except AttributeError:
-            message = f"this {type(self).__name__} is not fitted yet; call fit first"
-            raise NotFittedError(message) from None
+    def _title(self) -> str:
+        name = self._state.target_name
+        return type(self).__name__ + (f" for {name}" if name else "")
 
-    @property
-    def _native(self) -> NativeT:
-        return self._state.native
+    def _encode(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
+        """Turn the arguments of `fit` into what `_fit_encoded` takes."""
+        return self._read(X, y, sample_weight, groups)
 
-    @property
-    def _threads(self) -> int:
-        return thread_count(self.n_jobs)
-
-    def _encode(self, X: Any, y: Any, sample_weight: Any, *reserved: Any) -> Training:
-        """Read a training table. Columns that `reserved` arguments name are not features."""
-        self._validate_params()
-        return encode(
-            X,
-            y,
-            sample_weight,
-            classify=self._classifies,
-            categorical_features=self.categorical_features,
-            ordinal_features=self.ordinal_features,
-            threads=self._threads,
-            reserved=reserved,
-        )
+    def _read(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, reserved: Any = None
+    ) -> Training:
+        """Read a training table. A column that any other argument names is no feature."""
+        if y is None:
+            raise ValueError("fit requires y to be passed, but the target y is None")
+        X = collected(X)
+        dataset = self._dataset(X, names_among(y, sample_weight, groups, reserved))
+        observed = read_observed(X, y, sample_weight, classify=self._classifies)
+        expect_same_rows(dataset.n_rows, observed.values, "y")
+        warn_of_continuous_classes(observed)
+        return Training(dataset, observed, name_of(y), read_groups(X, groups, dataset.n_rows))
 
     def _fit_encoded(self, training: Training) -> Self:
-        native = self._grow(training)
-        self._fitted = Fitted(native, training.observed.classes, training.target_name)
-        return self
-
-    def _grow(self, training: Training) -> NativeT:
         raise NotImplementedError
 
     def _importance(self, kind: str) -> NDArray[np.float64]:
-        if kind != "impurity":
-            raise ValueError(f"kind={kind!r} is not valid: use 'impurity'")
+        one_of("impurity").check(kind=kind)
         return self._native.impurity_importance(self._threads)
 
     def _rows(self, X: Any) -> Rows:
@@ -260,10 +246,4 @@ class Model(Saving, OnnxExport, BaseEstimator, Generic[NativeT]):
         y = state.target_name if y is None else y
         if y is None:
             raise ValueError("y is needed: pass the targets, or the name of their column in X")
-        X = collected(X)
-        observed = read_observed(X, y, sample_weight, classify=self._classifies)
-        rows = as_rows(X, state.native.schema, names_among(y, sample_weight))
-        expect_same_rows(rows.n_rows, observed)
-        if rows.n_rows == 0:
-            raise ValueError("X has 0 rows; errors can be measured only on at least one")
-        return rows, observed if state.classes is None else recode(observed, state.classes)
+        return labelled_rows(collected(X), y, sample_weight, state.native.schema, state.classes)

@@ -20,55 +20,21 @@ _OPSETS = {"": 17, _ML: 4}
 _MODES = np.array([b"LEAF", b"BRANCH_LEQ", b"BRANCH_EQ", b"BRANCH_NEQ"], dtype=object)
 
 
-class OnnxExport:
-    """Gives a model its `to_onnx` method."""
-
-    if TYPE_CHECKING:
-
-        @property
-        def _state(self) -> Any: ...
-
-    def to_onnx(self) -> "ModelProto":
-        """Export the model's `predict` and `predict_proba` to ONNX. Needs the `onnx` extra.
-
-        The graph has an input of shape (n_rows,) for each feature, under its name: strings for
-        text, and float64 for all else. NaN and any string that is not a level are missing. A
-        model that was fitted on an array of numbers has one float64 input instead, `X`.
-
-        Returns
-        -------
-        onnx.ModelProto
-            Its outputs are `prediction`, and for a classifier `probabilities`.
-
-        Raises
-        ------
-        ValueError
-            If the model does something that ONNX cannot express.
-
-        Examples
-        --------
-        >>> import polars as pl, weald
-        >>> frame = pl.DataFrame({"town": ["Rye", "Hove"] * 20, "price": [5, 9] * 20})
-        >>> graph = weald.RandomForestRegressor().fit(frame, "price").to_onnx().graph
-        >>> [port.name for port in (*graph.input, *graph.output)]
-        ['town', 'prediction']
-        """
-        state = self._state
-        attributes = state.native.onnx_attributes()
-        graph = _Graph(state.native.schema.names)
-        cells = _coded_cells(graph, state.native.schema)
-        if state.classes is None:
-            means = graph.apply("Reshape", _means(graph, cells, attributes), np.array([-1]))
-            graph.output("prediction", means, np.dtype(np.float64))
-        else:
-            shares = _average(graph, cells, attributes, len(state.classes))
-            labels = _labels(state.classes)
-            chosen = graph.apply(
-                "Gather", labels, graph.apply("ArgMax", shares, axis=1, keepdims=0)
-            )
-            graph.output("prediction", chosen, labels.dtype)
-            graph.output("probabilities", shares, np.dtype(np.float64), len(labels))
-        return graph.model(type(self).__name__)
+def export(
+    name: str, schema: Schema, attributes: dict[str, NDArray[Any]], classes: NDArray[Any] | None
+) -> "ModelProto":
+    """Build a graph around the `attributes` of an ensemble of trees."""
+    graph = _Graph(schema.names)
+    cells = _coded_cells(graph, schema)
+    if classes is None:
+        means = graph.apply("Reshape", _means(graph, cells, attributes), np.array([-1]))
+        graph.output("prediction", means, np.dtype(np.float64))
+    else:
+        shares, labels = _average(graph, cells, attributes, len(classes)), _labels(classes)
+        likeliest = graph.apply("ArgMax", shares, axis=1, keepdims=0)
+        graph.output("prediction", graph.apply("Gather", labels, likeliest), labels.dtype)
+        graph.output("probabilities", shares, np.dtype(np.float64), len(labels))
+    return graph.model(name)
 
 
 class _Graph:

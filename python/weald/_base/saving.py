@@ -3,66 +3,44 @@
 import copyreg
 import json
 import os
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
 from weald import _weald
 from weald._base.plain import to_plain
 from weald._base.threads import thread_count
+from weald._data.columns import as_text
 from weald._warnings import warn
 
 
-class Saving:
-    """Gives an estimator its `save` method."""
-
-    if TYPE_CHECKING:
-
-        @property
-        def _state(self) -> Any: ...
-        @property
-        def _threads(self) -> int: ...
-        def get_params(self, deep: bool = True) -> dict[str, Any]: ...
-
-    def save(self, path: str | os.PathLike[str], *, oob_predictions: bool = False) -> None:
-        """Write the fitted model to one file, which `weald.load` and the Rust crate read.
-
-        If the save fails, any earlier file at `path` is left whole.
-
-        Parameters
-        ----------
-        path : str or path
-            The file to write. By custom its name ends in `.weald`.
-        oob_predictions : bool, default=False
-            Whether a forest keeps each training row's out-of-bag prediction, which says much
-            about that row's target. Its out-of-bag errors are kept either way.
-
-        Examples
-        --------
-        >>> import tempfile, weald
-        >>> model = weald.RandomForestRegressor().fit([[1], [2]] * 20, [5, 9] * 20)
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     model.save(f"{folder}/model.weald")
-        ...     weald.load(f"{folder}/model.weald").predict([[2]])
-        array([9.])
-        """
-        kind, fitted = type(self), dict(vars(self._state))
-        if not kind.__module__.startswith("weald."):
-            raise TypeError(
-                f"{kind.__name__} is a subclass, whose code a model file cannot hold; pickle it"
-            )
-        native = fitted.pop("native")
-        if "quantiles" in fitted:
-            native = native, fitted.pop("quantiles")
-        metadata = {
-            "estimator": kind.__name__,
-            "parameters": _plain_parameters(self.get_params(deep=False)),
-            "fitted": {name: _plain_fact(fact) for name, fact in fitted.items()},
-            "written_by": f"weald {_weald.__version__}",
-        }
-        text = json.dumps(metadata, separators=(",", ":"))
-        _weald.save(native, text, bool(oob_predictions), os.fsdecode(path), self._threads)
+def write(
+    estimator: BaseEstimator,
+    fitted: Mapping[str, Any],
+    path: str | os.PathLike[str],
+    oob_predictions: bool,
+    threads: int,
+) -> None:
+    """Write an estimator's parameters, and the fields of what it has fitted, to a file."""
+    kind, facts = type(estimator), dict(fitted)
+    if not kind.__module__.startswith("weald."):
+        raise TypeError(
+            f"{kind.__name__} is a subclass, whose code a model file cannot hold; pickle it"
+        )
+    native = facts.pop("native")
+    if "quantiles" in facts:
+        native = native, facts.pop("quantiles")
+    metadata = {
+        "estimator": kind.__name__,
+        "parameters": _plain_parameters(estimator.get_params(deep=False)),
+        "fitted": {name: _plain_fact(fact) for name, fact in facts.items()},
+        "written_by": f"weald {_weald.__version__}",
+    }
+    text = json.dumps(metadata, separators=(",", ":"))
+    _weald.save(native, text, oob_predictions, os.fsdecode(path), threads)
 
 
 def _plain_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -80,9 +58,7 @@ def _plain_fact(fact: str | NDArray[Any] | None) -> Any:
         return to_plain(fact)
     except TypeError as cause:
         warn(f"the classes are saved as text, as {cause}; pickle the model to keep their type")
-        labels = np.asarray(fact).tolist()
-        texts = [str.__str__(x) if isinstance(x, str) else str(x) for x in labels]
-        return to_plain(np.array(texts, dtype=object))
+        return to_plain(np.array(list(map(as_text, np.asarray(fact).tolist())), dtype=object))
 
 
 def to_pickle(native: object) -> bytes:

@@ -3,53 +3,49 @@
 import math
 from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
+from weald._base.rules import (
+    AMOUNT,
+    DICT,
+    LIST,
+    MOST_COUNTED,
+    NONE,
+    SEED,
+    SHARE,
+    count,
+    one_of,
+    whole,
+)
 from weald._data.training import Training, feature_positions
 
 RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+MaxFeatures: TypeAlias = float | Literal["sqrt", "log2"] | None
 
-# The crate counts in 32 bits, and no tree reaches a limit this high.
-_NO_LIMIT = 2**32 - 1
-
-
-def count_from(least: int) -> Interval:
-    """The constraint on a parameter that counts something."""
-    return Interval(Integral, least, _NO_LIMIT, closed="both")
-
-
-SHARE = Interval(RealNotInt, 0, 1, closed="right")
-POSITIVE_SHARE = Interval(RealNotInt, 0, None, closed="neither")
-
-GROWTH_CONSTRAINTS: dict[str, Any] = {
-    "splitter": [StrOptions({"best", "random"})],
-    "max_features": [count_from(1), SHARE, StrOptions({"sqrt", "log2"}), None],
-    "min_samples_split": [count_from(2), SHARE],
-    "min_samples_leaf": [count_from(1), SHARE],
-    "max_depth": [Interval(Integral, 1, None, closed="left"), None],
-    "max_leaf_nodes": [Interval(Integral, 2, None, closed="left"), None],
-    "min_impurity_decrease": [Interval(Real, 0, None, closed="left")],
-    "monotonic_cst": [Mapping, "array-like", None],
-    "random_state": [
-        Interval(Integral, 0, 2**64, closed="left"),
-        "random_state",
-        np.random.Generator,
-    ],
+GROWTH_RULES = {
+    "splitter": one_of("best", "random"),
+    "max_features": count(1) | SHARE | one_of("sqrt", "log2") | NONE,
+    "min_samples_split": count(2) | SHARE,
+    "min_samples_leaf": count(1) | SHARE,
+    "max_depth": whole(1) | NONE,
+    "max_leaf_nodes": whole(2) | NONE,
+    "min_impurity_decrease": AMOUNT,
+    "monotonic_cst": DICT | LIST | NONE,
+    "random_state": SEED,
 }
-CLASS_CONSTRAINTS: dict[str, Any] = {
-    "criterion": [StrOptions({"gini", "entropy", "log_loss"})],
-    "class_weight": [Mapping, StrOptions({"balanced", "balanced_subsample"}), None],
+CLASS_RULES = {
+    "criterion": one_of("gini", "entropy", "log_loss"),
+    "class_weight": DICT | one_of("balanced", "balanced_subsample") | NONE,
 }
-NUMBER_CONSTRAINTS: dict[str, Any] = {"criterion": [StrOptions({"squared_error", "poisson"})]}
+NUMBER_RULES = {"criterion": one_of("squared_error", "poisson")}
 
 
 def growth(parameters: Mapping[str, Any], training: Training) -> dict[str, Any]:
-    """The crate's `Growth`, from parameters that meet their constraints."""
+    """The crate's `Growth`, from parameters that meet their rules."""
 
     def draws(name: str, least: int) -> int:
         size = parameters[name]
@@ -57,7 +53,7 @@ def growth(parameters: Mapping[str, Any], training: Training) -> dict[str, Any]:
         return max(least, int(size) if is_count else math.ceil(size * training.dataset.n_rows))
 
     def limit(name: str) -> int | None:
-        return None if parameters[name] is None else min(int(parameters[name]), _NO_LIMIT)
+        return None if parameters[name] is None else min(int(parameters[name]), MOST_COUNTED)
 
     criterion, features = parameters["criterion"], parameters["max_features"] or "all"
     return {

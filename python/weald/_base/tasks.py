@@ -7,11 +7,11 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from weald._base.model import Model, NativeT
-from weald._data.targets import label_names, label_series
+from weald._base.model import Model, ModelT
+from weald._data.targets import label_series, probability_names
 
 
-class Classifier(ClassifierMixin, Model[NativeT]):
+class Classifier(ClassifierMixin, Model[ModelT]):
     """A model whose leaves hold a share for each class."""
 
     _classifies = True
@@ -89,14 +89,14 @@ class Classifier(ClassifierMixin, Model[NativeT]):
         [{'prediction': 'yes', 'probability_no': 0.0, 'probability_yes': 1.0}]
         """
         shares = self._values(X)
-        names = [f"probability_{name}" for name in label_names(self.classes_)]
+        names = probability_names(self.classes_)
         prediction = label_series("prediction", self.classes_).gather(shares.argmax(axis=1))
         return pl.DataFrame([prediction, *map(pl.Series, names, shares.T)])
 
     score = Model.score  # The mixin's would not find `y` by name.
 
 
-class Regressor(RegressorMixin, Model[NativeT]):
+class Regressor(RegressorMixin, Model[ModelT]):
     """A model whose leaves hold a number."""
 
     def predict(self, X: Any) -> NDArray[np.float64]:

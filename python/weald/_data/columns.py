@@ -74,6 +74,12 @@ def machine_numbers(array: NDArray[Any]) -> NDArray[Any]:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
+def as_text(cell: object) -> str:
+    """A label as text."""
+    # A member of an enum of strings is equal to its value, but may print as its name.
+    return str.__str__(cell) if isinstance(cell, str) else str(cell)
+
+
 def _from_numpy(name: str, array: NDArray[Any]) -> Any:
     kind = array.dtype.kind
     if kind in NUMERIC_KINDS:
@@ -138,7 +144,7 @@ def _from_objects(name: str, cells: list[Any]) -> Any:
                 f"column '{name}' holds a {type(cell).__name__} in row {row} ({cell!r:.60}); "
                 "each cell of the argument must be a string, a number or a date"
             )
-    return pl.Series([None if cell is None else _text(cell) for cell in cells], dtype=pl.String)
+    return pl.Series([None if cell is None else as_text(cell) for cell in cells], dtype=pl.String)
 
 
 def _from_times(name: str, cells: list[Any], types: set[type]) -> Any:
@@ -151,11 +157,6 @@ def _from_times(name: str, cells: list[Any], types: set[type]) -> Any:
         mixture = " and ".join(sorted(kind.__name__ for kind in types))
         raise TypeError(f"column '{name}' mixes {mixture}; cast it to one type")
     return pl.Series(cells)
-
-
-def _text(cell: object) -> str:
-    # A member of an enum of strings is equal to its value, but may print as its name.
-    return str.__str__(cell) if isinstance(cell, str) else str(cell)
 
 
 def _is_gap(cell: object) -> bool:

@@ -56,6 +56,11 @@ def is_column_name(value: object) -> bool:
     return isinstance(value, str | int | np.integer)
 
 
+def name_of(argument: object) -> str | None:
+    """The column that an argument names, if it names one."""
+    return str(argument) if is_column_name(argument) else None
+
+
 def names_among(*arguments: object) -> list[str]:
     """The columns that these arguments name."""
     return [str(argument) for argument in arguments if is_column_name(argument)]

@@ -1,16 +1,16 @@
 """Targets and weights: found by name or given as values, then checked."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from weald._data.columns import as_array, as_column, is_instance, plain_cells
-from weald._data.tables import column_names, find_column, is_column_name
+from weald._data.tables import as_rows, column_names, find_column, is_column_name, names_among
 from weald._warnings import DataConversionWarning, warn
-from weald._weald import Target
+from weald._weald import Rows, Schema, Target
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,16 @@ class Observed:
     classes: NDArray[Any] | None
     weights: NDArray[np.float64] | None
     native: Target
+
+    def take(self, rows: NDArray[np.uint32]) -> Self:
+        """The targets of some rows, with all the classes of the whole."""
+        weights = None if self.weights is None else self.weights[rows]
+        native = self.native.take(rows)
+        return replace(self, values=self.values[rows], weights=weights, native=native)
+
+    def grouped(self, groups: NDArray[np.intp] | None) -> Self:
+        """The same targets, for a forest that is to draw these groups whole."""
+        return self if groups is None else replace(self, native=self.native.grouped(groups))
 
 
 def observe(
@@ -47,6 +57,33 @@ def read_observed(X: Any, y: Any, sample_weight: Any, *, classify: bool) -> Obse
     elif sample_weight is not None:
         weights = read_numbers(per_row(X, sample_weight, "sample_weight"), "sample_weight")
     return observe(values, classes, weights)
+
+
+def labelled_rows(
+    X: Any, y: Any, sample_weight: Any, schema: Schema, classes: NDArray[Any] | None
+) -> tuple[Rows, Observed]:
+    """Read a collected table and its targets as a model with this schema and these classes does."""
+    observed = read_observed(X, y, sample_weight, classify=classes is not None)
+    rows = as_rows(X, schema, names_among(y, sample_weight))
+    expect_same_rows(rows.n_rows, observed.values, "y")
+    if rows.n_rows == 0:
+        raise ValueError("the table has 0 rows; errors can be measured only on at least one")
+    return rows, observed if classes is None else recode(observed, classes)
+
+
+def read_groups(X: Any, groups: Any, n_rows: int) -> NDArray[np.intp] | None:
+    """Number the groups, whose labels may be a column of the collected `X`."""
+    if groups is None:
+        return None
+    numbers, _ = read_labels(per_row(X, groups, "groups"), "groups")
+    expect_same_rows(n_rows, numbers, "groups")
+    return numbers
+
+
+def expect_same_rows(n_rows: int, values: NDArray[Any], role: str) -> None:
+    """Refuse values that are not one for each row."""
+    if len(values) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but {role} has {len(values)}")
 
 
 def per_row(X: Any, values: Any, role: str) -> Any:
@@ -136,6 +173,11 @@ def recode(observed: Observed, classes: NDArray[Any]) -> Observed:
 def label_names(classes: NDArray[Any]) -> list[str]:
     """Each class as it is printed."""
     return [label.decode() if isinstance(label, bytes) else str(label) for label in classes]
+
+
+def probability_names(classes: NDArray[Any]) -> list[str]:
+    """The name of each class's column, in a table of probabilities."""
+    return [f"probability_{name}" for name in label_names(classes)]
 
 
 def label_series(name: str, classes: NDArray[Any]) -> pl.Series:

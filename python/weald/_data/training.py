@@ -1,8 +1,8 @@
 """A training table, encoded once for any number of fits."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weald._data.tables import as_table, collected, is_column_name, names_among
-from weald._data.targets import Observed, read_observed
-from weald._warnings import warn
+from weald._data.tables import as_table, is_column_name
+from weald._data.targets import Observed
 from weald._weald import Dataset, Table
 
 # Every cell of a training table takes at least a byte, zero or not.
@@ -27,43 +26,33 @@ class Training:
     observed: Observed
     target_name: str | None
     """The column that held `y`, if it was given by name."""
-    groups: NDArray[np.intp] | None = field(default=None, kw_only=True)
-    """The number of each row's group, where a tree's folds must keep groups whole."""
+    groups: NDArray[np.intp] | None = None
+    """The number of each row's group."""
+    exposure: NDArray[np.float64] | None = None
+    """For a tree of rates, the time over which each count was seen."""
+    exposure_name: str | None = None
 
 
-def encode(
-    X: Any,
-    y: Any,
-    sample_weight: Any,
-    *,
-    classify: bool,
-    categorical_features: Any,
-    ordinal_features: Any,
-    threads: int,
-    reserved: Iterable[Any] = (),
-) -> Training:
-    """Read and rank a training table, and warn of what is doubtful in it.
-
-    Columns that `y`, `sample_weight` or the other `reserved` arguments name are not features.
-    """
-    if y is None:
-        raise ValueError("fit requires y to be passed, but the target y is None")
-    X = collected(X)
-    skip = names_among(y, sample_weight, *reserved)
-    dataset, warnings = Dataset.encode(
-        declared(_training_table(X, skip), categorical_features, ordinal_features), threads
-    )
-    observed = read_observed(X, y, sample_weight, classify=classify)
-    expect_same_rows(dataset.n_rows, observed)
-    for warning in warnings + _doubts_about(observed):
-        warn(warning)
-    return Training(dataset, observed, str(y) if is_column_name(y) else None)
-
-
-def expect_same_rows(n_rows: int, observed: Observed) -> None:
-    """Refuse targets that are not one for each row."""
-    if len(observed.values) != n_rows:
-        raise ValueError(f"X has {n_rows} rows, but y has {len(observed.values)}")
+def training_table(
+    X: Any, skip: Collection[str], categorical_features: Any, ordinal_features: Any
+) -> Table:
+    """Read the features of a collected table, and mark those that the two parameters pick."""
+    if sparse.issparse(X) and (cells := math.prod(X.shape)) > MOST_SPARSE_CELLS:
+        raise ValueError(
+            f"X has shape {X.shape}, or {cells:,} cells, but sparse input is fitted as dense "
+            f"columns, up to {MOST_SPARSE_CELLS:,} cells; select columns or reduce them first"
+        )
+    table = as_table(X, skip=skip)
+    if not (names := table.names):
+        raise ValueError("X has 0 features; it needs a column besides the target and the weights")
+    categorical = set(feature_positions("categorical_features", categorical_features, names))
+    ordinal = set(feature_positions("ordinal_features", ordinal_features, names))
+    if both := categorical & ordinal:
+        raise ValueError(
+            f"column '{names[min(both)]}' is in both categorical_features and ordinal_features; "
+            "take it out of one"
+        )
+    return table.declare(categorical, ordinal) if categorical or ordinal else table
 
 
 def feature_positions(parameter: str, features: Any, names: Sequence[str]) -> list[int]:
@@ -87,42 +76,3 @@ def feature_positions(parameter: str, features: Any, names: Sequence[str]) -> li
                 f"give a column's name, or its position from 0 to {len(names) - 1}"
             )
     return [positions[pick] if isinstance(pick, str) else int(pick) for pick in picks]
-
-
-def _doubts_about(observed: Observed) -> list[str]:
-    """The warning about classes that look like a measurement in whole numbers, such as a price."""
-    classes, n_rows = observed.classes, len(observed.values)
-    if classes is None or classes.dtype.kind not in "iuf" or len(classes) <= max(50, n_rows / 5):
-        return []
-    doubt = (
-        f"y has {len(classes):,} classes in {n_rows:,} rows, so it looks continuous; use a "
-        "regressor, or cast y to text if these really are classes"
-    )
-    return [doubt]
-
-
-def _training_table(X: Any, skip: list[str]) -> Table:
-    if sparse.issparse(X) and (cells := math.prod(X.shape)) > MOST_SPARSE_CELLS:
-        raise ValueError(
-            f"X has shape {X.shape}, or {cells:,} cells, but sparse input is fitted as dense "
-            f"columns, up to {MOST_SPARSE_CELLS:,} cells; select columns or reduce them first"
-        )
-    table = as_table(X, skip=skip)
-    if not table.names:
-        raise ValueError("X has 0 features; it needs a column besides the target and the weights")
-    return table
-
-
-def declared(table: Table, categorical_features: Any, ordinal_features: Any) -> Table:
-    """Mark the columns that these two parameters pick."""
-    if categorical_features is None and ordinal_features is None:
-        return table
-    names = table.names
-    categorical = set(feature_positions("categorical_features", categorical_features, names))
-    ordinal = set(feature_positions("ordinal_features", ordinal_features, names))
-    if both := categorical & ordinal:
-        raise ValueError(
-            f"column '{names[min(both)]}' is in both categorical_features and ordinal_features; "
-            "take it out of one"
-        )
-    return table.declare(categorical, ordinal)

@@ -1,21 +1,21 @@
 """What forests of every kind share: fitting, samples, and error as trees are added."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils._param_validation import StrOptions
 
-from weald._base import settings as shared_settings
-from weald._base.evaluation import aligned, confusion_table, figure, table_text
+from weald._base.estimator import Fitted
+from weald._base.evaluation import confusion_table
 from weald._base.model import Model
 from weald._base.progress import Progress, progress_bar
-from weald._data.tables import collected
-from weald._data.targets import observe
+from weald._base.settings import RandomState
+from weald._base.text import aligned, figure, table_text
+from weald._data.targets import Observed, label_names, observe
 from weald._data.training import Training
-from weald._forests.sampling import grouped, strata, warn_of_unscored_classes
+from weald._forests.settings import FOREST_RULES, forest_settings
 from weald._forests.trees import ForestTrees
 from weald._inspection.explanation import Explainable
 from weald._inspection.permutation import Permutable
@@ -26,21 +26,26 @@ from weald._weald import Forest
 T = TypeVar("T")
 
 
+@dataclass(eq=False, repr=False)
 class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
     """A model that averages trees, each grown on its own sample of the rows."""
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **Model._parameter_constraints,
-        **shared_settings.GROWTH_CONSTRAINTS,
-        "n_estimators": [shared_settings.count_from(1)],
-        "bootstrap": ["boolean"],
-        "max_samples": [shared_settings.count_from(1), shared_settings.POSITIVE_SHARE, None],
-        "oob_score": ["boolean"],
-        "warm_start": ["boolean"],
-        "progress": ["boolean", StrOptions({"auto"})],
-    }
+    n_estimators: int = 500
+    _: KW_ONLY
+    min_samples_leaf: float = 1
+    max_depth: int | None = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    splitter: Literal["best", "random"] = "best"
+    monotonic_cst: Any = None
+    bootstrap: bool = True
+    max_samples: float | None = None
+    oob_score: bool = True
+    random_state: RandomState = None
+    warm_start: bool = False
+    progress: Progress = "auto"
 
-    progress: Progress
+    _rules: ClassVar = Model._rules | FOREST_RULES
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow the forest. If that fails or is interrupted, any earlier fit is kept.
@@ -198,23 +203,27 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
             facts["OOB error (MSE)"] = figure(metrics.error)
             facts["OOB RMSE"] = figure(metrics.figures["rmse"])
             facts["Variance explained"] = f"{metrics.score:.2%}"
-        title = type(self).__name__ + (f" for {state.target_name}" if state.target_name else "")
-        return "\n".join([title, aligned(facts), *confusion])
+        return "\n".join([self._title, aligned(facts), *confusion])
 
     @property
     def _starts_warm(self) -> bool:
-        return bool(vars(self).get("warm_start")) and self.__sklearn_is_fitted__()
+        return bool(self.warm_start) and self.__sklearn_is_fitted__()
 
-    def _encode(self, X: Any, y: Any, sample_weight: Any, *reserved: Any) -> Training:
-        """The first reserved argument is `groups`."""
-        X, groups = collected(X), next(iter(reserved), None)
-        training = super()._encode(X, y, sample_weight, *reserved)
-        return replace(training, observed=grouped(training.observed, X, groups))
+    def _encode(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
+        training = self._read(X, y, sample_weight, groups)
+        return replace(training, observed=training.observed.grouped(training.groups))
+
+    def _fit_encoded(self, training: Training) -> Self:
+        forest = self._grow(training)
+        return self._keep(Fitted(forest, training.observed.classes, training.target_name))
+
+    def _settings(self, training: Training) -> dict[str, Any]:
+        return forest_settings(vars(self), training)
 
     def _grow(self, training: Training) -> Forest:
-        settings, threads = self._forest_settings(training), self._threads
+        settings, threads = self._settings(training), self._threads
         earlier = self._native if self._starts_warm else None
-        if earlier and not isinstance(vars(self)["random_state"], Integral):
+        if earlier and not isinstance(self.random_state, Integral):
             settings["seed"] = earlier.settings["seed"]
         n_new = settings["n_trees"] - (earlier.n_trees if earlier else 0)
         grow = earlier.grow_on if earlier else Forest.fit
@@ -223,25 +232,8 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         if earlier and n_new == 0 and (earlier.oob_curve is None) == (forest.oob_curve is None):
             warn(f"warm_start added no trees; raise n_estimators above {earlier.n_trees} for more")
         if settings["sampling"]["strata"] != "uniform":
-            warn_of_unscored_classes(forest, training.observed)
+            _warn_of_unscored_classes(forest, training.observed)
         return forest
-
-    def _forest_settings(self, training: Training) -> dict[str, Any]:
-        """The crate's `ForestSettings`."""
-        parameters = vars(self)
-        class_weight, classes = parameters.get("class_weight"), training.observed.classes
-        return {
-            "n_trees": int(parameters["n_estimators"]),
-            "growth": shared_settings.growth(parameters, training),
-            "sampling": {
-                "replace": bool(parameters["bootstrap"]),
-                "size": shared_settings.count_or_fraction(parameters["max_samples"] or 1.0),
-                "strata": strata(parameters.get("sampling", "uniform"), classes),
-                "class_weight": shared_settings.class_weights(class_weight, classes),
-            },
-            "out_of_bag": bool(parameters["oob_score"]),
-            "seed": shared_settings.seed(parameters["random_state"]),
-        }
 
     def _out_of_bag(self, result: T | None) -> T:
         if result is None:
@@ -252,3 +244,17 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
                 "with warm_start=True, and save(oob_predictions=True) keeps it"
             )
         return result
+
+
+def _warn_of_unscored_classes(forest: Forest, observed: Observed) -> None:
+    """Warn if a class was drawn whole by every tree, which makes out-of-bag figures mislead."""
+    predictions = forest.oob_predictions
+    if predictions is None or observed.classes is None:
+        return
+    unscored = np.setdiff1d(observed.values, observed.values[~np.isnan(predictions[:, 0])])
+    if unscored.size:
+        warn(
+            f"every tree drew all of class '{label_names(observed.classes)[unscored[0]]}', so the "
+            "out-of-bag figures leave that class out; draw fewer of its rows, or set "
+            "oob_score=False"
+        )

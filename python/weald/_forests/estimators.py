@@ -1,28 +1,24 @@
 """Random forests for classes and for numbers."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._base.docstrings import (
-    FOREST_ATTRIBUTES,
-    FOREST_PARAMETERS,
-    REGRESSION_FOREST_PARAMETERS,
-    documented,
-)
+from weald._base.docstrings import documented
 from weald._base.evaluation import confusion_table
-from weald._base.progress import Progress
-from weald._base.settings import CLASS_CONSTRAINTS, NUMBER_CONSTRAINTS, RandomState
+from weald._base.settings import CLASS_RULES, NUMBER_RULES, MaxFeatures
 from weald._base.tasks import Classifier, Regressor
 from weald._forests.base import BaseForest
-from weald._forests.sampling import SAMPLING_CONSTRAINTS
+from weald._forests.docstrings import ATTRIBUTES, PARAMETERS, REGRESSION_PARAMETERS
 from weald._weald import Forest
 
 
-@documented(parameters=FOREST_PARAMETERS, attributes=FOREST_ATTRIBUTES)
+@documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
+@dataclass(eq=False, repr=False, kw_only=True)
 class RandomForestClassifier(Classifier[Forest], BaseForest):
     """A random forest that predicts classes, by averaging its trees' class shares.
 
@@ -63,56 +59,13 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
     array(['eel', 'cat'], dtype=object)
     """
 
-    _parameter_constraints: ClassVar = (
-        BaseForest._parameter_constraints | CLASS_CONSTRAINTS | SAMPLING_CONSTRAINTS
-    )
+    criterion: Literal["gini", "entropy", "log_loss"] = "gini"
+    max_features: MaxFeatures = "sqrt"
+    min_samples_split: float = 2
+    class_weight: Mapping[Any, float] | str | None = None
+    sampling: Literal["uniform", "stratified", "balanced"] | Mapping[Any, int] = "uniform"
 
-    def __init__(
-        self,
-        n_estimators: int = 500,
-        *,
-        criterion: Literal["gini", "entropy", "log_loss"] = "gini",
-        max_features: float | Literal["sqrt", "log2"] | None = "sqrt",
-        min_samples_split: float = 2,
-        class_weight: Mapping[Any, float] | str | None = None,
-        sampling: Literal["uniform", "stratified", "balanced"] | Mapping[Any, int] = "uniform",
-        min_samples_leaf: float = 1,
-        max_depth: int | None = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        splitter: Literal["best", "random"] = "best",
-        monotonic_cst: Any = None,
-        bootstrap: bool = True,
-        max_samples: float | None = None,
-        oob_score: bool = True,
-        categorical_features: Any = None,
-        ordinal_features: Any = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        warm_start: bool = False,
-        progress: Progress = "auto",
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.criterion = criterion
-        self.max_features = max_features
-        self.min_samples_split = min_samples_split
-        self.class_weight = class_weight
-        self.sampling = sampling
-        self.min_samples_leaf = min_samples_leaf
-        self.max_depth = max_depth
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.splitter = splitter
-        self.monotonic_cst = monotonic_cst
-        self.bootstrap = bootstrap
-        self.max_samples = max_samples
-        self.oob_score = oob_score
-        self.categorical_features = categorical_features
-        self.ordinal_features = ordinal_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.warm_start = warm_start
-        self.progress = progress
+    _rules: ClassVar = BaseForest._rules | CLASS_RULES
 
     @property
     def oob_decision_function_(self) -> NDArray[np.float64]:
@@ -125,7 +78,8 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
         return confusion_table(self._out_of_bag(self._native.oob_metrics), self.classes_)
 
 
-@documented(parameters=REGRESSION_FOREST_PARAMETERS, attributes=FOREST_ATTRIBUTES)
+@documented(parameters=REGRESSION_PARAMETERS, attributes=ATTRIBUTES)
+@dataclass(eq=False, repr=False, kw_only=True)
 class RandomForestRegressor(Regressor[Forest], BaseForest):
     """A random forest that predicts numbers, by averaging its trees.
 
@@ -148,50 +102,11 @@ class RandomForestRegressor(Regressor[Forest], BaseForest):
     array([9.])
     """
 
-    _parameter_constraints: ClassVar = BaseForest._parameter_constraints | NUMBER_CONSTRAINTS
+    criterion: Literal["squared_error", "poisson"] = "squared_error"
+    max_features: MaxFeatures = 1 / 3
+    min_samples_split: float = 6
 
-    def __init__(
-        self,
-        n_estimators: int = 500,
-        *,
-        criterion: Literal["squared_error", "poisson"] = "squared_error",
-        max_features: float | Literal["sqrt", "log2"] | None = 1 / 3,
-        min_samples_split: float = 6,
-        min_samples_leaf: float = 1,
-        max_depth: int | None = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        splitter: Literal["best", "random"] = "best",
-        monotonic_cst: Any = None,
-        bootstrap: bool = True,
-        max_samples: float | None = None,
-        oob_score: bool = True,
-        categorical_features: Any = None,
-        ordinal_features: Any = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        warm_start: bool = False,
-        progress: Progress = "auto",
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.criterion = criterion
-        self.max_features = max_features
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.max_depth = max_depth
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.splitter = splitter
-        self.monotonic_cst = monotonic_cst
-        self.bootstrap = bootstrap
-        self.max_samples = max_samples
-        self.oob_score = oob_score
-        self.categorical_features = categorical_features
-        self.ordinal_features = ordinal_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.warm_start = warm_start
-        self.progress = progress
+    _rules: ClassVar = BaseForest._rules | NUMBER_RULES
 
     @property
     def oob_prediction_(self) -> NDArray[np.float64]:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from sklearn.base import clone
 
-from weald._base.model import Fitted
+from weald._base.estimator import Fitted
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
 from weald._weald import Forest
 
@@ -54,8 +54,7 @@ def merge(forests: Iterable[ForestT]) -> ForestT:
             )
     name, *other_names = {state.target_name for state in states}
     merged: ForestT = clone(parts[0]).set_params(n_estimators=native.n_trees)
-    merged._fitted = Fitted(native, states[0].classes, None if other_names else name)
-    return merged
+    return merged._keep(Fitted(native, states[0].classes, None if other_names else name))
 
 
 def expect_random_forest(estimator: object, caller: str) -> None:

@@ -1,16 +1,17 @@
 """A forest that predicts a whole distribution for each row."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from weald._base.docstrings import REGRESSION_FOREST_PARAMETERS, documented
-from weald._base.model import Fitted
+from weald._base.docstrings import documented
+from weald._base.estimator import Fitted
+from weald._base.rules import number
 from weald._base.saving import to_pickle, unpickle
 from weald._data.training import Training
+from weald._forests.docstrings import REGRESSION_PARAMETERS
 from weald._forests.estimators import RandomForestRegressor
 from weald._warnings import warn
 from weald._weald import Forest, Quantiles
@@ -33,7 +34,7 @@ def _unpickle(file: bytes, target_name: str | None) -> FittedQuantiles:
     return FittedQuantiles(forest, None, target_name, quantiles)
 
 
-@documented(parameters=REGRESSION_FOREST_PARAMETERS)
+@documented(parameters=REGRESSION_PARAMETERS)
 class QuantileForestRegressor(RandomForestRegressor):
     """A random forest that also predicts quantiles and intervals, by Meinshausen's method.
 
@@ -111,8 +112,7 @@ class QuantileForestRegressor(RandomForestRegressor):
         >>> forest.predict_interval([[1]])
         array([[ 4., 60.]])
         """
-        if not isinstance(coverage, Real):
-            raise TypeError(f"coverage={coverage!r} is not valid: use a share between 0 and 1")
+        number("a share between 0 and 1", lambda x: 0 < x < 1).check(coverage=coverage)
         quantiles = self._quantiles
         ends = quantiles.intervals(self._native, self._rows(X), float(coverage), self._threads)
         if not quantiles.is_calibrated:
@@ -150,5 +150,4 @@ class QuantileForestRegressor(RandomForestRegressor):
     def _fit_encoded(self, training: Training) -> Self:
         forest = self._grow(training)
         quantiles = Quantiles.fit(forest, training.dataset, training.observed.native, self._threads)
-        self._fitted = FittedQuantiles(forest, None, training.target_name, quantiles)
-        return self
+        return self._keep(FittedQuantiles(forest, None, training.target_name, quantiles))

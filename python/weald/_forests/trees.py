@@ -1,8 +1,8 @@
 """A forest's trees, as models of their own."""
 
-from numbers import Integral
-
-from weald._base.model import Fitted, Model
+from weald._base.estimator import Fitted
+from weald._base.model import Model
+from weald._base.rules import whole
 from weald._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from weald._weald import DecisionTree, Forest
 
@@ -32,7 +32,7 @@ class ForestTrees(Model[Forest]):
         """
         state = self._state
         n_trees = state.native.n_trees
-        if not isinstance(i, Integral) or not -n_trees <= i < n_trees:
+        if not whole(-n_trees, n_trees - 1).allows(i):
             raise ValueError(f"i={i!r} is not valid: the forest has trees 0 to {n_trees - 1}")
         kind = DecisionTreeRegressor if state.classes is None else DecisionTreeClassifier
         tree = kind(cp=None, cv=0, max_surrogates=0)
@@ -40,5 +40,4 @@ class ForestTrees(Model[Forest]):
         shared = (vars(tree).keys() & vars(self).keys()) - {"class_weight"}
         tree.set_params(**{name: getattr(self, name) for name in shared})
         native = DecisionTree.from_forest(state.native, i % n_trees, self._threads)
-        tree._fitted = Fitted(native, state.classes, state.target_name)
-        return tree
+        return tree._keep(Fitted(native, state.classes, state.target_name))

@@ -1,13 +1,13 @@
 """A forest for tables that have no target."""
 
-from typing import Any, ClassVar, Literal, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from weald._base.learner import Learner
-from weald._base.model import Fitted
+from weald._base.estimator import Fitted
 from weald._base.progress import Progress, progress_bar
-from weald._base.settings import RandomState
+from weald._base.settings import MaxFeatures, RandomState
 from weald._data.tables import collected
 from weald._data.targets import observe
 from weald._data.training import Training
@@ -16,7 +16,8 @@ from weald._inspection.proximity import Proximities
 from weald._weald import Dataset, Forest
 
 
-class UnsupervisedForest(Learner, Proximities):
+@dataclass(eq=False, repr=False)
+class UnsupervisedForest(Proximities):
     """A forest that finds a table's structure, and offers its proximities.
 
     It learns to tell the real rows from a copy in which each column is shuffled on its own. Only
@@ -50,34 +51,17 @@ class UnsupervisedForest(Learner, Proximities):
     array([1., 0., 1.])
     """
 
-    _parameter_constraints: ClassVar = RandomForestClassifier._parameter_constraints
+    n_estimators: int = 500
+    _: KW_ONLY
+    max_features: MaxFeatures = "sqrt"
+    min_samples_split: float = 2
+    min_samples_leaf: float = 1
+    max_depth: int | None = None
+    max_samples: float | None = None
+    random_state: RandomState = None
+    progress: Progress = "auto"
 
-    def __init__(
-        self,
-        n_estimators: int = 500,
-        *,
-        max_features: float | Literal["sqrt", "log2"] | None = "sqrt",
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        max_depth: int | None = None,
-        max_samples: float | None = None,
-        categorical_features: Any = None,
-        ordinal_features: Any = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        progress: Progress = "auto",
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.max_depth = max_depth
-        self.max_samples = max_samples
-        self.categorical_features = categorical_features
-        self.ordinal_features = ordinal_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.progress = progress
+    _rules: ClassVar = RandomForestClassifier._rules
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Grow the forest. If that fails or is interrupted, any earlier fit is kept.
@@ -103,8 +87,7 @@ class UnsupervisedForest(Learner, Proximities):
         settings = contrast_settings(dataset, **self.get_params())
         with progress_bar(self.progress, settings["n_trees"], "tree") as report:
             forest = Forest.fit_unsupervised(dataset, settings, self._threads, report)
-        self._fitted = Fitted(forest, None, None)
-        return self
+        return self._keep(Fitted(forest, None, None))
 
     @property
     def oob_error_(self) -> float:
@@ -116,4 +99,4 @@ class UnsupervisedForest(Learner, Proximities):
 def contrast_settings(dataset: Dataset, **parameters: Any) -> dict[str, Any]:
     """The crate's `ForestSettings` for telling real rows from shuffled ones."""
     classes = observe(np.arange(2), np.arange(2), None)
-    return RandomForestClassifier(**parameters)._forest_settings(Training(dataset, classes, None))
+    return RandomForestClassifier(**parameters)._settings(Training(dataset, classes, None))

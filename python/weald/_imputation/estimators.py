@@ -1,31 +1,35 @@
 """Transformers that fill the gaps in a table, and change nothing else about it."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils._set_output import _get_output_config
 
 from weald import _weald
-from weald._base.learner import Learner
-from weald._base.model import Fitted
+from weald._base.estimator import Estimator, Fitted
 from weald._base.progress import Progress, progress_bar
-from weald._base.settings import RandomState, count_from
+from weald._base.rules import count
+from weald._base.settings import RandomState
 from weald._data.columns import as_column, is_instance
-from weald._data.tables import as_table, collected, column_names, names_among
-from weald._data.targets import Observed, per_row, read_observed
-from weald._data.training import Training, expect_same_rows
+from weald._data.parts import take_columns
+from weald._data.tables import as_table, collected, column_names, name_of, names_among
+from weald._data.targets import Observed, expect_same_rows, per_row, read_observed
+from weald._data.training import Training
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
 from weald._forests.unsupervised import contrast_settings
-from weald._imputation.filling import Fill, decode, fill_table, select
+from weald._imputation.filling import Fill, decode, fill_table
 from weald._warnings import warn
 
 # Whole numbers of no more values than this are taken for classes.
 MOST_NUMBERED_CLASSES = 10
 
 
-class Imputer(OneToOneFeatureMixin, TransformerMixin, Learner):
+class Imputer(
+    OneToOneFeatureMixin, TransformerMixin, Estimator[_weald.RoughImputer | _weald.ProximityImputer]
+):
     """What both imputers share."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -50,10 +54,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Learner):
         array([[2.0],
                [5.0]], dtype=object)
         """
-        X, skip = collected(X), names_among(y)
-        native = self._learn(self._dataset(X, skip), X, y)
-        self._fitted = Fitted(native, None, next(iter(skip), None))
-        return self
+        X = collected(X)
+        native = self._learn(self._dataset(X, names_among(y)), X, y)
+        return self._keep(Fitted(native, None, name_of(y)))
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and fill the gaps of the same table.
@@ -110,7 +113,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Learner):
         in_given = _positions(names, column_names(given) or names)
         fills: dict[int, Fill] = {}
         unfilled = []
-        found = {feature: rest for feature, *rest in state.native.fills(rows, self._threads)}
+        found = {fill[0]: fill[1:] for fill in state.native.fills(rows, self._threads)}
         for feature, at in in_table.items():
             gaps = table.gaps(at)
             if len(gaps) and feature in found:
@@ -128,7 +131,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Learner):
         if self._output != "default":
             # scikit-learn will name the columns by position, after the features. It would make
             # a pandas frame from another kind through one array, and lose the columns' types.
-            filled = select(filled, [in_given[at] for at in in_table.values()])
+            filled = take_columns(filled, [in_given[at] for at in in_table.values()])
             converts = self._output == "pandas" and not is_instance(filled, "pandas", "DataFrame")
             return filled.to_pandas() if converts and hasattr(filled, "to_pandas") else filled
         return filled if given is X else filled.lazy()
@@ -141,7 +144,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, Learner):
     @property
     def _output(self) -> str:
         """The kind of frame that `set_output` has asked for."""
-        return str(_get_output_config("transform", self)["dense"])
+        own = vars(self).get("_sklearn_output_config", {})
+        return str(own.get("transform", get_config()["transform_output"]))
 
     def _learn(self, dataset: _weald.Dataset, X: Any, y: Any) -> Any:
         raise NotImplementedError
@@ -167,21 +171,11 @@ class RoughImputer(Imputer):
     [('fur', 4.0), ('fur', 5.0), ('fur', 4.0), ('down', 0.1)]
     """
 
-    def __init__(
-        self,
-        *,
-        categorical_features: Any = None,
-        ordinal_features: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.categorical_features = categorical_features
-        self.ordinal_features = ordinal_features
-        self.n_jobs = n_jobs
-
     def _learn(self, dataset: _weald.Dataset, X: Any, y: Any) -> _weald.RoughImputer:
         return _weald.RoughImputer.fit(dataset, self._threads)
 
 
+@dataclass(eq=False, repr=False)
 class ProximityImputer(Imputer):
     """Fills each gap from the rows that a forest finds near, and that have a value there.
 
@@ -209,29 +203,13 @@ class ProximityImputer(Imputer):
     ('fur', 'mice', 4)
     """
 
-    _parameter_constraints: ClassVar = {
-        **RandomForestClassifier._parameter_constraints,
-        "n_iter": [count_from(1)],
-    }
+    n_iter: int = 5
+    n_estimators: int = 300
+    random_state: RandomState = None
+    _: KW_ONLY
+    progress: Progress = "auto"
 
-    def __init__(
-        self,
-        n_iter: int = 5,
-        n_estimators: int = 300,
-        random_state: RandomState = None,
-        *,
-        categorical_features: Any = None,
-        ordinal_features: Any = None,
-        n_jobs: int | None = None,
-        progress: Progress = "auto",
-    ) -> None:
-        self.n_iter = n_iter
-        self.n_estimators = n_estimators
-        self.random_state = random_state
-        self.categorical_features = categorical_features
-        self.ordinal_features = ordinal_features
-        self.n_jobs = n_jobs
-        self.progress = progress
+    _rules: ClassVar = RandomForestClassifier._rules | {"n_iter": count(1)}
 
     def _learn(self, dataset: _weald.Dataset, X: Any, y: Any) -> _weald.ProximityImputer:
         parameters: dict[str, Any] = {
@@ -242,10 +220,10 @@ class ProximityImputer(Imputer):
             target, settings = None, contrast_settings(dataset, **parameters)
         else:
             observed = _read_target(X, y)
-            expect_same_rows(dataset.n_rows, observed)
+            expect_same_rows(dataset.n_rows, observed.values, "y")
             kind = RandomForestRegressor if observed.classes is None else RandomForestClassifier
             target = observed.native
-            settings = kind(**parameters)._forest_settings(Training(dataset, observed, None))
+            settings = kind(**parameters)._settings(Training(dataset, observed, None))
         rounds = int(self.n_iter)
         with progress_bar(self.progress, rounds * settings["n_trees"], "tree") as report:
             return _weald.ProximityImputer.fit(

@@ -79,15 +79,6 @@ def fill_table(X: Any, fills: dict[int, Fill]) -> Any:
     return array
 
 
-def select(X: Any, positions: list[int]) -> Any:
-    """The columns of a table at these positions."""
-    if is_instance(X, "pandas", "DataFrame"):
-        return X.iloc[:, positions]
-    if is_instance(X, "pyarrow", "Table", "RecordBatch"):
-        return X.select(positions)
-    return X[:, positions]
-
-
 def _objects(cells: NDArray[np.object_], fill: Fill) -> list[Any]:
     """The values, as Python objects of the type that the observed cells have."""
     observed, values = np.delete(cells, fill.rows), fill.values.to_list()

@@ -2,41 +2,28 @@
 
 import sys
 from collections.abc import Mapping
-from numbers import Integral
-from typing import Any, Protocol, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._base.model import Model, NativeT
+from weald._base.model import Model, ModelT
+from weald._base.rules import whole
 from weald._data.columns import as_column, is_instance, plain_cells
-from weald._data.targets import label_names, per_row
+from weald._data.targets import per_row, probability_names
 from weald._data.training import feature_positions
 from weald._warnings import warn
-from weald._weald import Axis, Rows, Schema, Table
+from weald._weald import Axis, Schema, Table
 
 
-class _Explained(Protocol):
-    """What a native model must answer to be explained."""
-
-    def expected_value(self, threads: int) -> NDArray[np.float64]: ...
-    def shap_values(self, rows: Rows, threads: int) -> NDArray[np.float64]: ...
-    def partial_dependence(
-        self, rows: Rows, axes: list[Axis], threads: int
-    ) -> NDArray[np.float64]: ...
-    def individual_curves(
-        self, rows: Rows, axes: list[Axis], threads: int
-    ) -> NDArray[np.float64]: ...
-
-
-class Explainable(Model[NativeT]):
+class Explainable(Model[ModelT]):
     """A model whose predictions can be traced to its features."""
 
     @property
     def expected_value_(self) -> float | NDArray[np.float64]:
         """Where SHAP values start: the trees' mean prediction on their samples, or each class's."""
-        values = self._explained.expected_value(self._threads)
+        values = self._native.expected_value(self._threads)
         return values if self._classifies else float(values[0])
 
     def shap_values(self, X: Any) -> NDArray[np.float64]:
@@ -60,7 +47,7 @@ class Explainable(Model[NativeT]):
         >>> model.expected_value_, model.shap_values([[2]])
         (7.0, array([[2.]]))
         """
-        values = self._explained.shap_values(self._rows(X), self._threads)
+        values = self._native.shap_values(self._rows(X), self._threads)
         return values if self._classifies else values[:, :, 0]
 
     def partial_dependence(
@@ -105,8 +92,7 @@ class Explainable(Model[NativeT]):
         schema, rows, threads = self._native.schema, self._rows(X), self._threads
         features = [features] if np.isscalar(features) else features
         picks = feature_positions("features", features, schema.names)
-        if not isinstance(grid_resolution, Integral) or grid_resolution < 2:
-            raise ValueError(f"grid_resolution={grid_resolution!r} is not valid: give 2 or more")
+        whole(2).check(grid_resolution=grid_resolution)
         given = _custom_values(custom_values or {}, picks, schema)
         axes, grid = [], []
         for at in picks:
@@ -117,7 +103,7 @@ class Explainable(Model[NativeT]):
                 values = _series(*axis.values())
             axes.append(axis)
             grid.append(values.alias(schema.names[at]))
-        native = self._explained
+        native = self._native
         curves = native.individual_curves if individual else native.partial_dependence
         predictions = curves(rows, axes, threads)
 
@@ -129,13 +115,9 @@ class Explainable(Model[NativeT]):
         places = np.indices([len(values) for values in grid]).reshape(len(grid), -1)
         classes, outputs = self._state.classes, ["prediction"]
         if classes is not None:
-            outputs = [f"probability_{name}" for name in label_names(classes)]
+            outputs = probability_names(classes)
         predicted = map(pl.Series, map(unused, outputs), predictions.reshape(-1, len(outputs)).T)
         return pl.DataFrame([*map(pl.Series.gather, grid, places), *predicted])
-
-    @property
-    def _explained(self) -> _Explained:
-        return cast(_Explained, self._native)
 
 
 def _custom_values(values: Mapping[Any, Any], picks: list[int], schema: Schema) -> dict[int, Any]:

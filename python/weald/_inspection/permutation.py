@@ -1,13 +1,13 @@
 """Permutation importance, for forests."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
 from weald._base.model import Model
+from weald._base.rules import AMOUNT, DICT, FLAG, NONE, one_of
 from weald._data.targets import label_names
 from weald._data.training import feature_positions
 from weald._weald import Forest
@@ -63,17 +63,16 @@ class Permutable(Model[Forest]):
         >>> forest.permutation_importance(frame)["feature"].to_list()
         ['x', 'noise']
         """
-        if not isinstance(oob, bool | np.bool_):
-            raise TypeError(f"oob={oob!r} is not valid: give True or False")
-        if not isinstance(min_correlation, Real):
-            raise TypeError(f"min_correlation={min_correlation!r} is not valid: give a number")
+        FLAG.check(oob=oob)
+        AMOUNT.check(min_correlation=min_correlation)
+        (DICT | one_of("correlated") | NONE).check(feature_groups=feature_groups)
         rows, observed = self._labelled_rows(X, y, sample_weight)
         names, threads = self._native.schema.names, self._threads
-        if isinstance(feature_groups, str) and feature_groups == "correlated":
+        if isinstance(feature_groups, str):
             clusters = rows.correlated_groups(min_correlation, threads)
             groups = [(" + ".join(names[at] for at in group), group) for group in clusters]
         else:
-            groups = _given_groups({} if feature_groups is None else feature_groups, names)
+            groups = _given_groups(feature_groups or {}, names)
         importance, std_error, by_class = self._native.permutation_importance(
             rows, observed.native, [members for _, members in groups], bool(oob), threads
         )
@@ -91,11 +90,6 @@ class Permutable(Model[Forest]):
 
 def _given_groups(feature_groups: Any, names: Sequence[str]) -> list[tuple[str, list[int]]]:
     """Name each group and list its features, and add a group for each feature that is in none."""
-    if not isinstance(feature_groups, Mapping):
-        raise ValueError(
-            f"feature_groups={feature_groups!r} is not valid: "
-            "give {name: [columns]}, or 'correlated'"
-        )
     groups = [
         (str(name), feature_positions(f"feature_groups[{name!r}]", columns, names))
         for name, columns in feature_groups.items()

@@ -1,7 +1,6 @@
 """What a forest offers because rows share its leaves."""
 
-from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,8 @@ from sklearn.base import is_regressor
 from sklearn.utils.extmath import svd_flip
 from threadpoolctl import threadpool_limits
 
-from weald._base.model import Fitted
+from weald._base.estimator import Estimator
+from weald._base.rules import NONE, whole
 from weald._data.tables import as_rows, collected, names_among
 from weald._data.targets import per_row, read_labels, read_numbers
 from weald._weald import Forest, Target
@@ -19,15 +19,8 @@ from weald._weald import Forest, Target
 EIGENVALUE_TOLERANCE = 1e-9
 
 
-class Proximities:
+class Proximities(Estimator[Forest]):
     """The methods that are built on proximity: how often two rows reach the same leaf."""
-
-    if TYPE_CHECKING:
-
-        @property
-        def _state(self) -> Fitted[Forest]: ...
-        @property
-        def _threads(self) -> int: ...
 
     def proximity(
         self,
@@ -73,6 +66,7 @@ class Proximities:
         >>> forest.proximity([[1], [2], [0]], top_k=1).nonzero()[1].tolist()
         [2, 0]
         """
+        (whole(1) | NONE).check(top_k=top_k)
         forest = self._state.native
         X, Y = collected(X), collected(Y)
         skip = names_among(self._state.target_name, sample_weight)
@@ -85,7 +79,7 @@ class Proximities:
         if top_k is None:
             return forest.proximity(request, self._threads)
         shape = rows.n_rows, (others or rows).n_rows
-        top_k = min(_count("top_k", top_k), shape[1] + 1)
+        top_k = min(int(top_k), shape[1] + 1)
         return sparse.csr_matrix(forest.nearest(request, top_k, self._threads), shape=shape)
 
     def outlier_scores(self, X: Any, y: Any = None) -> NDArray[np.float64]:
@@ -152,7 +146,8 @@ class Proximities:
         forest = self._state.native
         rows = as_rows(X, forest.schema, names_among(self._state.target_name))
         n_rows, threads = rows.n_rows, self._threads
-        if _count("n_components", n_components) >= n_rows:
+        whole(1).check(n_components=n_components)
+        if n_components >= n_rows:
             raise ValueError(
                 f"n_components={n_components} is not valid: use fewer than the {n_rows} rows of X"
             )
@@ -170,9 +165,3 @@ class Proximities:
         spreads = np.sqrt(np.where(values > 1 + EIGENVALUE_TOLERANCE, values - 1, 0))
         coordinates, _ = svd_flip((vectors * spreads)[:, np.argsort(-values)], None)
         return np.ascontiguousarray(coordinates)
-
-
-def _count(name: str, value: Any) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
-        raise ValueError(f"{name}={value!r} is not valid: give a whole number, 1 or more")
-    return int(value)

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from weald._base.evaluation import figure
+from weald._base.text import figure
 from weald._trees.base import BaseTree
 from weald.plot._canvas import percent, shorten
 from weald.plot._colours import ink_on

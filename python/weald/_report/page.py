@@ -16,8 +16,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from weald import plot
-from weald._base.evaluation import figure
 from weald._base.model import Model
+from weald._base.text import figure
 from weald._data.tables import collected
 from weald._forests.base import BaseForest
 from weald._report.outline import outline
@@ -78,8 +78,7 @@ def render(model: Any, X: Any, y: Any) -> str:
     bars = partial(plot.importance, rankings if is_forest else leading, top=_RANKED)
     defaults = type(model)().get_params()
     return _TEMPLATES.get_template("page.html").render(
-        kind=type(model).__name__,
-        target=model._state.target_name,
+        title=model._title,
         is_forest=is_forest,
         is_oob=is_oob,
         n_rows=n_rows,

@@ -1,24 +1,23 @@
 """Decision trees for classes, numbers and rates."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
-
-import numpy as np
-from numpy.typing import NDArray
 
 from weald._base.docstrings import documented
 from weald._base.evaluation import Evaluation, evaluate
-from weald._base.settings import CLASS_CONSTRAINTS, NUMBER_CONSTRAINTS, RandomState
+from weald._base.settings import CLASS_RULES, NUMBER_RULES
 from weald._base.tasks import Classifier, Regressor
-from weald._data.tables import collected, is_column_name
-from weald._data.targets import per_row, read_numbers
+from weald._data.tables import collected, name_of
 from weald._data.training import Training
-from weald._trees.base import BaseTree, ExposedFitted, ExposedTraining
-from weald._trees.settings import ATTRIBUTES, PARAMETERS
-from weald._weald import DecisionTree, check_exposure
+from weald._trees.base import BaseTree
+from weald._trees.docstrings import ATTRIBUTES, PARAMETERS
+from weald._trees.exposure import ExposedFitted, read_exposure
+from weald._weald import DecisionTree
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
+@dataclass(eq=False, repr=False, kw_only=True)
 class DecisionTreeClassifier(Classifier[DecisionTree], BaseTree):
     """A tree that predicts classes. It is pruned on the weight that it misclassifies.
 
@@ -45,48 +44,10 @@ class DecisionTreeClassifier(Classifier[DecisionTree], BaseTree):
     array(['eel', 'cat'], dtype=object)
     """
 
-    _parameter_constraints: ClassVar = BaseTree._parameter_constraints | CLASS_CONSTRAINTS
+    criterion: Literal["gini", "entropy", "log_loss"] = "gini"
+    class_weight: Mapping[Any, float] | str | None = None
 
-    def __init__(
-        self,
-        *,
-        criterion: Literal["gini", "entropy", "log_loss"] = "gini",
-        class_weight: Mapping[Any, float] | str | None = None,
-        cp: float | None = 0.01,
-        cv: Any = 10,
-        max_depth: int | None = 30,
-        min_samples_split: float | None = None,
-        min_samples_leaf: float | None = None,
-        missing: Literal["learn", "surrogate"] = "learn",
-        max_surrogates: int = 5,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        max_features: float | Literal["sqrt", "log2"] | None = None,
-        splitter: Literal["best", "random"] = "best",
-        monotonic_cst: Any = None,
-        categorical_features: Any = None,
-        ordinal_features: Any = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.criterion = criterion
-        self.class_weight = class_weight
-        self.cp = cp
-        self.cv = cv
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.missing = missing
-        self.max_surrogates = max_surrogates
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.max_features = max_features
-        self.splitter = splitter
-        self.monotonic_cst = monotonic_cst
-        self.categorical_features = categorical_features
-        self.ordinal_features = ordinal_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    _rules: ClassVar = BaseTree._rules | CLASS_RULES
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Grow the tree, prune it at `cp`, and cross-validate its subtrees.
@@ -117,6 +78,7 @@ class DecisionTreeClassifier(Classifier[DecisionTree], BaseTree):
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
+@dataclass(eq=False, repr=False, kw_only=True)
 class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
     """A tree that predicts numbers, or the rates of counted events.
 
@@ -139,46 +101,9 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
     array([9.])
     """
 
-    _parameter_constraints: ClassVar = BaseTree._parameter_constraints | NUMBER_CONSTRAINTS
+    criterion: Literal["squared_error", "poisson"] = "squared_error"
 
-    def __init__(
-        self,
-        *,
-        criterion: Literal["squared_error", "poisson"] = "squared_error",
-        cp: float | None = 0.01,
-        cv: Any = 10,
-        max_depth: int | None = 30,
-        min_samples_split: float | None = None,
-        min_samples_leaf: float | None = None,
-        missing: Literal["learn", "surrogate"] = "learn",
-        max_surrogates: int = 5,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        max_features: float | Literal["sqrt", "log2"] | None = None,
-        splitter: Literal["best", "random"] = "best",
-        monotonic_cst: Any = None,
-        categorical_features: Any = None,
-        ordinal_features: Any = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.criterion = criterion
-        self.cp = cp
-        self.cv = cv
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.missing = missing
-        self.max_surrogates = max_surrogates
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.max_features = max_features
-        self.splitter = splitter
-        self.monotonic_cst = monotonic_cst
-        self.categorical_features = categorical_features
-        self.ordinal_features = ordinal_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    _rules: ClassVar = BaseTree._rules | NUMBER_RULES
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None, *, groups: Any = None
@@ -211,7 +136,7 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
         >>> tree.fit(fleet, "claims", exposure="years").predict(fleet[:2]).round(2)
         array([0.52, 2.99])
         """
-        return self._fit_encoded(self._encode(X, y, sample_weight, exposure, groups))
+        return self._fit_encoded(self._encode(X, y, sample_weight, groups, exposure))
 
     def evaluate(
         self, X: Any, y: Any = None, sample_weight: Any = None, exposure: Any = None
@@ -246,7 +171,7 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
         rows, observed = self._labelled_rows(X, y, sample_weight)
         values = self._native.predict(rows, self._threads)
         if exposure is not None:
-            values *= _read_exposure(X, exposure, len(values))[:, None]
+            values *= read_exposure(X, exposure, len(values))[:, None]
         return evaluate(values, observed)
 
     def score(
@@ -273,20 +198,12 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
         """
         return self.evaluate(X, y, sample_weight, exposure).metrics["r2"]
 
-    def _encode(self, X: Any, y: Any, sample_weight: Any, *reserved: Any) -> Training:
-        """The first reserved argument is the exposure."""
-        X, exposure = collected(X), reserved[0]
-        training = super()._encode(X, y, sample_weight, *reserved)
+    def _encode(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, exposure: Any = None
+    ) -> Training:
+        X = collected(X)
+        training = self._read(X, y, sample_weight, groups, reserved=exposure)
         if exposure is None:
             return training
-        return ExposedTraining(
-            **vars(training),
-            exposure=_read_exposure(X, exposure, training.dataset.n_rows),
-            exposure_name=str(exposure) if is_column_name(exposure) else None,
-        )
-
-
-def _read_exposure(X: Any, exposure: Any, n_rows: int) -> NDArray[np.float64]:
-    times = read_numbers(per_row(X, exposure, "exposure"), "exposure")
-    check_exposure(times, n_rows)
-    return times
+        times = read_exposure(X, exposure, training.dataset.n_rows)
+        return replace(training, exposure=times, exposure_name=name_of(exposure))

@@ -1,20 +1,22 @@
 """Trees for times to an event that some rows never had."""
 
-from typing import Any, Literal, Self
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from weald._base.docstrings import documented
 from weald._base.evaluation import Evaluation
-from weald._base.settings import RandomState
 from weald._base.tasks import Regressor
 from weald._data.columns import as_array
-from weald._data.tables import collected, column_names, find_column, is_column_name
+from weald._data.tables import collected, column_names, find_column, is_column_name, name_of
 from weald._data.targets import per_row, read_numbers
 from weald._data.training import Training
-from weald._trees.base import BaseTree, ExposedFitted, ExposedTraining
-from weald._trees.settings import ATTRIBUTES, PARAMETERS, tree_settings
+from weald._trees.base import BaseTree
+from weald._trees.docstrings import ATTRIBUTES, PARAMETERS
+from weald._trees.exposure import ExposedFitted
+from weald._trees.settings import tree_settings
 from weald._weald import DecisionTree, concordance, survival_exposure
 
 
@@ -39,43 +41,6 @@ class SurvivalTree(Regressor[DecisionTree], BaseTree):
     >>> weald.SurvivalTree().fit(trial, ["days", "died"]).predict(trial[:2]).round(2)
     array([0.06, 4.53])
     """
-
-    def __init__(
-        self,
-        *,
-        cp: float | None = 0.01,
-        cv: Any = 10,
-        max_depth: int | None = 30,
-        min_samples_split: float | None = None,
-        min_samples_leaf: float | None = None,
-        missing: Literal["learn", "surrogate"] = "learn",
-        max_surrogates: int = 5,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        max_features: float | Literal["sqrt", "log2"] | None = None,
-        splitter: Literal["best", "random"] = "best",
-        monotonic_cst: Any = None,
-        categorical_features: Any = None,
-        ordinal_features: Any = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.cp = cp
-        self.cv = cv
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.missing = missing
-        self.max_surrogates = max_surrogates
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.max_features = max_features
-        self.splitter = splitter
-        self.monotonic_cst = monotonic_cst
-        self.categorical_features = categorical_features
-        self.ordinal_features = ordinal_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Grow the tree, prune it at `cp`, and cross-validate its subtrees.
@@ -158,17 +123,14 @@ class SurvivalTree(Regressor[DecisionTree], BaseTree):
         """
         return self.evaluate(X, y, sample_weight).metrics["concordance"]
 
-    def _encode(self, X: Any, y: Any, sample_weight: Any, *reserved: Any) -> Training:
+    def _encode(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
         X, (time, event) = collected(X), _time_and_event(y)
         times = _read_times(X, time)
-        training = super()._encode(X, event, sample_weight, time, *reserved)
-        return ExposedTraining(
-            **vars(training),
-            exposure=survival_exposure(times, training.observed.native, self._threads),
-            exposure_name=str(time) if is_column_name(time) else None,
-        )
+        training = self._read(X, event, sample_weight, groups, reserved=time)
+        exposure = survival_exposure(times, training.observed.native, self._threads)
+        return replace(training, exposure=exposure, exposure_name=name_of(time))
 
-    def _tree_settings(self, training: Training) -> dict[str, Any]:
+    def _settings(self, training: Training) -> dict[str, Any]:
         return tree_settings(vars(self) | {"criterion": "poisson"}, training)
 
 

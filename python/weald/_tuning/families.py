@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
-from weald._base.model import Fitted
+from weald._base.estimator import Fitted
 from weald._data.training import Training
 from weald._forests.base import BaseForest
-from weald._trees.base import BaseTree, ExposedTraining
+from weald._trees.base import BaseTree
 from weald._trees.settings import folds
 from weald._tuning.judge import Judge
 from weald._tuning.result import Trial
@@ -28,9 +28,9 @@ _MOST_CELLS = 1 << 25
 
 def settings_of(model: Candidate, training: Training) -> Settings:
     """The crate's settings, less the work that no error depends on."""
+    settings = model._settings(training)
     if isinstance(model, BaseForest):
-        return model._forest_settings(training) | {"out_of_bag": False}
-    settings = model._tree_settings(training)
+        return settings | {"out_of_bag": False}
     return settings | {"max_surrogates": 0} if settings["missing"] == "learn" else settings
 
 
@@ -95,7 +95,7 @@ def _try_trees(
         for native in DecisionTree.fit_each(
             training.dataset,
             training.observed.native,
-            training.exposure if isinstance(training, ExposedTraining) else None,
+            training.exposure,
             folds(0 if split.is_held_out else first.cv, training),
             _loosest(batch),
             [_limits(member) for member in batch],
@@ -104,8 +104,8 @@ def _try_trees(
     )
     for model, native in zip(models, natives, strict=True):
         if split.is_held_out:
-            fitted = copy.copy(model)
-            fitted._fitted = Fitted(native, training.observed.classes, training.target_name)
+            state = Fitted(native, training.observed.classes, training.target_name)
+            fitted = copy.copy(model)._keep(state)
             yield Trial(model.random_state, *judge.of_model(fitted, split), cp=model.cp)
         else:
             rows = [row for row in native.cp_table if row["cv_error"] is not None]

@@ -3,12 +3,10 @@
 import math
 from collections.abc import Iterator
 from itertools import islice
-from numbers import Real
 from typing import Any
 
-from sklearn.utils._param_validation import Interval, validate_params
-
-from weald._base import settings as shared_settings
+from weald._base.rules import AMOUNT, NONE, count, number
+from weald._base.settings import RandomState
 from weald._tuning.candidates import MOST_DRAWN, Grid, Params
 from weald._tuning.families import families
 from weald._tuning.result import Tuning
@@ -18,17 +16,6 @@ from weald._tuning.search import Search
 _WINDOW = 256
 
 
-@validate_params(
-    {
-        "n_iter": [shared_settings.count_from(1), None],
-        "max_time": [Interval(Real, 0, None, closed="both"), None],
-        "patience": [shared_settings.count_from(1), None],
-        "tol": [Interval(Real, 0, None, closed="left")],
-        "repeats": [shared_settings.count_from(1)],
-        "random_state": shared_settings.GROWTH_CONSTRAINTS["random_state"],
-    },
-    prefer_skip_nested_validation=False,
-)
 def tune(
     estimator: Any,
     X: Any,
@@ -42,7 +29,7 @@ def tune(
     cv: Any = None,
     validation: Any = None,
     repeats: int = 1,
-    random_state: shared_settings.RandomState = None,
+    random_state: RandomState = None,
     *,
     sample_weight: Any = None,
     groups: Any = None,
@@ -99,6 +86,9 @@ def tune(
     >>> weald.tune(weald.RandomForestRegressor(20), X, y, grid, random_state=0).best_params
     {'max_depth': 3, 'min_samples_split': 2}
     """
+    (count(1) | NONE).check(n_iter=n_iter, patience=patience)
+    (number("0 or more seconds", lambda x: x >= 0) | NONE).check(max_time=max_time)
+    AMOUNT.check(tol=tol)
     space = Grid(grid)
     search = Search(
         estimator,
@@ -115,26 +105,26 @@ def tune(
         max_time=max_time,
     )
     if n_iter is None and max_time is None and patience is None:
-        candidates, count = space.cells(), space.size or 0
-        window = count
+        candidates, total = space.cells(), space.size or 0
+        window = total
     else:
         for params in space.witnesses(search.seed):
             search.candidate(params)
-        count = min(n_iter or MOST_DRAWN, space.size or 2**32)
-        candidates, window = space.sample(count, search.seed), _WINDOW
+        total = min(n_iter or MOST_DRAWN, space.size or 2**32)
+        candidates, window = space.sample(total, search.seed), _WINDOW
 
-    with search.running(count):
+    with search.running(total):
         bar, last_gain = math.inf, -1
         for place, error in enumerate(_errors(search, candidates, window)):
             if error < bar:
                 bar, last_gain = error - tol * abs(error), place
-            elif place - last_gain == patience and place + 1 < count:
+            elif place - last_gain == patience and place + 1 < total:
                 # Later candidates that shared a fit would make the result depend on the sharing.
                 search.outcomes = {at: search.outcomes[at] for at in range(place + 1)}
                 search.stopped = "patience"
                 break
         else:
-            search.stopped = None if count == space.size else "n_iter"
+            search.stopped = None if total == space.size else "n_iter"
     return search.result()
 
 

@@ -8,15 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
-from sklearn.metrics._scorer import _Scorer
 
 from weald._base.evaluation import measure
 from weald._base.model import Model
+from weald._data.parts import take_rows
 from weald._data.targets import Observed
-from weald._tuning.splits import Split, take, take_rows
+from weald._tuning.splits import Split
 
 Verdict: TypeAlias = tuple[float, float | None]
 """An error, and the score that it comes from if there is a scorer."""
+
+_METRIC_SCORER = type(get_scorer("r2"))
 
 
 class Judge:
@@ -27,8 +29,9 @@ class Judge:
             raise TypeError(f"scoring={scoring!r} is not valid: give one scorer, or its name")
         self._scorer = get_scorer(scoring)
         # scikit-learn's scorers ask only for predictions. Any other may look at the model.
-        self.needs_model = not (scoring is None or isinstance(self._scorer, _Scorer))
-        self._perfect = float(isinstance(self._scorer, _Scorer) and self._scorer._sign > 0)
+        is_metric = isinstance(self._scorer, _METRIC_SCORER)
+        self.needs_model = not (scoring is None or is_metric)
+        self._perfect = float(is_metric and self._scorer._sign > 0)
         name = scoring if isinstance(scoring, str) else "score"
         if scoring is None:
             self.name = "error rate" if classifies else "mean squared error"
@@ -45,7 +48,7 @@ class Judge:
         if len(known := np.flatnonzero(~np.isnan(values[:, 0])).astype(np.uint32)) < len(values):
             if not len(known):
                 return math.nan, math.nan
-            X, observed, values = take_rows(X, known), take(observed, known), values[known]
+            X, observed, values = take_rows(X, known), observed.take(known), values[known]
         classes = split.training.observed.classes
         answers = _Means(X, values) if classes is None else _Shares(X, values, classes)
         return self._score(answers, X, observed)

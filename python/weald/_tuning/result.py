@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeAlias
 
 import polars as pl
 
-from weald._base.evaluation import aligned, table_text
 from weald._base.model import Model
+from weald._base.text import aligned, table_text
 
 Stop: TypeAlias = Literal["n_iter", "max_time", "patience", "interrupt"]
 

@@ -11,13 +11,14 @@ from typing import Any, cast
 
 from sklearn.base import clone
 
-from weald._base import settings as shared_settings
 from weald._base.progress import progress_bar
+from weald._base.rules import SEED, count
+from weald._base.settings import RandomState, seed
 from weald._data.tables import collected
-from weald._data.targets import per_row, read_labels
 from weald._data.training import Training
 from weald._forests.base import BaseForest
-from weald._trees.base import BaseTree, ExposedTraining
+from weald._trees.base import BaseTree
+from weald._trees.estimators import DecisionTreeRegressor
 from weald._trees.settings import folds
 from weald._tuning.families import Candidate, settings_of, try_out
 from weald._tuning.judge import Judge
@@ -47,7 +48,7 @@ class Search:
         cv: Any,
         validation: Any,
         repeats: int,
-        random_state: shared_settings.RandomState,
+        random_state: RandomState,
         sample_weight: Any,
         groups: Any,
         exposure: Any = None,
@@ -58,6 +59,8 @@ class Search:
                 f"estimator must be one of weald's forests or trees, not {estimator!r:.80}; "
                 "scikit-learn's GridSearchCV takes any other"
             )
+        count(1).check(repeats=repeats)
+        SEED.check(random_state=random_state)
         if cv is not None and validation is not None:
             raise ValueError("cv and validation are two ways to hold rows out; pass only one")
         self._deadline = time.monotonic() + (math.inf if max_time is None else max_time)
@@ -66,13 +69,11 @@ class Search:
 
         # Either seed serves for both, so that one is enough to repeat a search.
         own = self._base.random_state
-        self._base.random_state = shared_settings.seed(random_state if own is None else own)
-        self.seed = shared_settings.seed(
-            self._base.random_state if random_state is None else random_state
-        )
+        self._base.random_state = seed(random_state if own is None else own)
+        self.seed = seed(self._base.random_state if random_state is None else random_state)
 
         self._is_tree = isinstance(estimator, BaseTree)
-        if isinstance(self.training, ExposedTraining):
+        if self.training.exposure is not None:
             if any(given is not None for given in (scoring, validation, groups)):
                 raise ValueError(
                     "a tree of rates or hazards is scored by its cross-validated deviance, so it "
@@ -86,8 +87,7 @@ class Search:
             cv = _DEFAULT_FOLDS if isinstance(cv, Integral) and not cv else cv
 
         self._judge = Judge(scoring, estimator._classifies)
-        codes = None if groups is None else read_labels(per_row(X, groups, "groups"), "groups")[0]
-        source = Source(X, self.training, codes, self._base._threads)
+        source = Source(X, self.training, self._base._threads)
         if validation is not None:
             self._plan = source.validated(validation, sample_weight, repeats, self.seed)
             self._metric = f"validation {self._judge.name}"
@@ -111,8 +111,8 @@ class Search:
         for name in params.keys() & _READ_ONCE:
             raise ValueError(f"{name} cannot vary, as X is read only once; set it on the estimator")
         model = copy.copy(self._base).set_params(**params)
-        model._validate_params()
-        model.random_state = shared_settings.seed(model.random_state)
+        model._check_parameters()
+        model.random_state = seed(model.random_state)
         training, is_held_out = self._first.training, self._first.is_held_out
         native = training.dataset, training.observed.native, settings_of(model, training)
         if isinstance(model, BaseTree):
@@ -186,13 +186,12 @@ class Search:
             raise _OutOfTimeError
 
 
-def _encode(model: Any, X: Any, y: Any, weight: Any, groups: Any, exposure: Any) -> Training:
-    own = (exposure, groups) if isinstance(model, BaseTree) else (groups,)
-    training: Training = model._encode(X, y, weight, *own)
-    is_poisson = vars(model).get("criterion") == "poisson"
-    if exposure is not None and not (is_poisson and isinstance(training, ExposedTraining)):
+def _encode(model: Candidate, X: Any, y: Any, weight: Any, groups: Any, exposure: Any) -> Training:
+    if exposure is None:
+        return model._encode(X, y, weight, groups)
+    if not (isinstance(model, DecisionTreeRegressor) and model.criterion == "poisson"):
         raise ValueError("exposure applies only to a DecisionTreeRegressor(criterion='poisson')")
-    return training
+    return model._encode(X, y, weight, groups, exposure)
 
 
 def _reseeded(model: Any, step: int) -> Any:

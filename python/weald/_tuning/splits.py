@@ -1,8 +1,7 @@
 """The rows that candidates are fitted on, and the rows that they are judged on."""
 
-import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -10,12 +9,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import model_selection
-from sklearn.utils import _safe_indexing
 
-from weald._data.columns import is_instance
-from weald._data.tables import as_rows, collected, column_names, names_among
-from weald._data.targets import Observed, read_observed, recode
-from weald._data.training import Training, expect_same_rows
+from weald._data.columns import as_array
+from weald._data.parts import take_rows
+from weald._data.tables import collected, column_names, names_among
+from weald._data.targets import Observed, labelled_rows, read_labels
+from weald._data.training import Training
 from weald._weald import Rows
 
 Picks: TypeAlias = NDArray[np.uint32]
@@ -51,7 +50,6 @@ class Source:
 
     X: Any
     training: Training
-    groups: NDArray[np.intp] | None
     threads: int
 
     def whole(self, repeats: int) -> list[Repeat]:
@@ -66,7 +64,7 @@ class Source:
         if not 0 < float(validation) < 1:
             raise ValueError(f"validation={validation!r} is not valid: use a share between 0 and 1")
         kind = model_selection.ShuffleSplit
-        if self.groups is not None:
+        if self.training.groups is not None:
             kind = model_selection.GroupShuffleSplit
         elif self._can_stratify(validation):
             kind = model_selection.StratifiedShuffleSplit
@@ -89,7 +87,7 @@ class Source:
             if int(cv) < 2:
                 raise ValueError(f"cv={cv!r} is not valid: use 2 or more folds, or a splitter")
             kind = model_selection.KFold
-            if self.groups is not None:
+            if self.training.groups is not None:
                 kind = model_selection.GroupKFold
             elif self.training.observed.classes is not None:
                 kind = model_selection.StratifiedKFold
@@ -97,7 +95,7 @@ class Source:
         if hasattr(cv, "dtype") or (isinstance(cv, list) and cv and isinstance(cv[0], Integral)):
             if len(cv) != (n_rows := self.training.dataset.n_rows):
                 raise ValueError(f"cv has {len(cv)} fold numbers for {n_rows} rows")
-            return model_selection.PredefinedSplit(np.unique(cv, return_inverse=True)[1])
+            return model_selection.PredefinedSplit(read_labels(as_array(cv), "cv")[0])
         return model_selection.check_cv(cv)
 
     def _can_stratify(self, share: Any) -> bool:
@@ -109,7 +107,7 @@ class Source:
     def _pairs(self, splitter: Any) -> list[tuple[Picks, Picks]]:
         y = self.training.observed.values
         rows = np.arange(len(y), dtype=np.uint32)
-        splits = splitter.split(rows[:, None], y, self.groups)
+        splits = splitter.split(rows[:, None], y, self.training.groups)
         try:
             pairs = [(rows[train], rows[test]) for train, test in splits]
         except IndexError as error:
@@ -126,11 +124,10 @@ class Source:
 
     def _split(self, train: Picks, test: Picks) -> Split:
         dataset, observed = self.training.dataset, self.training.observed
-        training = replace(
-            self.training, dataset=dataset.take(train, self.threads), observed=take(observed, train)
-        )
+        name = self.training.target_name
+        training = Training(dataset.take(train, self.threads), observed.take(train), name)
         X = cache(lambda: take_rows(self.X, test))
-        return Split(training, dataset.pick(test), take(observed, test), X)
+        return Split(training, dataset.pick(test), observed.take(test), X)
 
     def _given(self, validation: Any, weight: Any) -> Split:
         training, classes = self.training, self.training.observed.classes
@@ -143,32 +140,8 @@ class Source:
                 "name, a frame with that column"
             )
         weight = weight if set(names_among(weight)) & set(column_names(X) or ()) else None
-        observed = read_observed(X, y, weight, classify=classes is not None)
-        rows = as_rows(X, training.dataset.schema, names_among(y, weight))
-        expect_same_rows(rows.n_rows, observed)
-        if rows.n_rows == 0:
-            raise ValueError("validation has 0 rows; errors can be measured only on at least one")
-        observed = observed if classes is None else recode(observed, classes)
+        rows, observed = labelled_rows(X, y, weight, training.dataset.schema, classes)
         return Split(training, rows, observed, lambda: X)
-
-
-def take(observed: Observed, rows: Picks) -> Observed:
-    """The targets of some rows, with all the classes of the whole."""
-    weights = None if observed.weights is None else observed.weights[rows]
-    native = observed.native.take(rows)
-    return replace(observed, values=observed.values[rows], weights=weights, native=native)
-
-
-def take_rows(X: Any, rows: Picks) -> Any:
-    """Some rows of any kind of table."""
-    if is_instance(X, "pyarrow", "Table", "RecordBatch"):
-        # Arrow has no `take` for string views, which tables from polars hold.
-        pa = sys.modules["pyarrow"]
-        fields = (
-            f.with_type(pa.large_string()) if f.type == pa.string_view() else f for f in X.schema
-        )
-        return X.cast(pa.schema(fields)).take(rows)
-    return _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, rows.astype(np.intp))
 
 
 def _same(split: Split, repeats: int) -> list[Repeat]:

@@ -1,12 +1,10 @@
 """The step search over the features that a forest tries at each split."""
 
 import math
-from numbers import Real
 from typing import Any
 
-from sklearn.utils._param_validation import Interval, validate_params
-
-from weald._base import settings as shared_settings
+from weald._base.rules import NONE, number, whole
+from weald._base.settings import RandomState
 from weald._forests.base import BaseForest
 from weald._tuning.families import settings_of
 from weald._tuning.result import Tuning
@@ -14,16 +12,6 @@ from weald._tuning.search import Search
 from weald._weald import Forest
 
 
-@validate_params(
-    {
-        "start": [shared_settings.count_from(1), None],
-        "step": [Interval(Real, 1, None, closed="neither")],
-        "improve": [Interval(Real, None, None, closed="neither")],
-        "repeats": [shared_settings.count_from(1)],
-        "random_state": shared_settings.GROWTH_CONSTRAINTS["random_state"],
-    },
-    prefer_skip_nested_validation=False,
-)
 def tune_max_features(
     estimator: Any,
     X: Any,
@@ -36,7 +24,7 @@ def tune_max_features(
     cv: Any = None,
     validation: Any = None,
     repeats: int = 1,
-    random_state: shared_settings.RandomState = None,
+    random_state: RandomState = None,
     sample_weight: Any = None,
     groups: Any = None,
 ) -> Tuning:
@@ -72,6 +60,9 @@ def tune_max_features(
     """
     if not isinstance(estimator, BaseForest):
         raise TypeError(f"estimator must be one of weald's forests, not {estimator!r:.80}")
+    (whole(1) | NONE).check(start=start)
+    number("a finite factor above 1", lambda x: 1 < x < math.inf).check(step=step)
+    number("a finite share", math.isfinite).check(improve=improve)
     search = Search(
         estimator,
         X,

@@ -2,7 +2,6 @@
 
 import math
 from itertools import pairwise
-from numbers import Integral
 from typing import Any
 
 import dask.array as da
@@ -12,10 +11,11 @@ from dask.distributed import Client, Future, as_completed, get_client, get_worke
 from sklearn.base import clone
 
 from weald._base import settings as shared_settings
-from weald._base.model import Fitted
+from weald._base.estimator import Fitted
 from weald._base.progress import progress_bar
+from weald._base.rules import NONE, whole
 from weald._base.threads import thread_count
-from weald._data.tables import collected, is_column_name
+from weald._data.tables import collected, name_of
 from weald._forests.base import BaseForest
 from weald._forests.merge import ForestT, expect_random_forest
 from weald._forests.quantiles import QuantileForestRegressor
@@ -87,15 +87,14 @@ def fit(
         coding = _agree_here(recipe, given)
         held = [send(client, Share(given, coding))]
     native = _grow(client, recipe, held)
-    estimator._fitted = Fitted(native, coding.classes, str(y) if is_column_name(y) else None)
-    return estimator
+    return estimator._keep(Fitted(native, coding.classes, name_of(y)))
 
 
 def _check(estimator: BaseForest, given: Arguments, shares: int | None) -> None:
     expect_random_forest(estimator, "weald.dask.fit")
     if isinstance(estimator, QuantileForestRegressor):
         raise TypeError("a QuantileForestRegressor keeps every target, so it is fitted locally")
-    estimator._validate_params()
+    estimator._check_parameters()
     if estimator._starts_warm:
         raise ValueError(
             "weald.dask.fit cannot add to a fitted forest; set warm_start=False, or fit another "
@@ -103,8 +102,7 @@ def _check(estimator: BaseForest, given: Arguments, shares: int | None) -> None:
         )
     if given.y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
-    if shares is not None and not (isinstance(shares, Integral) and shares >= 1):
-        raise ValueError(f"shares={shares!r} is not valid: give a count of 1 or more, or None")
+    (whole(1) | NONE).check(shares=shares)
     if isinstance(given.X, dd.DataFrame | da.Array):
         return
     if shares not in (None, 1):
@@ -131,8 +129,8 @@ def _grow(client: Client, recipe: BaseForest, shares: list[Future]) -> Forest:
             client.submit(_grow_trees, share, settings, some, recipe.n_jobs, pure=False): len(some)
             for some in _divide(trees, min(tasks_per_share, len(trees)))
         }
-        whole = len(shares) == 1
-        results.append(client.submit(_score, share, list(parts), settings, whole, pure=False))
+        alone = len(shares) == 1
+        results.append(client.submit(_score, share, list(parts), settings, alone, pure=False))
         tasks |= parts
     try:
         with progress_bar(recipe.progress, n_trees, "tree") as report:
@@ -158,7 +156,7 @@ def _divide(trees: range, n_parts: int) -> list[range]:
 
 def _resolve(share: Share, recipe: BaseForest) -> dict[str, Any]:
     """Sizes given as fractions are resolved on one share, so that every tree has the same."""
-    return recipe._forest_settings(share.training(_worker_threads()))
+    return recipe._settings(share.training(_worker_threads()))
 
 
 def _grow_trees(share: Share, settings: dict[str, Any], trees: range, n_jobs: int | None) -> Forest:
@@ -167,12 +165,12 @@ def _grow_trees(share: Share, settings: dict[str, Any], trees: range, n_jobs: in
     return Forest.fit_part(training.dataset, target, settings, trees.start, trees.stop, threads)
 
 
-def _score(share: Share, parts: list[Forest], settings: dict[str, Any], whole: bool) -> Any:
+def _score(share: Share, parts: list[Forest], settings: dict[str, Any], alone: bool) -> Any:
     """Join a share's trees. Scoring them in order gives the bits that one machine would."""
     forest, threads = Forest.merge(parts), _worker_threads()
     training, settings = share.training(threads), settings | {"n_trees": forest.n_trees}
     forest = forest.grow_on(training.dataset, training.observed.native, settings, threads, None)
-    return forest if whole else forest.as_share()
+    return forest if alone else forest.as_share()
 
 
 def _worker_threads() -> int:

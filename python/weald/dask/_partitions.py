@@ -12,9 +12,9 @@ import pandas as pd
 from dask.distributed import Client, Future
 from numpy.typing import NDArray
 
-from weald._data.tables import as_table, find_column
+from weald._data.tables import find_column
 from weald._data.targets import read_labels, read_observed
-from weald._data.training import declared
+from weald._data.training import training_table
 from weald._forests.base import BaseForest
 from weald._warnings import warn
 from weald._weald import Schema
@@ -51,7 +51,7 @@ def deal(
         warn(warning)
 
     n_shares = n_shares or math.ceil(found.n_bytes * ROOM_PER_SHARE / _least_memory(client))
-    if n_shares > (n_trees := vars(forest)["n_estimators"]):
+    if n_shares > (n_trees := forest.n_estimators):
         raise ValueError(
             f"X is dealt into {n_shares} shares, each of which needs a tree, but "
             f"n_estimators={n_trees}; grow more trees, or pass fewer shares"
@@ -98,7 +98,7 @@ def _inspect(
     if len(part) == 0:
         return None
     try:
-        table = declared(as_table(part, skip=column_roles(roles)), *declarations)
+        table = training_table(part, column_roles(roles), *declarations)
         # Weights are checked share by share: all those of one partition may well be 0.
         classes = read_observed(part, roles.y, None, classify=classify).classes
     except (TypeError, ValueError) as error:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from dask.distributed import default_client
 
-from weald._data.targets import label_names
+from weald._data.targets import probability_names
 from weald.dask._send import send
 
 
@@ -72,5 +72,5 @@ def _predict_frame(X: pd.DataFrame, model: Any, method: str) -> pd.Series | pd.D
     values = _predict_array(X, model, method)
     if values.ndim == 1:
         return pd.Series(values, X.index, values.dtype, name="prediction")
-    names = [f"probability_{name}" for name in label_names(model.classes_)]
+    names = probability_names(model.classes_)
     return pd.DataFrame(values, X.index, names)

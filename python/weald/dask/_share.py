@@ -8,9 +8,8 @@ from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
 from weald._data.tables import as_table, names_among
-from weald._data.targets import read_observed, recode
+from weald._data.targets import read_groups, read_observed, recode
 from weald._data.training import Training
-from weald._forests.sampling import grouped
 from weald._weald import Dataset, Schema
 
 
@@ -54,9 +53,8 @@ class Share:
             given.X, given.y, given.sample_weight, classify=classes is not None
         )
         observed = observed if classes is None else recode(observed, classes)
-        return Training(
-            Dataset.from_rows(rows, threads), grouped(observed, given.X, given.groups), None
-        )
+        groups = read_groups(given.X, given.groups, rows.n_rows)
+        return Training(Dataset.from_rows(rows, threads), observed.grouped(groups), None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Share, (self._arguments, self._coding)

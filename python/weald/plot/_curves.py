@@ -10,18 +10,9 @@ from matplotlib.lines import Line2D
 
 from weald._forests.base import BaseForest
 from weald._trees.base import BaseTree
-from weald.plot._canvas import (
-    canvas,
-    legend,
-    numbered,
-)
+from weald.plot._canvas import canvas, legend, numbered
 from weald.plot._colours import AMBER, BLUE, GREY, INK, RED, colour
-from weald.plot._models import (
-    expect,
-    out_of_bag,
-    target_name,
-    warns_once,
-)
+from weald.plot._models import expect, out_of_bag, target_name, warns_once
 
 _MOST_CP_TICKS = 8
 

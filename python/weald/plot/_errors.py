@@ -6,19 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from weald._base.evaluation import Evaluation, figure, measure
+from weald._base.evaluation import Evaluation, measure
 from weald._base.model import Model
+from weald._base.text import figure
 from weald._data.tables import collected
 from weald._data.targets import label_names
-from weald.plot._canvas import (
-    canvas,
-    colour_bar,
-    dots,
-    heat_map,
-    named,
-    numbered,
-    remark,
-)
+from weald.plot._canvas import canvas, colour_bar, dots, heat_map, named, numbered, remark
 from weald.plot._colours import BLUE, INK
 from weald.plot._models import expect, is_training_table, out_of_bag, predicts_rates, target_name
 

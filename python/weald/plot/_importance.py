@@ -8,11 +8,12 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from weald._base.model import Model
+from weald._base.rules import whole
 from weald._data.tables import collected
 from weald._forests.base import BaseForest
 from weald.plot._canvas import canvas, height_for, legend, named, numbered, remark
 from weald.plot._colours import GREY, INK, colour
-from weald.plot._models import expect, expect_count, is_training_table, warns_once
+from weald.plot._models import expect, is_training_table, warns_once
 
 _FIXED_COLUMNS = ("feature", "importance", "relative", "std_error")
 _TITLES = {
@@ -67,7 +68,7 @@ def importance(
     >>> [tick.get_text() for tick in weald.plot.importance(forest, frame).get_yticklabels()]
     ['x', 'noise']
     """
-    expect_count("top", top)
+    whole(1).check(top=top)
     tables = _tables(model, X, y, "permutation" if by_class and kind is None else kind)
     title, first = next(iter(tables.items()))
     if by_class:

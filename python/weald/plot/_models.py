@@ -3,17 +3,17 @@
 import functools
 import warnings
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from weald._base.model import Model
+from weald._data.parts import take_rows
 from weald._data.targets import label_names
 from weald._forests.base import BaseForest
-from weald._trees.base import BaseTree, ExposedFitted
+from weald._trees.base import BaseTree
+from weald._trees.exposure import ExposedFitted
 from weald._trees.survival import SurvivalTree
-from weald._tuning.splits import take_rows
 from weald._warnings import WealdWarning, warn
 from weald.plot._canvas import shorten
 
@@ -50,12 +50,6 @@ def expect(model: object, kind: type) -> None:
     """Refuse anything but a model of that kind."""
     if not isinstance(model, kind):
         raise TypeError(f"the model is a {type(model).__name__}, but must be {_KINDS[kind]}")
-
-
-def expect_count(name: str, value: object, least: int = 1) -> None:
-    """Refuse anything but a whole number that is large enough."""
-    if not isinstance(value, Integral) or value < least:
-        raise ValueError(f"{name}={value!r} is not valid: give a whole number, {least} or more")
 
 
 def class_names(model: Model[Any]) -> list[str]:

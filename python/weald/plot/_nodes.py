@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from matplotlib.colors import Normalize, to_hex
 
-from weald._base.evaluation import figure
+from weald._base.text import figure
 from weald._trees.base import BaseTree
 from weald.plot._colours import SHADES, colour, spanning, tint
 from weald.plot._models import class_names

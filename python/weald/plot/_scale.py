@@ -7,12 +7,11 @@ import numpy as np
 from matplotlib import dates
 from matplotlib.axis import Axis
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
 from weald import _weald
 from weald._base.model import Model
-from weald._data.columns import as_array, as_column
-from weald._data.tables import column_names, find_column
+from weald._data.columns import as_column
+from weald._data.parts import column_of
 from weald._weald import Rows
 from weald.plot._canvas import LITERAL, MOST_TICKS, height_for, named, numbered, shorten
 
@@ -43,7 +42,7 @@ class Scale:
 
     def read(self, model: Model[Any], X: Any) -> NDArray[np.float64]:
         """The coordinate of each row of a collected table."""
-        return self.place(column_of(model, X, self.position))
+        return self.place(column_of(X, model._native.schema, self.position))
 
     def place(self, values: Any) -> NDArray[np.float64]:
         """The coordinates of a column's values: NaN for a gap, a new level or an infinity."""
@@ -87,17 +86,7 @@ def size_for(scales: list[Scale]) -> tuple[float, float]:
 
 def cells_of(model: Model[Any], X: Any, position: int) -> NDArray[np.float64]:
     """A numeric feature's values as the model reads them, infinities included."""
-    return as_column("feature", column_of(model, X, position)).cells()
-
-
-def column_of(model: Model[Any], X: Any, position: int) -> Any:
-    """A feature's column in a collected table that the model has accepted."""
-    schema = model._native.schema
-    if (names := column_names(X)) is not None:
-        return find_column(X, (schema.names if schema.named else names)[position], "feature")
-    if sparse.issparse(X):
-        return X.tocsc()[:, [position]].toarray().ravel()
-    return as_array(X)[:, position]
+    return as_column("feature", column_of(X, model._native.schema, position)).cells()
 
 
 def _label(level: Any) -> str:

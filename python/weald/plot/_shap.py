@@ -9,9 +9,11 @@ from matplotlib.colors import Normalize
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from weald._base.evaluation import figure
 from weald._base.model import Model
+from weald._base.rules import whole
+from weald._base.text import figure
 from weald._data.columns import as_column
+from weald._data.parts import column_of
 from weald._data.tables import collected
 from weald._weald import Rows
 from weald.plot._canvas import (
@@ -25,16 +27,8 @@ from weald.plot._canvas import (
     shorten,
 )
 from weald.plot._colours import AMBER, BLUE, DOT_SHADES, GREY, colour
-from weald.plot._models import (
-    class_names,
-    expect,
-    expect_count,
-    outputs,
-    some_rows,
-    target_name,
-    warns_once,
-)
-from weald.plot._scale import Scale, cells_of, column_of
+from weald.plot._models import class_names, expect, outputs, some_rows, target_name, warns_once
+from weald.plot._scale import Scale, cells_of
 
 _BINS = 120
 
@@ -81,8 +75,7 @@ def shap(
     'Effect on predicted y: 7 to 9 in all'
     """
     expect(model, Model)
-    expect_count("top", top)
-    expect_count("max_rows", max_rows)
+    whole(1).check(top=top, max_rows=max_rows)
     X, (shown, title) = collected(X), outputs(model, label)
     if (rows := model._rows(X)).n_rows == 0:
         raise ValueError("X has 0 rows; pass at least one to explain")
@@ -104,7 +97,7 @@ def shap(
     elif len(values) == 1:
         effects, start = values[0, leading, 0], np.atleast_1d(model.expected_value_)[shown[0]]
         ax.barh(places, effects, 0.7, color=np.where(effects > 0, BLUE, AMBER))
-        cells = (_cell(column_of(model, X, at)) for at in leading)
+        cells = (_cell(column_of(X, model._native.schema, at)) for at in leading)
         names = [f"{shorten(name, 18)}{cell}" for name, cell in zip(names, cells, strict=True)]
         ax.use_sticky_edges = False
         title = f"Effect on {title}: {figure(start)} to {figure(start + values.sum())} in all"

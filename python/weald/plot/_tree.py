@@ -12,10 +12,11 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
+from weald._base.rules import whole
 from weald._trees.base import BaseTree
 from weald.plot._canvas import FittedText, canvas, percent, shorten
 from weald.plot._colours import GREY, INK, ink_on
-from weald.plot._models import expect, expect_count, target_name, value_name
+from weald.plot._models import expect, target_name, value_name
 from weald.plot._nodes import Node, describe
 
 # The drawing is laid out in points, with y running down, and then scaled as a whole.
@@ -135,7 +136,7 @@ def _depth(table: pl.DataFrame, max_depth: int | None) -> int:
     ends = np.append(1, 1 + np.bincount(splits).cumsum())
     if max_depth is None:
         return min(int((ends <= _USUAL_ENDS).sum()) - 1, _USUAL_DEPTH)
-    expect_count("max_depth", max_depth, least=0)
+    whole(0).check(max_depth=max_depth)
     if (count := ends[min(max_depth, len(ends) - 1)]) > _MOST_ENDS:
         raise ValueError(
             f"max_depth={max_depth} would draw {count:,} branch ends, and {_MOST_ENDS} is the "

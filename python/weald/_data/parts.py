@@ -1,0 +1,43 @@
+"""Some rows or columns of a collected table, in the form that the user holds it in."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import _safe_indexing  # Public, in spite of its name.
+
+from weald._data.columns import as_array, is_instance
+from weald._data.tables import column_names, find_column
+from weald._weald import Schema
+
+
+def take_rows(X: Any, rows: NDArray[np.integer[Any]]) -> Any:
+    """Some rows of any kind of table."""
+    if is_instance(X, "pyarrow", "Table", "RecordBatch"):
+        # Arrow has no `take` for string views, which tables from polars hold.
+        pa = sys.modules["pyarrow"]
+        fields = (
+            f.with_type(pa.large_string()) if f.type == pa.string_view() else f for f in X.schema
+        )
+        return X.cast(pa.schema(fields)).take(rows)
+    return _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, rows.astype(np.intp))
+
+
+def take_columns(X: Any, positions: list[int]) -> Any:
+    """The columns of a table at these positions."""
+    if is_instance(X, "pandas", "DataFrame"):
+        return X.iloc[:, positions]
+    if is_instance(X, "pyarrow", "Table", "RecordBatch"):
+        return X.select(positions)
+    return X[:, positions]
+
+
+def column_of(X: Any, schema: Schema, feature: int) -> Any:
+    """A feature's column, in a table that is known to match the schema."""
+    if (names := column_names(X)) is not None:
+        return find_column(X, (schema.names if schema.named else names)[feature], "feature")
+    if sparse.issparse(X):
+        return X.tocsc()[:, [feature]].toarray().ravel()
+    return as_array(X)[:, feature]

@@ -1,0 +1,55 @@
+"""From a forest's parameters to the crate's `ForestSettings`."""
+
+import math
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+from numpy.typing import NDArray
+
+from weald._base.rules import DICT, FLAG, NONE, count, one_of, share
+from weald._base.settings import GROWTH_RULES, class_weights, count_or_fraction, growth, seed
+from weald._data.training import Training
+
+FOREST_RULES = GROWTH_RULES | {
+    "n_estimators": count(1),
+    "bootstrap": FLAG,
+    "max_samples": count(1) | share("a share above 0", lambda x: 0 < x < math.inf) | NONE,
+    "sampling": one_of("uniform", "stratified", "balanced") | DICT,
+    "oob_score": FLAG,
+    "warm_start": FLAG,
+    "progress": FLAG | one_of("auto"),
+}
+
+
+def forest_settings(parameters: Mapping[str, Any], training: Training) -> dict[str, Any]:
+    """The crate's `ForestSettings`, from parameters that meet their rules."""
+    classes = training.observed.classes
+    return {
+        "n_trees": int(parameters["n_estimators"]),
+        "growth": growth(parameters, training),
+        "sampling": {
+            "replace": bool(parameters["bootstrap"]),
+            "size": count_or_fraction(parameters["max_samples"] or 1.0),
+            "strata": _strata(parameters.get("sampling", "uniform"), classes),
+            "class_weight": class_weights(parameters.get("class_weight"), classes),
+        },
+        "out_of_bag": bool(parameters["oob_score"]),
+        "seed": seed(parameters["random_state"]),
+    }
+
+
+def _strata(sampling: Any, classes: NDArray[Any] | None) -> Any:
+    """The crate's `Strata`. A mapping may list more than the classes, as a fold can lack one."""
+    if isinstance(sampling, str):
+        return sampling
+    assert classes is not None
+    for label, draws in sampling.items():
+        if not (isinstance(draws, Integral) and 0 <= int(draws) < 2**31):
+            raise ValueError(f"sampling gives {label!r} {draws!r} draws; use a count of 0 or more")
+    labels = classes.tolist()
+    if absent := [label for label in labels if label not in sampling]:
+        raise ValueError(
+            f"sampling has no count for class {absent[0]!r}; list each of {labels!r:.200}"
+        )
+    return {"counts": [int(sampling[label]) for label in labels]}

@@ -1,0 +1,25 @@
+"""Trees whose counts are read against the time, or the population, over which they were seen."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald._base.estimator import Fitted
+from weald._data.targets import per_row, read_numbers
+from weald._weald import DecisionTree, check_exposure
+
+
+@dataclass(frozen=True)
+class ExposedFitted(Fitted[DecisionTree]):
+    """A tree that was fitted with exposure, or with survival times."""
+
+    exposure_name: str | None
+
+
+def read_exposure(X: Any, exposure: Any, n_rows: int) -> NDArray[np.float64]:
+    """Read and check the exposure, which may name a column of the collected `X`."""
+    times = read_numbers(per_row(X, exposure, "exposure"), "exposure")
+    check_exposure(times, n_rows)
+    return times

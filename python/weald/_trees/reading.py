@@ -1,0 +1,192 @@
+"""A single tree as tables and as text."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from weald._base.model import Model
+from weald._base.rules import NONE, whole
+from weald._base.text import aligned, table_text
+from weald._data.targets import label_series, probability_names
+from weald._trees.exposure import ExposedFitted
+from weald._weald import DecisionTree
+
+_OUTLINE: dict[str, Any] = {
+    "node": pl.Int64,
+    "parent": pl.Int64,
+    "depth": pl.Int64,
+    "condition": pl.String,
+    "feature": pl.String,
+    "threshold": pl.Float64,
+    "left_levels": pl.List(pl.String),
+    "right_levels": pl.List(pl.String),
+    "missing_left": pl.Boolean,
+}
+_SURROGATES = {
+    "node": pl.Int64,
+    "feature": pl.String,
+    "condition": pl.String,
+    "agreement": pl.Float64,
+    "adjusted": pl.Float64,
+}
+_CP_TABLE = {
+    "cp": pl.Float64,
+    "n_splits": pl.Int64,
+    "rel_error": pl.Float64,
+    "cv_error": pl.Float64,
+    "cv_std": pl.Float64,
+}
+
+
+class Readable(Model[DecisionTree]):
+    """A tree that describes itself."""
+
+    @property
+    def cp_table_(self) -> pl.DataFrame:
+        """The best subtree of each size, with errors as shares of the root's.
+
+        `cp` is the least value that prunes the tree to `n_splits`. `rel_error` is on the training
+        rows, and `cv_error` on held-out rows, with standard error `cv_std`: null if `cv=0`.
+        """
+        return pl.DataFrame(self._native.cp_table, schema=_CP_TABLE)
+
+    def nodes(self) -> pl.DataFrame:
+        """List the nodes in preorder: each one, its left branch, then its right branch.
+
+        Returns
+        -------
+        polars.DataFrame
+            `node` (as `apply` gives it), `parent`, `depth`, and the `condition` that leads
+            there. For a split, `feature`, `threshold` (`<=` goes left), `left_levels`,
+            `right_levels` and `missing_left`. Then `n` rows, their `share` of all rows, `weight`,
+            `deviance` (sum of squares, Poisson deviance or misclassified weight) and `value`. A
+            classifier adds `probability_<label>` for each class.
+
+        Examples
+        --------
+        >>> import weald
+        >>> tree = weald.DecisionTreeRegressor().fit([[1], [2]] * 20, [5, 9] * 20)
+        >>> tree.nodes().select("threshold", "n", "deviance", "value").rows()
+        [(1.5, 40, 160.0, 7.0), (None, 20, 0.0, 5.0), (None, 20, 0.0, 9.0)]
+        """
+        return self._with_figures(pl.DataFrame(self._native.outline(), schema=_OUTLINE))
+
+    def rules(self) -> pl.DataFrame:
+        """State each leaf as one rule, which names each feature once.
+
+        Returns
+        -------
+        polars.DataFrame
+            `node`, `rule`, and the leaf's figures as in `nodes`.
+
+        Examples
+        --------
+        >>> import polars as pl, weald
+        >>> frame = pl.DataFrame({"x": [1, 2, 3] * 20, "y": [0, 10, 14] * 20})
+        >>> weald.DecisionTreeRegressor().fit(frame, "y").rules().select("rule", "value").rows()
+        [('x <= 1.5', 0.0), ('1.5 < x <= 2.5', 10.0), ('x > 2.5', 14.0)]
+        """
+        leaves, rules = self._native.rules()
+        return self._with_figures(pl.DataFrame({"node": leaves, "rule": rules}))
+
+    def surrogates(self) -> pl.DataFrame:
+        """List the questions on other features that best imitate each split.
+
+        Returns
+        -------
+        polars.DataFrame
+            The split's `node`; the surrogate's `feature` and the `condition` that goes left; its
+            `agreement` with the split; and that agreement `adjusted` so that the majority's is 0.
+
+        Examples
+        --------
+        >>> import polars as pl, weald
+        >>> frame = pl.DataFrame({"x": [1, 2] * 20, "z": [8, 4] * 20, "y": [5, 9] * 20})
+        >>> weald.DecisionTreeRegressor().fit(frame, "y").surrogates().rows()
+        [(0, 'z', 'z > 6', 1.0, 1.0)]
+        """
+        return pl.DataFrame(self._native.surrogates(), schema=_SURROGATES)
+
+    def to_text(self, max_depth: int | None = None) -> str:
+        """Write the tree out, one line for each node.
+
+        Parameters
+        ----------
+        max_depth : int, optional
+            Deeper nodes are left out.
+
+        Returns
+        -------
+        str
+            The lines, to print.
+
+        Examples
+        --------
+        >>> import polars as pl, weald
+        >>> frame = pl.DataFrame({"town": ["Rye", "Hove"] * 20, "price": [5, 9] * 20})
+        >>> print(weald.DecisionTreeRegressor().fit(frame, "price").to_text())
+        node) condition  n  deviance  value  * leaf
+        0) root  40  160  7
+          1) town = Hove  20  0  9  *
+          2) town = Rye  20  0  5  *
+        """
+        (whole(0) | NONE).check(max_depth=max_depth)
+        return self._native.to_text(max_depth)
+
+    def summary(self) -> str:
+        """Describe the tree: the features that it uses, the root's error, and the cp table.
+
+        Returns
+        -------
+        str
+            A few lines to print.
+
+        Examples
+        --------
+        >>> import polars as pl, weald
+        >>> frame = pl.DataFrame({"town": ["Rye", "Hove"] * 20, "price": [5, 9] * 20})
+        >>> print(weald.DecisionTreeRegressor(cv=0).fit(frame, "price").summary())
+        DecisionTreeRegressor for price
+        Training rows   40
+        Leaves          2
+        Variables used  town
+        Root error      160 / 40 = 4
+        <BLANKLINE>
+        cp    n_splits  rel_error
+        1            0          1
+        0.01         1          0
+        """
+        nodes = self.nodes()
+        root = nodes.row(0, named=True)
+        size = root["n"] if isinstance(self._state, ExposedFitted) else root["weight"]
+        risk = root["deviance"]
+        facts = {
+            "Training rows": f"{root['n']:,}",
+            "Leaves": f"{nodes['feature'].null_count():,}",
+            "Variables used": ", ".join(nodes["feature"].drop_nulls().unique().sort()) or "none",
+            "Root error": f"{risk:.7g} / {size:.7g} = {risk / size:.5g}",
+        }
+        # Enough digits that a printed cp can be told from its neighbours.
+        table = pl.DataFrame(
+            pl.Series(column.name, [f"{cell:.7g}" for cell in column])
+            for column in self.cp_table_
+            if not column.has_nulls()
+        )
+        return "\n".join([self._title, aligned(facts), "", table_text(table)])
+
+    def _with_figures(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Add the size and prediction of each `node`."""
+        at, classes = table["node"].to_numpy(), self._state.classes
+        rows, weights, risks, values = self._native.stats()
+        table = table.with_columns(
+            n=rows[at].astype(np.int64),
+            share=rows[at] / rows[0],
+            weight=weights[at],
+            deviance=risks[at],
+        )
+        if classes is None:
+            return table.with_columns(value=values[at, 0])
+        names = probability_names(classes)
+        label = label_series("value", classes).gather(values[at].argmax(axis=1))
+        return table.with_columns(label, *map(pl.Series, names, values[at].T))
