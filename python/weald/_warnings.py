@@ -5,6 +5,8 @@ import warnings
 
 from sklearn import exceptions
 
+_PASSED_OVER = "weald.", "sklearn."
+
 
 class WealdWarning(UserWarning):
     """The class of every warning that weald gives.
@@ -22,8 +24,8 @@ class DataConversionWarning(WealdWarning, exceptions.DataConversionWarning):
 
 
 def warn(message: str, category: type[WealdWarning] = WealdWarning) -> None:
-    """Warn, and point at the first caller outside the package."""
+    """Warn, and point at the first caller outside the package and scikit-learn's wrappers."""
     level, frame = 1, inspect.currentframe()
-    while frame is not None and frame.f_globals.get("__name__", "").startswith("weald."):
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(_PASSED_OVER):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, category, stacklevel=level)

@@ -126,6 +126,14 @@ def test_arrays_lists_and_sparse_matrices():
     assert filled.tolist() == [["a", 1], ["a", 1.5], ["a", 2]]
 
 
+def test_a_sparse_column_that_cannot_be_filled_takes_no_other_columns_fill():
+    X = sparse.csr_array([[np.nan, 1], [np.nan, np.nan], [np.nan, 3]])
+    with pytest.warns(WealdWarning, match=r"gaps in \['x0'\] are left") as caught:
+        filled = RoughImputer().fit_transform(X)
+    np.testing.assert_array_equal(filled.toarray(), [[np.nan, 1], [np.nan, 2], [np.nan, 3]])
+    assert caught[0].filename == __file__
+
+
 @either
 def test_new_tables_are_matched_by_name_and_keep_what_is_unknown(Imputer):
     train = pl.DataFrame({"n": [7.0] * 20, "c": ["a"] * 20, "y": ["u", "v"] * 10})

@@ -68,9 +68,9 @@ def fill_table(X: Any, fills: dict[int, Fill]) -> Any:
     if sparse.issparse(X):
         columns = X.tocsc(copy=True)
         columns.sum_duplicates()
-        if fills:
-            in_order = [fills[at].values.to_numpy() for at in sorted(fills)]
-            columns.data[np.isnan(columns.data)] = np.concatenate(in_order)
+        for at, fill in fills.items():
+            cells = columns.data[columns.indptr[at] : columns.indptr[at + 1]]
+            cells[np.isnan(cells)] = fill.values.to_numpy()
         return columns.asformat(X.format)
     array = np.array(as_array(X))
     for at, fill in fills.items():
