@@ -161,6 +161,20 @@ def test_importance_by_class(seats, classifier):
     assert tuple(bar.get_width() for bar in ax.patches) == row.row(0)
 
 
+def test_a_class_may_have_the_name_of_a_column_of_importance():
+    X, y = [[0], [1]] * 20, ["friend", "relative"] * 20
+    ax = plot.importance(weald.RandomForestClassifier(9).fit(X, y), X, y, by_class=True)
+    assert texts(ax.get_legend().get_texts()) == ["All classes", "friend", "relative"]
+
+
+def test_a_named_target_is_not_drawn_as_a_feature_that_is_known_by_position(seats):
+    table, X = seats.select("Sales", "Price", "Age"), seats.select("Price", "Age").to_numpy()
+    model = weald.DecisionTreeRegressor().fit(X, table["Sales"])
+    for form in (table, table.to_numpy(structured=True)):
+        points = plot.partition(model, form, "Sales").collections[1].get_offsets()
+        np.testing.assert_array_equal(points, X)
+
+
 def test_confusion_counts(seats, classifier):
     counts = classifier.oob_confusion_[:, 1:4].to_numpy().ravel()
     assert texts(plot.confusion(classifier).texts) == list(map(str, counts))

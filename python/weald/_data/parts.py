@@ -31,6 +31,8 @@ def take_columns(X: Any, positions: list[int]) -> Any:
         return X.iloc[:, positions]
     if is_instance(X, "pyarrow", "Table", "RecordBatch"):
         return X.select(positions)
+    if isinstance(X, np.ndarray) and (names := X.dtype.names):
+        return X[[names[at] for at in positions]]
     return X[:, positions]
 
 

@@ -93,7 +93,7 @@ class Explainable(Model[ModelT]):
         features = [features] if np.isscalar(features) else features
         picks = feature_positions("features", features, schema.names)
         whole(2).check(grid_resolution=grid_resolution)
-        given = _custom_values(custom_values or {}, picks, schema)
+        given = {} if custom_values is None else _custom_values(custom_values, picks, schema)
         axes, grid = [], []
         for at in picks:
             if at in given:

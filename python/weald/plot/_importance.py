@@ -15,7 +15,6 @@ from weald.plot._canvas import canvas, height_for, legend, named, numbered, rema
 from weald.plot._colours import GREY, INK, colour
 from weald.plot._models import expect, is_training_table, warns_once
 
-_FIXED_COLUMNS = ("feature", "importance", "relative", "std_error")
 _TITLES = {
     "impurity": "Decrease in impurity",
     "surrogate": "Decrease in impurity, with surrogates",
@@ -142,8 +141,8 @@ def _scaled(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _by_class(table: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    classes = [column for column in table if column.name not in _FIXED_COLUMNS]
-    if not classes:
+    classes = table.drop("feature", "importance", "std_error", strict=False).get_columns()
+    if not (classes and "std_error" in table.columns):
         raise ValueError("by_class=True needs the permutation importance of a classifier")
     each = {column.name: table.select("feature", importance=column) for column in classes}
     return {"All classes": table} | each

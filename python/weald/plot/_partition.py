@@ -12,7 +12,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from numpy.typing import NDArray
 
-from weald._data.tables import collected
+from weald._data.parts import take_columns
+from weald._data.tables import collected, column_names, name_of
 from weald._data.training import feature_positions
 from weald._trees.base import BaseTree
 from weald.plot._canvas import (
@@ -94,6 +95,9 @@ def partition(
     picks = _features(model, table, features)
     # A rate cannot be seen on one row, so such rows are drawn without a value.
     rows, observed = (model._rows(X), None) if predicts_rates(model) else model._labelled_rows(X, y)
+    if (target := name_of(y)) in (names := column_names(X) or ()):
+        # Without it, the features are in the places that a model fitted on an array gives them.
+        X = take_columns(X, [at for at, name in enumerate(names) if name != target])
     scales = [Scale.of(model, rows, at) for at in picks]
     axes = [_cut(model, X, scale, table) for scale in scales]
     classes, seen = class_names(model), None if observed is None else observed.values
