@@ -88,12 +88,13 @@ def test_a_trees_error_and_cp_are_the_best_of_its_cp_table(seats, tree, y):
     assert result.best_estimator.to_text() == expected.to_text()
 
 
-def test_a_survival_tree_is_tuned_on_its_own_folds(real_table):
+@pytest.mark.parametrize("groups", [None, "age"])
+def test_a_survival_tree_is_tuned_on_its_own_folds(real_table, groups):
     lung, y = real_table("survival/veteran"), ["time", "status"]
     tree = weald.SurvivalTree(random_state=0)
-    result = weald.tune(tree, lung, y, {"max_depth": [1, 3]}, cv=4)
+    result = weald.tune(tree, lung, y, {"max_depth": [1, 3]}, cv=4, groups=groups)
     for row, model in fresh(tree, result):
-        errors = model.set_params(cv=4).fit(lung, y).cp_table_["cv_error"]
+        errors = model.set_params(cv=4).fit(lung, y, groups=groups).cp_table_["cv_error"]
         assert row["error"] == pytest.approx(errors.min(), rel=1e-9)
 
 
@@ -132,6 +133,7 @@ def test_folds_may_be_numbers_pairs_or_a_splitter(seats):
     forest, grid = RandomForestRegressor(5, random_state=1), {"max_features": [2]}
     numbers = np.arange(400) // 100
     forms = [4, KFold(4), numbers, numbers.tolist(), KFold(4).split(numbers)]
+    forms.append([f"fold {number}" for number in numbers])
     errors = {weald.tune(forest, seats, "Sales", grid, cv=cv).table["error"][0] for cv in forms}
     assert len(errors) == 1
 
@@ -234,6 +236,14 @@ def test_groups_are_out_of_bag_together(seats):
     for row, model in fresh(forest, result):
         expected = model.fit(seats, "Sales", groups=groups).oob_error_
         assert row["error"] == pytest.approx(expected, rel=1e-12)
+
+
+def test_a_tree_is_pruned_by_folds_that_keep_groups_whole(seats):
+    tree, groups = DecisionTreeRegressor(cp=0, random_state=0), np.arange(400) // 8
+    result = weald.tune(tree, seats, "Sales", {"max_depth": [9]}, groups=groups)
+    expected = tree.set_params(max_depth=9).fit(seats, "Sales", groups=groups).prune("min")
+    assert result.table["error"][0] == pytest.approx(expected.cp_table_["cv_error"][-1])
+    assert result.best_estimator.to_text() == expected.to_text()
 
 
 def test_a_quantile_forest_comes_back_with_its_targets(seats):

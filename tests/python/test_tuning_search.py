@@ -141,6 +141,11 @@ def test_several_grids_and_mixed_values_share_a_table():
     assert "max_features=1.0" in repr(result)
 
 
+def test_one_feature_is_not_shown_as_all_of_them():
+    result = weald.tune(FOREST, X, Y, {"max_features": [1, 1.0]})
+    assert result.trials["max_features"].to_list() == ["1", "1.0"]
+
+
 def test_a_grid_over_cp_keeps_its_column():
     result = weald.tune(DecisionTreeRegressor(random_state=0), X, Y, {"cp": [0.3, 0.001]})
     assert result.table.columns == ["cp", "error", "best_cp"]

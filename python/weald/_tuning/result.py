@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias
 
 import polars as pl
@@ -157,6 +157,8 @@ def _filled(columns: list[pl.Series]) -> list[pl.Series]:
 
 def _column(name: str, values: list[Any]) -> pl.Series:
     given = [value for value in values if value is not None]
-    if all(isinstance(value, Real) for value in given):
+    counts = [value for value in given if isinstance(value, Integral)]
+    # Among floats a count of 1 would read as 1.0, which is the whole.
+    if all(isinstance(x, Real) for x in given) and (1 not in counts or len(counts) == len(given)):
         return pl.Series(name, values, strict=False)
     return pl.Series(name, [None if value is None else str(value) for value in values])

@@ -74,14 +74,14 @@ class Search:
 
         self._is_tree = isinstance(estimator, BaseTree)
         if self.training.exposure is not None:
-            if any(given is not None for given in (scoring, validation, groups)):
+            if scoring is not None or validation is not None:
                 raise ValueError(
                     "a tree of rates or hazards is scored by its cross-validated deviance, so it "
-                    "takes cv, but not scoring, validation or groups"
+                    "takes cv, but not scoring or validation"
                 )
             self._base.cv, cv = self._base.cv if cv is None else cv, None
-        # A tree's own cross-validation knows neither scorers nor groups.
-        needs_splits = self._is_tree and (scoring is not None or groups is not None)
+        # A tree's own cross-validation knows no scorers.
+        needs_splits = self._is_tree and scoring is not None
         if borrows_folds := needs_splits and cv is None and validation is None:
             cv = self._base.cv
             cv = _DEFAULT_FOLDS if isinstance(cv, Integral) and not cv else cv

@@ -92,7 +92,7 @@ class Source:
             elif self.training.observed.classes is not None:
                 kind = model_selection.StratifiedKFold
             return kind(int(cv), shuffle=seed is not None, random_state=seed)
-        if hasattr(cv, "dtype") or (isinstance(cv, list) and cv and isinstance(cv[0], Integral)):
+        if hasattr(cv, "dtype") or (isinstance(cv, list | tuple) and cv and np.isscalar(cv[0])):
             if len(cv) != (n_rows := self.training.dataset.n_rows):
                 raise ValueError(f"cv has {len(cv)} fold numbers for {n_rows} rows")
             return model_selection.PredefinedSplit(read_labels(as_array(cv), "cv")[0])
