@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import polars as pl
 import pytest
@@ -130,6 +132,25 @@ def test_rows_that_had_no_weight_in_training_do_not_count():
         for y in (Y, np.where(weights, Y, 1e6))
     ]
     assert by_feature(tables[1]) == pytest.approx(by_feature(tables[0]))
+
+
+@pytest.mark.parametrize("kind", [weald.RandomForestClassifier, weald.QuantileForestRegressor])
+def test_the_weights_of_the_fit_are_used_or_else_asked_for(kind, tmp_path):
+    y, weights = Y.round(), 1.0 + np.arange(60) % 3
+    forest = kind(20, random_state=0).fit(X, y, weights)
+    expected = forest.permutation_importance(X, y, sample_weight=weights)
+    assert not forest.permutation_importance(X, y, sample_weight=1.0).equals(expected)
+    for same in (forest, pickle.loads(pickle.dumps(forest)), weald.merge([forest])):
+        assert same.permutation_importance(X, y).equals(expected)
+    with pytest.raises(ValueError, match="need the training table"):
+        forest.permutation_importance(X[:9], y[:9])
+
+    forest.save(tmp_path / "file")
+    loaded = weald.load(tmp_path / "file")
+    assert loaded.permutation_importance(X, y, sample_weight=weights).equals(expected)
+    with pytest.raises(ValueError, match="sample_weight that it was fitted with"):
+        loaded.permutation_importance(X, y)
+    assert "Permutation" not in weald.report(loaded, X, y).html
 
 
 def test_results_are_the_same_bits_on_any_threads():

@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from weald import RandomForestClassifier, RandomForestRegressor, UnsupervisedForest
+from weald import RandomForestClassifier, RandomForestRegressor, UnsupervisedForest, load
 
 KINDS = ["all", "oob", "gap"]
 
@@ -87,7 +87,7 @@ def test_gap_weights_give_the_forests_predictions(seats, settings, weighted):
     weights = np.random.default_rng(0).choice([0, 0.1, 1, 30], 150) if weighted else None
     forest = RandomForestRegressor(40, random_state=0, **settings).fit(train, "Sales", weights)
     y = train["Sales"].to_numpy()
-    among = forest.proximity(train, kind="gap", sample_weight=weights)
+    among = forest.proximity(train, kind="gap")
     np.testing.assert_allclose(among @ y, forest.oob_prediction_, rtol=1e-12)
     between = forest.proximity(new, train, "gap", sample_weight=weights)
     np.testing.assert_allclose(between @ y, forest.predict(new), rtol=1e-12)
@@ -111,12 +111,12 @@ def test_rows_of_a_drawn_group_are_not_out_of_bag(seats):
     np.testing.assert_allclose(found @ train["Sales"].to_numpy(), forest.oob_prediction_)
 
 
-def test_gap_refuses_weights_that_are_not_the_training_ones(seats):
+def test_gap_refuses_weights_that_are_not_the_training_ones(seats, tmp_path):
     train, weights = seats[0], np.linspace(0.5, 1.5, 150)
-    forest = RandomForestRegressor(10, random_state=0).fit(train, "Sales", weights)
+    RandomForestRegressor(10, random_state=0).fit(train, "Sales", weights).save(tmp_path / "file")
     for wrong in [None, weights[::-1], weights[:10], weights * np.nan]:
         with pytest.raises(ValueError, match="pass the sample_weight"):
-            forest.proximity(train, kind="gap", sample_weight=wrong)
+            load(tmp_path / "file").proximity(train, kind="gap", sample_weight=wrong)
 
 
 @pytest.mark.parametrize("kind", ["oob", "gap"])

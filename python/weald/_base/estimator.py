@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
@@ -39,6 +39,8 @@ class Fitted(Generic[NativeT]):
     native: NativeT
     classes: NDArray[Any] | None
     target_name: str | None
+    weights: NDArray[np.float64] | None = field(default=None, kw_only=True)
+    """A forest's `sample_weight`, for the methods that work out of bag. No file holds it."""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -25,7 +25,7 @@ def write(
     threads: int,
 ) -> None:
     """Write an estimator's parameters, and the fields of what it has fitted, to a file."""
-    kind, facts = type(estimator), dict(fitted)
+    kind, facts = type(estimator), {name: x for name, x in fitted.items() if name != "weights"}
     if not kind.__module__.startswith("weald."):
         raise TypeError(
             f"{kind.__name__} is a subclass, whose code a model file cannot hold; pickle it"

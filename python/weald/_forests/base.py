@@ -214,8 +214,8 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         return replace(training, observed=training.observed.grouped(training.groups))
 
     def _fit_encoded(self, training: Training) -> Self:
-        forest = self._grow(training)
-        return self._keep(Fitted(forest, training.observed.classes, training.target_name))
+        forest, name, observed = self._grow(training), training.target_name, training.observed
+        return self._keep(Fitted(forest, observed.classes, name, weights=observed.weights))
 
     def _settings(self, training: Training) -> dict[str, Any]:
         return forest_settings(vars(self), training)

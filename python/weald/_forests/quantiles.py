@@ -26,12 +26,12 @@ class FittedQuantiles(Fitted[Forest]):
     def __reduce__(self) -> tuple[Any, ...]:
         # The format stores quantiles with the forest whose leaves they fill.
         file = to_pickle((self.native, self.quantiles))
-        return _unpickle, (file, self.target_name)
+        return _unpickle, (file, self.target_name, self.weights)
 
 
-def _unpickle(file: bytes, target_name: str | None) -> FittedQuantiles:
+def _unpickle(file: bytes, target_name: str | None, weights: Any = None) -> FittedQuantiles:
     forest, quantiles = unpickle(file)
-    return FittedQuantiles(forest, None, target_name, quantiles)
+    return FittedQuantiles(forest, None, target_name, quantiles, weights=weights)
 
 
 @documented(parameters=REGRESSION_PARAMETERS)
@@ -148,6 +148,6 @@ class QuantileForestRegressor(RandomForestRegressor):
         return state.quantiles
 
     def _fit_encoded(self, training: Training) -> Self:
-        forest = self._grow(training)
-        quantiles = Quantiles.fit(forest, training.dataset, training.observed.native, self._threads)
-        return self._keep(FittedQuantiles(forest, None, training.target_name, quantiles))
+        forest, name, observed = self._grow(training), training.target_name, training.observed
+        quantiles = Quantiles.fit(forest, training.dataset, observed.native, self._threads)
+        return self._keep(FittedQuantiles(forest, None, name, quantiles, weights=observed.weights))

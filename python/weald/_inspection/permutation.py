@@ -8,9 +8,9 @@ import polars as pl
 
 from weald._base.model import Model
 from weald._base.rules import AMOUNT, DICT, FLAG, NONE, one_of
-from weald._data.targets import label_names
+from weald._data.targets import Observed, label_names, observe
 from weald._data.training import feature_positions
-from weald._weald import Forest
+from weald._weald import DecisionTree, Forest
 
 
 class Permutable(Model[Forest]):
@@ -43,8 +43,9 @@ class Permutable(Model[Forest]):
             Columns to shuffle together: `{name: [columns]}`, or clusters by rank correlation in
             `X`. Groups may overlap. A column that is in no group is shuffled on its own.
         sample_weight : array-like or str, optional
-            How much each row counts in the error. A forest keeps no weights, so give those of
-            `fit` again. Training rows that had weight 0 never count.
+            How much each row counts in the error. Out of bag, the default is the weights of `fit`,
+            which a forest that was read from a file or fitted with Dask must be given again.
+            Training rows that had weight 0 never count.
         min_correlation : float, default=0.7
             The least size of Spearman's correlation between any two columns of a cluster.
 
@@ -67,6 +68,8 @@ class Permutable(Model[Forest]):
         AMOUNT.check(min_correlation=min_correlation)
         (DICT | one_of("correlated") | NONE).check(feature_groups=feature_groups)
         rows, observed = self._labelled_rows(X, y, sample_weight)
+        if oob and sample_weight is None:
+            observed = self._weighted_as_in_training(observed)
         names, threads = self._native.schema.names, self._threads
         if isinstance(feature_groups, str):
             clusters = rows.correlated_groups(min_correlation, threads)
@@ -86,6 +89,25 @@ class Permutable(Model[Forest]):
             prefix = "class_" if table.keys() & labels else ""
             table |= {prefix + label: rise for label, rise in zip(labels, by_class.T, strict=True)}
         return pl.DataFrame(table)[np.argsort(-importance, kind="stable")]
+
+    @property
+    def _has_lost_weights(self) -> bool:
+        """Whether the forest was fitted with weights that it no longer has."""
+        if self._state.weights is not None:
+            return False
+        draws, weights, *_ = DecisionTree.from_forest(self._native, 0, self._threads).stats()
+        return not np.allclose(draws / draws[0], weights / weights[0])
+
+    def _weighted_as_in_training(self, observed: Observed) -> Observed:
+        if self._has_lost_weights:
+            raise ValueError(
+                "this forest's out-of-bag error is weighted, but a saved forest keeps no weights; "
+                "call permutation_importance with the sample_weight that it was fitted with"
+            )
+        weights = self._state.weights
+        if weights is None or len(weights) != len(observed.values):
+            return observed  # The crate refuses a table of another length, and says why.
+        return observe(observed.values, observed.classes, weights)
 
 
 def _given_groups(feature_groups: Any, names: Sequence[str]) -> list[tuple[str, list[int]]]:

@@ -48,7 +48,8 @@ class Proximities(Estimator[Forest]):
             Keep only each row's `top_k` largest nonzero proximities, and never hold them all. Ties
             go to the earlier row. Without `Y`, a row is not its own neighbour.
         sample_weight : array-like or str, optional
-            The weights that were given to `fit`, if any. Only "gap" needs them.
+            The weights that were given to `fit`. Only "gap" needs them, and only from a forest
+            that was read from a file or fitted with Dask.
 
         Returns
         -------
@@ -72,7 +73,9 @@ class Proximities(Estimator[Forest]):
         skip = names_among(self._state.target_name, sample_weight)
         rows = as_rows(X, forest.schema, skip)
         others = None if Y is None else as_rows(Y, forest.schema, skip)
-        if sample_weight is not None:
+        if sample_weight is None:
+            sample_weight = self._state.weights
+        else:
             sample_weight = per_row(X if Y is None else Y, sample_weight, "sample_weight")
             sample_weight = read_numbers(sample_weight, "sample_weight")
         request = rows, others, str(kind), sample_weight
