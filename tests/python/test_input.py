@@ -290,6 +290,23 @@ def test_numbers_read_as_text_get_a_warning(tree_regressor, cells, cause):
 
 
 @pytest.mark.parametrize(
+    "style", ["%Y-%m-%d", "%Y-%m-%dT%H:%M:%SZ", "%d.%m.%Y", "%m/%d/%y", "%d-%b-%y", "%B %d, %Y"]
+)
+def test_dates_read_as_text_get_a_warning(style):
+    days = [(dt.date(2024, 1, 1) + dt.timedelta(day)).strftime(style) for day in range(60)]
+    few, tree = frame([*days[:4], "NA"] * 12), weald.DecisionTreeRegressor()
+    with pytest.warns(weald.WealdWarning, match="column 'x' is text but holds dates.*to_datetime"):
+        tree.fit(few, range(60))
+    for distinct in (frame(days), pandas_frame(days), frame(days).to_arrow(), frame(days).rows()):
+        with pytest.warns(weald.WealdWarning) as caught:
+            tree.fit(distinct, range(60))
+        assert f"holds dates (such as '{days[0]}')" in str(caught[-1].message)
+    with warnings.catch_warnings(action="error"):
+        tree.fit(frame(["1.2.10", "1.2.11", "2.0.12"] * 20), range(60))
+        tree.set_params(categorical_features=["x"]).fit(few, range(60))
+
+
+@pytest.mark.parametrize(
     ("X", "error", "message"),
     [
         ([1, 2, 3, 4], ValueError, "Reshape your data"),
