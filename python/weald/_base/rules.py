@@ -36,15 +36,15 @@ def check_each(rules: Mapping[str, Rule], parameters: Mapping[str, Any]) -> None
             rules[name].check(**{name: value})
 
 
-def whole(least: int, most: float = math.inf) -> Rule:
-    """An integer in this range, ends included."""
-    span = f"of {least} or more" if most == math.inf else f"from {least} to {most:,}"
-    return number(f"a whole number {span}", lambda x: _is_whole(x) and least <= x <= most)
+def whole(least: int) -> Rule:
+    """An integer that is large enough."""
+    return number(f"a whole number of {least} or more", lambda x: _is_whole(x) and x >= least)
 
 
-def count(least: int) -> Rule:
-    """An integer that the crate is to count up to."""
-    return whole(least, MOST_COUNTED)
+def count(least: int, bits: int = 32) -> Rule:
+    """An integer that is large enough, and that the crate can hold."""
+    words = f"a {bits}-bit whole number of {least} or more"
+    return number(words, lambda x: _is_whole(x) and least <= int(x) < 2**bits)
 
 
 def share(words: str, allows: Callable[[Any], bool]) -> Rule:
@@ -78,7 +78,7 @@ LIST = Rule("a list", lambda x: hasattr(x, "__len__") and not isinstance(x, str 
 SHARE = share("a share above 0 and up to 1.0", lambda x: 0 < x <= 1)
 AMOUNT = number("a finite number of 0 or more", lambda x: 0 <= x < math.inf)
 SEED = (
-    whole(0, 2**64 - 1)
+    count(0, bits=64)
     | instance("a numpy RandomState or Generator", np.random.RandomState, np.random.Generator)
     | NONE
 )

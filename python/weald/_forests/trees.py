@@ -32,7 +32,7 @@ class ForestTrees(Model[Forest]):
         """
         state = self._state
         n_trees = state.native.n_trees
-        if not whole(-n_trees, n_trees - 1).allows(i):
+        if not (whole(-n_trees).allows(i) and i < n_trees):
             raise ValueError(f"i={i!r} is not valid: the forest has trees 0 to {n_trees - 1}")
         kind = DecisionTreeRegressor if state.classes is None else DecisionTreeClassifier
         tree = kind(cp=None, cv=0, max_surrogates=0)
