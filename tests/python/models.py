@@ -14,6 +14,8 @@ SIZES = pl.Enum(["S", "M", "L"])
 DECLARED = {"categorical_features": ["depot"], "ordinal_features": ["size"]}
 FOREST = {"n_estimators": 4, "random_state": 0, **DECLARED}
 TREE = {"min_samples_split": 8, "cv": 3, "random_state": 0, **DECLARED}
+FULL = {"cp": None, "cv": 0, "min_samples_split": 2, "max_depth": None}
+"""A single tree that is fully grown."""
 
 # Each kind's estimator, and the arguments of its fit.
 KINDS = {
@@ -99,3 +101,21 @@ def answers(model, rows):
     if isinstance(model, weald.UnsupervisedForest):
         found["proximity"] = model.proximity(rows, new_rows()[:5]).tolist()
     return found
+
+
+def outputs(model, X):
+    predict = getattr(model, "predict_proba", model.predict)
+    return predict(X).reshape(len(X), -1)
+
+
+def single_trees(X, y):
+    """One of each kind, with each rule for missing values."""
+    counts, times = np.abs(y).round(), 1 + np.arange(len(y)) % 7
+    for missing in "learn", "surrogate":
+        settings = {"cp": 0.001, "cv": 0, "min_samples_leaf": 3, "missing": missing}
+        yield weald.DecisionTreeRegressor(**settings).fit(X, y)
+        yield weald.DecisionTreeClassifier(class_weight="balanced", **settings).fit(X, counts)
+        yield weald.DecisionTreeRegressor(criterion="poisson", **settings).fit(
+            X, counts, exposure=times
+        )
+        yield weald.SurvivalTree(**settings).fit(X, (times, y > 1))

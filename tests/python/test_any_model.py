@@ -3,12 +3,12 @@
 import pickle
 
 import pytest
+from exported import assert_agrees
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from models import answers
 from numpy.testing import assert_equal
-from test_forms import tables
-from test_onnx import assert_agrees
+from samples import any_tables
 
 import weald
 
@@ -49,7 +49,7 @@ CHOICES = {
 @pytest.mark.filterwarnings("ignore::weald.WealdWarning")
 @pytest.mark.parametrize("kind", CHOICES)
 @settings(max_examples=30, derandomize=True, deadline=None, database=None)
-@given(case=tables(), data=st.data())
+@given(case=any_tables(), data=st.data())
 def test_it_is_pickled_and_exported(kind, case, data):
     table, y, _ = case
     parameters = data.draw(st.fixed_dictionaries(CHOICES[kind], optional=GROWTH))

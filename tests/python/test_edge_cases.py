@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from models import FULL
 from numpy.testing import assert_allclose, assert_array_equal
 
 import weald
@@ -66,6 +67,9 @@ def test_probabilities_sum_to_one_over_many_trees():
 )
 def test_levels_are_known_by_label_not_code(tree_regressor, only_c):
     assert tree_regressor().fit(column(list("abc") * 3), [0, 10, 20] * 3).predict(only_c) == 20
+    # Only a single tree splits lone rows by level: to a forest, that gains no more than chance.
+    tree = weald.DecisionTreeRegressor(**FULL).fit(column(list("abc")), [0, 10, 20])
+    assert tree.predict(only_c) == 20
 
 
 def test_unseen_levels_follow_the_heavier_child_with_one_warning(tree_regressor):

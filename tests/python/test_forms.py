@@ -10,36 +10,9 @@ import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from samples import any_tables
 
 import weald
-
-CELLS = [
-    (pl.Float64, st.floats()),
-    (pl.Float32, st.floats(width=32)),
-    (pl.Int8, st.integers(-128, 127)),
-    (pl.UInt32, st.integers(0, 2**32 - 1)),
-    (pl.Boolean, st.booleans()),
-    (pl.Date, st.dates()),
-    (pl.Datetime("us"), st.datetimes()),
-    (pl.String, st.text("aé ", max_size=14)),
-    (pl.Categorical, st.sampled_from("pqrs")),
-    (pl.Enum(list("zyxw")), st.sampled_from("xyz")),
-]
-
-
-@st.composite
-def tables(draw):
-    n_rows = draw(st.integers(1, 20))
-
-    def cells(values):
-        return draw(st.lists(values, min_size=n_rows, max_size=n_rows))
-
-    types = draw(st.lists(st.sampled_from(CELLS), min_size=1, max_size=4))
-    columns = [
-        pl.Series(f"c{at}", cells(st.none() | values), dtype)
-        for at, (dtype, values) in enumerate(types)
-    ]
-    return pl.DataFrame(columns), cells(st.integers(0, 2)), draw(st.integers(0, n_rows))
 
 
 def forms(table, cut):
@@ -58,7 +31,7 @@ def forms(table, cut):
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
-@given(tables(), st.sampled_from([weald.RandomForestClassifier, weald.RandomForestRegressor]))
+@given(any_tables(), st.sampled_from([weald.RandomForestClassifier, weald.RandomForestRegressor]))
 def test_all_forms_of_a_table_give_one_model(case, forest):
     table, y, cut = case
     expected = forest(5, min_samples_split=2, random_state=0).fit(table, y)

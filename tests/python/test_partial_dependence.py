@@ -1,12 +1,15 @@
+"""Partial dependence, against one prediction for each point."""
+
 import datetime as dt
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from models import outputs, single_trees
 from numpy.testing import assert_allclose, assert_array_equal
 from polars.testing import assert_frame_equal
-from test_shap import mixed_table, outputs, single_trees
+from samples import mixed_table
 
 import weald
 

@@ -1,11 +1,13 @@
+"""Permutation importance, against every possible shuffle."""
+
 import pickle
 
 import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from samples import mixed_table
 from scipy.stats import spearmanr
-from test_shap import mixed_table
 
 import weald
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from matplotlib import pyplot as plt
+from models import FULL
 from scipy import sparse, stats
 
 import weald
@@ -72,8 +73,7 @@ def test_a_cut_tree_accounts_for_every_leaf(regressor):
 
 def test_a_chain_is_cut_or_refused():
     x = np.arange(3000)
-    unpruned = {"cp": None, "cv": 0, "min_samples_split": 2, "max_depth": None}
-    chain = weald.DecisionTreeClassifier(**unpruned).fit(x[:, None], x % 2)
+    chain = weald.DecisionTreeClassifier(**FULL).fit(x[:, None], x % 2)
     assert len(plot.tree(chain).patches) == 17
     with pytest.raises(ValueError, match="use 255 or less"):
         plot.tree(chain, max_depth=3000)

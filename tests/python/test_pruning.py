@@ -6,12 +6,11 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 import pytest
+from models import FULL
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, StratifiedKFold, TimeSeriesSplit
 
 from weald import DecisionTreeClassifier, DecisionTreeRegressor
-
-FULL = {"cp": None, "cv": 0, "min_samples_split": 2, "max_depth": None}
 
 
 def problem(kind, seed=0, n=100):

@@ -6,11 +6,10 @@ import re
 import numpy as np
 import polars as pl
 import pytest
+from models import FULL
 from numpy.testing import assert_allclose, assert_array_equal
 
 import weald
-
-FULL = {"cp": None, "cv": 0, "min_samples_split": 2, "max_depth": None}
 
 
 def rules(cells, y, **settings):

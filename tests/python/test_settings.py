@@ -3,8 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
+from models import KINDS
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import tree
+from sklearn.base import clone
 from sklearn.datasets import make_classification, make_friedman1
 
 from weald import RandomForestClassifier, RandomForestRegressor
@@ -176,3 +178,12 @@ def test_random_state_may_be_none_or_a_numpy_source():
 def test_a_bad_setting_is_named(name, value):
     with pytest.raises(ValueError, match=name):
         RandomForestClassifier(**{"n_estimators": 2, name: value}).fit(X, LABELS)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_parameter_of_every_estimator_is_checked(kind):
+    estimator, _ = KINDS[kind]
+    y = np.c_[Y, Y > 9] if kind == "tree_survival" else Y.round()
+    for name in estimator.get_params():
+        with pytest.raises(ValueError, match=f"{name}=Ellipsis is not valid: use "):
+            clone(estimator).set_params(**{name: ...}).fit(X, y)

@@ -1,32 +1,19 @@
+"""SHAP values, against Shapley's definition."""
+
 from itertools import combinations
 from math import comb
 
 import numpy as np
-import polars as pl
 import pytest
+from models import outputs, single_trees
 from numpy.testing import assert_allclose, assert_array_equal
+from samples import mixed_table
 
 import weald
 
 
-def outputs(model, X):
-    predict = getattr(model, "predict_proba", model.predict)
-    return predict(X).reshape(len(X), -1)
-
-
 def explained(model, X):
     return model.shap_values(X).reshape(len(X), model.n_features_in_, -1)
-
-
-def mixed_table(n_rows, seed=0):
-    """Numbers, few levels and many levels, all with gaps, and a target that mixes them."""
-    rng = np.random.default_rng(seed)
-    a, b = rng.normal(size=(2, n_rows))
-    few, many = rng.integers(4, size=n_rows), rng.integers(90, size=n_rows)
-    X = pl.DataFrame({"a": a, "b": b, "few": few, "many": many})
-    X = X.with_columns(pl.format("level {}", name).alias(name) for name in ["few", "many"])
-    X = X.select(pl.when(pl.Series(rng.random(n_rows) > 0.1)).then(name) for name in X.columns)
-    return X, a * (few % 2) + np.sin(2 * b) + many % 3 + rng.normal(size=n_rows) / 5
 
 
 def by_subsets(worth, n_features):
@@ -100,19 +87,6 @@ def test_values_equal_shapleys_over_every_subset_of_features(classes):
     assert_allclose(
         explained(trees[0], X[0])[0], by_following_paths(trees[0], X.to_dicts()[0]), atol=1e-13
     )
-
-
-def single_trees(X, y):
-    """One of each kind, with each rule for missing values."""
-    counts, times = np.abs(y).round(), 1 + np.arange(len(y)) % 7
-    for missing in "learn", "surrogate":
-        settings = {"cp": 0.001, "cv": 0, "min_samples_leaf": 3, "missing": missing}
-        yield weald.DecisionTreeRegressor(**settings).fit(X, y)
-        yield weald.DecisionTreeClassifier(class_weight="balanced", **settings).fit(X, counts)
-        yield weald.DecisionTreeRegressor(criterion="poisson", **settings).fit(
-            X, counts, exposure=times
-        )
-        yield weald.SurvivalTree(**settings).fit(X, (times, y > 1))
 
 
 def test_values_of_single_trees_add_up_to_the_prediction():

@@ -10,9 +10,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import weald
 from weald import RandomForestClassifier, RandomForestRegressor
 
-NOT_REPEATS = "a weight scales a row's part in the criterion, but repeats change the random draw"
+NOT_REPEATS = "a weight is no repeat: draws and limits on size count rows"
 EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": NOT_REPEATS,
     "check_sample_weight_equivalence_on_sparse_data": NOT_REPEATS,
@@ -20,7 +21,17 @@ EXPECTED_FAILURES = {
 
 
 @parametrize_with_checks(
-    [RandomForestClassifier(10), RandomForestRegressor(10)],
+    [
+        RandomForestClassifier(10),
+        RandomForestRegressor(10),
+        weald.QuantileForestRegressor(10),
+        weald.UnsupervisedForest(10),
+        weald.DecisionTreeClassifier(),
+        weald.DecisionTreeClassifier(missing="surrogate"),
+        weald.DecisionTreeRegressor(),
+        weald.RoughImputer(),
+        weald.ProximityImputer(2, 10),
+    ],
     expected_failed_checks=lambda _: EXPECTED_FAILURES,
 )
 def test_estimator_checks(estimator, check):

@@ -8,26 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from weald import DecisionTreeClassifier, DecisionTreeRegressor, SurvivalTree, WealdWarning
-
-SIZES_COUNT_ROWS = {
-    f"check_sample_weight_equivalence_on_{kind}_data": "limits on size count rows, not weight"
-    for kind in ("dense", "sparse")
-}
-
-
-@parametrize_with_checks(
-    [
-        DecisionTreeClassifier(),
-        DecisionTreeRegressor(),
-        DecisionTreeClassifier(missing="surrogate"),
-    ],
-    expected_failed_checks=lambda _: SIZES_COUNT_ROWS,
-)
-def test_estimator_checks(estimator, check):
-    check(estimator)
 
 
 def gappy(seed, n):

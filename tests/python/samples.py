@@ -1,0 +1,45 @@
+"""Made-up tables that several tests share."""
+
+import numpy as np
+import polars as pl
+from hypothesis import strategies as st
+
+CELLS = [
+    (pl.Float64, st.floats()),
+    (pl.Float32, st.floats(width=32)),
+    (pl.Int8, st.integers(-128, 127)),
+    (pl.UInt32, st.integers(0, 2**32 - 1)),
+    (pl.Boolean, st.booleans()),
+    (pl.Date, st.dates()),
+    (pl.Datetime("us"), st.datetimes()),
+    (pl.String, st.text("aé ", max_size=14)),
+    (pl.Categorical, st.sampled_from("pqrs")),
+    (pl.Enum(list("zyxw")), st.sampled_from("xyz")),
+]
+
+
+@st.composite
+def any_tables(draw):
+    """A small table of any types, its targets, and a row at which to cut it."""
+    n_rows = draw(st.integers(1, 20))
+
+    def cells(values):
+        return draw(st.lists(values, min_size=n_rows, max_size=n_rows))
+
+    types = draw(st.lists(st.sampled_from(CELLS), min_size=1, max_size=4))
+    columns = [
+        pl.Series(f"c{at}", cells(st.none() | values), dtype)
+        for at, (dtype, values) in enumerate(types)
+    ]
+    return pl.DataFrame(columns), cells(st.integers(0, 2)), draw(st.integers(0, n_rows))
+
+
+def mixed_table(n_rows, seed=0):
+    """Numbers, few levels and many levels, all with gaps, and a target that mixes them."""
+    rng = np.random.default_rng(seed)
+    a, b = rng.normal(size=(2, n_rows))
+    few, many = rng.integers(4, size=n_rows), rng.integers(90, size=n_rows)
+    X = pl.DataFrame({"a": a, "b": b, "few": few, "many": many})
+    X = X.with_columns(pl.format("level {}", name).alias(name) for name in ["few", "many"])
+    X = X.select(pl.when(pl.Series(rng.random(n_rows) > 0.1)).then(name) for name in X.columns)
+    return X, a * (few % 2) + np.sin(2 * b) + many % 3 + rng.normal(size=n_rows) / 5
