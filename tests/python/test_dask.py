@@ -66,6 +66,8 @@ def test_a_table_that_fits_gives_the_bits_of_a_local_fit(client, seats, estimato
     roles = {"sample_weight": "w", "groups": "shop"}
     forest = weald.dask.fit(clone(estimator), form(seats), y, client, **roles)
     assert_same_forest(forest, clone(estimator).fit(seats, y, **roles), seats)
+    with pytest.raises(ValueError, match="sample_weight that it was fitted with"):
+        forest.permutation_importance(seats)
 
 
 def test_targets_may_be_given_beside_the_table(client, seats):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,8 +40,13 @@ class Fitted(Generic[NativeT]):
     native: NativeT
     classes: NDArray[Any] | None
     target_name: str | None
-    weights: NDArray[np.float64] | None = field(default=None, kw_only=True)
-    """A forest's `sample_weight`, for the methods that work out of bag. No file holds it."""
+    weights: NDArray[np.float64] | Literal["lost"] | None = field(default=None, kw_only=True)
+    """A forest's `sample_weight`, for use out of bag. A file says only that there was one."""
+
+    @property
+    def has_lost_weights(self) -> bool:
+        """Whether the fit had weights that are no longer at hand."""
+        return isinstance(self.weights, str)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -25,7 +25,7 @@ def write(
     threads: int,
 ) -> None:
     """Write an estimator's parameters, and the fields of what it has fitted, to a file."""
-    kind, facts = type(estimator), {name: x for name, x in fitted.items() if name != "weights"}
+    kind, facts = type(estimator), dict(fitted)
     if not kind.__module__.startswith("weald."):
         raise TypeError(
             f"{kind.__name__} is a subclass, whose code a model file cannot hold; pickle it"
@@ -33,6 +33,8 @@ def write(
     native = facts.pop("native")
     if "quantiles" in facts:
         native = native, facts.pop("quantiles")
+    if facts.pop("weights", None) is not None:
+        facts["weights"] = "lost"
     metadata = {
         "estimator": kind.__name__,
         "parameters": _plain_parameters(estimator.get_params(deep=False)),

@@ -55,7 +55,7 @@ def merge(forests: Iterable[ForestT]) -> ForestT:
     name, *other_names = {state.target_name for state in states}
     merged: ForestT = clone(parts[0]).set_params(n_estimators=native.n_trees)
     # Weights serve only out of bag, where the crate refuses a forest of different tables.
-    weights = next((state.weights for state in states if state.weights is not None), None)
+    weights = min(states, key=lambda state: state.has_lost_weights).weights
     name = None if other_names else name
     return merged._keep(Fitted(native, states[0].classes, name, weights=weights))
 

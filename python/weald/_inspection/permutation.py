@@ -5,12 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from weald._base.model import Model
 from weald._base.rules import AMOUNT, DICT, FLAG, NONE, one_of
 from weald._data.targets import Observed, label_names, observe
 from weald._data.training import feature_positions
-from weald._weald import DecisionTree, Forest
+from weald._weald import Forest
 
 
 class Permutable(Model[Forest]):
@@ -69,7 +70,7 @@ class Permutable(Model[Forest]):
         (DICT | one_of("correlated") | NONE).check(feature_groups=feature_groups)
         rows, observed = self._labelled_rows(X, y, sample_weight)
         if oob and sample_weight is None:
-            observed = self._weighted_as_in_training(observed)
+            observed = _weighted(observed, self._state.weights)
         names, threads = self._native.schema.names, self._threads
         if isinstance(feature_groups, str):
             clusters = rows.correlated_groups(min_correlation, threads)
@@ -90,24 +91,17 @@ class Permutable(Model[Forest]):
             table |= {prefix + label: rise for label, rise in zip(labels, by_class.T, strict=True)}
         return pl.DataFrame(table)[np.argsort(-importance, kind="stable")]
 
-    @property
-    def _has_lost_weights(self) -> bool:
-        """Whether the forest was fitted with weights that it no longer has."""
-        if self._state.weights is not None:
-            return False
-        draws, weights, *_ = DecisionTree.from_forest(self._native, 0, self._threads).stats()
-        return not np.allclose(draws / draws[0], weights / weights[0])
 
-    def _weighted_as_in_training(self, observed: Observed) -> Observed:
-        if self._has_lost_weights:
-            raise ValueError(
-                "this forest's out-of-bag error is weighted, but a saved forest keeps no weights; "
-                "call permutation_importance with the sample_weight that it was fitted with"
-            )
-        weights = self._state.weights
-        if weights is None or len(weights) != len(observed.values):
-            return observed  # The crate refuses a table of another length, and says why.
-        return observe(observed.values, observed.classes, weights)
+def _weighted(observed: Observed, weights: NDArray[np.float64] | str | None) -> Observed:
+    """Give the training rows the weights that they had in `fit`."""
+    if isinstance(weights, str):
+        raise ValueError(
+            "this forest was fitted with weights, which saving and Dask do not keep; call "
+            "permutation_importance with the sample_weight that it was fitted with"
+        )
+    if weights is None or len(weights) != len(observed.values):
+        return observed  # The crate refuses a table of another length, and says why.
+    return observe(observed.values, observed.classes, weights)
 
 
 def _given_groups(feature_groups: Any, names: Sequence[str]) -> list[tuple[str, list[int]]]:

@@ -74,7 +74,7 @@ class Proximities(Estimator[Forest]):
         rows = as_rows(X, forest.schema, skip)
         others = None if Y is None else as_rows(Y, forest.schema, skip)
         if sample_weight is None:
-            sample_weight = self._state.weights
+            sample_weight = None if self._state.has_lost_weights else self._state.weights
         else:
             sample_weight = per_row(X if Y is None else Y, sample_weight, "sample_weight")
             sample_weight = read_numbers(sample_weight, "sample_weight")

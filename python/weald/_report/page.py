@@ -71,7 +71,7 @@ def render(model: Any, X: Any, y: Any) -> str:
     n_rows, is_oob = model._rows(X).n_rows, is_training_table(model, X)
     metrics = _metrics(model, X, y, is_oob)
     rankings = {"Impurity": model.importance()}
-    if is_forest and not (is_oob and model._has_lost_weights):
+    if is_forest and not (is_oob and model._state.has_lost_weights):
         rankings = {"Permutation": model.permutation_importance(X, y, oob=is_oob)} | rankings
     leading = next(iter(rankings.values()))
     rows_shown = min(_RANKED, leading.height) * (0.6 + 0.4 * len(rankings))

@@ -1,6 +1,7 @@
 """Growing a forest's trees on the workers of a cluster."""
 
 import math
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -87,7 +88,8 @@ def fit(
         coding = _agree_here(recipe, given)
         held = [send(client, Share(given, coding))]
     native = _grow(client, recipe, held)
-    return estimator._keep(Fitted(native, coding.classes, name_of(y)))
+    fitted = Fitted(native, coding.classes, name_of(y))
+    return estimator._keep(fitted if sample_weight is None else replace(fitted, weights="lost"))
 
 
 def _check(estimator: BaseForest, given: Arguments, shares: int | None) -> None:
