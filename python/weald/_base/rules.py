@@ -8,9 +8,6 @@ from typing import Any
 
 import numpy as np
 
-MOST_COUNTED = 2**32 - 1
-"""The crate counts in 32 bits."""
-
 
 @dataclass(frozen=True)
 class Rule:

@@ -9,22 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from weald._base.rules import (
-    AMOUNT,
-    DICT,
-    LIST,
-    MOST_COUNTED,
-    NONE,
-    SEED,
-    SHARE,
-    count,
-    one_of,
-    whole,
-)
+from weald._base.rules import AMOUNT, DICT, LIST, NONE, SEED, SHARE, count, one_of, whole
 from weald._data.training import Training, feature_positions
 
 RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 MaxFeatures: TypeAlias = float | Literal["sqrt", "log2"] | None
+
+# The crate counts in 32 bits, and no tree reaches a limit this high.
+NO_LIMIT = 2**32 - 1
 
 GROWTH_RULES = {
     "splitter": one_of("best", "random"),
@@ -53,7 +45,7 @@ def growth(parameters: Mapping[str, Any], training: Training) -> dict[str, Any]:
         return max(least, int(size) if is_count else math.ceil(size * training.dataset.n_rows))
 
     def limit(name: str) -> int | None:
-        return None if parameters[name] is None else min(int(parameters[name]), MOST_COUNTED)
+        return None if parameters[name] is None else min(int(parameters[name]), NO_LIMIT)
 
     criterion, features = parameters["criterion"], parameters["max_features"] or "all"
     return {

@@ -24,6 +24,8 @@ _DATE = re.compile(
 
 def warn_of_dates_as_text(schema: Schema, categorical_features: Any, X: Any = None) -> None:
     """Warn of text columns that hold dates. An identifier has no levels, so `X` is read for it."""
+    if all(coding == "number" for coding, _ in schema.codings()):
+        return  # Describing a wide table's every column would take a good part of a small fit.
     declared = set(feature_positions("categorical_features", categorical_features, schema.names))
     for at, feature in enumerate(schema.as_dict()["features"]):
         match feature["kind"]:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GroupKFold
 
-from weald._base.rules import AMOUNT, MOST_COUNTED, NONE, Rule, count, one_of
-from weald._base.settings import GROWTH_RULES, class_weights, growth, seed
+from weald._base.rules import AMOUNT, NONE, Rule, count, one_of
+from weald._base.settings import GROWTH_RULES, NO_LIMIT, class_weights, growth, seed
 from weald._data.targets import read_labels
 from weald._data.training import Training
 
@@ -37,7 +37,7 @@ def tree_settings(parameters: Mapping[str, Any], training: Training) -> dict[str
     if leaf is None:
         limits["min_samples_leaf"] = round(limits["min_samples_split"] / SPLIT_PER_LEAF)
     elif split is None:
-        limits["min_samples_split"] = min(limits["min_samples_leaf"] * SPLIT_PER_LEAF, MOST_COUNTED)
+        limits["min_samples_split"] = min(limits["min_samples_leaf"] * SPLIT_PER_LEAF, NO_LIMIT)
     class_weight = parameters.get("class_weight")
     return {
         "growth": limits,
