@@ -8,7 +8,6 @@ mod float;
 pub mod forest;
 pub mod format;
 pub mod job;
-pub mod limits;
 mod memory;
 pub mod metrics;
 #[cfg(feature = "python")]
@@ -22,6 +21,8 @@ mod simd;
 mod sort;
 mod split;
 pub mod tree;
+
+use data::limits;
 
 pub use cart::{DecisionTree, TreeSettings};
 pub use data::{Column, Dataset, Table, Target};

@@ -4,11 +4,12 @@ use std::iter::{once, repeat_n};
 
 use rayon::prelude::*;
 
-use super::fit::{Fit, Grown};
+use super::cp_table::CpRow;
+use super::fit::Fit;
 use super::folds::Rounds;
 use super::fork::{cell, locate};
+use super::grow::Grown;
 use super::policy::Purpose;
-use super::prune::CpRow;
 use super::risk::{self, Prior};
 use super::weakest_link::survives;
 use crate::split::Draw;
@@ -125,11 +126,8 @@ impl Validation<'_> {
                     let row = draw.row as usize;
                     let exposure = target.weight(row) / self.fit.cases.weight(row);
                     let loss = exposure * loss(draw.target) / self.mean_risk;
-                    add(
-                        &mut sums,
-                        [loss, loss * loss],
-                        f64::from(draw.count) * self.fit.cases.weight(row),
-                    );
+                    let weight = f64::from(draw.count) * self.fit.cases.weight(row);
+                    add(&mut sums, [loss, loss * loss], weight);
                 }
                 add(&mut steps[from], sums, 1.0);
                 add(&mut steps[until], sums, -1.0);

@@ -7,13 +7,14 @@
 
 mod agreement;
 mod condition;
+mod cp_table;
 mod cross_validation;
-mod family;
 mod fit;
 mod folds;
 mod fork;
 mod from_forest;
 mod gaps;
+mod grow;
 mod model;
 mod outline;
 mod policy;
@@ -23,14 +24,16 @@ mod risk;
 mod settings;
 mod surrogates;
 pub mod survival;
+mod train;
 mod weakest_link;
 
-#[cfg(feature = "python")]
-pub(crate) use fit::check_exposure;
+pub use cp_table::CpRow;
 pub use folds::Folds;
 pub use fork::{Fork, Question, Surrogate, Test};
 pub use model::DecisionTree;
 pub use outline::{Outline, SurrogateTable};
-pub use prune::{CpRow, Pruning};
+pub use prune::Pruning;
 pub(crate) use risk::Prior;
 pub use settings::{Missing, TreeSettings};
+#[cfg(feature = "python")]
+pub(crate) use train::check_exposure;

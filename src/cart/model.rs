@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::cp_table::{CpRow, cp_table};
 use super::fork::{Fork, locate};
-use super::prune::CpRow;
 use super::risk::{self, Prior};
 use super::settings::TreeSettings;
 use crate::data::{Outcome, Schema};
@@ -62,6 +62,13 @@ impl DecisionTree {
         };
         let (schema, outcome, settings) = (Arc::clone(schema), outcome.clone(), settings.clone());
         Self { schema, outcome, settings, tree, forks, unshrunken, cp_table: Vec::new() }
+    }
+
+    /// Fills in the cp table, and returns the statistics that it came from.
+    pub(super) fn tabulate(&mut self) -> NodeStats {
+        let (cp, stats) = (self.settings.cp.unwrap_or(0.0), self.stats());
+        self.cp_table = cp_table(&self.tree, &self.forks, &stats.deviances, cp);
+        stats
     }
 
     /// The features.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::forest::ClassWeight;
-use crate::tree::Growth;
+use crate::tree::{Growth, Limits};
 use crate::{Criterion, Error, Result};
 
 /// What a tree does with a row that lacks the feature of a split.
@@ -46,6 +46,13 @@ impl TreeSettings {
         };
         let (cp, missing) = (Some(0.01), Missing::Learn);
         Self { growth, cp, missing, max_surrogates: 5, class_weight: None, seed: 0 }
+    }
+
+    pub(super) fn within(&self, Limits { min_samples_split, max_depth }: Limits) -> Self {
+        let mut settings = self.clone();
+        (settings.growth.min_samples_split, settings.growth.max_depth) =
+            (min_samples_split, max_depth);
+        settings
     }
 }
 

@@ -6,6 +6,7 @@
 mod cell;
 mod dataset;
 mod gather;
+pub mod limits;
 mod matching;
 mod notice;
 mod ranks;

@@ -13,7 +13,7 @@ use crate::data::{Rows, Target};
 use crate::{Error, Result, job, memory};
 
 /// The samples of a forest's trees, drawn again on demand.
-pub struct Bags<'f> {
+pub(crate) struct Bags<'f> {
     table: &'f Fingerprint,
     keys: &'f [u64],
     urn: Urn,
@@ -21,7 +21,7 @@ pub struct Bags<'f> {
 
 impl Forest {
     /// The trees' samples. Fails unless `rows` are the training table, cell for cell and in order.
-    pub fn bags(&self, rows: &dyn Rows) -> Result<Bags<'_>> {
+    pub(crate) fn bags(&self, rows: &dyn Rows) -> Result<Bags<'_>> {
         self.expect_schema(rows)?;
         let table = self.training_table()?.0;
         let problem = match rows.n_rows() {
@@ -56,6 +56,13 @@ impl Forest {
     pub(crate) fn own_bags(&self) -> Result<Bags<'_>> {
         let (table, sampler) = self.training_table()?;
         Ok(Bags { table, keys: &self.keys, urn: sampler.urn(table.n_rows)? })
+    }
+
+    /// For each training row, 0 if it or its class had no weight. `None` if all had, or if the trees
+    /// were grown on several tables.
+    pub(crate) fn drawable_rows(&self) -> Option<Vec<u32>> {
+        let (table, sampler) = self.training_table().ok()?;
+        sampler.drawable.as_ref()?.unpack(table.n_rows)
     }
 
     fn training_table(&self) -> Result<(&Fingerprint, &Sampler)> {
@@ -116,7 +123,7 @@ impl Bags<'_> {
 }
 
 /// A set of training rows, one bit each.
-pub struct RowSet(Vec<u64>);
+pub(crate) struct RowSet(Vec<u64>);
 
 impl RowSet {
     fn of(cells: &[u32], is_member: impl Fn(u32) -> bool) -> Self {
@@ -132,7 +139,7 @@ impl RowSet {
     }
 
     /// The members within a block, counted from its start, which is a multiple of 64.
-    pub(crate) fn within(&self, block: Range<usize>) -> impl Iterator<Item = usize> {
+    pub fn within(&self, block: Range<usize>) -> impl Iterator<Item = usize> {
         let words = self.0[block.start / 64..block.end.div_ceil(64)].iter().enumerate();
         words.flat_map(|(at, &word)| {
             let rest = |&bits: &u64| Some(bits & (bits - 1)).filter(|&rest| rest != 0);

@@ -1,7 +1,6 @@
 //! Random forests: sampling, training, prediction and out-of-bag error.
 
 mod bags;
-mod drawable;
 mod importance;
 mod merge;
 mod model;
@@ -19,7 +18,7 @@ mod train;
 mod truncation;
 mod urn;
 
-pub use bags::{Bags, RowSet};
+pub(crate) use bags::Bags;
 pub use model::Forest;
 pub use one_row::RowPredictor;
 pub(crate) use origin::{Fingerprint, Origin};

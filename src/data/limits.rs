@@ -1,6 +1,6 @@
 //! The largest input that is accepted.
 
-use crate::data::{Feature, Schema};
+use super::schema::{Feature, Schema};
 use crate::{Error, Result, memory};
 
 /// A bound on one dimension of a problem.
