@@ -1,6 +1,7 @@
 #![doc = include_str!("../docs/rust.md")]
 
 pub mod analysis;
+mod bits;
 pub mod cart;
 pub mod data;
 mod error;

@@ -1,5 +1,7 @@
 //! Small numbers, stored in no more bits than the largest needs.
 
+use crate::bits::{BitReader, BitWriter};
+
 /// One number for each row. The owner knows how many rows there are.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Packed {
@@ -10,26 +12,18 @@ pub(crate) struct Packed {
 
 impl Packed {
     pub fn new(numbers: &[u32]) -> Self {
-        let width = numbers.iter().fold(1, |bits, number| bits | number).ilog2() as usize + 1;
-        let mut bytes = vec![0; (numbers.len() * width).div_ceil(8)];
-        for (at, &number) in numbers.iter().enumerate() {
-            let shifted = (u64::from(number) << (at * width % 8)).to_le_bytes();
-            bytes[at * width / 8..].iter_mut().zip(shifted).for_each(|(byte, bits)| *byte |= bits);
-        }
-        Self { width: width as u8, bytes }
+        let width = numbers.iter().fold(1, |bits, number| bits | number).ilog2() + 1;
+        let mut bits = BitWriter::default();
+        numbers.iter().for_each(|&number| bits.fixed(number.into(), width));
+        Self { width: width as u8, bytes: bits.finish() }
     }
 
     /// The numbers, unless the bytes do not hold `count` of them.
     pub fn unpack(&self, count: usize) -> Option<Vec<u32>> {
-        let width = usize::from(self.width);
-        let number = |at: usize| {
-            let bytes = self.bytes[at * width / 8..].iter().take(5);
-            let bits = bytes.rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-            (bits >> (at * width % 8) & ((1 << width) - 1)) as u32
-        };
-        let fits =
-            (1..=32).contains(&width) && count.checked_mul(width)?.div_ceil(8) == self.bytes.len();
-        fits.then(|| (0..count).map(number).collect())
+        let (width, mut bits) = (self.width, BitReader::new(&self.bytes));
+        let n_bytes = count.checked_mul(width.into())?.div_ceil(8);
+        let fits = (1..=32).contains(&width) && n_bytes == self.bytes.len();
+        fits.then(|| (0..count).map(|_| bits.fixed(width.into()) as u32).collect())
     }
 }
 

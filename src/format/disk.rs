@@ -1,9 +1,10 @@
 //! Whole files, read and written.
 
 use std::fs::{self, File};
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 use std::path::Path;
+
+use tempfile::Builder;
 
 use super::envelope::{HEADER_BYTES, read_header};
 use crate::{Error, Result};
@@ -22,23 +23,20 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
 /// new one. A link is followed, and the old file's permissions are kept.
 pub(super) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    let draft = target.with_file_name(format!(".weald-{:x}.tmp", RandomState::new().hash_one(0)));
     let write = || {
-        let mut file = File::create_new(&draft)?;
+        let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
+        // Unlike a usual temporary file, the draft gets the permissions of any new file.
+        let mut draft =
+            Builder::new().prefix(".weald-").make_in(folder, |at| File::create_new(at))?;
         match fs::metadata(&target) {
-            Ok(old) if old.is_file() => file.set_permissions(old.permissions())?,
+            Ok(old) if old.is_file() => draft.as_file().set_permissions(old.permissions())?,
             Ok(old) if old.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
             Ok(_) => return Err(io::Error::other("it is not a regular file")),
             Err(_) => {}
         }
-        file.write_all(bytes)?;
-        file.sync_all()?;
-        drop(file);
-        fs::rename(&draft, &target)
+        draft.as_file_mut().write_all(bytes)?;
+        draft.as_file().sync_all()?;
+        Ok(draft.into_temp_path().persist(&target)?)
     };
-    write().map_err(|cause| {
-        // The first failure is the one to report.
-        let _ = fs::remove_file(&draft);
-        Error::Io { path: path.into(), cause }
-    })
+    write().map_err(|cause| Error::Io { path: path.into(), cause })
 }

@@ -19,7 +19,6 @@
 //! # Ok::<(), weald::Error>(())
 //! ```
 
-mod bits;
 mod cart;
 mod common;
 mod disk;

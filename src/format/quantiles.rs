@@ -1,9 +1,9 @@
 //! What a quantile forest keeps besides its trees: the training targets in each leaf.
 
-use super::bits::{BitReader, BitWriter, Scale, width_for};
 use super::streams;
 use super::wire::{Wire, ensure};
 use crate::analysis::{LeafLists, Quantiles, TreeLists};
+use crate::bits::{BitReader, BitWriter, Scale, width_for};
 use crate::data::Outcome;
 use crate::tree::Tree;
 use crate::{Error, Forest, Result};

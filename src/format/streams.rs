@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::bits::{BitReader, BitWriter};
 use super::wire::{Wire, damaged, read_bytes, write_bytes};
+use crate::bits::{BitReader, BitWriter};
 use crate::{Result, job};
 
 pub(super) fn write(

@@ -3,9 +3,9 @@
 //! A stream holds the steps that build the tree: which leaf is split next, and at the end what each
 //! leaf predicts. Reading replays them on a [`Builder`], so whatever loads is a well-formed tree.
 
-use super::bits::{BitReader, BitWriter, Scale, width_for};
 use super::streams;
 use crate::Result;
+use crate::bits::{BitReader, BitWriter, Scale, width_for};
 use crate::data::{Kind, Outcome, Schema};
 use crate::tree::{Builder, Leaf, Rule, Size, Split, Tree};
 

@@ -1,7 +1,5 @@
 //! How numbers, text, lists, records and choices are laid out in bytes.
 
-use std::sync::Arc;
-
 use ndarray::Array2;
 
 use crate::{Error, Result};
@@ -50,27 +48,14 @@ macro_rules! little_endian {
 }
 little_endian!(u8, i8, u64, f64);
 
-/// Counts are in LEB128: seven bits to a byte, lowest first, with the eighth set if more follow.
 impl Wire for usize {
     fn write(&self, out: &mut Vec<u8>) {
-        let mut rest = *self;
-        while rest >= 0x80 {
-            out.push(rest as u8 | 0x80);
-            rest >>= 7;
-        }
-        out.push(rest as u8);
+        leb128::write::unsigned(out, *self as u64).expect("a vector takes any bytes");
     }
 
     fn read(input: &mut &[u8]) -> Result<Self> {
-        let mut value = 0u128;
-        for shift in (0..64).step_by(7) {
-            let byte = u8::read(input)?;
-            value |= u128::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return value.try_into().map_err(|_| damaged("a count"));
-            }
-        }
-        Err(damaged("a count"))
+        let count = leb128::read::unsigned(input).ok().and_then(|count| count.try_into().ok());
+        count.ok_or_else(|| damaged("a count"))
     }
 }
 
@@ -125,16 +110,6 @@ impl<T: Wire> Wire for Vec<T> {
     /// The list grows as items are read, so a false count runs out of input and not of memory.
     fn read(input: &mut &[u8]) -> Result<Self> {
         (0..usize::read(input)?).map(|_| T::read(input)).collect()
-    }
-}
-
-impl<T: Wire> Wire for Arc<T> {
-    fn write(&self, out: &mut Vec<u8>) {
-        T::write(self, out);
-    }
-
-    fn read(input: &mut &[u8]) -> Result<Self> {
-        T::read(input).map(Self::new)
     }
 }
 

@@ -85,12 +85,12 @@ impl PyDataset {
 #[pymethods]
 impl PySchema {
     fn as_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        Ok(pythonize(py, &self.0)?)
+        Ok(pythonize(py, &*self.0)?)
     }
 
     #[staticmethod]
     fn from_dict(schema: &Bound<PyAny>) -> PyResult<Self> {
-        Ok(Self(depythonize(schema)?))
+        Ok(Self(Arc::new(depythonize(schema)?)))
     }
 
     #[staticmethod]

@@ -1,4 +1,4 @@
-//! The stream of bits that holds one tree. Bits fill each byte from its lowest.
+//! Streams of bits, which fill each byte from its lowest.
 
 /// The count of digits that stands for zero, which then needs no exponent.
 const ZERO: u64 = 15;
@@ -7,7 +7,7 @@ const MANTISSA_BITS: u32 = 52;
 const UNIT_SCALE: u64 = 1023;
 
 /// The sign and exponent of the last number of one sort, which the next is likely to be near.
-pub(super) struct Scale(u64);
+pub(crate) struct Scale(u64);
 
 impl Default for Scale {
     fn default() -> Self {
@@ -16,12 +16,12 @@ impl Default for Scale {
 }
 
 /// The bits that can tell `count` things apart.
-pub(super) fn width_for(count: usize) -> u32 {
+pub(crate) fn width_for(count: usize) -> u32 {
     count.next_power_of_two().ilog2()
 }
 
 #[derive(Default)]
-pub(super) struct BitWriter {
+pub(crate) struct BitWriter {
     bytes: Vec<u8>,
     pending: u128,
     n_pending: u32,
@@ -76,7 +76,7 @@ impl BitWriter {
 
 /// Reads what a [`BitWriter`] wrote. No read fails: past the end all bits are zero, and the caller
 /// asks [`bits_left`](Self::bits_left) before it trusts a count.
-pub(super) struct BitReader<'a> {
+pub(crate) struct BitReader<'a> {
     bytes: &'a [u8],
     position: usize,
 }
