@@ -4,7 +4,6 @@
 //! report progress and notice a request to stop, without any function having to pass a token along.
 
 use std::cell::OnceCell;
-use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -24,6 +23,20 @@ thread_local! {
 }
 
 /// A thread pool that runs one job at a time.
+///
+/// ```
+/// use weald::job::Workers;
+/// use weald::{Column, Dataset, Error, Forest, ForestSettings, Table, Target};
+///
+/// let x: Vec<f64> = (0..1000).map(f64::from).collect();
+/// let dataset = Dataset::new(&Table::new([Column::numbers("x", &x[..])])?)?;
+/// let settings = ForestSettings { n_trees: 20_000, ..ForestSettings::regression() };
+/// let fit = || Forest::fit(&dataset, &Target::numbers(x)?, &settings);
+///
+/// let stopped = Workers::new(2)?.run(fit, |n_grown| n_grown < 10);
+/// assert!(matches!(stopped, Err(Error::Interrupted)));
+/// # Ok::<(), Error>(())
+/// ```
 pub struct Workers {
     pool: rayon::ThreadPool,
     status: Arc<Status>,
@@ -73,8 +86,7 @@ impl Workers {
                 }
             }
         });
-        // The sender is dropped unused only by a panic, which the scope has already passed on.
-        outcome.unwrap_or_else(|cause| resume_unwind(Box::new(cause)))
+        outcome.expect("only a panic drops the sender unused, and the scope passes that on")
     }
 }
 

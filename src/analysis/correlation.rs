@@ -3,7 +3,7 @@
 use ndarray::Array1;
 use rayon::prelude::*;
 
-use crate::data::{Kind, Levels, Rows};
+use crate::data::Rows;
 use crate::random::Stream;
 use crate::{Error, Result, job};
 
@@ -25,11 +25,8 @@ pub fn correlated_groups(rows: &dyn Rows, threshold: f64) -> Result<Vec<Vec<usiz
     let rank = |cells: &mut Vec<f64>, feature: usize| {
         job::checkpoint()?;
         rows.read(feature, 0, cells);
-        let ordered = match &rows.schema().features[feature].kind {
-            Kind::Categorical(Levels::Text(levels)) => levels.len() <= 2,
-            Kind::Categorical(Levels::Numbers(levels)) => levels.len() <= 2,
-            _ => true,
-        };
+        let kind = &rows.schema().features[feature].kind;
+        let ordered = !kind.is_categorical() || kind.n_levels() <= 2;
         Ok(ordered.then(|| Ranks::of(sample.iter().map(|&row| cells[row]).collect())))
     };
     let ranks = (0..n_features).into_par_iter().map_init(|| vec![0.0; rows.n_rows()], rank);

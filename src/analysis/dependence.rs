@@ -9,7 +9,7 @@ use ndarray::{Array2, Array3};
 use rayon::prelude::*;
 
 use super::RUNS;
-use crate::data::{Kind, Levels, Rows};
+use crate::data::{Kind, Rows};
 use crate::tree::{Block, KeyColumns, Leaf, Tree};
 use crate::{Error, Forest, Result, job, memory};
 
@@ -31,12 +31,10 @@ impl Axis {
             return Err(Error::setting("grid_resolution", most, "ask for at least 2 points"));
         }
         let column = &rows.schema().features[feature];
-        let positions = |count: usize| (0..count).map(|level| level as f64).collect();
         let cells = match &column.kind {
-            Kind::Ordinal(levels) | Kind::Categorical(Levels::Text(levels)) => {
-                positions(levels.len())
+            Kind::Ordinal(_) | Kind::Categorical(_) => {
+                (0..column.kind.n_levels()).map(|level| level as f64).collect()
             }
-            Kind::Categorical(Levels::Numbers(levels)) => positions(levels.len()),
             Kind::Identifier | Kind::Empty => {
                 let problem = "was empty or an identifier in training, so nothing depends on it";
                 return Err(Error::column(&column.name, problem));

@@ -13,7 +13,7 @@ use super::tally::Tally;
 use crate::data::Rows;
 use crate::forest::Bags;
 use crate::tree::{Block, Tree};
-use crate::{Forest, Result, job, memory, pages};
+use crate::{Error, Forest, Result, job, memory, pages};
 
 /// Stands for the leaf in a tree that does not count for a row.
 pub(super) const NO_LEAF: u32 = u32::MAX;
@@ -163,10 +163,13 @@ impl LeafLists {
         black_box(found.iter().fold(0, |bits, members| bits ^ members.rows[0]));
     }
 
-    /// Whether these could be the lists of `forest`'s leaves.
-    pub fn suit(&self, forest: &Forest) -> bool {
+    /// Fails unless these could be the lists of `forest`'s leaves.
+    pub fn expect_forest(&self, forest: &Forest) -> Result<()> {
         let lengths = self.trees.iter().map(|lists| lists.starts.len());
-        lengths.eq(forest.trees.iter().map(|tree| tree.n_nodes() + 2))
+        if lengths.eq(forest.trees.iter().map(|tree| tree.n_nodes() + 2)) {
+            return Ok(());
+        }
+        Err(Error::Data("these quantiles were fitted for another forest".into()))
     }
 }
 

@@ -121,7 +121,7 @@ impl Forest {
 }
 
 fn n_classes(target: &Target) -> usize {
-    if *target.outcome() == Outcome::Number { 0 } else { target.outcome().width() }
+    target.outcome().labels().map_or(0, <[_]>::len)
 }
 
 /// Cuts the list of groups into runs within which no two share a feature.

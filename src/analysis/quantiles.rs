@@ -74,9 +74,8 @@ impl Quantiles {
     pub fn predict(&self, forest: &Forest, rows: &dyn Rows, levels: &[f64]) -> Result<Array2<f64>> {
         if let Some(level) = levels.iter().find(|level| !(0.0..=1.0).contains(*level)) {
             return Err(Error::setting("q", level, "quantiles run from 0 to 1"));
-        } else if !self.lists.suit(forest) {
-            return Err(Error::Data("these quantiles were fitted for another forest".into()));
         }
+        self.lists.expect_forest(forest)?;
         let (n_trees, width) = (forest.trees.len(), levels.len());
         let quantiles = memory::zeros([rows.n_rows(), width], "the quantiles")?;
         forest.fill(rows, quantiles, |block, quantiles| {

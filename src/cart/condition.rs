@@ -83,12 +83,7 @@ impl Path {
 
     /// The levels of a feature that can come this way. A number has none.
     pub fn levels(&self, schema: &Schema, feature: usize) -> Vec<u32> {
-        let n_levels = match &schema.features[feature].kind {
-            Kind::Ordinal(labels) | Kind::Categorical(Levels::Text(labels)) => labels.len(),
-            Kind::Categorical(Levels::Numbers(codes)) => codes.len(),
-            _ => 0,
-        };
-        let all = 0..n_levels as u32;
+        let all = 0..schema.features[feature].kind.n_levels() as u32;
         match self.0.iter().find(|condition| condition.feature == feature).map(|c| &c.values) {
             None => all.collect(),
             Some(Values::Levels(levels)) => levels.to_vec(),

@@ -12,7 +12,7 @@ use super::policy::Purpose;
 use super::settings::{TreeSettings, check_cp};
 use super::weakest_link::survives;
 use super::{cross_validation, prune};
-use crate::data::{Dataset, Rows, Target, refuse};
+use crate::data::{Dataset, Rows, Target, expect_length, refuse};
 use crate::tree::Limits;
 use crate::{Criterion, Error, Result, job, random};
 
@@ -123,10 +123,7 @@ fn rates(counts: &Target, exposure: &[f64], settings: &TreeSettings) -> Result<T
 }
 
 pub(crate) fn check_exposure(exposure: &[f64], n_rows: usize) -> Result<()> {
-    if exposure.len() != n_rows {
-        let given = exposure.len();
-        return Err(Error::Data(format!("exposure has {given} values, but y has {n_rows}")));
-    }
+    expect_length("exposure", exposure.len(), n_rows)?;
     let is_invalid = |time: f64| !(time > 0.0 && time.is_finite());
     refuse(exposure, is_invalid, "exposure is missing, infinite or not above 0", "drop those rows")
 }

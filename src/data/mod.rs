@@ -30,6 +30,6 @@ pub use survey::Survey;
 pub use table::{Column, Table, Unit};
 #[cfg(feature = "python")]
 pub(crate) use table::{Content, Role, intern};
-pub(crate) use target::refuse;
 pub use target::{Outcome, Target};
+pub(crate) use target::{expect_length, refuse};
 pub use values::{Sparse, Values};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::table::{Column, Content, Role, Table, Unit};
 
 /// A text column with more values than this, all distinct, is an identifier.
-pub(super) const MOST_DISTINCT_LABELS: usize = 50;
+const MOST_DISTINCT_LABELS: usize = 50;
 
 /// The features of a model, in training order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,9 +80,7 @@ impl Kind {
                     column.label_counts().into_iter().unzip();
                 levels.sort_unstable();
                 levels.dedup();
-                if levels.len() > MOST_DISTINCT_LABELS
-                    && levels.len() == counts.iter().sum::<usize>()
-                {
+                if is_identifier(levels.len(), counts.iter().sum()) {
                     return Self::Identifier;
                 }
                 Self::Categorical(Levels::Text(levels.into_iter().map(String::from).collect()))
@@ -103,6 +101,11 @@ impl Kind {
     pub fn is_categorical(&self) -> bool {
         matches!(self, Self::Categorical(_))
     }
+}
+
+/// Whether text with this many distinct labels, in this many cells, only names its rows.
+pub(super) fn is_identifier(n_labels: usize, n_cells: usize) -> bool {
+    n_labels > MOST_DISTINCT_LABELS && n_labels == n_cells
 }
 
 /// The distinct values of a column that pass `keep`, ascending.

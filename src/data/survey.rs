@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::matching::noun;
 use super::notice::{Notice, numbers_as_text};
-use super::schema::{Feature, Kind, Levels, MOST_DISTINCT_LABELS, Schema};
+use super::schema::{Feature, Kind, Levels, Schema, is_identifier};
 use super::table::{Column, Table, Unit};
 use crate::{Error, Result};
 
@@ -68,8 +68,7 @@ impl Survey {
         let (mut features, mut warnings) = (Vec::new(), Vec::new());
         for Finding { mut feature, n_labelled, warning } in self.columns {
             if let Kind::Categorical(Levels::Text(levels)) = &feature.kind
-                && levels.len() > MOST_DISTINCT_LABELS
-                && levels.len() == n_labelled
+                && is_identifier(levels.len(), n_labelled)
             {
                 feature.kind = Kind::Identifier;
             }

@@ -22,14 +22,29 @@ pub enum Outcome {
 impl Outcome {
     /// The numbers in one prediction: a mean, or a share for each class.
     pub fn width(&self) -> usize {
+        self.labels().map_or(1, <[_]>::len)
+    }
+
+    /// The classes, unless it is a number.
+    pub fn labels(&self) -> Option<&[String]> {
         match self {
-            Self::Number => 1,
-            Self::Classes(labels) => labels.len(),
+            Self::Number => None,
+            Self::Classes(labels) => Some(labels),
         }
     }
 }
 
 /// One checked target, and optionally one weight, for each row.
+///
+/// ```
+/// use weald::Target;
+///
+/// let pets = Target::labels(&["dog", "cat", "dog"]).weighted([1.0, 2.0, 1.0])?;
+/// assert_eq!(pets.outcome().labels().unwrap(), ["cat", "dog"]);
+/// assert_eq!(pets.values(), [1.0, 0.0, 1.0]);
+/// assert!(Target::numbers([1.5, f64::NAN]).is_err());
+/// # Ok::<(), weald::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Target {
     outcome: Outcome,
@@ -76,10 +91,7 @@ impl Target {
     /// Gives each row a weight. Rows of weight 0 take no part in fitting.
     pub fn weighted(mut self, weights: impl Into<Vec<f64>>) -> Result<Self> {
         let weights = weights.into();
-        if weights.len() != self.values.len() {
-            let (given, rows) = (weights.len(), self.values.len());
-            return Err(Error::Data(format!("sample_weight has {given} values, but y has {rows}")));
-        }
+        expect_length("sample_weight", weights.len(), self.values.len())?;
         let invalid = |weight: f64| !(0.0..=LARGEST_TARGET).contains(&weight);
         let problem = "sample_weight is negative, missing or beyond 1e150";
         refuse(&weights, invalid, problem, "give those rows weight 0 to leave them out")?;
@@ -94,10 +106,7 @@ impl Target {
 
     /// Puts rows with equal labels in one group, which a forest draws or leaves out as a whole.
     pub fn grouped<G: Hash + Eq>(mut self, labels: &[G]) -> Result<Self> {
-        if labels.len() != self.values.len() {
-            let (given, rows) = (labels.len(), self.values.len());
-            return Err(Error::Data(format!("groups has {given} values, but y has {rows}")));
-        }
+        expect_length("groups", labels.len(), self.values.len())?;
         let mut numbers = FxHashMap::default();
         let number = |label| {
             let next = numbers.len() as u32;
@@ -140,6 +149,15 @@ impl Target {
     }
 }
 
+/// Fails unless the argument called `name` has a value for each target.
+pub(crate) fn expect_length(name: &str, given: usize, n_rows: usize) -> Result<()> {
+    if given == n_rows {
+        return Ok(());
+    }
+    Err(Error::Data(format!("{name} has {given} values, but y has {n_rows}")))
+}
+
+/// Fails if any value is `bad`, and says how many are and which comes first.
 pub(crate) fn refuse(
     values: &[f64],
     bad: impl Fn(f64) -> bool,

@@ -6,10 +6,19 @@ use serde::{Deserialize, Serialize};
 
 use super::sampling::Sampling;
 use crate::Criterion;
+use crate::data::Schema;
 use crate::tree::{Growth, MaxFeatures};
 
 /// How a forest is grown. Start from [`regression`](Self::regression) or
 /// [`classification`](Self::classification).
+///
+/// ```
+/// use weald::ForestSettings;
+/// use weald::tree::MaxFeatures;
+///
+/// let mut settings = ForestSettings { n_trees: 100, seed: 7, ..ForestSettings::regression() };
+/// settings.growth.max_features = MaxFeatures::Sqrt;
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ForestSettings {
     /// The number of trees.
@@ -37,6 +46,11 @@ impl ForestSettings {
     /// Breiman's defaults for classes: 500 trees, the square root of the features, pure leaves.
     pub fn classification() -> Self {
         Self::of(Growth { max_features: MaxFeatures::Sqrt, ..Growth::full(Criterion::Gini) })
+    }
+
+    /// The number of features that are drawn at each node, among those of `schema`.
+    pub fn features_per_split(&self, schema: &Schema) -> usize {
+        self.growth.max_features.resolve(schema.candidates().len())
     }
 
     /// Names the first setting that would make trees of another kind, with both its values.

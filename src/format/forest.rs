@@ -3,13 +3,13 @@
 use super::common::{check_growth, read_outcome, read_schema};
 use super::trees::TreeCodec;
 use super::wire::{Wire, choice, ensure, record};
-use crate::Result;
+use crate::data::Outcome;
 use crate::forest::{
     Fingerprint, Forest, ForestSettings, Origin, OutOfBag, Packed, SampleSize, Sampler, Sampling,
     Strata, Votes,
 };
 use crate::metrics::Metrics;
-use crate::{data::Outcome, limits};
+use crate::{Result, limits};
 
 record!(ForestSettings { n_trees, growth, sampling, out_of_bag, seed });
 record!(Sampling { replace, size, strata, class_weight });

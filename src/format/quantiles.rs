@@ -6,13 +6,11 @@ use crate::analysis::{LeafLists, Quantiles, TreeLists};
 use crate::bits::{BitReader, BitWriter, Scale, width_for};
 use crate::data::Outcome;
 use crate::tree::Tree;
-use crate::{Error, Forest, Result};
+use crate::{Forest, Result};
 
 pub(super) fn write(quantiles: &Quantiles, forest: &Forest, out: &mut Vec<u8>) -> Result<()> {
     let Quantiles { targets, lists, depths } = quantiles;
-    if !lists.suit(forest) {
-        return Err(Error::Data("these quantiles were fitted for another forest".into()));
-    }
+    lists.expect_forest(forest)?;
     targets.write(out);
     depths.write(out);
     let encode = |at: usize| encode(&lists.trees[at], &forest.trees[at], targets.len());

@@ -38,7 +38,7 @@ impl<'a> TreeCodec<'a> {
     pub fn new(schema: &'a Schema, outcome: &Outcome) -> Self {
         Self {
             schema,
-            n_classes: (*outcome != Outcome::Number).then_some(outcome.width() as u32),
+            n_classes: outcome.labels().map(|labels| labels.len() as u32),
             feature_bits: width_for(schema.features.len()),
             class_bits: width_for(outcome.width()),
         }

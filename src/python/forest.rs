@@ -56,7 +56,7 @@ impl PyForest {
 
     #[getter]
     fn max_features(&self) -> usize {
-        self.0.settings().growth.max_features.resolve(self.0.schema().candidates().len())
+        self.0.settings().features_per_split(self.0.schema())
     }
 
     #[getter]

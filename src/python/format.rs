@@ -11,7 +11,6 @@ use super::impute::{PyProximityImputer, PyRoughImputer};
 use super::quantiles::PyQuantiles;
 use super::run::run;
 use super::tree::PyDecisionTree;
-use crate::data::Outcome;
 use crate::format::{Contents, Loaded, Model, ModelRef};
 
 /// A native model of any kind. A quantile forest is a pair.
@@ -71,12 +70,12 @@ pub fn load(
     threads: usize,
 ) -> PyResult<(Py<PyAny>, Option<Vec<String>>, String)> {
     let Loaded { model, metadata } = run(py, threads, || Loaded::from_path(path))?;
-    let outcome = match &model {
-        Model::Forest(forest) => forest.outcome(),
-        Model::Tree(tree) => tree.outcome(),
-        _ => &Outcome::Number,
+    let labels = match &model {
+        Model::Forest(forest) => forest.outcome().labels(),
+        Model::Tree(tree) => tree.outcome().labels(),
+        _ => None,
     };
-    let labels = if let Outcome::Classes(labels) = outcome { Some(labels.clone()) } else { None };
+    let labels = labels.map(<[_]>::to_vec);
     Ok((to_python(py, model)?, labels, metadata))
 }
 

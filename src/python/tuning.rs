@@ -52,10 +52,7 @@ impl PyForest {
     ) -> PyResult<(bool, usize)> {
         let (py, settings): (_, ForestSettings) = (settings.py(), depythonize(settings)?);
         let leaves_rows_out = run_here(py, || settings.check(&dataset.0, &target.0))?;
-        Ok((
-            leaves_rows_out,
-            settings.growth.max_features.resolve(dataset.0.schema().candidates().len()),
-        ))
+        Ok((leaves_rows_out, settings.features_per_split(dataset.0.schema())))
     }
 
     /// `parts` is a list of dicts in the shape of [`Truncation`].

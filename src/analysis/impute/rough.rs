@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::filled::Filled;
 use crate::analysis::centre::{median, mode};
 use crate::data::{Kind, Rows, Schema, Unit};
-use crate::{Error, Result, job};
+use crate::{Result, job};
 
 /// Fills gaps with a column's median, or for labels and truth values its most frequent one.
 ///
@@ -53,9 +53,7 @@ impl RoughImputer {
 
     /// Fills the gaps in `rows`.
     pub fn transform<'a>(&self, rows: &'a dyn Rows) -> Result<Filled<'a>> {
-        if rows.schema() != &self.schema {
-            return Err(Error::Data("these rows were coded by another model's schema".into()));
-        }
+        self.schema.expect_own(rows)?;
         Ok(Filled::with(rows, &self.values))
     }
 }
