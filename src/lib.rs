@@ -29,4 +29,5 @@ pub use cart::{DecisionTree, TreeSettings};
 pub use data::{Column, Dataset, Table, Target};
 pub use error::{Error, Result};
 pub use forest::{Forest, ForestSettings};
+pub use ndarray;
 pub use split::{Criterion, Splitter};

@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use crate::data::{Outcome, Target};
-use crate::{Result, memory};
+use crate::{Error, Result, memory};
 
 /// Weighted measures of error.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,8 +32,23 @@ pub enum Metrics {
 
 impl Metrics {
     /// Scores one prediction per row. Rows whose prediction is NaN are not counted.
+    ///
+    /// ```
+    /// use weald::ndarray::array;
+    /// use weald::{Target, metrics::Metrics};
+    ///
+    /// let pets = Target::labels(&["cat", "dog"]);
+    /// assert_eq!(Metrics::of(array![[0.9, 0.1], [0.6, 0.4]].view(), &pets)?.error(), 0.5);
+    /// assert!(Metrics::of(array![[0.0], [1.0]].view(), &pets).is_err());
+    /// # Ok::<(), weald::Error>(())
+    /// ```
     pub fn of(predictions: ArrayView2<f64>, target: &Target) -> Result<Self> {
         target.expect_rows(predictions.nrows())?;
+        let (given, width) = (predictions.ncols(), target.outcome().width());
+        if given != width {
+            let problem = format!("the predictions have {given} columns, but y needs {width}");
+            return Err(Error::Data(format!("{problem}: one for a number, or one for each class")));
+        }
         let scored = || {
             let rows = predictions.outer_iter().zip(target.values()).enumerate();
             rows.map(|(row, (prediction, &truth))| (prediction, truth, target.weight(row)))

@@ -11,11 +11,13 @@ use crate::{Forest, Result, job};
 const MOST_ROWS_CACHED: usize = 1 << 14;
 
 /// A table's rows, arranged so that the neighbours of any row can be found among them.
+#[derive(Debug)]
 pub(super) struct NeighbourIndex {
     lists: LeafLists,
     measure: Measure,
 }
 
+#[derive(Debug)]
 enum Measure {
     /// The share of all trees.
     AllTrees,

@@ -14,7 +14,7 @@ const STRETCH: usize = 256;
 
 impl DecisionTree {
     /// Matches a table to the tree's features, by column name and level label.
-    pub fn rows<'t>(&self, table: &'t Table<'t>) -> Result<TableRows<'t>> {
+    pub fn rows<'t>(&self, table: &Table<'t>) -> Result<TableRows<'t>> {
         TableRows::new(&self.schema, table)
     }
 

@@ -1,5 +1,6 @@
 //! Input columns, borrowed in whatever form their owner holds them.
 
+use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -30,7 +31,7 @@ pub enum Unit {
 }
 
 /// What a column's cells stand for.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) enum Content {
     Numbers(Unit),
     /// Numbers that only name categories.
@@ -40,7 +41,7 @@ pub(crate) enum Content {
 }
 
 /// What the owner of a text column has said about it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     /// Nothing, so it may be numbers that were misread.
     Plain,
@@ -182,6 +183,15 @@ impl<'a> Column<'a> {
     }
 }
 
+impl fmt::Debug for Column<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        (out.debug_struct("Column").field("name", &self.name))
+            .field("n_rows", &self.n_rows())
+            .field("content", &self.content)
+            .finish()
+    }
+}
+
 /// Gives each cell's position in a list of the distinct labels, or `u32::MAX` if it is missing.
 pub(crate) fn intern<'s>(cells: impl Iterator<Item = Option<&'s [u8]>>) -> (Vec<u32>, Vec<String>) {
     let mut labels = Vec::new();
@@ -210,7 +220,7 @@ pub(crate) fn intern<'s>(cells: impl Iterator<Item = Option<&'s [u8]>>) -> (Vec<
 /// assert_eq!(table.n_rows(), 3);
 /// # Ok::<(), weald::Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Table<'a> {
     pub(super) columns: Vec<Column<'a>>,
     pub(super) named: bool,
@@ -237,6 +247,16 @@ impl<'a> Table<'a> {
 
     /// Gathers columns that are matched by position, as those of a matrix are. They are renamed
     /// `x0`, `x1` and so on.
+    ///
+    /// ```
+    /// use weald::ndarray::array;
+    /// use weald::{Column, Table};
+    ///
+    /// let matrix = array![[1.0f32, 2.0], [3.0, 4.0]];
+    /// let table = Table::positional(matrix.columns().into_iter().map(|x| Column::numbers("", x)))?;
+    /// assert_eq!(table.columns()[1].to_vec(), [2.0, 4.0]);
+    /// # Ok::<(), weald::Error>(())
+    /// ```
     pub fn positional(columns: impl IntoIterator<Item = Column<'a>>) -> Result<Self> {
         let rename = |(at, column)| Column { name: format!("x{at}"), ..column };
         Ok(Self { named: false, ..Self::new(columns.into_iter().enumerate().map(rename))? })

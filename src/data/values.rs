@@ -1,5 +1,7 @@
 //! The storage behind a column.
 
+use ndarray::{ArrayView1, s};
+
 /// A run of cells that can be read as `f64`, with NaN for a missing one.
 ///
 /// Implement it to fit on storage of your own without copying.
@@ -30,6 +32,17 @@ impl<T: Copy + Into<f64> + Send + Sync> Values for Vec<T> {
 
     fn read(&self, start: usize, out: &mut [f64]) {
         self.as_slice().read(start, out);
+    }
+}
+
+impl<T: Copy + Into<f64> + Sync> Values for ArrayView1<'_, T> {
+    fn n_rows(&self) -> usize {
+        self.len()
+    }
+
+    fn read(&self, start: usize, out: &mut [f64]) {
+        let values = self.slice(s![start..start + out.len()]);
+        values.iter().zip(out).for_each(|(&value, cell)| *cell = value.into());
     }
 }
 

@@ -68,7 +68,7 @@ impl Forest {
     }
 
     /// Matches a table to the forest's features, by column name and level label.
-    pub fn rows<'t>(&self, table: &'t Table<'t>) -> Result<TableRows<'t>> {
+    pub fn rows<'t>(&self, table: &Table<'t>) -> Result<TableRows<'t>> {
         TableRows::new(&self.schema, table)
     }
 

@@ -8,6 +8,7 @@ use crate::analysis::{ProximityImputer, Quantiles, RoughImputer};
 use crate::{DecisionTree, Error, Forest, Result};
 
 /// A model of any kind.
+#[derive(Debug)]
 pub enum Model {
     /// A forest, supervised or not.
     Forest(Forest),
@@ -22,7 +23,7 @@ pub enum Model {
 }
 
 /// A borrowed [`Model`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[expect(missing_docs, reason = "the variants are those of `Model`")]
 pub enum ModelRef<'a> {
     Forest(&'a Forest),
@@ -39,7 +40,7 @@ const ROUGH_IMPUTER: u8 = 3;
 const PROXIMITY_IMPUTER: u8 = 4;
 
 /// What goes into a file.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Contents<'a> {
     /// The model.
     pub model: ModelRef<'a>,
@@ -50,6 +51,7 @@ pub struct Contents<'a> {
 }
 
 /// What comes out of a file.
+#[derive(Debug)]
 pub struct Loaded {
     /// The model.
     pub model: Model,

@@ -37,6 +37,7 @@ use crate::{Dataset, Error, Forest, ForestSettings, Result, Target, limits, rand
 /// assert_eq!(imputer.transform(&rows)?.into_fills()[2].values[0].round(), 4.0);
 /// # Ok::<(), weald::Error>(())
 /// ```
+#[derive(Debug)]
 pub struct ProximityImputer {
     pub(crate) rough: RoughImputer,
     /// That of the last round.
