@@ -88,7 +88,7 @@ impl Bags<'_> {
         Err(Error::Data(message.into()))
     }
 
-    /// Whether every tree drew every row.
+    /// Whether every tree drew every row that has any weight.
     pub fn hold_every_row(&self) -> bool {
         self.urn.draws_all()
     }

@@ -21,10 +21,16 @@ pub(super) struct Stratum {
 }
 
 impl Urn {
-    /// Whether every tree draws every row.
+    /// Whether every tree draws every row that can be drawn at all.
     pub fn draws_all(&self) -> bool {
-        let drawn: usize = self.strata.iter().map(|stratum| stratum.size).sum();
-        !self.replace && drawn == self.n_rows && self.keep_chances.is_none()
+        let is_certain = |&chance: &f64| chance == 0.0 || chance == 1.0;
+        !self.replace
+            && self.strata.iter().all(|stratum| stratum.size == self.n_units(stratum))
+            && self.keep_chances.iter().flatten().all(is_certain)
+    }
+
+    fn n_units(&self, stratum: &Stratum) -> usize {
+        stratum.units.as_ref().map_or(self.n_rows, Vec::len)
     }
 
     /// Fills `counts` with the number of times that the tree of this key drew each row.
@@ -32,8 +38,8 @@ impl Urn {
         let mut stream = Stream::new(random::derive(key, 0));
         counts.clear();
         counts.resize(self.n_rows, 0);
-        for &Stratum { ref units, size } in &self.strata {
-            let n_units = units.as_ref().map_or(self.n_rows, Vec::len);
+        for stratum @ &Stratum { ref units, size } in &self.strata {
+            let n_units = self.n_units(stratum);
             let unit = |at: usize| units.as_ref().map_or(at, |units| units[at] as usize);
             if self.replace {
                 (0..size).for_each(|_| counts[unit(stream.below(n_units))] += 1);
