@@ -1,6 +1,6 @@
 //! A tree for people to read: as tables, as rules and as text.
 
-use std::fmt;
+use std::{fmt, iter};
 
 use serde::Serialize;
 
@@ -9,6 +9,7 @@ use super::fork::Test;
 use super::model::DecisionTree;
 use crate::data::Outcome;
 use crate::metrics::likeliest;
+use crate::{Result, job};
 
 /// Deeper nodes are indented no further, or the text of a long chain would grow with its square.
 const DEEPEST_INDENT: usize = 40;
@@ -61,11 +62,13 @@ struct Visit {
 }
 
 impl DecisionTree {
-    fn preorder(&self) -> impl Iterator<Item = Visit> {
+    fn preorder(&self, max_depth: usize) -> impl Iterator<Item = Visit> {
         let mut pending = vec![Visit { node: 0, from: None, depth: 0, path: Path::default() }];
-        std::iter::from_fn(move || {
+        iter::from_fn(move || {
             let visit = pending.pop()?;
-            if let Some((fork, children)) = self.fork(visit.node) {
+            if let Some((fork, children)) =
+                self.fork(visit.node).filter(|_| visit.depth < max_depth)
+            {
                 pending.extend([1, 0].map(|side| Visit {
                     node: children[side],
                     from: Some((visit.node, side)),
@@ -83,16 +86,16 @@ impl DecisionTree {
     }
 
     /// Describes every node.
-    pub fn outline(&self) -> Outline {
+    pub fn outline(&self) -> Result<Outline> {
         let mut outline = Outline::default();
-        for visit in self.preorder() {
+        for visit in self.preorder(usize::MAX) {
+            job::checkpoint()?;
             let fork = self.fork(visit.node).map(|(fork, _)| fork);
             let feature = fork.map(|fork| &self.schema.features[fork.question.feature]);
             let levels = |side| {
-                let (fork, kind) = (fork?, &feature?.kind);
+                let (fork, kind) = (fork?, &feature.filter(|f| f.kind.n_levels() > 0)?.kind);
                 let path = visit.path.and(fork.condition(side));
-                let levels = labels(kind, &path.levels(&self.schema, fork.question.feature));
-                (!matches!(kind, crate::data::Kind::Numeric(_))).then_some(levels)
+                Some(labels(kind, &path.levels(&self.schema, fork.question.feature)))
             };
             outline.node.push(visit.node);
             outline.parent.push(visit.from.map(|(parent, _)| parent));
@@ -107,21 +110,22 @@ impl DecisionTree {
             outline.right_levels.push(levels(1));
             outline.missing_left.push(fork.map(|fork| fork.missing_left));
         }
-        outline
+        Ok(outline)
     }
 
     /// Each leaf's number and the conditions that lead to it, with each feature named once.
-    pub fn rules(&self) -> Vec<(usize, String)> {
-        let leaves = self.preorder().filter(|visit| self.fork(visit.node).is_none());
+    pub fn rules(&self) -> Result<Vec<(usize, String)>> {
+        let leaves = self.preorder(usize::MAX).filter(|visit| self.fork(visit.node).is_none());
         let text =
             |visit: &Visit| visit.from.map_or("all rows".into(), |_| visit.path.text(&self.schema));
-        leaves.map(|visit| (visit.node, text(&visit))).collect()
+        leaves.map(|visit| job::checkpoint().map(|()| (visit.node, text(&visit)))).collect()
     }
 
     /// Describes every surrogate.
-    pub fn surrogates(&self) -> SurrogateTable {
+    pub fn surrogates(&self) -> Result<SurrogateTable> {
         let mut table = SurrogateTable::default();
-        for Visit { node, .. } in self.preorder() {
+        for Visit { node, .. } in self.preorder(usize::MAX) {
+            job::checkpoint()?;
             for surrogate in self.fork(node).iter().flat_map(|(fork, _)| &fork.surrogates) {
                 table.node.push(node);
                 table.feature.push(self.schema.features[surrogate.question.feature].name.clone());
@@ -130,19 +134,24 @@ impl DecisionTree {
                 table.adjusted.push(surrogate.adjusted);
             }
         }
-        table
+        Ok(table)
     }
 
     /// One line for each node down to a depth, indented, under a key.
     pub fn to_text(&self, max_depth: usize) -> String {
+        self.lines(max_depth).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The lines of [`to_text`](Self::to_text), each written only when it is asked for.
+    pub fn lines(&self, max_depth: usize) -> impl Iterator<Item = String> {
         let (stats, figure) = (self.stats(), |value| rounded(value, f64::MAX));
-        let mut text = match &self.outcome {
+        let key = match &self.outcome {
             Outcome::Number => "node) condition  n  deviance  value  * leaf".to_owned(),
             Outcome::Classes(labels) => {
                 format!("node) condition  n  misclassified  class ({})  * leaf", labels.join(" "))
             }
         };
-        for visit in self.preorder().filter(|visit| visit.depth <= max_depth) {
+        let line = move |visit: Visit| {
             let (node, shares) = (visit.node, stats.value(visit.node));
             let value = match &self.outcome {
                 Outcome::Number => figure(shares[0]),
@@ -159,9 +168,9 @@ impl DecisionTree {
             let indent = "  ".repeat(visit.depth.min(DEEPEST_INDENT));
             let condition = self.condition(&visit).unwrap_or_else(|| "root".into());
             let (n, risk) = (stats.draws[node], figure(stats.deviances[node]));
-            text += &format!("\n{indent}{node}) {condition}  {n}  {risk}  {value}{mark}");
-        }
-        text
+            format!("{indent}{node}) {condition}  {n}  {risk}  {value}{mark}")
+        };
+        iter::once(key).chain(self.preorder(max_depth).map(line))
     }
 }
 

@@ -8,6 +8,7 @@ use super::data::{PyDataset, PyRows, PySchema, PyTarget};
 use super::forest::PyForest;
 use super::run::{run, run_here, run_over_rows};
 use crate::cart::{DecisionTree, survival};
+use crate::{Result, job};
 
 type Numbers<'py> = Bound<'py, PyArray1<f64>>;
 
@@ -98,19 +99,21 @@ impl PyDecisionTree {
     }
 
     fn outline<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        Ok(pythonize(py, &run_here(py, || Ok(self.0.outline()))?)?)
+        Ok(pythonize(py, &run(py, 1, || self.0.outline())?)?)
     }
 
     fn surrogates<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        Ok(pythonize(py, &run_here(py, || Ok(self.0.surrogates()))?)?)
+        Ok(pythonize(py, &run(py, 1, || self.0.surrogates())?)?)
     }
 
     fn rules(&self, py: Python) -> PyResult<(Vec<usize>, Vec<String>)> {
-        run_here(py, || Ok(self.0.rules().into_iter().unzip()))
+        run(py, 1, || Ok(self.0.rules()?.into_iter().unzip()))
     }
 
     fn to_text(&self, py: Python, max_depth: Option<usize>) -> PyResult<String> {
-        run_here(py, || Ok(self.0.to_text(max_depth.unwrap_or(usize::MAX))))
+        let lines = || self.0.lines(max_depth.unwrap_or(usize::MAX));
+        let unless_stopped = |line| job::checkpoint().map(|()| line);
+        run(py, 1, || Ok(lines().map(unless_stopped).collect::<Result<Vec<_>>>()?.join("\n")))
     }
 }
 
