@@ -3,6 +3,7 @@
 //! That operator compares only numbers. So a categorical feature comes to it as its level's position
 //! plus one, or 0 if it is missing or new, and a split on levels is a chain of tests for equality.
 
+use crate::cart::{DecisionTree, Missing};
 use crate::tree::{Rule, Split, Tree};
 use crate::{Error, Result, job};
 
@@ -61,6 +62,15 @@ impl Ensemble {
             }
         }
         Ok(ensemble)
+    }
+
+    pub fn of_tree(model: &DecisionTree) -> Result<Self> {
+        let has_surrogates = model.forks.iter().any(|fork| !fork.surrogates.is_empty());
+        if has_surrogates && model.settings.missing == Missing::Surrogate {
+            let problem = "ONNX cannot express surrogate splits, which missing='surrogate' follows";
+            return Err(Error::Data(format!("{problem}; fit with missing='learn'")));
+        }
+        Self::of(std::slice::from_ref(&model.tree))
     }
 
     /// Nodes keep their numbers, and the further links of chains are numbered after them.

@@ -2,29 +2,16 @@
 
 use std::sync::Arc;
 
-use numpy::PyReadonlyArray1;
+use numpy::{PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use super::run::run;
+use super::schema::PySchema;
 use super::table::PyTable;
-use crate::data::{Dataset, Notice, Rows, Schema, TableRows, Target};
-
-/// What each column means to a model.
-#[pyclass(name = "Schema", module = "weald._weald", frozen)]
-pub struct PySchema(pub Arc<Schema>);
+use crate::data::{Dataset, Notice, Rows, Subset, TableRows, Target};
 
 #[pymethods]
 impl PySchema {
-    #[getter]
-    fn names(&self) -> Vec<&str> {
-        self.0.features.iter().map(|feature| feature.name.as_str()).collect()
-    }
-
-    #[getter]
-    fn named(&self) -> bool {
-        self.0.named
-    }
-
     /// Matches a table, and gives the warning about its new levels if it has any.
     fn rows(&self, table: &PyTable) -> PyResult<(PyRows, Option<String>)> {
         let rows = TableRows::new(&self.0, &table.0)?;
@@ -61,6 +48,12 @@ impl PyDataset {
         })
     }
 
+    /// Ranks rows whose schema is already agreed.
+    #[staticmethod]
+    fn from_rows(py: Python, rows: &PyRows, threads: usize) -> PyResult<Self> {
+        run(py, threads, || Dataset::from_rows(&*rows.0)).map(|dataset| Self(Arc::new(dataset)))
+    }
+
     #[getter]
     fn schema(&self) -> PySchema {
         PySchema(Arc::clone(self.0.schema()))
@@ -69,6 +62,21 @@ impl PyDataset {
     #[getter]
     fn n_rows(&self) -> usize {
         self.0.n_rows()
+    }
+
+    /// Some rows to predict, or without `picks`, all.
+    fn pick(&self, picks: Option<PyReadonlyArray1<u32>>) -> PyResult<PyRows> {
+        let dataset = Arc::clone(&self.0);
+        Ok(PyRows(match picks {
+            Some(picks) => Arc::new(Subset::new(dataset, picks.to_vec()?)?),
+            None => dataset,
+        }))
+    }
+
+    /// Some rows to fit on.
+    fn take(&self, py: Python, picks: PyReadonlyArray1<u32>, threads: usize) -> PyResult<Self> {
+        let subset = Subset::new(Arc::clone(&self.0), picks.to_vec()?)?;
+        Ok(Self(Arc::new(run(py, threads, || Dataset::from_rows(&subset))?)))
     }
 }
 
@@ -90,5 +98,13 @@ impl PyTarget {
 
     fn weighted(&self, weights: PyReadonlyArray1<f64>) -> PyResult<Self> {
         Ok(Self(self.0.clone().weighted(weights.as_slice()?)?))
+    }
+
+    fn grouped(&self, labels: PyReadonlyArray1<isize>) -> PyResult<Self> {
+        Ok(Self(self.0.clone().grouped(labels.as_slice()?)?))
+    }
+
+    fn take(&self, picks: PyReadonlyArray1<u32>) -> PyResult<Self> {
+        Ok(Self(self.0.take(picks.as_slice()?)?))
     }
 }

@@ -1,10 +1,10 @@
-//! The fitted forest. Other files add methods to it with `#[pymethods]` blocks of their own.
+//! The fitted forest. Other files add the methods of their topics.
 
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, ToPyArray};
+use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
-use pythonize::{depythonize, pythonize};
 
-use super::data::{PyDataset, PyRows, PySchema, PyTarget};
+use super::convert::{Array1, Array2, Array3};
+use super::data::{PyDataset, PyRows, PyTarget};
 use super::metrics::PyMetrics;
 use super::run::{run, run_over_rows, run_with_progress};
 use crate::forest::{Forest, ForestSettings};
@@ -15,28 +15,17 @@ pub struct PyForest(pub Forest);
 
 #[pymethods]
 impl PyForest {
-    /// `settings` is a dict in the shape of [`ForestSettings`].
     #[staticmethod]
     fn fit(
+        py: Python,
         dataset: &PyDataset,
         target: &PyTarget,
-        settings: &Bound<PyAny>,
+        settings: ForestSettings,
         threads: usize,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let (py, settings): (_, ForestSettings) = (settings.py(), depythonize(settings)?);
         let fit = || Forest::fit(&dataset.0, &target.0, &settings);
         run_with_progress(py, threads, progress.as_ref(), fit).map(Self)
-    }
-
-    #[getter]
-    fn schema(&self) -> PySchema {
-        PySchema(self.0.schema().clone())
-    }
-
-    #[getter]
-    fn settings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        Ok(pythonize(py, self.0.settings())?)
     }
 
     #[getter]
@@ -65,22 +54,13 @@ impl PyForest {
     }
 
     #[getter]
-    fn oob_curve<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray1<f64>>> {
+    fn oob_curve<'py>(&self, py: Python<'py>) -> Option<Array1<'py>> {
         Some(self.0.out_of_bag()?.curve.as_ref()?.to_pyarray(py))
     }
 
     #[getter]
-    fn oob_predictions<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray2<f64>>> {
+    fn oob_predictions<'py>(&self, py: Python<'py>) -> Option<Array2<'py>> {
         Some(self.0.out_of_bag()?.votes.as_ref()?.predictions().into_pyarray(py))
-    }
-
-    fn predict<'py>(
-        &self,
-        py: Python<'py>,
-        rows: &PyRows,
-        threads: usize,
-    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        Ok(run_over_rows(py, threads, &*rows.0, |rows| self.0.predict(rows))?.into_pyarray(py))
     }
 
     fn predict_trees<'py>(
@@ -88,7 +68,7 @@ impl PyForest {
         py: Python<'py>,
         rows: &PyRows,
         threads: usize,
-    ) -> PyResult<Bound<'py, PyArray3<f64>>> {
+    ) -> PyResult<Array3<'py>> {
         let values = run_over_rows(py, threads, &*rows.0, |rows| self.0.predict_trees(rows))?;
         Ok(values.into_pyarray(py))
     }
@@ -98,11 +78,11 @@ impl PyForest {
         py: Python<'py>,
         rows: &PyRows,
         threads: usize,
-    ) -> PyResult<Bound<'py, PyArray2<u32>>> {
+    ) -> PyResult<Array2<'py, u32>> {
         Ok(run_over_rows(py, threads, &*rows.0, |rows| self.0.apply(rows))?.into_pyarray(py))
     }
 
-    fn in_bag<'py>(&self, py: Python<'py>, threads: usize) -> PyResult<Bound<'py, PyArray2<u32>>> {
+    fn in_bag<'py>(&self, py: Python<'py>, threads: usize) -> PyResult<Array2<'py, u32>> {
         Ok(run(py, threads, || self.0.in_bag())?.into_pyarray(py))
     }
 
@@ -112,15 +92,11 @@ impl PyForest {
         rows: &PyRows,
         target: &PyTarget,
         threads: usize,
-    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    ) -> PyResult<Array1<'py>> {
         Ok(run(py, threads, || self.0.error_curve(&*rows.0, &target.0))?.into_pyarray(py))
     }
 
-    fn impurity_importance<'py>(
-        &self,
-        py: Python<'py>,
-        threads: usize,
-    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    fn impurity_importance<'py>(&self, py: Python<'py>, threads: usize) -> PyResult<Array1<'py>> {
         Ok(run(py, threads, || self.0.importance())?.into_pyarray(py))
     }
 }

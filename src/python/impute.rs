@@ -1,19 +1,19 @@
 //! The fitted imputers.
 
-use numpy::{IntoPyArray, PyArray1};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
-use pythonize::{depythonize, pythonize};
+use pythonize::pythonize;
 
-use super::data::{PyDataset, PyRows, PySchema, PyTarget};
+use super::convert::Array1;
+use super::data::{PyDataset, PyRows, PyTarget};
 use super::run::{run, run_with_progress};
-use super::table::PyTable;
+use super::schema::PySchema;
 use crate::ForestSettings;
 use crate::analysis::{Fills, ProximityImputer, RoughImputer};
 use crate::data::Schema;
 
 /// A feature's position, its kind as serde spells it, its gaps, and what fills them.
-type FeatureFills<'py> =
-    (usize, Bound<'py, PyAny>, Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<f64>>);
+type FeatureFills<'py> = (usize, Bound<'py, PyAny>, Array1<'py, u32>, Array1<'py>);
 
 /// Only of the features that have any.
 fn convert<'py>(
@@ -38,21 +38,6 @@ impl PyRoughImputer {
     fn fit(py: Python, dataset: &PyDataset, threads: usize) -> PyResult<Self> {
         run(py, threads, || RoughImputer::fit(&*dataset.0)).map(Self)
     }
-
-    #[getter]
-    fn schema(&self) -> PySchema {
-        PySchema(self.0.schema().clone())
-    }
-
-    fn fills<'py>(
-        &self,
-        py: Python<'py>,
-        rows: &PyRows,
-        threads: usize,
-    ) -> PyResult<Vec<FeatureFills<'py>>> {
-        let fills = run(py, threads, || Ok(self.0.transform(&*rows.0)?.into_fills()))?;
-        convert(py, self.0.schema(), fills)
-    }
 }
 
 /// A forest, and the training rows that donate values.
@@ -63,40 +48,41 @@ pub struct PyProximityImputer(pub ProximityImputer);
 impl PyProximityImputer {
     #[staticmethod]
     fn fit(
+        py: Python,
         dataset: &PyDataset,
         target: Option<&PyTarget>,
-        settings: &Bound<PyAny>,
+        settings: ForestSettings,
         rounds: usize,
         threads: usize,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let (py, settings): (_, ForestSettings) = (settings.py(), depythonize(settings)?);
         let target = target.map(|target| &target.0);
         let fit = || ProximityImputer::fit(&*dataset.0, target, &settings, rounds);
         run_with_progress(py, threads, progress.as_ref(), fit).map(Self)
     }
-
-    #[getter]
-    fn schema(&self) -> PySchema {
-        PySchema(self.0.schema().clone())
-    }
-
-    fn fills<'py>(
-        &self,
-        py: Python<'py>,
-        rows: &PyRows,
-        threads: usize,
-    ) -> PyResult<Vec<FeatureFills<'py>>> {
-        let fills = run(py, threads, || Ok(self.0.transform(&*rows.0)?.into_fills()))?;
-        convert(py, self.0.schema(), fills)
-    }
 }
 
-#[pymethods]
-impl PyTable {
-    /// The rows on which the column at a position is missing.
-    fn gaps<'py>(&self, py: Python<'py>, position: usize) -> Bound<'py, PyArray1<usize>> {
-        let cells = self.0.columns()[position].to_vec();
-        PyArray1::from_iter(py, (0..cells.len()).filter(|&row| cells[row].is_nan()))
-    }
+macro_rules! imputer_methods {
+    ($imputer:ty) => {
+        #[pymethods]
+        impl $imputer {
+            #[getter]
+            fn schema(&self) -> PySchema {
+                PySchema(self.0.schema().clone())
+            }
+
+            fn fills<'py>(
+                &self,
+                py: Python<'py>,
+                rows: &PyRows,
+                threads: usize,
+            ) -> PyResult<Vec<FeatureFills<'py>>> {
+                let fills = run(py, threads, || Ok(self.0.transform(&*rows.0)?.into_fills()))?;
+                convert(py, self.0.schema(), fills)
+            }
+        }
+    };
 }
+
+imputer_methods!(PyRoughImputer);
+imputer_methods!(PyProximityImputer);

@@ -1,25 +1,22 @@
-//! Permutation importance, SHAP values and partial dependence.
+//! Permutation importance, correlated features, and the grids of partial dependence.
 
 use std::sync::Arc;
 
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use super::data::{PyRows, PySchema, PyTarget};
+use super::convert::{Array1, Array2};
+use super::data::{PyRows, PyTarget};
 use super::forest::PyForest;
 use super::run::run;
-use super::tree::PyDecisionTree;
+use super::schema::PySchema;
 use crate::analysis::{self, Axis, ScoredRows};
 use crate::data::{Kind, Levels, Schema};
-
-type Vector<'py> = Bound<'py, PyArray1<f64>>;
-type Matrix<'py> = Bound<'py, PyArray2<f64>>;
-type Cube<'py> = Bound<'py, PyArray3<f64>>;
 
 /// A feature, and the values that partial dependence sets it to.
 #[pyclass(name = "Axis", module = "weald._weald", frozen)]
 pub struct PyAxis {
-    axis: Axis,
+    pub axis: Axis,
     schema: Arc<Schema>,
 }
 
@@ -61,18 +58,6 @@ impl PyAxis {
     }
 }
 
-fn unwrap(axes: &[Bound<PyAxis>]) -> Vec<Axis> {
-    axes.iter().map(|axis| axis.get().axis.clone()).collect()
-}
-
-#[pymethods]
-impl PySchema {
-    /// The schema of one feature alone.
-    fn only(&self, feature: usize) -> Self {
-        Self(Arc::new(Schema { features: vec![self.0.features[feature].clone()], named: false }))
-    }
-}
-
 #[pymethods]
 impl PyRows {
     fn correlated_groups(
@@ -95,7 +80,7 @@ impl PyForest {
         groups: Vec<Vec<usize>>,
         out_of_bag: bool,
         threads: usize,
-    ) -> PyResult<(Vector<'py>, Vector<'py>, Matrix<'py>)> {
+    ) -> PyResult<(Array1<'py>, Array1<'py>, Array2<'py>)> {
         let scored = if out_of_bag { ScoredRows::OutOfBag } else { ScoredRows::All };
         let measure = || self.0.permutation_importance(&*rows.0, &target.0, &groups, scored);
         let rise = run(py, threads, measure)?;
@@ -106,55 +91,3 @@ impl PyForest {
         ))
     }
 }
-
-/// Forests and single trees answer these alike.
-macro_rules! explain {
-    ($model:ty) => {
-        #[pymethods]
-        impl $model {
-            fn expected_value<'py>(
-                &self,
-                py: Python<'py>,
-                threads: usize,
-            ) -> PyResult<Vector<'py>> {
-                Ok(run(py, threads, || Ok(self.0.expected_value()))?.into_pyarray(py))
-            }
-
-            fn shap_values<'py>(
-                &self,
-                py: Python<'py>,
-                rows: &PyRows,
-                threads: usize,
-            ) -> PyResult<Cube<'py>> {
-                Ok(run(py, threads, || self.0.shap_values(&*rows.0))?.into_pyarray(py))
-            }
-
-            fn partial_dependence<'py>(
-                &self,
-                py: Python<'py>,
-                rows: &PyRows,
-                axes: Vec<Bound<PyAxis>>,
-                threads: usize,
-            ) -> PyResult<Matrix<'py>> {
-                let axes = unwrap(&axes);
-                let curve = run(py, threads, || self.0.partial_dependence(&*rows.0, &axes))?;
-                Ok(curve.into_pyarray(py))
-            }
-
-            fn individual_curves<'py>(
-                &self,
-                py: Python<'py>,
-                rows: &PyRows,
-                axes: Vec<Bound<PyAxis>>,
-                threads: usize,
-            ) -> PyResult<Cube<'py>> {
-                let axes = unwrap(&axes);
-                let curves = run(py, threads, || self.0.individual_curves(&*rows.0, &axes))?;
-                Ok(curves.into_pyarray(py))
-            }
-        }
-    };
-}
-
-explain!(PyForest);
-explain!(PyDecisionTree);

@@ -1,9 +1,10 @@
 //! Measures of error.
 
-use numpy::{PyArray2, PyReadonlyArray2, ToPyArray};
+use numpy::{PyReadonlyArray2, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 
+use super::convert::Array2;
 use super::data::PyTarget;
 use super::run::run_here;
 use crate::metrics::Metrics;
@@ -44,7 +45,7 @@ impl PyMetrics {
     }
 
     #[getter]
-    fn confusion<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray2<f64>>> {
+    fn confusion<'py>(&self, py: Python<'py>) -> Option<Array2<'py>> {
         let Metrics::Classification { confusion, .. } = &self.0 else { return None };
         Some(confusion.to_pyarray(py))
     }

@@ -1,5 +1,6 @@
 //! The extension module `weald._weald`. It only converts: every algorithm is in the crate proper.
 
+mod convert;
 mod data;
 mod forest;
 mod format;
@@ -7,11 +8,13 @@ mod impute;
 mod input;
 mod inspection;
 mod metrics;
+mod model;
 mod onnx;
 mod parts;
 mod proximity;
 mod quantiles;
 mod run;
+mod schema;
 mod shortcuts;
 mod table;
 mod tree;
@@ -20,7 +23,7 @@ mod tuning;
 #[pyo3::pymodule(gil_used = true)]
 mod _weald {
     #[pymodule_export]
-    use super::data::{PyDataset, PyRows, PySchema, PyTarget};
+    use super::data::{PyDataset, PyRows, PyTarget};
     #[pymodule_export]
     use super::forest::PyForest;
     #[pymodule_export]
@@ -35,6 +38,8 @@ mod _weald {
     use super::proximity::PyScaling;
     #[pymodule_export]
     use super::quantiles::PyQuantiles;
+    #[pymodule_export]
+    use super::schema::PySchema;
     #[pymodule_export]
     use super::table::{PyColumn, PyTable};
     #[pymodule_export]

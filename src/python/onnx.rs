@@ -1,22 +1,17 @@
 //! What an ONNX graph needs to know of a model.
 
 use numpy::{Element, PyArray1};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use super::data::PySchema;
 use super::forest::PyForest;
 use super::run::run;
 use super::tree::PyDecisionTree;
-use crate::cart::Missing;
-use crate::data::{Kind, Levels};
 use crate::onnx::Ensemble;
-use crate::tree::Tree;
 
 /// The operator's attributes by name, as arrays. Modes 0 to 3 are leaf, `<=`, `==` and `!=`.
-fn attributes<'py>(py: Python<'py>, trees: &[Tree]) -> PyResult<Bound<'py, PyDict>> {
-    let Ensemble { nodes, contributions } = run(py, 1, || Ensemble::of(trees))?;
+fn attributes<'py>(py: Python<'py>, ensemble: Ensemble) -> PyResult<Bound<'py, PyDict>> {
+    let Ensemble { nodes, contributions } = ensemble;
     let columns = PyDict::new(py);
     put(&columns, "nodes_treeids", &nodes, |node| node.tree as u32)?;
     put(&columns, "nodes_nodeids", &nodes, |node| node.id as u32)?;
@@ -46,41 +41,13 @@ fn put<T, E: Element>(
 #[pymethods]
 impl PyForest {
     fn onnx_attributes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        attributes(py, self.0.trees())
+        attributes(py, run(py, 1, || Ensemble::of(self.0.trees()))?)
     }
 }
 
 #[pymethods]
 impl PyDecisionTree {
     fn onnx_attributes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let has_surrogates = self.0.forks.iter().any(|fork| !fork.surrogates.is_empty());
-        if has_surrogates && self.0.settings().missing == Missing::Surrogate {
-            return Err(PyValueError::new_err(
-                "ONNX cannot express surrogate splits, which missing='surrogate' follows; fit \
-                 with missing='learn'",
-            ));
-        }
-        attributes(py, std::slice::from_ref(self.0.tree()))
-    }
-}
-
-#[derive(IntoPyObject)]
-enum LevelList<'a> {
-    Text(&'a [String]),
-    Numbers(&'a [f64]),
-}
-
-#[pymethods]
-impl PySchema {
-    /// How each feature is coded ("number", "ordinal", "categorical" or "unread"), and its levels.
-    fn codings(&self) -> Vec<(&str, LevelList<'_>)> {
-        let coding = |kind| match kind {
-            &Kind::Numeric(_) => ("number", LevelList::Text(&[])),
-            Kind::Ordinal(labels) => ("ordinal", LevelList::Text(labels)),
-            Kind::Categorical(Levels::Text(labels)) => ("categorical", LevelList::Text(labels)),
-            Kind::Categorical(Levels::Numbers(codes)) => ("categorical", LevelList::Numbers(codes)),
-            Kind::Identifier | Kind::Empty => ("unread", LevelList::Text(&[])),
-        };
-        self.0.features.iter().map(|feature| coding(&feature.kind)).collect()
+        attributes(py, run(py, 1, || Ensemble::of_tree(&self.0))?)
     }
 }

@@ -2,44 +2,44 @@
 
 use std::sync::Arc;
 
-use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use pythonize::{depythonize, pythonize};
+use pythonize::pythonize;
 
-use super::data::{PyDataset, PyRows, PySchema, PyTarget};
+use super::data::{PyDataset, PyTarget};
 use super::forest::PyForest;
 use super::run::{run, run_with_progress};
+use super::schema::PySchema;
 use super::table::PyTable;
-use crate::data::{Dataset, Survey};
-use crate::forest::{Forest, ForestSettings};
+use crate::data::Survey;
+use crate::forest::{Forest, ForestSettings, Scored};
 
 #[pymethods]
 impl PyForest {
     /// Grows the trees from `start` up to `stop`, with no out-of-bag results.
     #[staticmethod]
     fn fit_part(
+        py: Python,
         dataset: &PyDataset,
         target: &PyTarget,
-        settings: &Bound<PyAny>,
+        settings: ForestSettings,
         start: usize,
         stop: usize,
         threads: usize,
     ) -> PyResult<Self> {
-        let py = settings.py();
-        let settings = ForestSettings { out_of_bag: false, ..depythonize(settings)? };
+        let settings = ForestSettings { out_of_bag: false, ..settings };
         run(py, threads, || Forest::fit_part(&dataset.0, &target.0, &settings, start..stop))
             .map(Self)
     }
 
     fn grow_on(
         &self,
+        py: Python,
         dataset: &PyDataset,
         target: &PyTarget,
-        settings: &Bound<PyAny>,
+        settings: ForestSettings,
         threads: usize,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let (py, settings): (_, ForestSettings) = (settings.py(), depythonize(settings)?);
         let grow = || self.0.grow_on(&dataset.0, &target.0, &settings);
         run_with_progress(py, threads, progress.as_ref(), grow).map(Self)
     }
@@ -57,42 +57,16 @@ impl PyForest {
     }
 
     #[staticmethod]
-    fn from_shares(py: Python, shares: Vec<(Bound<Self>, Bound<PyAny>)>) -> PyResult<Self> {
-        let shares =
-            shares.iter().map(|(forest, scored)| Ok((&forest.get().0, depythonize(scored)?)));
-        let shares = shares.collect::<PyResult<Vec<_>>>()?;
+    fn from_shares(py: Python, shares: Vec<(Bound<Self>, Option<Scored>)>) -> PyResult<Self> {
+        let shares: Vec<_> =
+            shares.iter().map(|(forest, scored)| (&forest.get().0, *scored)).collect();
         run(py, 1, || Forest::from_shares(&shares)).map(Self)
     }
 }
 
-#[pymethods]
-impl PyTarget {
-    fn grouped(&self, labels: PyReadonlyArray1<isize>) -> PyResult<Self> {
-        Ok(Self(self.0.clone().grouped(labels.as_slice()?)?))
-    }
-}
-
-#[pymethods]
-impl PyDataset {
-    /// Ranks rows whose schema is already agreed.
-    #[staticmethod]
-    fn from_rows(py: Python, rows: &PyRows, threads: usize) -> PyResult<Self> {
-        run(py, threads, || Dataset::from_rows(&*rows.0)).map(|dataset| Self(Arc::new(dataset)))
-    }
-}
-
-/// Schemas and surveys travel between processes as plain dicts.
+/// Surveys travel between processes as plain dicts.
 #[pymethods]
 impl PySchema {
-    fn as_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        Ok(pythonize(py, &*self.0)?)
-    }
-
-    #[staticmethod]
-    fn from_dict(schema: &Bound<PyAny>) -> PyResult<Self> {
-        Ok(Self(Arc::new(depythonize(schema)?)))
-    }
-
     #[staticmethod]
     fn survey<'py>(
         py: Python<'py>,
@@ -104,20 +78,21 @@ impl PySchema {
 
     #[staticmethod]
     fn join_surveys<'py>(
-        own: &Bound<'py, PyAny>,
-        other: &Bound<PyAny>,
+        py: Python<'py>,
+        own: Survey,
+        other: Survey,
     ) -> PyResult<Bound<'py, PyAny>> {
-        Ok(pythonize(own.py(), &Survey::join(depythonize(own)?, depythonize(other)?)?)?)
+        Ok(pythonize(py, &own.join(other)?)?)
     }
 
     #[staticmethod]
-    fn in_doubt(survey: &Bound<PyAny>) -> PyResult<Vec<String>> {
-        Ok(depythonize::<Survey>(survey)?.in_doubt().into_iter().map(String::from).collect())
+    fn in_doubt(survey: Survey) -> Vec<String> {
+        survey.in_doubt().into_iter().map(String::from).collect()
     }
 
     #[staticmethod]
-    fn from_survey(survey: &Bound<PyAny>, named: bool) -> PyResult<(Self, Vec<String>)> {
-        let (schema, warnings) = depythonize::<Survey>(survey)?.conclude(named);
-        Ok((Self(Arc::new(schema)), warnings))
+    fn from_survey(survey: Survey, named: bool) -> (Self, Vec<String>) {
+        let (schema, warnings) = survey.conclude(named);
+        (Self(Arc::new(schema)), warnings)
     }
 }

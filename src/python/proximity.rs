@@ -1,17 +1,15 @@
 //! Proximities, and what is built on them.
 
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pythonize::depythonize;
 
+use super::convert::{Array1, Array2};
 use super::data::{PyDataset, PyRows, PyTarget};
 use super::forest::PyForest;
 use super::run::{run, run_with_progress};
 use crate::analysis::{Nearest, Proximity, Scaling};
 use crate::data::Rows;
-use crate::{Error, Forest, ForestSettings, Result};
-
-type Vector<'py, T> = Bound<'py, PyArray1<T>>;
+use crate::{Error, Forest, ForestSettings};
 
 /// The arguments that dense and sparse proximities share.
 #[derive(FromPyObject)]
@@ -26,13 +24,13 @@ impl Request<'_> {
     fn parts(&self) -> PyResult<(&dyn Rows, Option<&dyn Rows>, Proximity<'_>)> {
         let Self(rows, others, kind, weights) = self;
         let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
-        let kind: Result<_> = match kind.as_str() {
-            "all" => Ok(Proximity::All),
-            "oob" => Ok(Proximity::Oob),
-            "gap" => Ok(Proximity::Gap(weights)),
-            _ => Err(Error::setting("kind", format!("'{kind}'"), "use 'all', 'oob' or 'gap'")),
+        let kind = match kind.as_str() {
+            "all" => Proximity::All,
+            "oob" => Proximity::Oob,
+            "gap" => Proximity::Gap(weights),
+            _ => Err(Error::setting("kind", format!("'{kind}'"), "use 'all', 'oob' or 'gap'"))?,
         };
-        Ok((&*rows.0, others.as_ref().map(|others| &*others.0 as &dyn Rows), kind?))
+        Ok((&*rows.0, others.as_ref().map(|others| &*others.0 as &dyn Rows), kind))
     }
 }
 
@@ -40,12 +38,12 @@ impl Request<'_> {
 impl PyForest {
     #[staticmethod]
     fn fit_unsupervised(
+        py: Python,
         dataset: &PyDataset,
-        settings: &Bound<PyAny>,
+        settings: ForestSettings,
         threads: usize,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let (py, settings): (_, ForestSettings) = (settings.py(), depythonize(settings)?);
         let fit = || Forest::fit_unsupervised(&*dataset.0, &settings);
         run_with_progress(py, threads, progress.as_ref(), fit).map(Self)
     }
@@ -55,7 +53,7 @@ impl PyForest {
         py: Python<'py>,
         request: Request,
         threads: usize,
-    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    ) -> PyResult<Array2<'py>> {
         let (rows, others, kind) = request.parts()?;
         Ok(run(py, threads, || self.0.proximity(rows, others, kind))?.into_pyarray(py))
     }
@@ -67,7 +65,7 @@ impl PyForest {
         request: Request,
         top_k: usize,
         threads: usize,
-    ) -> PyResult<(Vector<'py, f64>, Vector<'py, u32>, Vector<'py, usize>)> {
+    ) -> PyResult<(Array1<'py>, Array1<'py, u32>, Array1<'py, usize>)> {
         let (rows, others, kind) = request.parts()?;
         let Nearest { starts, columns, proximities } =
             run(py, threads, || self.0.nearest(rows, others, kind, top_k))?;
@@ -80,7 +78,7 @@ impl PyForest {
         rows: &PyRows,
         target: Option<&PyTarget>,
         threads: usize,
-    ) -> PyResult<Vector<'py, f64>> {
+    ) -> PyResult<Array1<'py>> {
         let target = target.map(|target| &target.0);
         Ok(run(py, threads, || self.0.outlier_scores(&*rows.0, target))?.into_pyarray(py))
     }
@@ -100,7 +98,7 @@ impl PyScaling {
         &self,
         vector: PyReadonlyArray1<'py, f64>,
         threads: usize,
-    ) -> PyResult<Vector<'py, f64>> {
+    ) -> PyResult<Array1<'py>> {
         let (py, vector) = (vector.py(), vector.as_array().to_vec());
         Ok(run(py, threads, || self.0.times(&vector))?.into_pyarray(py))
     }

@@ -1,8 +1,9 @@
 //! The targets in a forest's leaves.
 
-use numpy::{IntoPyArray, PyArray2};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
+use super::convert::Array2;
 use super::data::{PyDataset, PyRows, PyTarget};
 use super::forest::PyForest;
 use super::run::{run, run_over_rows};
@@ -37,7 +38,7 @@ impl PyQuantiles {
         rows: &PyRows,
         levels: Vec<f64>,
         threads: usize,
-    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    ) -> PyResult<Array2<'py>> {
         let quantiles =
             run_over_rows(py, threads, &*rows.0, |rows| self.0.predict(&forest.0, rows, &levels))?;
         Ok(quantiles.into_pyarray(py))
@@ -50,7 +51,7 @@ impl PyQuantiles {
         rows: &PyRows,
         coverage: f64,
         threads: usize,
-    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    ) -> PyResult<Array2<'py>> {
         let ends = run_over_rows(py, threads, &*rows.0, |rows| {
             self.0.intervals(&forest.0, rows, coverage)
         })?;

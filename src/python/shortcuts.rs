@@ -10,8 +10,9 @@ use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyFloat, PyInt, PyString, PyTuple};
 use rustc_hash::FxHashMap;
 
-use super::data::{PyRows, PySchema};
+use super::data::PyRows;
 use super::input::Matrix;
+use super::schema::PySchema;
 use crate::data::{Cell, Feature, Kind, Rows, Schema, Unit};
 
 #[pymethods]

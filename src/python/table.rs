@@ -7,8 +7,9 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::data::PySchema;
+use super::convert::Array1;
 use super::input::{Matrix, read_frame, read_series};
+use super::schema::PySchema;
 use crate::data::{Column, Content, Sparse, Table, Unit};
 use crate::limits;
 
@@ -55,7 +56,7 @@ impl PyColumn {
     }
 
     /// Each cell's number, or its position in `labels`, or NaN.
-    fn cells<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+    fn cells<'py>(&self, py: Python<'py>) -> Array1<'py> {
         PyArray1::from_vec(py, self.0.to_vec())
     }
 }
@@ -129,6 +130,12 @@ impl PyTable {
     #[getter]
     fn names(&self) -> Vec<&str> {
         self.0.columns().iter().map(Column::name).collect()
+    }
+
+    /// The rows on which the column at a position is missing.
+    fn gaps<'py>(&self, py: Python<'py>, position: usize) -> Array1<'py, usize> {
+        let cells = self.0.columns()[position].to_vec();
+        PyArray1::from_iter(py, (0..cells.len()).filter(|&row| cells[row].is_nan()))
     }
 
     /// The same table, with the columns at these positions declared categorical or ordinal.

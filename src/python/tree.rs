@@ -1,16 +1,16 @@
-//! The fitted single tree. Other files add methods to it with `#[pymethods]` blocks of their own.
+//! The fitted single tree. Other files add the methods of their topics.
 
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pythonize::{depythonize, pythonize};
+use pyo3::types::PyTuple;
+use pythonize::pythonize;
 
-use super::data::{PyDataset, PyRows, PySchema, PyTarget};
+use super::convert::Array1;
+use super::data::{PyDataset, PyRows, PyTarget};
 use super::forest::PyForest;
 use super::run::{run, run_here, run_over_rows};
-use crate::cart::{DecisionTree, survival};
+use crate::cart::{DecisionTree, Folds, Pruning, TreeSettings, survival};
 use crate::{Result, job};
-
-type Numbers<'py> = Bound<'py, PyArray1<f64>>;
 
 /// A fitted single tree.
 #[pyclass(name = "DecisionTree", module = "weald._weald", frozen)]
@@ -18,17 +18,16 @@ pub struct PyDecisionTree(pub DecisionTree);
 
 #[pymethods]
 impl PyDecisionTree {
-    /// `folds` and `settings` are dicts in the shape of `Folds` and `TreeSettings`.
     #[staticmethod]
     fn fit(
+        py: Python,
         dataset: &PyDataset,
         target: &PyTarget,
         exposure: Option<PyReadonlyArray1<f64>>,
-        folds: &Bound<PyAny>,
-        settings: &Bound<PyAny>,
+        folds: Folds,
+        settings: TreeSettings,
         threads: usize,
     ) -> PyResult<Self> {
-        let (py, folds, settings) = (folds.py(), depythonize(folds)?, depythonize(settings)?);
         let exposure = exposure.as_ref().map(|array| array.as_slice()).transpose()?;
         let fit = || DecisionTree::fit_with(&dataset.0, &target.0, exposure, &folds, &settings);
         run(py, threads, fit).map(Self)
@@ -37,16 +36,6 @@ impl PyDecisionTree {
     #[staticmethod]
     fn from_forest(py: Python, forest: &PyForest, index: usize, threads: usize) -> PyResult<Self> {
         run(py, threads, || forest.0.tree(index)).map(Self)
-    }
-
-    #[getter]
-    fn schema(&self) -> PySchema {
-        PySchema(self.0.schema().clone())
-    }
-
-    #[getter]
-    fn settings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        Ok(pythonize(py, self.0.settings())?)
     }
 
     #[getter]
@@ -59,18 +48,8 @@ impl PyDecisionTree {
         Ok(pythonize(py, self.0.cp_table())?)
     }
 
-    fn prune(&self, pruning: &Bound<PyAny>, threads: usize) -> PyResult<Self> {
-        let (py, pruning) = (pruning.py(), depythonize(pruning)?);
+    fn prune(&self, py: Python, pruning: Pruning, threads: usize) -> PyResult<Self> {
         run(py, threads, || self.0.prune(pruning)).map(Self)
-    }
-
-    fn predict<'py>(
-        &self,
-        py: Python<'py>,
-        rows: &PyRows,
-        threads: usize,
-    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        Ok(run_over_rows(py, threads, &*rows.0, |rows| self.0.predict(rows))?.into_pyarray(py))
     }
 
     fn apply<'py>(
@@ -78,20 +57,20 @@ impl PyDecisionTree {
         py: Python<'py>,
         rows: &PyRows,
         threads: usize,
-    ) -> PyResult<Bound<'py, PyArray1<u32>>> {
+    ) -> PyResult<Array1<'py, u32>> {
         Ok(run_over_rows(py, threads, &*rows.0, |rows| self.0.apply(rows))?.into_pyarray(py))
     }
 
-    fn impurity_importance<'py>(&self, py: Python<'py>, threads: usize) -> PyResult<Numbers<'py>> {
+    fn impurity_importance<'py>(&self, py: Python<'py>, threads: usize) -> PyResult<Array1<'py>> {
         Ok(run(py, threads, || Ok(self.0.importance()))?.into_pyarray(py))
     }
 
-    fn surrogate_importance<'py>(&self, py: Python<'py>) -> PyResult<Numbers<'py>> {
+    fn surrogate_importance<'py>(&self, py: Python<'py>) -> PyResult<Array1<'py>> {
         Ok(run_here(py, || self.0.surrogate_importance())?.into_pyarray(py))
     }
 
     /// By node number: the rows, weights, risks and values.
-    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, pyo3::types::PyTuple>> {
+    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let stats = run_here(py, || Ok(self.0.stats()))?;
         let [weights, risks] = [stats.weights, stats.deviances].map(|each| each.into_pyarray(py));
         (stats.draws.into_pyarray(py), weights, risks, stats.values.into_pyarray(py))
@@ -127,7 +106,7 @@ pub fn survival_exposure<'py>(
     times: PyReadonlyArray1<'py, f64>,
     events: &PyTarget,
     threads: usize,
-) -> PyResult<Numbers<'py>> {
+) -> PyResult<Array1<'py>> {
     let (py, times) = (times.py(), times.as_slice()?);
     Ok(run(py, threads, || survival::exposure(times, &events.0))?.into_pyarray(py))
 }

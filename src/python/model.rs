@@ -1,0 +1,89 @@
+//! What forests and single trees answer alike.
+
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+use pythonize::pythonize;
+
+use super::convert::{Array1, Array2, Array3};
+use super::data::PyRows;
+use super::forest::PyForest;
+use super::inspection::PyAxis;
+use super::run::{run, run_over_rows};
+use super::schema::PySchema;
+use super::tree::PyDecisionTree;
+use crate::analysis::Axis;
+
+fn unwrap(axes: &[Bound<PyAxis>]) -> Vec<Axis> {
+    axes.iter().map(|axis| axis.get().axis.clone()).collect()
+}
+
+macro_rules! model_methods {
+    ($model:ty) => {
+        #[pymethods]
+        impl $model {
+            #[getter]
+            fn schema(&self) -> PySchema {
+                PySchema(self.0.schema().clone())
+            }
+
+            #[getter]
+            fn settings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+                Ok(pythonize(py, self.0.settings())?)
+            }
+
+            fn predict<'py>(
+                &self,
+                py: Python<'py>,
+                rows: &PyRows,
+                threads: usize,
+            ) -> PyResult<Array2<'py>> {
+                let values = run_over_rows(py, threads, &*rows.0, |rows| self.0.predict(rows))?;
+                Ok(values.into_pyarray(py))
+            }
+
+            fn expected_value<'py>(
+                &self,
+                py: Python<'py>,
+                threads: usize,
+            ) -> PyResult<Array1<'py>> {
+                Ok(run(py, threads, || Ok(self.0.expected_value()))?.into_pyarray(py))
+            }
+
+            fn shap_values<'py>(
+                &self,
+                py: Python<'py>,
+                rows: &PyRows,
+                threads: usize,
+            ) -> PyResult<Array3<'py>> {
+                Ok(run(py, threads, || self.0.shap_values(&*rows.0))?.into_pyarray(py))
+            }
+
+            fn partial_dependence<'py>(
+                &self,
+                py: Python<'py>,
+                rows: &PyRows,
+                axes: Vec<Bound<PyAxis>>,
+                threads: usize,
+            ) -> PyResult<Array2<'py>> {
+                let axes = unwrap(&axes);
+                let curve = run(py, threads, || self.0.partial_dependence(&*rows.0, &axes))?;
+                Ok(curve.into_pyarray(py))
+            }
+
+            fn individual_curves<'py>(
+                &self,
+                py: Python<'py>,
+                rows: &PyRows,
+                axes: Vec<Bound<PyAxis>>,
+                threads: usize,
+            ) -> PyResult<Array3<'py>> {
+                let axes = unwrap(&axes);
+                let curves = run(py, threads, || self.0.individual_curves(&*rows.0, &axes))?;
+                Ok(curves.into_pyarray(py))
+            }
+        }
+    };
+}
+
+model_methods!(PyForest);
+model_methods!(PyDecisionTree);
