@@ -115,7 +115,7 @@ impl<'a> Column<'a> {
     pub fn ordinal(mut self) -> Result<Self> {
         match &mut self.content {
             Content::Text(_, Role::Plain | Role::Categories) => {
-                let problem = "cannot be ordinal, as its levels have no declared order; \
+                let problem = "cannot be ordinal, as its levels have no one declared order; \
                                make it an Enum or an ordered category";
                 return Err(Error::column(&self.name, problem));
             }

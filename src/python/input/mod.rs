@@ -1,7 +1,6 @@
 //! Python's arrays and frames as columns, read where they lie.
 
 mod arrow;
-mod arrow_abi;
 mod matrix;
 mod scalar;
 

@@ -12,7 +12,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use super::scalar::Scalar;
+use crate::python::input::scalar::Scalar;
 
 const DICTIONARY_ORDERED: i64 = 1;
 /// A string view holds this many bytes in itself.
@@ -173,6 +173,14 @@ impl<'a> Cells<'a> {
     pub fn dictionary(self) -> Self {
         // SAFETY: an array owns its dictionary, if it has one.
         unsafe { self.array.dictionary.as_ref() }.expect("a dictionary").cells(None)
+    }
+
+    /// Whether these are the same cells in the same memory, as a dictionary is that chunks share.
+    /// Views end with a buffer of sizes, which each export makes anew.
+    pub fn is_same(self, other: Self, are_views: bool) -> bool {
+        let shape = |cells: Self| (cells.offset, cells.len, cells.array.n_buffers);
+        let mut buffers = 0..self.array.n_buffers as usize - usize::from(are_views);
+        shape(self) == shape(other) && buffers.all(|at| self.buffer(at) == other.buffer(at))
     }
 
     #[inline]
