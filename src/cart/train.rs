@@ -83,6 +83,19 @@ impl DecisionTree {
 
 impl TreeSettings {
     /// Fails as [`DecisionTree::fit_with`] would on these settings and folds, but grows nothing.
+    ///
+    /// ```
+    /// use weald::cart::Folds;
+    /// use weald::{Column, Criterion, Dataset, Table, Target, TreeSettings};
+    ///
+    /// let dataset = Dataset::new(&Table::new([Column::numbers("x", vec![1.0, 2.0])])?)?;
+    /// let (target, folds) = (Target::numbers([5.0, 9.0])?, Folds::Random(2));
+    /// let settings = |cp| TreeSettings { cp, ..TreeSettings::new(Criterion::SquaredError) };
+    ///
+    /// assert!(settings(None).check(&dataset, &target, &folds).is_ok());
+    /// assert!(settings(Some(-1.0)).check(&dataset, &target, &folds).is_err());
+    /// # Ok::<(), weald::Error>(())
+    /// ```
     pub fn check(&self, dataset: &Dataset, target: &Target, folds: &Folds) -> Result<()> {
         self.resolve(dataset, target, folds).map(drop)
     }
