@@ -35,3 +35,39 @@ impl Stream {
         (self.key() >> 11) as f64 / (1u64 << 53) as f64
     }
 }
+
+/// Small numbers from a stream, several to each key.
+///
+/// A key is a fraction. Multiplied by a bound, its whole part is the number and what is left is a
+/// fresh fraction. At most half of its bits are used, so the bias is under `2^-32`.
+pub(crate) struct Dice<'a> {
+    stream: &'a mut Stream,
+    fraction: u64,
+    bits_each: u32,
+    bits_left: i32,
+}
+
+impl<'a> Dice<'a> {
+    /// No bound may be above `largest`.
+    #[inline(always)]
+    pub fn new(stream: &'a mut Stream, largest: usize) -> Self {
+        Self {
+            fraction: stream.key(),
+            stream,
+            bits_each: usize::BITS - largest.leading_zeros(),
+            bits_left: 32,
+        }
+    }
+
+    /// Uniform on `0..bound`.
+    #[inline(always)]
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.bits_left -= self.bits_each as i32;
+        if self.bits_left < 0 {
+            (self.fraction, self.bits_left) = (self.stream.key(), 32 - self.bits_each as i32);
+        }
+        let product = u128::from(self.fraction) * bound as u128;
+        self.fraction = product as u64;
+        (product >> 64) as usize
+    }
+}

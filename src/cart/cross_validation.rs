@@ -133,8 +133,8 @@ impl Validation<'_> {
                 add(&mut steps[until], sums, -1.0);
             }
             if let Some((fork, children)) = fork.filter(|_| until < prices.len()) {
-                let n_left = partitioner.divide(draws, |draw| {
-                    !fork.sends_left(settings.missing, |feature| cell(&columns[feature], draw))
+                let n_left = partitioner.divide(draws, |row| {
+                    !fork.sends_left(settings.missing, |feature| cell(&columns[feature], row))
                 });
                 let sides: [_; 2] = draws.split_at_mut(n_left).into();
                 let sides = children.into_iter().zip(sides).filter(|(_, side)| !side.is_empty());

@@ -2,7 +2,6 @@
 
 use super::settings::Missing;
 use crate::data::Ranked;
-use crate::split::Draw;
 use crate::tree::Tree;
 
 /// A division of one feature's values.
@@ -92,6 +91,6 @@ pub(super) fn locate(tree: &Tree, node: usize) -> Option<(usize, [usize; 2])> {
 
 /// A training row's value of a feature.
 #[inline]
-pub(super) fn cell(column: &Ranked, draw: &Draw) -> f64 {
-    column.value(column.rank(draw.row))
+pub(super) fn cell(column: &Ranked, row: u32) -> f64 {
+    column.value(column.rank(row))
 }

@@ -13,7 +13,7 @@ use crate::data::{MISSING, Ranked, Rows};
 use crate::random::Stream;
 use crate::sort::Sorter;
 use crate::split::{Choice, Cut, Draw, Problem, Searcher};
-use crate::tree::{Partitioner, Policy, Rule, Site, Split};
+use crate::tree::{self, Division, Partitioner, Policy, Rule, Site, Split};
 
 /// Near the root there are too few branches for the threads, so a node with this share of the
 /// table shares out its features, if that gives each hand this many cells.
@@ -109,13 +109,14 @@ impl Policy for Cart<'_> {
         problem: &Problem,
         draws: &mut [Draw],
         choice: &Choice,
-    ) -> Result<(usize, Split)> {
+    ) -> Result<Division> {
         let (column, missing) = (problem.column(choice.feature), self.fit.settings.missing);
         let n_known = match missing == Missing::Surrogate && column.has_missing {
-            true => partitioner.divide(draws, |draw| column.rank(draw.row) == MISSING),
+            true => partitioner.divide(draws, |row| column.rank(row) == MISSING),
             false => draws.len(),
         };
-        let (mut n_left, split) = partitioner.apply(problem, &mut draws[..n_known], choice);
+        let division = partitioner.apply(problem, &mut draws[..n_known], choice);
+        let (mut n_left, split) = (division.n_left, division.question.stated(problem.columns));
         let sides = [&draws[..n_left], &draws[n_left..n_known]];
         let mut fork = describe(&split, choice, column, sides, self.purpose);
         if missing == Missing::Surrogate {
@@ -128,8 +129,8 @@ impl Policy for Cart<'_> {
         if n_known < draws.len() {
             // Three ascending runs, which a stable sort merges in linear time.
             draws.sort_by_key(|draw| draw.row);
-            n_left = partitioner.divide(draws, |draw| {
-                !fork.sends_left(missing, |feature| cell(&problem.columns[feature], draw))
+            n_left = partitioner.divide(draws, |row| {
+                !fork.sends_left(missing, |feature| cell(&problem.columns[feature], row))
             });
         }
         let rule = match &fork.question.test {
@@ -138,7 +139,7 @@ impl Policy for Cart<'_> {
         };
         let split = Split { rule, missing_left: fork.missing_left, ..split };
         self.forks.push(fork);
-        Ok((n_left, split))
+        Ok(Division { n_left, question: tree::Question::Stated(split) })
     }
 }
 
@@ -174,7 +175,7 @@ fn describe(
             (Test::Levels(Box::new(levels)), 0.0)
         }
         // A column of two levels is cut by rank.
-        (_, Cut::Rank { .. }) => {
+        (_, Cut::Rank(_)) => {
             let levels = [0, 1].map(|side| known(side).take(1).map(level).collect());
             (Test::Levels(Box::new(levels)), 0.0)
         }

@@ -1,141 +1,266 @@
 //! Reads the ranks of scattered rows, which is the innermost loop of fitting.
 //!
-//! A node's rows are checked against the table's length once, rather than once for every feature.
-//! That is why this file holds `unsafe`.
+//! A node's rows are bounded once, rather than checked again for every feature. That is why this
+//! file holds `unsafe`.
 
-use fearless_simd::{prelude::*, u32x8};
+use fearless_simd::{prelude::*, u32x4, u32x8};
 
+use crate::pages;
 use crate::scratch::Scratch;
 
-/// A column's ranks: little-endian integers of `width` bytes each.
+/// The ranks of one or more columns, row by row, each in as few little-endian bytes as it needs.
 ///
-/// Four bytes are read at every row and masked, so one reader serves all widths, and a table that
+/// Four bytes are read for every rank and masked, so one reader serves all widths, and a table that
 /// mixes them has no branch to mispredict.
 pub(super) struct PackedRanks {
-    /// Invariant: holds at least `n_rows * width + 4` bytes.
+    /// Invariant: holds at least `n_rows * stride + 4` bytes, and `n_rows` is positive.
     bytes: Vec<u8>,
-    n_rows: usize,
-    width: usize,
+    n_rows: u32,
+    stride: u32,
+    /// Invariant: their offsets are under `stride`.
+    fields: Vec<Field>,
+}
+
+/// Where in a row a column's rank lies.
+#[derive(Clone, Copy)]
+pub(super) struct Field {
+    offset: u32,
     mask: u32,
 }
 
-impl PackedRanks {
-    pub fn new(ranks: &[u32], highest: usize) -> Self {
-        let width = highest.max(1).ilog2() as usize / 8 + 1;
-        let mut bytes = vec![0; ranks.len() * width + 4];
-        if width == 1 {
-            bytes.iter_mut().zip(ranks).for_each(|(byte, &rank)| *byte = rank as u8);
-        } else {
-            for (row, rank) in ranks.iter().enumerate() {
-                bytes[row * width..][..4].copy_from_slice(&rank.to_le_bytes());
+impl Field {
+    /// Writes a rank into each of `rows`.
+    #[inline(always)]
+    pub fn write<'r>(self, rows: impl Iterator<Item = (&'r mut [u8], u32)>) {
+        #[inline(always)]
+        fn write<'r, const WIDTH: usize>(at: u32, rows: impl Iterator<Item = (&'r mut [u8], u32)>) {
+            for (row, rank) in rows {
+                row[at as usize..][..WIDTH].copy_from_slice(&rank.to_le_bytes()[..WIDTH]);
             }
         }
-        Self { bytes, n_rows: ranks.len(), width, mask: u32::MAX >> (32 - 8 * width) }
-    }
-
-    #[inline(always)]
-    pub fn reader(&self) -> Reader<'_> {
-        Reader { bytes: &self.bytes, n_rows: self.n_rows, width: self.width, mask: self.mask }
+        match self.mask.count_ones() / 8 {
+            1 => write::<1>(self.offset, rows),
+            2 => write::<2>(self.offset, rows),
+            3 => write::<3>(self.offset, rows),
+            _ => write::<4>(self.offset, rows),
+        }
     }
 }
 
-/// A copy of a [`PackedRanks`]' fields, which a loop can keep in registers.
+/// The bytes that a column with this highest rank takes in each row.
+pub(super) fn width(highest: usize) -> u32 {
+    highest.max(1).ilog2() / 8 + 1
+}
+
+impl PackedRanks {
+    /// Makes room for columns with these highest ranks. `write` is given the rows, the length of
+    /// one, and each column's field.
+    pub fn new(
+        n_rows: usize,
+        highest: impl Iterator<Item = usize>,
+        write: impl FnOnce(&mut [u8], usize, &[Field]),
+    ) -> Self {
+        let (mut fields, mut stride) = (Vec::new(), 0u32);
+        for width in highest.map(width) {
+            fields.push(Field { offset: stride, mask: u32::MAX >> (32 - 8 * width) });
+            stride = stride.checked_add(width).expect("the limit on columns");
+        }
+        let length = n_rows * stride as usize;
+        assert!(length > 0);
+        let mut bytes = vec![0; length + 4];
+        pages::prefer_huge(&mut bytes);
+        write(&mut bytes[..length], stride as usize, &fields);
+        Self { bytes, n_rows: n_rows as u32, stride, fields }
+    }
+
+    #[inline(always)]
+    pub fn reader(&self, column: usize) -> Reader<'_> {
+        let Field { offset, mask } = self.fields[column];
+        // SAFETY: by the invariants, the offset lies within the first row.
+        let bytes = unsafe { self.bytes.get_unchecked(offset as usize..) };
+        Reader { bytes, n_rows: self.n_rows, stride: self.stride, mask }
+    }
+
+    /// Its rows, as they were listed with its stride.
+    #[inline(always)]
+    pub fn at<'a>(&'a self, list: &'a RowList) -> ListedRows<'a> {
+        assert!(list.last <= (self.n_rows as usize - 1) * self.stride as usize);
+        ListedRows { bytes: &self.bytes, fields: &self.fields, places: &list.places }
+    }
+
+    pub fn n_rows(&self) -> u32 {
+        self.n_rows
+    }
+
+    pub fn stride(&self) -> u32 {
+        self.stride
+    }
+}
+
+/// One column of a [`PackedRanks`], in a form that a loop can keep in registers.
 #[derive(Clone, Copy)]
 pub(crate) struct Reader<'a> {
+    /// Invariant: holds four bytes from `row * stride` on, for every row under `n_rows`.
     bytes: &'a [u8],
-    n_rows: usize,
-    width: usize,
+    n_rows: u32,
+    stride: u32,
     mask: u32,
 }
 
 impl<'a> Reader<'a> {
     #[inline(always)]
     pub fn rank(self, row: u32) -> u32 {
-        assert!((row as usize) < self.n_rows);
-        // SAFETY: just checked.
-        unsafe { self.rank_unchecked(row) }
+        self.word(row) & self.mask
     }
 
-    /// # Safety
-    /// `row` is under `n_rows`.
+    /// The ranks of four rows.
     #[inline(always)]
-    unsafe fn rank_unchecked(self, row: u32) -> u32 {
-        // SAFETY: by the invariant of `PackedRanks::bytes`, four bytes follow every row's offset.
-        let bytes =
-            unsafe { *self.bytes.as_ptr().add(row as usize * self.width).cast::<[u8; 4]>() };
-        u32::from_le_bytes(bytes) & self.mask
+    pub fn quad<S: Simd>(self, rows: u32x4<S>) -> u32x4<S> {
+        u32x4::from_fn(rows.simd, |lane| self.word(rows[lane])) & self.mask
     }
 
-    /// The ranks of eight rows.
     #[inline(always)]
-    pub fn octet<S: Simd>(self, rows: u32x8<S>) -> u32x8<S> {
-        assert!(rows.simd_lt(self.n_rows as u32).all_true());
-        // SAFETY: just checked.
-        u32x8::from_fn(rows.simd, |lane| unsafe { self.rank_unchecked(rows[lane]) })
+    fn word(self, row: u32) -> u32 {
+        assert!(row < self.n_rows);
+        // SAFETY: by the invariant of `bytes`.
+        unsafe { word_at(self.bytes, row as usize * self.stride as usize) }
     }
 
+    /// The ranks at rows that were listed with a stride of one.
     #[inline(always)]
     pub fn at(self, list: &'a RowList) -> Gather<'a> {
-        assert!(list.end <= self.n_rows);
-        Gather { reader: self, rows: &list.rows }
+        assert!(list.last < self.n_rows as usize);
+        Gather {
+            bytes: self.bytes,
+            places: &list.places,
+            scale: self.stride as usize,
+            mask: self.mask,
+        }
     }
 }
 
-/// Row numbers, with a bound on them.
+/// # Safety
+/// `bytes` holds four bytes from `at` on.
+#[inline(always)]
+unsafe fn word_at(bytes: &[u8], at: usize) -> u32 {
+    // SAFETY: the caller's promise.
+    u32::from_le_bytes(unsafe { *bytes.as_ptr().add(at).cast() })
+}
+
+/// Row numbers, each multiplied by a stride, with a bound on them.
 #[derive(Default)]
 pub(crate) struct RowList {
-    rows: Scratch<u32>,
-    /// Invariant: above every row.
-    end: usize,
+    places: Scratch<usize>,
+    /// Invariant: no place, even a stale one, is above it. So a list serves one table and stride.
+    last: usize,
+}
+
+/// Fills a [`RowList`].
+pub(crate) struct RowWriter<'a> {
+    quads: &'a mut [[usize; 4]],
+    last_row: u32,
+    stride: u32,
 }
 
 impl RowList {
-    /// Lets `write` fill a list of this length.
+    /// Starts a list of `4 * n_quads` rows, of a table that has `n_rows`.
     #[inline(always)]
-    pub fn fill(&mut self, length: usize, write: impl FnOnce(&mut [u32])) {
-        self.end = usize::MAX;
-        write(self.rows.take(length));
-        self.end = self.rows.iter().fold(0, |highest, &row| row.max(highest)) as usize + 1;
+    pub fn begin(&mut self, n_quads: usize, n_rows: u32, stride: u32) -> RowWriter<'_> {
+        let last_row = n_rows - 1;
+        self.last = self.last.max(last_row as usize * stride as usize);
+        let quads = &mut self.places.take(4 * n_quads).as_chunks_mut().0[..n_quads];
+        RowWriter { quads, last_row, stride }
+    }
+}
+
+impl RowWriter<'_> {
+    #[inline(always)]
+    pub fn set<S: Simd>(&mut self, quad: usize, rows: u32x4<S>) {
+        // Clamping keeps the invariant more cheaply than a check would.
+        let (first, second) = rows.min(self.last_row).widen();
+        let places = first.combine(second) * u64::from(self.stride);
+        self.quads[quad] = places.to_array().map(|place| place as usize);
+    }
+}
+
+/// Every column's ranks at a list of rows.
+#[derive(Clone, Copy)]
+pub(crate) struct ListedRows<'a> {
+    /// Invariant: holds four bytes from any place plus any field's offset on.
+    bytes: &'a [u8],
+    fields: &'a [Field],
+    places: &'a [usize],
+}
+
+impl<'a> ListedRows<'a> {
+    /// Keeps only the first `length` rows. A constant lets the compiler unroll loops over them.
+    #[inline(always)]
+    pub fn first(self, length: usize) -> Self {
+        Self { places: &self.places[..length], ..self }
+    }
+
+    #[inline(always)]
+    pub fn column(self, column: u32) -> Gather<'a> {
+        let Field { offset, mask } = self.fields[column as usize];
+        // SAFETY: as in `PackedRanks::reader`.
+        let bytes = unsafe { self.bytes.get_unchecked(offset as usize..) };
+        Gather { bytes, places: self.places, scale: 1, mask }
     }
 }
 
 /// One column's ranks at a list of rows.
 #[derive(Clone, Copy)]
 pub(crate) struct Gather<'a> {
-    reader: Reader<'a>,
-    /// Invariant: all are under the reader's `n_rows`.
-    rows: &'a [u32],
+    /// Invariant: holds four bytes from `place * scale` on, for each of `places`.
+    bytes: &'a [u8],
+    places: &'a [usize],
+    scale: usize,
+    mask: u32,
 }
 
 impl<'a> Gather<'a> {
-    /// Keeps only the first `length` rows. A constant lets the compiler drop later bounds checks.
+    /// The rank of the row at a position in the list.
     #[inline(always)]
-    pub fn first(self, length: usize) -> Self {
-        Self { rows: &self.rows[..length], ..self }
+    pub fn rank(self, at: usize) -> u32 {
+        // SAFETY: by the invariant of `bytes`.
+        self.mask & unsafe { word_at(self.bytes, self.places[at] * self.scale) }
     }
 
-    /// The rank of the row at a place in the list.
+    /// Calls `visit` with each item of `beside`, and the next eight ranks.
     #[inline(always)]
-    pub fn rank(self, place: usize) -> u32 {
-        // SAFETY: by the invariant of `rows`.
-        unsafe { self.reader.rank_unchecked(self.rows[place]) }
+    pub fn for_each_octet<S: Simd, T>(
+        self,
+        simd: S,
+        beside: impl IntoIterator<Item = T>,
+        mut visit: impl FnMut(T, u32x8<S>),
+    ) {
+        let octets = beside.into_iter().zip(self.places.as_chunks().0);
+        // Most nodes have no need of the multiplication, which is a third of the work.
+        if self.scale == 1 {
+            for (item, places) in octets {
+                visit(item, self.octet(simd, places, 1));
+            }
+        } else {
+            for (item, places) in octets {
+                visit(item, self.octet(simd, places, self.scale));
+            }
+        }
     }
 
-    /// The ranks, eight at a time.
+    /// `places` are among its own, and `scale` is its own.
     #[inline(always)]
-    pub fn octets(self) -> impl Iterator<Item = [u32; 8]> {
-        // SAFETY: by the invariant of `rows`.
-        let rank = move |row: u32| unsafe { self.reader.rank_unchecked(row) };
-        self.rows.as_chunks::<8>().0.iter().map(move |rows| rows.map(rank))
+    fn octet<S: Simd>(self, simd: S, places: &[usize; 8], scale: usize) -> u32x8<S> {
+        // SAFETY: by the invariant of `bytes`.
+        u32x8::from_fn(simd, |lane| unsafe { word_at(self.bytes, places[lane] * scale) })
+            & self.mask
     }
 
     /// The ranks of a column with at most 255 values, eight at a time.
     #[inline(always)]
     pub fn byte_octets(self) -> impl Iterator<Item = [usize; 8]> {
-        assert_eq!(self.reader.width, 1);
-        // SAFETY: by the invariant of `rows`, and there is a byte for every row.
-        let byte =
-            move |row: u32| usize::from(unsafe { *self.reader.bytes.get_unchecked(row as usize) });
-        self.rows.as_chunks::<8>().0.iter().map(move |rows| rows.map(byte))
+        assert!(self.mask == 255 && self.scale == 1);
+        // SAFETY: by the invariant of `bytes`.
+        let byte = move |place: usize| usize::from(unsafe { *self.bytes.get_unchecked(place) });
+        self.places.as_chunks::<8>().0.iter().map(move |places| places.map(byte))
     }
 }

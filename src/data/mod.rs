@@ -3,6 +3,7 @@
 //! A [`Table`] borrows columns as they are. A [`Schema`] says what each one means to a model, and
 //! reads any later table the same way. A [`Dataset`] is a table reduced to ranks, ready for growing.
 
+mod by_row;
 mod cell;
 mod dataset;
 mod gather;
@@ -18,9 +19,10 @@ mod table;
 mod target;
 mod values;
 
+pub(crate) use by_row::RanksByRow;
 pub use cell::Cell;
 pub use dataset::Dataset;
-pub(crate) use gather::{Gather, RowList};
+pub(crate) use gather::{Gather, Reader, RowList};
 pub use notice::{Notice, UnseenLevels};
 pub(crate) use ranks::{MISSING, Ranked};
 pub use rows::{Rows, TableRows};

@@ -17,6 +17,7 @@ pub(crate) struct Ranked {
     /// In a column of many values, every `2^knot_shift`th one and the last.
     knots: Vec<f64>,
     knot_shift: u32,
+    n_cuts: u32,
     pub has_missing: bool,
     pub categorical: bool,
 }
@@ -37,13 +38,18 @@ impl Ranked {
                 .copied()
                 .collect(),
         };
-        let ranks = PackedRanks::new(&ranks, n_values);
-        Self { ranks, values, knots, knot_shift, has_missing, categorical }
+        let ranks =
+            PackedRanks::new(ranks.len(), [n_values].into_iter(), |bytes, width, fields| {
+                fields[0].write(bytes.chunks_exact_mut(width).zip(ranks.iter().copied()));
+            });
+        let n_cuts =
+            if categorical && (has_missing || n_values > 2) { u32::MAX } else { n_values as u32 };
+        Self { ranks, n_cuts, values, knots, knot_shift, has_missing, categorical }
     }
 
     #[inline(always)]
     pub fn reader(&self) -> Reader<'_> {
-        self.ranks.reader()
+        self.ranks.reader(0)
     }
 
     #[inline(always)]
@@ -89,6 +95,22 @@ impl Ranked {
         let point = stretch(knot).0 + stretch(knot).1 * share;
         let rank = (point as u32).max(low).min(high - 1);
         (rank, point - f64::from(rank))
+    }
+
+    pub fn n_rows(&self) -> u32 {
+        self.ranks.n_rows()
+    }
+
+    /// Whether it has levels to order. Two of them can only be cut one way.
+    #[inline(always)]
+    pub fn has_many_levels(&self) -> bool {
+        self.n_cuts == u32::MAX
+    }
+
+    /// The ranks, from the missing one on, after which it can be cut. Many levels have no such bound.
+    #[inline(always)]
+    pub fn n_cuts(&self) -> u32 {
+        self.n_cuts
     }
 
     /// The number of distinct values, which is also the highest rank.

@@ -14,8 +14,8 @@ use super::room;
 use super::sampler::Sampler;
 use super::settings::ForestSettings;
 use super::urn::Urn;
-use crate::data::{Dataset, Rows, Target};
-use crate::split::{Draw, Role};
+use crate::data::{Dataset, RanksByRow, Rows, Target};
+use crate::split::Draw;
 use crate::tree::{Grower, Growth, Tree};
 use crate::{Error, Result, job, random};
 
@@ -145,10 +145,11 @@ fn grow_trees(
     urn: &Urn,
     keys: &[u64],
 ) -> Result<Vec<Tree>> {
+    let by_row = RanksByRow::new(dataset.columns())?;
     // Each worker takes the next tree from a counter, and so keeps its memory for the whole fit.
     let next = AtomicUsize::new(0);
     let work = |_| {
-        let mut grower = Grower::new(dataset, target, growth, Role::Ensemble);
+        let mut grower = Grower::new(dataset, target, growth, &by_row);
         let (mut counts, mut sample, mut grown) = (Vec::new(), Vec::new(), Vec::new());
         loop {
             let tree = next.fetch_add(1, Relaxed);

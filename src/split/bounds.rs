@@ -18,7 +18,9 @@ impl Bounds {
 
     #[inline]
     pub fn clamp(self, value: f64) -> f64 {
-        value.max(self.low).min(self.high)
+        // With no NaN to care for, this is two instructions.
+        let raised = if value < self.low { self.low } else { value };
+        if raised > self.high { self.high } else { raised }
     }
 
     /// Whether children with these means obey a constraint of this direction.

@@ -35,13 +35,17 @@ impl Span {
         let (mut least, mut highest) = (u32x8::splat(simd, u32::MAX), u32x8::splat(simd, 0));
         let mut below_lowest = least;
         let ranks = ranks.take(search.node.terms.len()).as_chunks_mut::<8>().0;
-        for (ranks, octet) in ranks.iter_mut().zip(search.ranks().octets()) {
-            let octet = u32x8::simd_from(simd, octet);
-            octet.store_array(ranks);
-            // Subtracting one wraps the missing rank round to the top.
-            (least, below_lowest, highest) =
-                (least.min(octet), below_lowest.min(octet - 1), highest.max(octet));
-        }
+        search.ranks().for_each_octet(
+            simd,
+            ranks,
+            #[inline(always)]
+            |ranks, octet| {
+                octet.store_array(ranks);
+                // Subtracting one wraps the missing rank round to the top.
+                (least, below_lowest, highest) =
+                    (least.min(octet), below_lowest.min(octet - 1), highest.max(octet));
+            },
+        );
         let (has_missing, highest) = (least.simd_eq(MISSING).any_true(), highest.reduce_max());
         let lowest = below_lowest.reduce_min().wrapping_add(1);
         (lowest < highest || has_missing && highest != MISSING).then_some(Self {
@@ -51,21 +55,28 @@ impl Span {
         })
     }
 
-    /// The bucket of a rank, where each holds `2^shift` ranks and bucket 0 holds the missing one.
+    /// The bucket of a rank. Bucket 0 holds the missing rank, and later ones `2^shift` ranks each.
+    /// But bucket 1 holds only the lowest, which is often a zero that most rows share.
     #[inline(always)]
     pub fn bucket(self, rank: u32, shift: u32) -> u32 {
-        (rank + (1 << shift)).saturating_sub(self.lowest) >> shift
+        if rank == MISSING { 0 } else { rank.wrapping_sub(self.origin(shift)) >> shift }
     }
 
     #[inline(always)]
     pub fn buckets<S: Simd>(self, ranks: u32x8<S>, shift: u32) -> u32x8<S> {
-        ((ranks + (1 << shift)).max(self.lowest) - self.lowest) >> shift
+        ranks.simd_eq(MISSING).select(ranks, (ranks - self.origin(shift)) >> shift)
+    }
+
+    /// The rank at which bucket 0 would start, were it like the others.
+    #[inline(always)]
+    pub fn origin(self, shift: u32) -> u32 {
+        (self.lowest + 1).wrapping_sub(2 << shift)
     }
 
     /// The highest rank of a bucket.
     #[inline(always)]
     pub fn end_of(self, bucket: u32, shift: u32) -> u32 {
-        if bucket == 0 { MISSING } else { self.lowest + (bucket << shift) - 1 }
+        if bucket == 0 { MISSING } else { self.lowest + ((bucket - 1) << shift) }
     }
 }
 
@@ -82,10 +93,14 @@ pub(super) fn accumulate<P: Copy>(
     cells: &mut [Term],
     index: impl Fn(P) -> usize,
 ) {
-    for (places, terms) in
+    // Reading eight places first spares each from waiting for the address of the last sum.
+    for (&places, terms) in
         places.as_chunks::<PADDING>().0.iter().zip(terms.as_chunks::<PADDING>().0)
     {
-        places.iter().zip(terms).for_each(|(&place, term)| add(&mut cells[index(place)], term));
+        let places = places.map(&index);
+        for at in 0..PADDING {
+            add(&mut cells[places[at]], &terms[at]);
+        }
     }
 }
 
@@ -97,7 +112,7 @@ pub(super) fn sum_by_rank<'c, const TURNS: usize>(
     search: Search,
     cells: &'c mut [Term],
 ) -> impl Fn(usize) -> [Term; 2] + use<'c, TURNS> {
-    let cells = cells.as_chunks_mut::<TURNS>().0;
+    let cells = &mut cells.as_chunks_mut::<TURNS>().0[..256];
     cells[..=search.column().n_values()].fill([[0.0; 2]; TURNS]);
     let terms = search.node.terms.as_chunks::<8>().0;
     for (ranks, terms) in search.ranks().byte_octets().zip(terms) {

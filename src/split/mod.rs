@@ -35,5 +35,6 @@ pub(crate) use bounds::Bounds;
 pub use criterion::Criterion;
 pub use problem::Splitter;
 pub(crate) use problem::{Draw, Problem, Role};
-pub(crate) use search::{Choice, Cut, Searcher};
+pub(crate) use quads::for_each_quad;
+pub(crate) use search::{Choice, Cut, RankCut, Searcher};
 pub(crate) use summary::Summary;

@@ -1,13 +1,13 @@
 //! A node's rows in the form that the kernels add up.
 
-use fearless_simd::{f64x4, prelude::*};
+use fearless_simd::{f64x4, i32x4, prelude::*, u32x4};
 
 use super::bounds::Bounds;
 use super::criterion::Criterion;
 use super::problem::{Draw, Problem};
 use super::quads::{Quad, for_each_quad, rounded};
 use super::summary::Summary;
-use crate::data::RowList;
+use crate::data::{Gather, RanksByRow, RowList};
 use crate::scratch::Scratch;
 
 /// A node's lists are padded to a multiple of this, with copies of its rows that weigh nothing.
@@ -23,7 +23,8 @@ pub(super) type Term = [f64; 2];
 /// ratio to the mean instead, as a side without events must sum to exactly zero.
 #[derive(Default)]
 pub(super) struct Node {
-    pub rows: RowList,
+    /// The rows, as listed for the columns or for the ranks by row. Only one is current.
+    rows: [RowList; 2],
     pub terms: Scratch<Term>,
     /// Each row's place among the classes present. For numbers, whether it is above the mean.
     pub classes: Scratch<u32>,
@@ -123,37 +124,26 @@ impl Node {
     /// Lists the rows, with their terms and classes.
     #[inline(always)]
     pub fn list<S: Simd>(&mut self, simd: S, problem: &Problem, summary: &Summary, draws: &[Draw]) {
-        let (scaling, padded, n_classes) =
-            (self.scaling, draws.len().next_multiple_of(PADDING), self.n_classes);
-        let terms = self.terms.take(padded).as_flattened_mut().as_chunks_mut::<8>().0;
-        let classes = self.classes.take(padded).as_chunks_mut::<4>().0;
-        self.rows.fill(
-            padded,
-            #[inline(always)]
-            |rows| {
-                let rows = rows.as_chunks_mut::<4>().0;
-                let last = rows.len() - 1;
-                (rows[last], terms[last], classes[last]) = ([draws[0].row; 4], [0.0; 8], [0; 4]);
-                for_each_quad(
-                    simd,
-                    problem,
-                    draws,
-                    #[inline(always)]
-                    |at, quad| {
-                        let [weights, sums] = scaling.terms(quad);
-                        let (first, second) = weights.interleave(sums);
-                        let rises = sums
-                            .simd_gt(0.0)
-                            .select(f64x4::splat(simd, 1.0), f64x4::splat(simd, 0.0));
-                        rows[at] = quad.rows.to_array();
-                        terms[at] = first.combine(second).to_array();
-                        classes[at] = rounded(if n_classes > 1 { quad.targets } else { rises })
-                            .cast_unsigned()
-                            .to_array();
-                    },
-                );
-            },
-        );
+        let n_classes = self.n_classes;
+        match n_classes {
+            1 => self.list_terms(
+                simd,
+                problem,
+                draws,
+                #[inline(always)]
+                |_, sums| {
+                    let (first, second) = sums.simd_gt(0.0).to_vector().split();
+                    first.narrow(second) & 1
+                },
+            ),
+            _ => self.list_terms(
+                simd,
+                problem,
+                draws,
+                #[inline(always)]
+                |targets, _| rounded(targets),
+            ),
+        }
         let shares =
             self.shares.take(if n_classes > 1 { n_classes.next_multiple_of(4) } else { 0 });
         if n_classes > 1 {
@@ -173,6 +163,49 @@ impl Node {
                 .zip(0..)
                 .for_each(|(&(class, _), place)| places[class as usize] = place);
             self.classes.iter_mut().for_each(|class| *class = places[*class as usize]);
+        }
+    }
+
+    /// `classes_of` is given four targets and their weighted residuals.
+    #[inline(always)]
+    fn list_terms<S: Simd>(
+        &mut self,
+        simd: S,
+        problem: &Problem,
+        draws: &[Draw],
+        classes_of: impl Fn(f64x4<S>, f64x4<S>) -> i32x4<S>,
+    ) {
+        let (scaling, n_quads) = (self.scaling, draws.len().next_multiple_of(PADDING) / 4);
+        let terms =
+            &mut self.terms.take(4 * n_quads).as_flattened_mut().as_chunks_mut::<8>().0[..n_quads];
+        let classes = &mut self.classes.take(4 * n_quads).as_chunks_mut::<4>().0[..n_quads];
+        let by_row = problem.by_row_for(draws.len());
+        let stride = by_row.map_or(1, RanksByRow::stride);
+        let mut rows =
+            self.rows[usize::from(by_row.is_some())].begin(n_quads, problem.n_rows(), stride);
+        rows.set(n_quads - 1, u32x4::splat(simd, draws[0].row));
+        (terms[n_quads - 1], classes[n_quads - 1]) = ([0.0; 8], [0; 4]);
+        for_each_quad(
+            simd,
+            problem.weights,
+            draws,
+            #[inline(always)]
+            |at, quad| {
+                let [weights, sums] = scaling.terms(quad);
+                let (first, second) = weights.interleave(sums);
+                rows.set(at, quad.rows);
+                terms[at] = first.combine(second).to_array();
+                classes[at] = classes_of(quad.targets, sums).cast_unsigned().to_array();
+            },
+        );
+    }
+
+    /// A feature's ranks at the listed rows.
+    #[inline(always)]
+    pub fn ranks<'a>(&'a self, problem: &'a Problem, feature: u32) -> Gather<'a> {
+        match problem.by_row_for(self.n_rows) {
+            Some(by_row) => by_row.at(&self.rows[1]).column(feature),
+            None => problem.column(feature).reader().at(&self.rows[0]),
         }
     }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::criterion::Criterion;
-use crate::data::Ranked;
+use crate::data::{Ranked, RanksByRow, Reader};
 use crate::float::low_bits;
 
 /// The split that each searched feature offers.
@@ -60,6 +60,8 @@ impl Draw {
 #[derive(Clone, Copy)]
 pub(crate) struct Problem<'a> {
     pub columns: &'a [Ranked],
+    /// The same ranks again, which a forest has.
+    pub by_row: Option<&'a RanksByRow>,
     pub weights: Option<&'a [f64]>,
     pub n_classes: Option<u32>,
     pub criterion: Criterion,
@@ -74,6 +76,26 @@ impl Problem<'_> {
     #[inline(always)]
     pub fn column(&self, feature: u32) -> &Ranked {
         &self.columns[feature as usize]
+    }
+
+    /// A feature's ranks, in the layout that is faster for a node of this many rows.
+    #[inline(always)]
+    pub fn reader(&self, feature: u32, n_rows: usize) -> Reader<'_> {
+        match self.by_row_for(n_rows) {
+            Some(by_row) => by_row.reader(feature),
+            None => self.column(feature).reader(),
+        }
+    }
+
+    /// The ranks by row, if those are the faster for a node of this many rows.
+    #[inline(always)]
+    pub(super) fn by_row_for(&self, n_rows: usize) -> Option<&RanksByRow> {
+        self.by_row.filter(|by_row| by_row.suits(n_rows))
+    }
+
+    #[inline(always)]
+    pub(super) fn n_rows(&self) -> u32 {
+        self.columns[0].n_rows()
     }
 
     /// Whether predictions must rise (1) or fall (-1) with a feature, or are free (0).

@@ -2,11 +2,11 @@
 
 use fearless_simd::{f64x4, i32x4, prelude::*, u32x4};
 
-use super::problem::{Draw, Problem};
+use super::problem::Draw;
 
 /// Four draws. Past the end of the node, the last one is repeated with no weight.
 #[derive(Clone, Copy)]
-pub(super) struct Quad<S: Simd> {
+pub(crate) struct Quad<S: Simd> {
     pub rows: u32x4<S>,
     pub counts: i32x4<S>,
     pub weights: f64x4<S>,
@@ -15,15 +15,22 @@ pub(super) struct Quad<S: Simd> {
 
 /// Calls `visit` with the number and contents of each quad.
 #[inline(always)]
-pub(super) fn for_each_quad<S: Simd>(
+pub(crate) fn for_each_quad<S: Simd>(
     simd: S,
-    problem: &Problem,
+    row_weights: Option<&[f64]>,
     draws: &[Draw],
     mut visit: impl FnMut(usize, Quad<S>),
 ) {
-    let (row_weights, (whole, rest)) = (problem.weights, draws.as_chunks::<4>());
-    for (at, [a, b, c, d]) in whole.iter().enumerate() {
-        visit(at, Quad::new(simd, [a, b, c, d], 4, row_weights));
+    let (whole, rest) = draws.as_chunks::<4>();
+    // Apart, the loop that most fits take keeps its registers.
+    if row_weights.is_none() {
+        for (at, [a, b, c, d]) in whole.iter().enumerate() {
+            visit(at, Quad::new(simd, [a, b, c, d], 4, None));
+        }
+    } else {
+        for (at, [a, b, c, d]) in whole.iter().enumerate() {
+            visit(at, Quad::new(simd, [a, b, c, d], 4, row_weights));
+        }
     }
     if let [first, ..] = rest {
         let (second, last) = (&rest[rest.len() / 2], &rest[rest.len() - 1]);

@@ -3,7 +3,7 @@
 use fearless_simd::{f64x4, mask32x8, prelude::*, u32x8};
 
 use super::groups::{Grouper, Span};
-use super::search::{Best, Cut, Search};
+use super::search::{Best, Cut, RankCut, Search};
 use super::sweep::Sweeper;
 use crate::data::MISSING;
 use crate::random::{self, Stream};
@@ -56,7 +56,7 @@ pub(super) fn search<S: Simd>(
     );
     best.offer(search.feature, gain, || match at == span.highest {
         true => Cut::after(MISSING, true),
-        false => Cut::Rank { at, missing_left, share: Some(share) },
+        false => Cut::Rank(RankCut { at, missing_left, share: Some(share) }),
     });
 }
 

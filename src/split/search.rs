@@ -33,15 +33,18 @@ pub(crate) struct Choice {
 /// A division of one feature's ranks.
 #[derive(Clone, Debug)]
 pub(crate) enum Cut {
-    /// Ranks up to `at` go left.
-    Rank {
-        at: u32,
-        missing_left: bool,
-        /// For a random cut, how far its threshold lies from the value of `at` to the next.
-        share: Option<f64>,
-    },
+    Rank(RankCut),
     /// Whether each rank in the node goes right. A rank may be listed more than once.
     Levels(Vec<(u32, bool)>),
+}
+
+/// Ranks up to `at` go left.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RankCut {
+    pub at: u32,
+    pub missing_left: bool,
+    /// For a random cut, how far its threshold lies from the value of `at` to the next.
+    pub share: Option<f64>,
 }
 
 impl Cut {
@@ -50,7 +53,7 @@ impl Cut {
         // Missing against the rest is stated with the rest on the left, as a threshold can say that.
         let (at, missing_left) =
             if rank == MISSING { (u32::MAX, false) } else { (rank, missing_left) };
-        Self::Rank { at, missing_left, share: None }
+        Self::Rank(RankCut { at, missing_left, share: None })
     }
 }
 
@@ -117,14 +120,12 @@ impl<'a> Search<'a> {
     /// The feature's ranks at the node's listed rows.
     #[inline(always)]
     pub fn ranks(&self) -> Gather<'a> {
-        self.column().reader().at(&self.node.rows)
+        self.node.ranks(self.problem, self.feature)
     }
 
-    /// Whether the feature has levels to order. Two of them can only be cut one way.
     #[inline(always)]
     pub fn has_many_levels(&self) -> bool {
-        let column = self.column();
-        column.categorical & (column.has_missing | (column.n_values() > 2))
+        self.column().has_many_levels()
     }
 }
 

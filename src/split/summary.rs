@@ -54,7 +54,7 @@ impl Summary {
         let (mut lowest, mut highest) = (zero + pivot, zero + pivot);
         for_each_quad(
             simd,
-            problem,
+            problem.weights,
             draws,
             #[inline(always)]
             |_, quad| {
@@ -88,7 +88,7 @@ impl Summary {
             (i32x4::splat(simd, 0), [f64x4::splat(simd, 0.0); 2]);
         for_each_quad(
             simd,
-            problem,
+            problem.weights,
             draws,
             #[inline(always)]
             |_, quad| {

@@ -6,7 +6,7 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::data::{MISSING, Ranked};
+use crate::data::{MISSING, Ranked, RanksByRow};
 use crate::random::Stream;
 
 const N_FEATURES: u32 = 3;
@@ -60,6 +60,7 @@ prop_compose! {
 struct Sample {
     case: Case,
     columns: Vec<Ranked>,
+    by_row: RanksByRow,
     draws: Vec<Draw>,
     weights: Vec<f64>,
 }
@@ -68,7 +69,9 @@ impl Sample {
     fn new(case: Case) -> Self {
         let mut stream = Stream::new(case.seed);
         // The node is a part of the table, so that its ranks have gaps.
-        let n_table = 2 * case.n_rows;
+        // A small enough part is read by row.
+        let step = [2, 17][stream.below(2)];
+        let n_table = step * case.n_rows;
         let mut cell = |_| match stream.fraction() < case.missing_share {
             true => f64::NAN,
             false => stream.below(case.n_values) as f64,
@@ -85,16 +88,18 @@ impl Sample {
             };
             Draw { row: row as u32, count: 1 + stream.below(case.most_draws) as u32, target }
         };
-        let draws = (0..n_table).step_by(2).map(&mut draw).collect();
+        let draws = (0..n_table).step_by(step).map(&mut draw).collect();
         let weights =
             (0..n_table).map(|_| case.weight_ratio.powf(stream.below(3) as f64 / 2.0)).collect();
-        let columns = cells.iter().map(|cells| Ranked::new(cells, case.categorical)).collect();
-        Self { case, columns, draws, weights }
+        let columns: Vec<_> =
+            cells.iter().map(|cells| Ranked::new(cells, case.categorical)).collect();
+        Self { case, by_row: RanksByRow::new(&columns).unwrap(), columns, draws, weights }
     }
 
     fn problem(&self) -> Problem<'_> {
         Problem {
             columns: &self.columns,
+            by_row: (self.case.role == Role::Ensemble).then_some(&self.by_row),
             weights: (self.case.weight_ratio > 1.0).then_some(&self.weights),
             n_classes: self.case.criterion.is_for_classes().then_some(self.case.n_classes as u32),
             criterion: self.case.criterion,
@@ -198,8 +203,8 @@ impl Sample {
 
 fn goes_left(cut: &Cut, rank: u32) -> bool {
     match *cut {
-        Cut::Rank { missing_left, .. } if rank == MISSING => missing_left,
-        Cut::Rank { at, .. } => rank <= at,
+        Cut::Rank(cut) if rank == MISSING => cut.missing_left,
+        Cut::Rank(cut) => rank <= cut.at,
         Cut::Levels(ref levels) => !levels.iter().find(|level| level.0 == rank).unwrap().1,
     }
 }

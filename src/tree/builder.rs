@@ -20,24 +20,22 @@ pub(crate) struct Builder {
     level_lists: Vec<u32>,
     shares: Vec<(u32, f64)>,
     n_classes: Option<u32>,
+    has_level_splits: bool,
 }
 
 impl Builder {
     pub const ROOT: usize = 0;
 
     pub fn new(n_classes: Option<u32>) -> Self {
-        let (nodes, sizes) = (Vec::new(), Vec::new());
-        let mut builder = Self { nodes, sizes, level_lists: vec![], shares: vec![], n_classes };
-        builder.push_leaf();
-        builder
-    }
-
-    #[inline]
-    fn push_leaf(&mut self) -> usize {
-        let node = self.nodes.len();
-        self.nodes.push(Node { payload: 0, test: 0, left: node as u32 });
-        self.sizes.push(Size::default());
-        node
+        let (nodes, sizes) = (vec![Node::leaf(Self::ROOT)], vec![Size::default()]);
+        Self {
+            nodes,
+            sizes,
+            level_lists: vec![],
+            shares: vec![],
+            n_classes,
+            has_level_splits: false,
+        }
     }
 
     /// Splits a leaf, and returns its new children.
@@ -57,11 +55,28 @@ impl Builder {
                 (Node::LIST, span)
             }
         };
-        let missing = if split.missing_left { Node::MISSING_LEFT } else { 0 };
-        let children = [self.push_leaf(), self.push_leaf()];
-        let test = (split.feature as u32 + 1) | kind | missing;
-        self.nodes[node] = Node { payload, test, left: children[0] as u32 };
-        children
+        self.has_level_splits |= kind != 0;
+        self.branch(node, payload, (split.feature as u32 + 1) | kind, split.missing_left)
+    }
+
+    /// Splits a leaf on a number, whose threshold is set later.
+    #[inline(always)]
+    pub fn split_at_most(&mut self, node: usize, feature: u32, missing_left: bool) -> [usize; 2] {
+        self.branch(node, 0, feature + 1, missing_left)
+    }
+
+    #[inline(always)]
+    pub fn set_threshold(&mut self, node: usize, threshold: f64) {
+        self.nodes[node].payload = node::number_key(threshold);
+    }
+
+    #[inline(always)]
+    fn branch(&mut self, node: usize, payload: u64, test: u32, missing_left: bool) -> [usize; 2] {
+        let (left, missing) = (self.nodes.len(), if missing_left { Node::MISSING_LEFT } else { 0 });
+        self.nodes[node] = Node { payload, test: test | missing, left: left as u32 };
+        self.nodes.extend_from_slice(&[Node::leaf(left), Node::leaf(left + 1)]);
+        self.sizes.extend_from_slice(&[Size::default(); 2]);
+        [left, left + 1]
     }
 
     /// Settles what a leaf predicts.
@@ -99,6 +114,7 @@ impl Builder {
         }
         self.level_lists.extend(branch.level_lists);
         self.shares.extend(branch.shares);
+        self.has_level_splits |= branch.has_level_splits;
         shift
     }
 
@@ -120,16 +136,15 @@ impl Builder {
             level_lists: self.level_lists.clone(),
             shares: self.shares.clone(),
             n_classes: self.n_classes,
-            has_level_splits: self.nodes.iter().any(|n| n.test & (Node::MASK | Node::LIST) != 0),
+            has_level_splits: std::mem::take(&mut self.has_level_splits),
             leaf_draws: leaves.iter().map(|size| size.draws).collect(),
             leaf_weights: column(weighted, |size| size.weight),
             leaf_deviances: column(self.n_classes.is_none(), |size| size.deviance),
         };
-        self.nodes.clear();
-        self.sizes.clear();
+        self.nodes.splice(.., [Node::leaf(Self::ROOT)]);
+        self.sizes.truncate(1);
         self.level_lists.clear();
         self.shares.clear();
-        self.push_leaf();
         tree
     }
 }

@@ -6,7 +6,7 @@
 
 use super::policy::Site;
 use super::settings::MaxFeatures;
-use crate::random::Stream;
+use crate::random::{Dice, Stream};
 use crate::split::{Bounds, Choice, Draw, Problem, Role, Searcher, Summary};
 use crate::{Result, Splitter};
 
@@ -19,8 +19,10 @@ const CLEAR_GAIN: f64 = 8.0;
 pub(super) struct Deck {
     fresh: Vec<u32>,
     hand_size: usize,
+    /// From `n_dealt` on, those that are left.
     cards: Vec<u32>,
-    /// For each dealt card, the position that it was swapped in from.
+    dealt: Vec<u32>,
+    /// For each dealt card, the position that it was taken from.
     picks: Vec<u32>,
     n_dealt: usize,
     /// The features that are searched when dealt, but take no place in the hand. Sorted.
@@ -29,9 +31,9 @@ pub(super) struct Deck {
 
 impl Deck {
     pub fn new(features: Vec<u32>, max_features: MaxFeatures) -> Self {
-        let (cards, picks, hand_size) =
-            (features.clone(), features.clone(), max_features.resolve(features.len()));
-        Self { fresh: features, hand_size, cards, picks, n_dealt: 0, extras: Vec::new() }
+        let (hand_size, [cards, dealt, picks]) =
+            (max_features.resolve(features.len()), [(); 3].map(|()| features.clone()));
+        Self { fresh: features, hand_size, cards, dealt, picks, n_dealt: 0, extras: Vec::new() }
     }
 
     /// All features, in column order.
@@ -96,17 +98,18 @@ impl Deck {
         let mut bar = 0.0;
         while self.n_dealt < self.cards.len() {
             let hand = self.deal(stream);
-            let hand = &self.cards[hand..self.n_dealt];
+            let hand = &self.dealt[hand..self.n_dealt];
             let choice = search(hand, stream)?;
             if choice.as_ref().is_some_and(|choice| choice.gain >= bar) {
                 return Ok(choice);
             }
             let had_its_chance = |&feature: &u32| {
                 let column = problem.column(feature);
-                let first = column.rank(draws[0].row);
+                let reader = problem.reader(feature, draws.len());
+                let first = reader.rank(draws[0].row);
                 column.n_values() > FEW_VALUES
                     && !self.is_extra(feature)
-                    && draws.iter().any(|draw| column.rank(draw.row) != first)
+                    && draws.iter().any(|draw| reader.rank(draw.row) != first)
             };
             if bar == 0.0 && hand.iter().any(had_its_chance) {
                 if draws.len() as f64 <= CLEAR_GAIN + 1.0 {
@@ -127,20 +130,23 @@ impl Deck {
     /// Deals a hand, and returns where it starts. Extras at most double it.
     #[inline(always)]
     fn deal(&mut self, stream: &mut Stream) -> usize {
-        let (start, most) = (self.n_dealt, self.cards.len().min(self.n_dealt + 2 * self.hand_size));
-        let mut wanted = self.hand_size;
-        while wanted > 0 && self.n_dealt < most {
-            let (cards, dealt) =
-                (&mut self.cards[..], self.n_dealt..most.min(self.n_dealt + wanted));
-            for (next, pick) in dealt.clone().zip(&mut self.picks[dealt.clone()]) {
-                *pick = (next + stream.below(cards.len() - next)) as u32;
-                cards.swap(next, *pick as usize);
+        let n_cards = self.cards.len();
+        let (start, most) = (self.n_dealt, n_cards.min(self.n_dealt + 2 * self.hand_size));
+        let mut end = most.min(start + self.hand_size);
+        while self.n_dealt < end {
+            let (cards, dealt) = (&mut self.cards[..], self.n_dealt..end);
+            let (hand, picks) = (&mut self.dealt[dealt.clone()], &mut self.picks[dealt.clone()]);
+            let mut dice = Dice::new(stream, n_cards);
+            for ((next, card), pick) in dealt.clone().zip(hand).zip(picks) {
+                let at = next + dice.below(n_cards - next);
+                let top = cards[next];
+                (*card, *pick) = (std::mem::replace(&mut cards[at], top), at as u32);
             }
-            self.n_dealt = dealt.end;
-            if self.extras.is_empty() {
-                break;
+            self.n_dealt = end;
+            if !self.extras.is_empty() {
+                let is_extra = |&&feature: &&u32| self.is_extra(feature);
+                end = most.min(end + self.dealt[dealt].iter().filter(is_extra).count());
             }
-            wanted = self.cards[dealt].iter().filter(|&&feature| self.is_extra(feature)).count();
         }
         start
     }
@@ -148,11 +154,9 @@ impl Deck {
     /// Restores the first order, so that a node's hand depends on its own stream alone.
     #[inline(always)]
     fn gather(&mut self) {
-        let cards = &mut self.cards[..];
-        for (dealt, &pick) in
-            self.picks[..std::mem::take(&mut self.n_dealt)].iter().enumerate().rev()
-        {
-            cards.swap(dealt, pick as usize);
+        let (fresh, cards) = (&self.fresh[..], &mut self.cards[..self.fresh.len()]);
+        for &pick in &self.picks[..std::mem::take(&mut self.n_dealt)] {
+            cards[pick as usize] = fresh[pick as usize];
         }
     }
 }

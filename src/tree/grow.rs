@@ -5,16 +5,19 @@ use std::collections::BinaryHeap;
 use super::builder::{Builder, Size};
 use super::features::Deck;
 use super::model::{Leaf, Tree};
-use super::partition::Partitioner;
+use super::partition::{Division, Partitioner, Question};
 use super::policy::{Plain, Policy, Site};
 use super::settings::Growth;
-use crate::data::{Dataset, Rows, Target};
+use super::threshold::Threshold;
+use crate::data::{Dataset, RanksByRow, Rows, Target};
 use crate::random::Stream;
 use crate::split::{Bounds, Choice, Draw, Problem, Role, Searcher, Summary};
 use crate::{Result, job};
 
 /// A branch of this many draws repays the working memory of another grower.
 const WORTH_A_THREAD: usize = 1024;
+/// Enough for their cache misses to overlap.
+const THRESHOLDS_AT_ONCE: usize = 256;
 
 /// Grows trees one after another, in the same working memory.
 pub(crate) struct Grower<'a, P = Plain> {
@@ -28,6 +31,8 @@ pub(crate) struct Grower<'a, P = Plain> {
     searcher: Searcher,
     partitioner: Partitioner,
     builder: Builder,
+    /// The nodes whose thresholds are yet to be looked up.
+    thresholds: Vec<(usize, Threshold)>,
 }
 
 /// A node that is yet to be split or made a leaf.
@@ -50,9 +55,16 @@ impl<'s> Bud<'s> {
 }
 
 impl<'a> Grower<'a> {
-    /// `growth` must have been checked against the data.
-    pub fn new(dataset: &'a Dataset, target: &'a Target, growth: &'a Growth, role: Role) -> Self {
-        Self::with_policy(dataset, target, growth, role, Plain)
+    /// A grower for a forest. `growth` must have been checked against the data.
+    pub fn new(
+        dataset: &'a Dataset,
+        target: &'a Target,
+        growth: &'a Growth,
+        by_row: &'a RanksByRow,
+    ) -> Self {
+        let mut grower = Self::with_policy(dataset, target, growth, Role::Ensemble, Plain);
+        grower.problem.by_row = Some(by_row);
+        grower
     }
 
     /// Grows a tree on `sample`, which is not empty and holds rows of positive weight in ascending
@@ -83,6 +95,7 @@ impl<'a, P: Policy> Grower<'a, P> {
             searcher: Searcher::new(fearless_simd::Level::new()),
             partitioner: Partitioner::default(),
             builder: Builder::new(problem.n_classes),
+            thresholds: Vec::new(),
             problem,
         }
     }
@@ -93,12 +106,23 @@ impl<'a, P: Policy> Grower<'a, P> {
         &mut self,
         root: Bud<'s>,
         sample_weight: f64,
-        mut keep: impl FnMut(Bud<'s>) -> Option<Bud<'s>>,
+        keep: impl FnMut(Bud<'s>) -> Option<Bud<'s>>,
     ) -> Result<()> {
         self.least_gain = self.growth.min_impurity_decrease * sample_weight;
-        if let Some(most_leaves) = self.growth.max_leaf_nodes {
-            return self.grow_best_first(root, most_leaves);
+        match self.growth.max_leaf_nodes {
+            Some(most_leaves) => self.grow_best_first(root, most_leaves)?,
+            None => self.grow_depth_first(root, keep)?,
         }
+        self.state_thresholds();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn grow_depth_first<'s>(
+        &mut self,
+        root: Bud<'s>,
+        mut keep: impl FnMut(Bud<'s>) -> Option<Bud<'s>>,
+    ) -> Result<()> {
         let (mut bud, mut waiting) = (root, Vec::new());
         loop {
             if let Some(choice) = self.choose(&mut bud)? {
@@ -186,9 +210,18 @@ impl<'a, P: Policy> Grower<'a, P> {
     #[inline(always)]
     fn split<'s>(&mut self, bud: Bud<'s>, choice: &Choice) -> Result<[Bud<'s>; 2]> {
         let draws = bud.draws;
-        let (n_left, split) =
+        let Division { n_left, question } =
             self.policy.divide(&mut self.partitioner, &self.problem, draws, choice)?;
-        let nodes = self.builder.split(bud.node, split);
+        let nodes = match question {
+            Question::Stated(split) => self.builder.split(bud.node, split),
+            Question::AtMost { threshold, missing_left } => {
+                if self.thresholds.len() == THRESHOLDS_AT_ONCE {
+                    self.state_thresholds();
+                }
+                self.thresholds.push((bud.node, threshold));
+                self.builder.split_at_most(bud.node, choice.feature, missing_left)
+            }
+        };
         let bounds = match self.problem.direction(choice.feature) {
             0 => [bud.bounds; 2],
             direction => {
@@ -211,6 +244,12 @@ impl<'a, P: Policy> Grower<'a, P> {
             allowance,
         };
         Ok([child(0, left), child(1, right)])
+    }
+
+    fn state_thresholds(&mut self) {
+        for (node, threshold) in self.thresholds.drain(..) {
+            self.builder.set_threshold(node, threshold.value(self.problem.columns));
+        }
     }
 
     /// Makes a leaf of the node that was measured last.

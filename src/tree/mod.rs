@@ -18,6 +18,7 @@ mod policy;
 mod row;
 mod settings;
 mod stats;
+mod threshold;
 mod walk;
 
 pub(crate) use block::Block;
@@ -30,8 +31,9 @@ pub(crate) use detour::Detours;
 pub(crate) use grow::Grower;
 pub use limits::Limits;
 pub use model::{Leaf, Rule, Split, Tree};
-pub(crate) use partition::{Partitioner, between};
+pub(crate) use partition::{Division, Partitioner, Question};
 pub(crate) use policy::{Policy, Site};
 pub(crate) use row::Row;
 pub use settings::{Growth, MaxFeatures};
 pub use stats::NodeStats;
+pub(crate) use threshold::between;

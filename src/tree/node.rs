@@ -49,6 +49,12 @@ impl Node {
     /// The bit of a mask that stands for all later levels, and for missing values.
     pub const OTHER_LEVELS: u32 = 63;
 
+    /// A leaf with this number, and no prediction yet.
+    #[inline(always)]
+    pub fn leaf(number: usize) -> Self {
+        Self { payload: 0, test: 0, left: number as u32 }
+    }
+
     #[inline(always)]
     pub fn slot(self) -> usize {
         (self.test & Self::SLOT) as usize

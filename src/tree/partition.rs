@@ -1,160 +1,204 @@
 //! Divides a node's rows between its children, and states the split in the user's values.
 
-use fearless_simd::{Level, mask32x8, prelude::*, u8x16, u32x8};
+use fearless_simd::{Level, i32x4, mask32x4, prelude::*, u8x16, u32x4};
 
 use super::model::{Rule, Split};
+use super::threshold::Threshold;
 use crate::data::{MISSING, Ranked};
-use crate::float::mix;
 use crate::scratch::Scratch;
 use crate::simd::dispatch;
-use crate::split::{Choice, Cut, Draw, Problem};
+use crate::split::{Choice, Cut, Draw, Problem, RankCut, for_each_quad};
 
 const _: () = assert!(size_of::<Draw>() == 16);
 
 /// Working memory for dividing nodes.
 pub(crate) struct Partitioner {
     level: Level,
-    sides: Sides,
+    spare: Spare,
     level_goes_right: Scratch<u32>,
 }
 
 impl Default for Partitioner {
     fn default() -> Self {
-        Self { level: Level::new(), sides: Sides::default(), level_goes_right: Scratch::default() }
+        Self { level: Level::new(), spare: Spare::default(), level_goes_right: Scratch::default() }
     }
 }
 
 #[derive(Default)]
-struct Sides {
-    /// A bit for each draw that goes right.
+struct Spare {
+    /// A bit for each draw that goes right, four to a byte.
     rights: Scratch<u8>,
-    spare: Scratch<Draw>,
+    draws: Scratch<Draw>,
 }
 
-/// How a node was divided.
-struct Division {
+/// A node whose left child's draws have been moved to the front.
+pub(crate) struct Division {
+    pub n_left: usize,
+    pub question: Question,
+}
+
+/// A node's split.
+pub(crate) enum Question {
+    Stated(Split),
+    /// Looking up a threshold misses the cache, so a forest looks up many together.
+    AtMost {
+        threshold: Threshold,
+        missing_left: bool,
+    },
+}
+
+impl Question {
+    pub fn stated(self, columns: &[Ranked]) -> Split {
+        match self {
+            Self::Stated(split) => split,
+            Self::AtMost { threshold, missing_left } => {
+                let rule = Rule::AtMost(threshold.value(columns));
+                Split { feature: threshold.feature as usize, rule, missing_left }
+            }
+        }
+    }
+}
+
+/// How draws fell.
+struct Sides {
     n_left: usize,
-    right_draws: u32,
-    all_draws: u32,
+    /// The draw count on the right, less that on the left.
+    balance: i32,
 }
 
-impl Partitioner {
-    /// Moves the draws that go left to the front. Returns their number, and the split.
-    #[inline(always)]
-    pub fn apply(
-        &mut self,
-        problem: &Problem,
-        draws: &mut [Draw],
-        choice: &Choice,
-    ) -> (usize, Split) {
-        let column = problem.column(choice.feature);
-        let reader = column.reader();
-        let (division, rule, missing_left) = match &choice.cut {
-            &Cut::Rank { at, missing_left, share } => {
-                let met_missing =
-                    column.has_missing && draws.iter().any(|draw| reader.rank(draw.row) == MISSING);
-                let (division, below, above) = dispatch!(self.level, simd => {
-                    // Counted from just past the cut and wrapping round, the nearest rank above the
-                    // cut is the least and the nearest below it the greatest. Missing lies between.
-                    let (past, n_right_ranks) = (at.wrapping_add(1), u32::MAX - at + u32::from(!missing_left));
-                    let (mut least, mut greatest) = (u32x8::splat(simd, u32::MAX), u32x8::splat(simd, 0));
-                    let division = divide(simd, &mut self.sides, draws, #[inline(always)] |octet| {
-                        let distances = reader.octet(rows(simd, octet)) - past;
-                        (least, greatest) = (least.min(distances), greatest.max(distances));
-                        distances.simd_lt(n_right_ranks)
-                    });
-                    (division, greatest.reduce_max().wrapping_add(past), least.reduce_min().wrapping_add(past))
-                });
-                let missing_left = if met_missing {
-                    missing_left
-                } else {
-                    division.left_is_heavier(problem, draws)
-                };
-                let rule = if column.categorical {
-                    Rule::Apart(vec![column.value(if missing_left { above } else { below }) as u32])
-                } else {
-                    Rule::AtMost(share.map_or_else(
-                        || between(column, below, above),
-                        |share| past(column, at, share),
-                    ))
-                };
-                (division, rule, missing_left)
-            }
-            Cut::Levels(levels) => {
-                let goes_right = self.level_goes_right.take(column.n_values() + 1);
-                levels.iter().for_each(|&(rank, right)| goes_right[rank as usize] = right.into());
-                let division = dispatch!(self.level, simd => divide(simd, &mut self.sides, draws, #[inline(always)] |octet| {
-                    let ranks = reader.octet(rows(simd, octet));
-                    u32x8::from_fn(simd, |lane| goes_right[ranks[lane] as usize]).simd_gt(0)
-                }));
-                let missing_left = match levels.iter().find(|level| level.0 == MISSING) {
-                    Some(&(_, right)) => !right,
-                    None => division.left_is_heavier(problem, draws),
-                };
-                let mut apart = Vec::with_capacity(levels.len());
-                apart.extend(
-                    levels
-                        .iter()
-                        .filter(|level| level.1 == missing_left)
-                        .map(|level| column.value(level.0) as u32),
-                );
-                (division, Rule::Apart(apart), missing_left)
-            }
-        };
-        (division.n_left, Split { feature: choice.feature as usize, rule, missing_left })
-    }
-
-    /// Moves the draws that go left to the front, and returns their number. A draw may be
-    /// asked about more than once.
-    pub fn divide(&mut self, draws: &mut [Draw], goes_right: impl Fn(&Draw) -> bool) -> usize {
-        dispatch!(self.level, simd => divide(simd, &mut self.sides, draws, |octet| {
-            u32x8::from_fn(simd, |lane| goes_right(octet[lane]).into()).simd_gt(0)
-        }))
-        .n_left
-    }
-}
-
-impl Division {
+impl Sides {
     #[inline(always)]
     fn left_is_heavier(&self, problem: &Problem, draws: &[Draw]) -> bool {
         let (left, right) = draws.split_at(self.n_left);
         match problem.weights {
-            None => self.all_draws - self.right_draws >= self.right_draws,
+            None => self.balance <= 0,
             Some(_) => problem.total_weight(left) >= problem.total_weight(right),
         }
     }
 }
 
-/// Decides the side of each draw, eight at a time, and then moves them.
+impl Partitioner {
+    #[inline(always)]
+    pub fn apply(&mut self, problem: &Problem, draws: &mut [Draw], choice: &Choice) -> Division {
+        match choice.cut {
+            Cut::Rank(cut) => {
+                dispatch!(self.level, simd => self.apply_rank(simd, problem, draws, choice.feature, cut))
+            }
+            Cut::Levels(ref levels) => self.apply_levels(problem, draws, choice.feature, levels),
+        }
+    }
+
+    #[inline(always)]
+    fn apply_rank<S: Simd>(
+        &mut self,
+        simd: S,
+        problem: &Problem,
+        draws: &mut [Draw],
+        feature: u32,
+        RankCut { at, missing_left, share }: RankCut,
+    ) -> Division {
+        let (column, reader) = (problem.column(feature), problem.reader(feature, draws.len()));
+        let met_missing =
+            column.has_missing && draws.iter().any(|draw| reader.rank(draw.row) == MISSING);
+        // Counted from just past the cut and wrapping round, the nearest rank above the cut is the
+        // least and the nearest below it the greatest. Missing lies between.
+        let (past, n_right_ranks) = (at.wrapping_add(1), u32::MAX - at + u32::from(!missing_left));
+        let (mut least, mut greatest) = (u32x4::splat(simd, u32::MAX), u32x4::splat(simd, 0));
+        let sides = divide(
+            simd,
+            draws,
+            &mut self.spare,
+            #[inline(always)]
+            |rows| {
+                let distances = reader.quad(rows) - past;
+                (least, greatest) = (least.min(distances), greatest.max(distances));
+                distances.simd_lt(n_right_ranks)
+            },
+        );
+        let [below, above] =
+            [greatest.reduce_max().wrapping_add(past), least.reduce_min().wrapping_add(past)];
+        let missing_left =
+            if met_missing { missing_left } else { sides.left_is_heavier(problem, draws) };
+        let question = if column.categorical {
+            let rule =
+                Rule::Apart(vec![column.value(if missing_left { above } else { below }) as u32]);
+            Question::Stated(Split { feature: feature as usize, rule, missing_left })
+        } else {
+            let ranks = if share.is_some() { [at, at + 1] } else { [below, above] };
+            Question::AtMost { threshold: Threshold { feature, ranks, share }, missing_left }
+        };
+        Division { n_left: sides.n_left, question }
+    }
+
+    fn apply_levels(
+        &mut self,
+        problem: &Problem,
+        draws: &mut [Draw],
+        feature: u32,
+        levels: &[(u32, bool)],
+    ) -> Division {
+        let (column, reader) = (problem.column(feature), problem.reader(feature, draws.len()));
+        let goes_right = self.level_goes_right.take(column.n_values() + 1);
+        levels.iter().for_each(|&(rank, right)| goes_right[rank as usize] = right.into());
+        let sides = dispatch!(self.level, simd => divide(simd, draws, &mut self.spare, #[inline(always)] |rows| {
+            u32x4::from_fn(simd, |lane| goes_right[reader.rank(rows[lane]) as usize]).simd_gt(0)
+        }));
+        let missing_left = match levels.iter().find(|level| level.0 == MISSING) {
+            Some(&(_, right)) => !right,
+            None => sides.left_is_heavier(problem, draws),
+        };
+        let mut apart = Vec::with_capacity(levels.len());
+        let others = levels.iter().filter(|level| level.1 == missing_left);
+        apart.extend(others.map(|level| column.value(level.0) as u32));
+        let split = Split { feature: feature as usize, rule: Rule::Apart(apart), missing_left };
+        Division { n_left: sides.n_left, question: Question::Stated(split) }
+    }
+
+    /// Moves the draws that go left to the front, and returns their number. A row may be
+    /// asked about more than once.
+    pub fn divide(&mut self, draws: &mut [Draw], goes_right: impl Fn(u32) -> bool) -> usize {
+        dispatch!(self.level, simd => divide(simd, draws, &mut self.spare, |rows| {
+            u32x4::from_fn(simd, |lane| goes_right(rows[lane]).into()).simd_gt(0)
+        }))
+        .n_left
+    }
+}
+
+/// Decides the side of each draw, four at a time, and then moves them.
+///
+/// In one pass, each read would wait for the address of the last move.
 #[inline(always)]
 fn divide<S: Simd>(
     simd: S,
-    Sides { rights, spare }: &mut Sides,
     draws: &mut [Draw],
-    mut goes_right: impl FnMut([&Draw; 8]) -> mask32x8<S>,
-) -> Division {
-    let (zero, lanes) = (u32x8::splat(simd, 0), u32x8::simd_from(simd, [0, 1, 2, 3, 4, 5, 6, 7]));
-    let (mut all_draws, mut right_draws) = (zero, zero);
-    let ((whole, rest), rights) = (draws.as_chunks::<8>(), rights.take(draws.len() / 8 + 1));
-    for ([a, b, c, d, e, f, g, h], rights) in whole.iter().zip(rights.iter_mut()) {
-        let octet = [a, b, c, d, e, f, g, h];
-        let (mask, counts) = (goes_right(octet), u32x8::from_fn(simd, |lane| octet[lane].count));
-        all_draws += counts;
-        right_draws += mask.select(counts, zero);
-        *rights = mask.to_bitmask() as u8;
-    }
-    if let Some(last) = rest.len().checked_sub(1) {
-        let at = |lane: usize| &rest[lane.min(last)];
-        let octet = [at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(6)];
-        let counts = u32x8::from_fn(simd, |lane| octet[lane].count);
-        let (mask, counts) = (goes_right(octet), lanes.simd_le(last as u32).select(counts, zero));
-        all_draws += counts;
-        right_draws += mask.select(counts, zero);
-        rights[whole.len()] = mask.to_bitmask() as u8;
-    }
+    Spare { rights, draws: spare }: &mut Spare,
+    mut goes_right: impl FnMut(u32x4<S>) -> mask32x4<S>,
+) -> Sides {
+    let (rights, mut balance) = (rights.take(draws.len() / 4 + 1), i32x4::splat(simd, 0));
+    for_each_quad(
+        simd,
+        None,
+        draws,
+        #[inline(always)]
+        |at, quad| {
+            let mask = goes_right(quad.rows);
+            balance += mask.select(quad.counts, -quad.counts);
+            rights[at] = mask.to_bitmask() as u8;
+        },
+    );
     let n_left = move_apart(simd, draws, rights, spare.take(draws.len()));
-    Division { n_left, all_draws: all_draws.reduce_sum(), right_draws: right_draws.reduce_sum() }
+    Sides { n_left, balance: balance.reduce_sum() }
 }
+
+/// For each way that four draws can fall, the bytes by which each one advances the right side.
+const STEPS: [[u8; 4]; 16] = {
+    let (mut steps, mut at) = ([[0; 4]; 16], 0);
+    while at < 64 {
+        steps[at / 4][at % 4] = ((at / 4) >> (at % 4) & 1) as u8 * size_of::<Draw>() as u8;
+        at += 1;
+    }
+    steps
+};
 
 /// Moves the draws whose bit is set to the back, and returns the number of the others.
 ///
@@ -162,53 +206,30 @@ fn divide<S: Simd>(
 /// to both sides and only one end advances, so there is no branch to mispredict.
 #[inline(always)]
 fn move_apart<S: Simd>(simd: S, draws: &mut [Draw], rights: &[u8], spare: &mut [Draw]) -> usize {
-    let length = draws.len();
-    assert!(spare.len() >= length && rights.len() > length / 8);
-    let source = draws.as_mut_ptr();
+    let (length, source) = (draws.len(), draws.as_mut_ptr());
+    assert!(spare.len() >= length && rights.len() > length / 4);
     let (mut left, mut right) = (source, spare.as_mut_ptr());
-    let mut move_one = |at: usize, bits: u8| {
-        let goes_right = usize::from(bits) >> (at % 8) & 1;
+    let mut move_one = |at: usize, step: u8| {
         // SAFETY: `at` is under `length`. Between them `left` and `right` have advanced `at` times,
         // so each points within a buffer of at least `length` draws. A draw is 16 plain bytes.
         unsafe {
-            // As one vector, a draw moves whole rather than field by field.
-            let draw = u8x16::load_array_ref(simd, &*source.add(at).cast());
+            // Any operation on it keeps a draw in one vector, where a plain copy goes by the stack.
+            let draw = u8x16::load_array_ref(simd, &*source.add(at).cast()) | 0;
             draw.store_array(&mut *left.cast());
             draw.store_array(&mut *right.cast());
-            (left, right) = (left.add(1).sub(goes_right), right.add(goes_right));
+            (left, right) = (left.add(1).byte_sub(step.into()), right.byte_add(step.into()));
         }
     };
-    for (octet, &bits) in rights[..length / 8].iter().enumerate() {
-        for lane in 0..8 {
-            move_one(8 * octet + lane, bits);
+    let steps = |quad: usize| &STEPS[usize::from(rights[quad]) % 16];
+    for quad in 0..length / 4 {
+        for (lane, &step) in steps(quad).iter().enumerate() {
+            move_one(4 * quad + lane, step);
         }
     }
-    for at in length / 8 * 8..length {
-        move_one(at, rights[length / 8]);
+    for (lane, &step) in steps(length / 4)[..length % 4].iter().enumerate() {
+        move_one(length / 4 * 4 + lane, step);
     }
-    let n_left = (left.addr() - source.addr()) / size_of::<Draw>();
-    draws[n_left..].copy_from_slice(&spare[..length - n_left]);
-    n_left
-}
-
-#[inline(always)]
-fn rows<S: Simd>(simd: S, octet: [&Draw; 8]) -> u32x8<S> {
-    u32x8::from_fn(simd, |lane| octet[lane].row)
-}
-
-/// A threshold that is at least the value ranked `below`, and under the one ranked `above`.
-#[inline]
-pub(crate) fn between(column: &Ranked, below: u32, above: u32) -> f64 {
-    if above == MISSING {
-        return f64::INFINITY;
-    }
-    let (low, high) = (column.value(below), column.value(above));
-    let middle = low.midpoint(high);
-    if middle < high { middle } else { low }
-}
-
-/// A threshold a `share` of the way from the value of `rank` to the next, and short of that.
-fn past(column: &Ranked, rank: u32, share: f64) -> f64 {
-    let (low, high) = (column.value(rank), column.value(rank + 1));
-    Some(mix(low, high, share)).filter(|value| (low..high).contains(value)).unwrap_or(low)
+    let n_right = length - (left.addr() - source.addr()) / size_of::<Draw>();
+    draws[length - n_right..].copy_from_slice(&spare[..n_right]);
+    length - n_right
 }

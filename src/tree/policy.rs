@@ -1,7 +1,6 @@
 //! The steps of growth in which one kind of tree may differ from another.
 
-use super::model::Split;
-use super::partition::Partitioner;
+use super::partition::{Division, Partitioner};
 use crate::Result;
 use crate::random::Stream;
 use crate::split::{Bounds, Choice, Draw, Problem, Searcher, Summary};
@@ -36,7 +35,7 @@ pub(crate) trait Policy {
         searcher.search(site.problem, site.draws, features, stream)
     }
 
-    /// Moves the draws that go left to the front, in order. Returns their number, and the split.
+    /// Moves the draws that go left to the front, in order.
     #[inline(always)]
     fn divide(
         &mut self,
@@ -44,7 +43,7 @@ pub(crate) trait Policy {
         problem: &Problem,
         draws: &mut [Draw],
         choice: &Choice,
-    ) -> Result<(usize, Split)> {
+    ) -> Result<Division> {
         Ok(partitioner.apply(problem, draws, choice))
     }
 }

@@ -116,6 +116,7 @@ impl Growth {
     ) -> Problem<'a> {
         Problem {
             columns: dataset.columns(),
+            by_row: None,
             weights: target.weights(),
             n_classes: self.criterion.is_for_classes().then_some(target.outcome().width() as u32),
             criterion: self.criterion,

@@ -7,7 +7,7 @@
 use fearless_simd::{f64x4, prelude::*, u32x8};
 
 use super::edges::{Edges, MOST_BUCKETS};
-use super::histogram::Histogram;
+use super::histogram::{Histogram, TURNS};
 use crate::scratch::Scratch;
 use crate::split::node::Node;
 use crate::split::quads::total;
@@ -23,6 +23,17 @@ pub(super) struct Excess<'a> {
 }
 
 impl Excess<'_> {
+    /// Starts from an edge, given the excess at every edge with the missing rows on the left.
+    #[inline(always)]
+    pub fn start(&mut self, by_edge: &[f64], edge: usize, missing_left: bool) {
+        let (width, share) = (self.by_class.len(), if missing_left { 0.0 } else { 1.0 });
+        for ((excess, at_edge), missing) in
+            self.by_class.iter_mut().zip(&by_edge[edge * width..]).zip(by_edge)
+        {
+            *excess = at_edge - share * missing;
+        }
+    }
+
     /// Moves a row to the left, and returns the squared length.
     #[inline(always)]
     pub fn add<S: Simd>(&mut self, simd: S, class: u32, weight: f64) -> f64 {
@@ -51,19 +62,26 @@ impl Histogram {
         ranks: &mut Scratch<u32>,
     ) -> bool {
         let (node, width) = (search.node, search.node.shares.len());
-        let Some(last) = self.place_rows(simd, search, 4 + width, ranks) else { return false };
+        let to_cells = |ranks: &mut [u32; 8], buckets: u32x8<S>, classes: u32x8<S>| {
+            (buckets * width as u32 + classes).store_array(ranks)
+        };
+        let Some(last) = self.place_rows(simd, search, 4 + width, ranks, to_cells) else {
+            return false;
+        };
         assert!(last < MOST_BUCKETS);
-        for (ranks, &classes) in
-            ranks.as_chunks_mut::<8>().0.iter_mut().zip(node.classes.as_chunks::<8>().0)
-        {
-            let buckets = self.span.buckets(u32x8::simd_from(simd, *ranks), self.shift);
-            (buckets * width as u32 + u32x8::simd_from(simd, classes)).store_array(ranks);
-        }
-        let cells = self.class_excess.take((last + 1) * width);
+        let cells = self.class_excess.take((last + 1 + TURNS) * width);
         cells.fill(0.0);
         for (places, terms) in ranks.as_chunks::<8>().0.iter().zip(node.terms.as_chunks::<8>().0) {
+            let places = places.map(|place| place as usize);
             for at in 0..8 {
-                cells[places[at] as usize] += terms[at][0];
+                cells[places[at]] += terms[at][0];
+            }
+        }
+        let (cells, turns) = cells.split_at_mut((last + 1) * width);
+        for turn in turns.chunks_exact(width) {
+            let cells = cells[width..].as_chunks_mut::<4>().0;
+            for (cell, &turn) in cells.iter_mut().zip(turn.as_chunks::<4>().0) {
+                (f64x4::simd_from(simd, *cell) + f64x4::simd_from(simd, turn)).store_array(cell);
             }
         }
 

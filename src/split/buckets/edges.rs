@@ -35,10 +35,23 @@ impl Default for Edges {
 }
 
 impl Edges {
+    /// Sets the right sides, where weights are whole numbers.
+    #[inline(always)]
+    pub fn subtract_lefts(&mut self, last: usize, weight: f64) {
+        let sides = self.right.as_chunks_mut::<4>().0.iter_mut().zip(self.left.as_chunks::<4>().0);
+        for (right, left) in sides.take(last / 4 + 1) {
+            *right = [weight - left[0], weight - left[1], weight - left[2], weight - left[3]];
+        }
+    }
+
     /// Repeats the last edge, with empty buckets between, to fill a vector.
     #[inline(always)]
     pub fn pad(&mut self, last: usize, missing_left: bool) {
         (self.last, self.missing_left) = (last, missing_left);
+        if missing_left {
+            // Against no weight on the right, an error of rounding would seem a boundless gain.
+            self.excess[last] = 0.0;
+        }
         for list in [&mut self.left, &mut self.right, &mut self.excess] {
             let end = list[last];
             list[last + 1..][..4].fill(end);
@@ -103,6 +116,8 @@ impl Edges {
             }
             marks[before / 8 % marks.len()] |= (beats.to_bitmask() as u8) << (before % 8);
         }
+        // The first bucket has one rank, and so no inside.
+        marks[0] &= !1;
     }
 }
 

@@ -11,6 +11,9 @@ use crate::split::search::Search;
 
 const FEWEST_BUCKETS: usize = 16;
 const ROWS_PER_BUCKET: usize = 6;
+/// Most rows may share the lowest rank, and each addition to a cell waits for the last. So those
+/// rows take turns among this many spare buckets, which follow the last.
+pub(super) const TURNS: usize = 4;
 
 /// The memory in which histograms are added up.
 pub(super) struct Cells {
@@ -53,18 +56,23 @@ impl Histogram {
         self.feature = search.feature;
         if search.node.n_classes > 1 {
             return self.fill_classes(simd, search, &mut cells.ranks);
-        } else if n_values <= (n_rows / 32).min(32) {
+        } else if n_values <= (n_rows / 16).min(32) {
             self.fill_by_value::<8>(search, &mut cells.cells);
         } else if n_values <= (n_rows / 4).min(u8::MAX.into()) {
             self.fill_by_value::<4>(search, &mut cells.cells);
-        } else if let Some(last) = self.place_rows(simd, search, ROWS_PER_BUCKET, &mut cells.ranks)
+        } else if let Some(last) =
+            self.place_rows(simd, search, ROWS_PER_BUCKET, &mut cells.ranks, |_, _, _| ())
         {
             let cells = &mut cells.cells;
-            cells[..2 * last + 2].fill([0.0; 2]);
+            cells[..2 * (last + 1 + TURNS)].fill([0.0; 2]);
             accumulate(&self.places, &search.node.terms, &mut **cells, |place| {
                 usize::from(place) % (2 * MOST_BUCKETS)
             });
-            self.cumulate(last, |bucket| cells.as_chunks().0[bucket % MOST_BUCKETS]);
+            for turn in 0..2 * TURNS {
+                let term = cells[2 * (last + 1) + turn];
+                add(&mut cells[2 + turn % 2], &term);
+            }
+            self.cumulate(search, last, |bucket| cells.as_chunks().0[bucket % MOST_BUCKETS]);
         } else {
             return false;
         }
@@ -73,17 +81,18 @@ impl Histogram {
 
     /// One bucket for each of a few values.
     #[inline(always)]
-    fn fill_by_value<const TURNS: usize>(
+    fn fill_by_value<const N_TURNS: usize>(
         &mut self,
         search: Search,
         cells: &mut [Term; 4 * MOST_BUCKETS],
     ) {
         let last = search.column().n_values();
         (self.span, self.shift) = (Span { lowest: 1, highest: last as u32, has_missing: true }, 0);
-        self.cumulate(last, sum_by_rank::<TURNS>(search, cells));
+        self.cumulate(search, last, sum_by_rank::<N_TURNS>(search, cells));
     }
 
     /// Chooses the buckets and places the rows. Returns the last bucket, unless all ranks are equal.
+    /// `visit` is given each eight ranks, with their buckets and classes.
     #[inline(always)]
     pub fn place_rows<S: Simd>(
         &mut self,
@@ -91,29 +100,37 @@ impl Histogram {
         search: Search,
         rows_per_bucket: usize,
         ranks: &mut Scratch<u32>,
+        mut visit: impl FnMut(&mut [u32; 8], u32x8<S>, u32x8<S>),
     ) -> Option<usize> {
         let span = Span::gather(simd, search, ranks)?;
         let (width, n_rows) = ((span.highest - span.lowest) as usize, ranks.len());
-        let wanted = (n_rows / rows_per_bucket).clamp(FEWEST_BUCKETS, MOST_BUCKETS / 2 - 1);
-        let exact = width < (3 * wanted).max(n_rows / 2).min(MOST_BUCKETS - 2);
+        let wanted =
+            (n_rows / rows_per_bucket).clamp(FEWEST_BUCKETS, (MOST_BUCKETS - TURNS) / 2 - 2);
+        let exact = width < (3 * wanted).max(n_rows / 2).min(MOST_BUCKETS - TURNS - 2);
         let shift = if exact { 0 } else { (width / wanted).ilog2() };
         (self.span, self.shift) = (span, shift);
         let places = self.places.take(n_rows.next_multiple_of(RUN)).as_chunks_mut::<8>().0;
-        let rows = ranks.as_chunks::<8>().0.iter().zip(search.node.classes.as_chunks::<8>().0);
-        for (places, (&ranks, &rises)) in places.iter_mut().zip(rows) {
-            let buckets = span.buckets(u32x8::simd_from(simd, ranks), shift);
-            let (first, second) = (buckets + buckets + (u32x8::simd_from(simd, rises) & 1)).split();
+        let last = span.bucket(span.highest, shift);
+        let turns =
+            (u32x8::simd_from(simd, [0, 1, 2, 3, 4, 5, 6, 7]) & (TURNS as u32 - 1)) + (last + 1);
+        let rows =
+            ranks.as_chunks_mut::<8>().0.iter_mut().zip(search.node.classes.as_chunks::<8>().0);
+        for (places, (ranks, classes)) in places.iter_mut().zip(rows) {
+            let (buckets, classes) = (
+                span.buckets(u32x8::load_array_ref(simd, ranks), shift),
+                u32x8::load_array_ref(simd, classes),
+            );
+            let buckets = buckets.simd_eq(1).select(turns, buckets);
+            let (first, second) = (buckets + buckets + (classes & 1)).split();
             first.relaxed_narrow(second).store_array(places);
+            visit(ranks, buckets, classes);
         }
-        Some(span.bucket(span.highest, shift) as usize)
+        Some(last as usize)
     }
 
     /// Sums the buckets on either side of each edge, given each one's falling and rising terms.
-    ///
-    /// The right side is summed from its own end: a subtraction would lose light rows in the
-    /// rounding of heavy ones.
     #[inline(always)]
-    fn cumulate(&mut self, last: usize, halves: impl Fn(usize) -> [Term; 2]) {
+    fn cumulate(&mut self, search: Search, last: usize, halves: impl Fn(usize) -> [Term; 2]) {
         assert!(last < MOST_BUCKETS);
         let whole = |[below, above]: [Term; 2]| [below[0] + above[0], below[1] + above[1]];
         let missing = whole(halves(0));
@@ -121,14 +138,25 @@ impl Histogram {
         for (edges, missing_left) in self.sides.iter_mut().zip([true, false]) {
             let (mut left, mut right) =
                 if missing_left { (missing, 0.0) } else { ([0.0; 2], missing[0]) };
-            ([edges.left[0], edges.excess[0]], edges.right[last]) = (left, right);
+            [edges.left[0], edges.excess[0]] = left;
             for bucket in 1..last + 1 {
                 let [below, above] = halves(bucket);
                 (edges.falls[bucket], edges.rises[bucket]) = (below[1], above[1]);
                 add(&mut left, &whole([below, above]));
                 [edges.left[bucket], edges.excess[bucket]] = left;
-                right += whole(halves(last + 1 - bucket))[0];
-                edges.right[last - bucket] = right;
+            }
+            if missing_left && last > 0 {
+                // Counted back from the end, the last bucket's bounds hold no error of rounding.
+                edges.excess[last - 1] = -(edges.falls[last] + edges.rises[last]);
+            }
+            if search.problem.weights.is_none() {
+                edges.subtract_lefts(last, search.node.weight);
+            } else {
+                // A subtraction would lose light rows in the rounding of heavy ones.
+                for bucket in (0..last + 1).rev() {
+                    edges.right[bucket] = right;
+                    right += whole(halves(bucket))[0];
+                }
             }
             edges.pad(last, missing_left);
             if !self.has_missing {

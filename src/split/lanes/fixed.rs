@@ -1,10 +1,10 @@
 //! A small node in fixed point, where sums are exact in any order and several fit in one integer.
 
-use fearless_simd::{i32x4, prelude::*};
+use fearless_simd::{i32x4, prelude::*, u32x4};
 
-use crate::data::RowList;
+use crate::data::{RanksByRow, RowList};
 use crate::split::node::Node;
-use crate::split::problem::{Problem, Role, Splitter};
+use crate::split::problem::{Problem, Splitter};
 use crate::split::quads::{for_each_quad, rounded};
 use crate::split::{Draw, Summary};
 
@@ -13,6 +13,7 @@ pub(super) const MOST_ROWS: usize = 64;
 const VECTORS: [usize; 8] = [1, 2, 3, 4, 6, 6, 8, 8];
 /// Where a node has at most 255 draws and no other weights, a byte holds any count of them.
 pub(super) const DRAW_BITS: u32 = 8;
+pub(super) const BYTE: i32 = (1 << DRAW_BITS) - 1;
 /// Otherwise the node's weight has 30 bits. If its lightest row keeps this many, gains are right
 /// to 1e-6.
 const LIGHTEST_BITS: u32 = 19;
@@ -97,70 +98,77 @@ impl Fixed {
         };
         let suits = draws.len() <= MOST_ROWS
             && node.is_squares
-            && problem.role == Role::Ensemble
             && problem.splitter == Splitter::Best
             && problem.monotonic.is_empty();
+        // Only a forest has ranks by row, and only a forest is content with this precision.
+        let Some(by_row) = problem.by_row.filter(|_| suits) else { return false };
         (self.n_rows, self.min_leaf) = (draws.len().next_multiple_of(4), problem.min_leaf as i32);
-        suits && self.round_terms(simd, problem, node, draws)
+        match self.packing {
+            Packing::Alone => self.round_terms::<S, true>(simd, problem, node, draws, by_row),
+            _ => self.round_terms::<S, false>(simd, problem, node, draws, by_row),
+        }
     }
 
     #[inline(always)]
-    fn round_terms<S: Simd>(
+    fn round_terms<S: Simd, const ALONE: bool>(
         &mut self,
         simd: S,
         problem: &Problem,
         node: &Node,
         draws: &[Draw],
+        by_row: &RanksByRow,
     ) -> bool {
         // Residuals sum to zero, so by Cauchy-Schwarz no subset's sum exceeds this.
-        let largest_sum = (node.weight * node.squares).sqrt() / 2.0;
-        let (scaling, alone) = (node.scaling, self.packing == Packing::Alone);
-        let (sum_scale, weight_scale) = match alone {
+        let (largest_sum, scaling) = ((node.weight * node.squares).sqrt() / 2.0, node.scaling);
+        let (sum_scale, weight_scale) = match ALONE {
             true => (f64::from(1 << 30) / largest_sum, f64::from(1 << 30) / node.weight),
             false => (f64::from((1 << (31 - DRAW_BITS)) - 2 * MOST_ROWS as i32) / largest_sum, 1.0),
         };
         let [mut total_weight, mut total_draws, mut total_sum, mut too_light] =
             [i32x4::splat(simd, 0); 4];
-        let padded = 8 * self.n_vectors();
-        self.rows.fill(
-            padded,
+        let n_quads = 2 * self.n_vectors();
+        let mut rows = self.rows.begin(MOST_ROWS / 4, problem.n_rows(), by_row.stride());
+        let [sums, weights, counts] = [&mut self.sums[0], &mut self.weights, &mut self.draws]
+            .map(|cells| cells.as_chunks_mut::<4>().0);
+        // Padding takes up at most the last three quads.
+        for back in 1..4 {
+            let at = n_quads.wrapping_sub(back) % (MOST_ROWS / 4);
+            rows.set(at, u32x4::splat(simd, draws[0].row));
+            weights[at] = [0; 4];
+        }
+        for_each_quad(
+            simd,
+            problem.weights.filter(|_| ALONE),
+            draws,
             #[inline(always)]
-            |rows| {
-                // Padding takes up at most the last sixteen lanes, or the last eight of a small node.
-                for first in [padded.max(16) - 16, padded - 8] {
-                    rows[first..][..8].fill(draws[0].row);
-                    self.weights[first..][..8].fill(0);
-                }
-                for_each_quad(
-                    simd,
-                    problem,
-                    draws,
-                    #[inline(always)]
-                    |at, quad| {
-                        let [weights, sums] = scaling.terms(quad);
-                        let (weights, sums) =
-                            (rounded(weights * weight_scale), rounded(sums * sum_scale));
-                        let (at, packed) = (
-                            4 * at % MOST_ROWS,
-                            if alone { sums } else { (sums << DRAW_BITS) + weights },
-                        );
-                        quad.rows.store_slice(&mut rows[at..][..4]);
-                        packed.store_slice(&mut self.sums[0][at..][..4]);
-                        weights.store_slice(&mut self.weights[at..][..4]);
-                        quad.counts.store_slice(&mut self.draws[at..][..4]);
-                        total_weight += weights;
-                        total_draws += quad.counts;
-                        total_sum += sums;
-                        too_light |= weights.simd_lt(1 << LIGHTEST_BITS).to_vector() & quad.counts;
-                    },
-                );
+            |at, quad| {
+                let at = at % (MOST_ROWS / 4);
+                let [real_weights, real_sums] = scaling.terms(quad);
+                let (weight, sum) = match ALONE {
+                    true => (rounded(real_weights * weight_scale), rounded(real_sums * sum_scale)),
+                    false => {
+                        (quad.counts, (rounded(real_sums * sum_scale) << DRAW_BITS) + quad.counts)
+                    }
+                };
+                rows.set(at, quad.rows);
+                (sums[at], weights[at], counts[at]) =
+                    (sum.to_array(), weight.to_array(), quad.counts.to_array());
+                total_weight += weight;
+                total_draws += quad.counts;
+                total_sum += sum;
+                too_light |= weight.simd_lt(1 << LIGHTEST_BITS).to_vector() & quad.counts;
             },
         );
-        (self.total_weight, self.total_draws) =
-            (total_weight.reduce_sum(), total_draws.reduce_sum());
-        self.drift = total_sum.reduce_sum() as f32 / self.total_weight as f32;
+        let mut total_sum = total_sum.reduce_sum();
+        if ALONE {
+            (self.total_weight, self.total_draws) =
+                (total_weight.reduce_sum(), total_draws.reduce_sum());
+        } else {
+            (self.total_weight, total_sum) = (total_sum & BYTE, total_sum >> DRAW_BITS);
+        }
+        self.drift = total_sum as f32 / self.total_weight as f32;
         self.gain_unit = f64::from(self.total_weight) * weight_scale / (sum_scale * sum_scale);
-        !alone || too_light.simd_eq(0).all_true()
+        !ALONE || too_light.simd_eq(0).all_true()
     }
 
     /// Replaces the residuals of a loaded node, once it is listed, by counts of its many classes.

@@ -2,18 +2,18 @@
 //!
 //! It does not sort. Each row's rank is a candidate cut with a vector lane of its own, and every
 //! row in turn is added to the lanes that it lies above. That is quadratic, but it has no branches
-//! and handles ties by itself.
+//! and handles ties by itself. A column of few values needs only a lane for each of them.
 
 mod fixed;
 mod gains;
 
-use fearless_simd::{f32x8, i32x8, prelude::*};
+use fearless_simd::{f32x8, i32x8, prelude::*, u32x8};
 
 use self::fixed::{Cells, Fixed, MOST_ROWS};
-use self::gains::vectors;
+use self::gains::Cuts;
 use super::levels::CHARGE_MARGIN;
 use super::search::{Best, Cut, Search};
-use crate::data::MISSING;
+use crate::data::{MISSING, RanksByRow};
 
 /// Features are gathered this many at a time before any is searched, so their cache misses overlap.
 pub(super) const MOST_FEATURES: usize = 32;
@@ -31,7 +31,10 @@ impl Default for Lanes {
     }
 }
 
-/// The best score in each lane so far, and the feature, missing side and row that gave it.
+/// The cuts after the lowest ranks. They are all that a column of sixteen values has.
+const FIRST_RANKS: [i32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+
+/// The best score in each lane so far, and a tag for the feature, missing side and cut that gave it.
 struct Leaders<S: Simd> {
     scores: f32x8<S>,
     tags: i32x8<S>,
@@ -39,9 +42,19 @@ struct Leaders<S: Simd> {
 
 impl<S: Simd> Leaders<S> {
     #[inline(always)]
-    fn admit<const V: usize>(&mut self, scores: [f32x8<S>; V], at: usize, missing_left: bool) {
-        let first = (2 * at + usize::from(!missing_left)) * MOST_ROWS;
-        let mut tags = i32x8::simd_from(self.tags.simd, [0, 1, 2, 3, 4, 5, 6, 7]) + first as i32;
+    fn new(simd: S) -> Self {
+        Self { scores: f32x8::splat(simd, -1.0), tags: i32x8::splat(simd, 0) }
+    }
+
+    #[inline(always)]
+    fn tag(feature: usize, missing_left: bool, cut: usize) -> i32 {
+        ((2 * feature + usize::from(!missing_left)) * MOST_ROWS + cut) as i32
+    }
+
+    /// Tags must come in ascending order, for the lowest to win a tie.
+    #[inline(always)]
+    fn admit<const V: usize>(&mut self, scores: [f32x8<S>; V], first_tag: i32) {
+        let mut tags = i32x8::from_slice(self.tags.simd, &FIRST_RANKS[..8]) + first_tag;
         for scores in scores {
             self.tags = scores.simd_gt(self.scores).select(tags, self.tags);
             self.scores = self.scores.max(scores);
@@ -49,7 +62,15 @@ impl<S: Simd> Leaders<S> {
         }
     }
 
-    /// The best score, and the earliest feature, missing side and row that reached it.
+    #[inline(always)]
+    fn merge(&mut self, other: Self) {
+        let is_ahead = other.scores.simd_gt(self.scores)
+            | other.scores.simd_eq(self.scores) & other.tags.simd_lt(self.tags);
+        self.tags = is_ahead.select(other.tags, self.tags);
+        self.scores = self.scores.max(other.scores);
+    }
+
+    /// The best score, and the earliest feature, missing side and cut that reached it.
     #[inline(always)]
     fn winner(self) -> (f32, usize, bool, usize) {
         let (score, last) = (self.scores.reduce_max(), i32x8::splat(self.tags.simd, i32::MAX));
@@ -58,93 +79,154 @@ impl<S: Simd> Leaders<S> {
     }
 }
 
+/// Features that are searched together. A set of them is a bit for each position.
+#[derive(Clone, Copy)]
+struct Hand<'a> {
+    search: &'a Search<'a>,
+    by_row: &'a RanksByRow,
+    features: &'a [u32],
+}
+
 impl Lanes {
     /// Offers the best split on any of `features`. Among many classes it passes over features with
     /// many levels, since no order by mean serves there.
     #[inline(always)]
     pub fn search<S: Simd>(&mut self, simd: S, search: Search, features: &[u32], best: &mut Best) {
-        let leaders = match self.node.n_vectors() {
-            1 => self.search_in::<S, 1>(simd, search, features),
-            2 => self.search_in::<S, 2>(simd, search, features),
-            3 => self.search_in::<S, 3>(simd, search, features),
-            4 => self.search_in::<S, 4>(simd, search, features),
-            6 => self.search_in::<S, 6>(simd, search, features),
-            _ => self.search_in::<S, 8>(simd, search, features),
+        let by_row = search.problem.by_row.expect("checked when the node was loaded");
+        let hand = Hand {
+            search: &search,
+            by_row,
+            features: &features[..features.len().min(MOST_FEATURES)],
         };
-        let (score, at, missing_left, row) = leaders.winner();
+        // Four vectors of cuts and their sums fill the registers, so larger nodes take two rounds.
+        let (leaders, by_rank) = match self.node.n_vectors() {
+            1 => self.search_in::<S, 1, 1>(simd, hand),
+            2 => self.search_in::<S, 2, 1>(simd, hand),
+            3 => self.search_in::<S, 3, 1>(simd, hand),
+            4 => self.search_in::<S, 4, 1>(simd, hand),
+            6 => self.search_in::<S, 3, 2>(simd, hand),
+            _ => self.search_in::<S, 4, 2>(simd, hand),
+        };
+        let (score, at, missing_left, cut) = leaders.winner();
         if score < 0.0 {
             return;
         }
         let (search, keys) = (Search { feature: features[at], ..search }, &self.keys[at]);
-        best.offer(search.feature, f64::from(score) * self.node.gain_unit, || {
-            if !search.has_many_levels() {
-                return Cut::after(keys[row] as u32, missing_left);
-            }
-            let ranks = search.column().reader().at(&self.node.rows);
-            Cut::Levels(
-                (0..search.draws.len()).map(|at| (ranks.rank(at), keys[at] > keys[row])).collect(),
-            )
-        });
+        let key = std::hint::select_unpredictable(by_rank >> at & 1 == 1, cut as i32, keys[cut]);
+        best.offer(
+            search.feature,
+            f64::from(score) * self.node.gain_unit,
+            #[inline(always)]
+            || {
+                if !search.has_many_levels() {
+                    return Cut::after(key as u32, missing_left);
+                }
+                let ranks = by_row.at(&self.node.rows).column(search.feature);
+                Cut::Levels(
+                    (0..search.draws.len()).map(|at| (ranks.rank(at), keys[at] > key)).collect(),
+                )
+            },
+        );
     }
 
-    /// Searches a node that fits in `V` vectors.
+    /// Searches a node that fits in `ROUNDS` times `V` vectors. Also returns the features whose
+    /// cuts were numbered by rank, and not by row.
     #[inline(always)]
-    fn search_in<S: Simd, const V: usize>(
+    fn search_in<S: Simd, const V: usize, const ROUNDS: usize>(
         &mut self,
         simd: S,
-        search: Search,
-        features: &[u32],
+        hand: Hand,
+    ) -> (Leaders<S>, u32) {
+        let varying = self.gather(simd, hand, V * ROUNDS);
+        let [mut up_to_8, mut up_to_16] = [0, 0];
+        if V > 1 {
+            for (at, &feature) in hand.features.iter().enumerate() {
+                let n_cuts = hand.search.problem.column(feature).n_cuts();
+                up_to_8 |= u32::from(n_cuts <= 8) << at;
+                up_to_16 |= u32::from(n_cuts <= 16 && V > 2) << at;
+            }
+        }
+        let by_rank = up_to_8 | up_to_16;
+        let mut leaders = self.search_among::<S, V, ROUNDS>(simd, hand, varying & !by_rank, None);
+        if by_rank != 0 {
+            leaders.merge(self.search_among::<S, 1, 1>(
+                simd,
+                hand,
+                varying & up_to_8,
+                Some(&FIRST_RANKS),
+            ));
+            leaders.merge(self.search_among::<S, 2, 1>(
+                simd,
+                hand,
+                varying & up_to_16 & !up_to_8,
+                Some(&FIRST_RANKS),
+            ));
+        }
+        (leaders, by_rank)
+    }
+
+    /// Tries the cuts after the given ranks, or else after each row, on some of the features.
+    #[inline(always)]
+    fn search_among<S: Simd, const V: usize, const ROUNDS: usize>(
+        &mut self,
+        simd: S,
+        Hand { search, features, .. }: Hand,
+        mut set: u32,
+        ranks: Option<&[i32]>,
     ) -> Leaders<S> {
-        let mut varying = self.gather::<S, V>(simd, search, features);
-        let (node, barred) = (&self.node, f32x8::splat(simd, -1.0));
-        let mut leaders = Leaders { scores: barred, tags: i32x8::splat(simd, 0) };
-        while varying != 0 {
-            let at = varying.trailing_zeros() as usize;
-            varying &= varying - 1;
-            let (search, keys) = (Search { feature: features[at], ..search }, &mut self.keys[at]);
+        let (node, mut leaders) = (&self.node, Leaders::new(simd));
+        while set != 0 {
+            let at = set.trailing_zeros() as usize;
+            set &= set - 1;
+            let (column, keys) = (search.problem.column(features[at]), &mut self.keys[at]);
             let mut charge = 0.0;
-            if search.has_many_levels() {
+            if ranks.is_none() && column.has_many_levels() {
                 if search.node.n_classes > 1 {
                     continue;
                 }
-                charge = search.node.charge(node.order_levels::<S, V>(simd, keys));
+                charge = search.node.charge(node.order_levels::<S, V, ROUNDS>(simd, keys));
             }
-            let mut scores = node.scores::<S, V>(simd, keys);
-            if charge > 0.0 {
-                let margin = (CHARGE_MARGIN * search.node.squares / node.gain_unit) as f32;
-                for score in &mut scores {
-                    *score -= (charge / node.gain_unit) as f32;
-                    *score = score.simd_gt(margin).select(*score, barred);
+            for first in (0..ROUNDS).map(|round| 8 * V * round) {
+                let mut scores =
+                    node.scores::<S, V>(Cuts::new(simd, &ranks.unwrap_or(keys)[first..], keys));
+                if charge > 0.0 {
+                    let margin = (CHARGE_MARGIN * search.node.squares / node.gain_unit) as f32;
+                    for score in &mut scores {
+                        *score -= (charge / node.gain_unit) as f32;
+                        *score = score.simd_gt(margin).select(*score, f32x8::splat(simd, -1.0));
+                    }
                 }
+                leaders.admit(scores, Leaders::<S>::tag(at, true, first));
             }
-            leaders.admit(scores, at, true);
-            if search.column().has_missing & !search.column().categorical
-                && let Some(keys) = missing_last::<S, V>(simd, keys)
+            if column.has_missing & !column.categorical
+                && let Some(keys) = missing_last(simd, keys, node.n_vectors())
             {
-                leaders.admit(node.scores::<S, V>(simd, &keys), at, false);
+                for first in (0..ROUNDS).map(|round| 8 * V * round) {
+                    let cuts = Cuts::new(simd, &ranks.unwrap_or(&keys)[first..], &keys);
+                    leaders.admit(node.scores::<S, V>(cuts), Leaders::<S>::tag(at, false, first));
+                }
             }
         }
         leaders
     }
 
-    /// Reads the ranks of `features`, and returns a bit for each one that varies.
+    /// Reads the ranks of the features, and returns those that vary.
     #[inline(always)]
-    fn gather<S: Simd, const V: usize>(
-        &mut self,
-        simd: S,
-        search: Search,
-        features: &[u32],
-    ) -> u32 {
-        let mut varying = 0;
-        for (at, (&feature, keys)) in features.iter().zip(&mut self.keys).enumerate() {
-            let column = search.problem.column(feature).reader().at(&self.node.rows).first(8 * V);
-            let (first, mut differences) = (column.rank(0) as i32, i32x8::splat(simd, 0));
-            for vector in 0..V {
-                let ranks = i32x8::from_fn(simd, |lane| column.rank(8 * vector + lane) as i32);
-                ranks.store_slice(&mut keys[8 * vector..][..8]);
-                differences |= ranks ^ first;
-            }
-            varying |= u32::from(differences.simd_eq(0).any_false()) << at;
+    fn gather<S: Simd>(&mut self, simd: S, hand: Hand, n_vectors: usize) -> u32 {
+        let (rows, mut varying) = (hand.by_row.at(&self.node.rows).first(8 * n_vectors), 0);
+        for (at, (&feature, keys)) in hand.features.iter().zip(&mut self.keys).enumerate() {
+            let (mut all, mut any) = (u32x8::splat(simd, u32::MAX), u32x8::splat(simd, 0));
+            rows.column(feature).for_each_octet(
+                simd,
+                keys.as_chunks_mut::<8>().0,
+                #[inline(always)]
+                |keys, ranks| {
+                    ranks.cast_signed().store_array(keys);
+                    (all, any) = (all & ranks, any | ranks);
+                },
+            );
+            // Only if all are equal does every lane have the bits of its neighbour, and no others.
+            varying |= u32::from(all.simd_eq(any.rotate_elements_left::<1>()).any_false()) << at;
         }
         varying
     }
@@ -152,11 +234,12 @@ impl Lanes {
 
 /// The ranks with the missing ones moved above all others, if there are any.
 #[inline(always)]
-fn missing_last<S: Simd, const V: usize>(simd: S, ranks: &Cells) -> Option<Cells> {
+fn missing_last<S: Simd>(simd: S, ranks: &Cells, n_vectors: usize) -> Option<Cells> {
     let (mut keys, mut any_missing) = (*ranks, false);
-    for (ranks, keys) in vectors::<S, V>(simd, ranks).into_iter().zip(keys.chunks_exact_mut(8)) {
+    for keys in &mut keys.as_chunks_mut::<8>().0[..n_vectors] {
+        let ranks = i32x8::load_array_ref(simd, keys);
         let missing = ranks.simd_eq(MISSING as i32);
-        missing.select(i32x8::splat(simd, i32::MAX), ranks).store_slice(keys);
+        missing.select(i32x8::splat(simd, i32::MAX), ranks).store_array(keys);
         any_missing |= missing.any_true();
     }
     any_missing.then_some(keys)

@@ -1,0 +1,102 @@
+//! The splits that lie inside a few buckets.
+
+use fearless_simd::{f64x2, i64x2, prelude::*};
+
+use super::classes::Excess;
+use super::edges::{MOST_BUCKETS, Marks};
+use super::histogram::Histogram;
+use super::pick::pick;
+use crate::scratch::Scratch;
+use crate::sort::Sorter;
+use crate::split::node::Term;
+use crate::split::search::{Best, Cut, Search};
+
+/// A row of an opened bucket.
+#[derive(Clone, Copy, Default)]
+struct Step {
+    term: Term,
+    /// The weight of the rows that follow it in its bucket.
+    weight_after: f64,
+    key: u32,
+    place: u32,
+}
+
+/// Working memory for opening buckets.
+#[derive(Default)]
+pub(super) struct Insides {
+    /// The places of the rows in marked buckets.
+    picked: Scratch<u32>,
+    sorter: Sorter,
+    steps: Scratch<Step>,
+    class_excess: Scratch<f64>,
+}
+
+impl Insides {
+    /// Sorts the rows of the marked buckets, and offers the splits between them.
+    ///
+    /// A bucket has few rows, so all are swept in one loop. Sums start afresh at each without a branch.
+    #[inline(always)]
+    pub fn search<S: Simd>(
+        &mut self,
+        simd: S,
+        search: Search,
+        histogram: &Histogram,
+        marks: &Marks,
+        best: &mut Best,
+    ) {
+        pick(simd, &histogram.places, search.draws.len(), marks, &mut self.picked);
+        let (picked, column, node) = (&*self.picked, search.ranks(), search.node);
+        let (span, shift, terms) = (histogram.span, histogram.shift, &*node.terms);
+        // Counted from where bucket 1 would start, a rank's high bits are the edge before its bucket.
+        let start = span.origin(shift).wrapping_add(1 << shift);
+        let keys = picked.iter().map(|&place| column.rank(place as usize).wrapping_sub(start));
+        let sorted = self.sorter.sort(keys, span.highest.wrapping_sub(start));
+        let steps = self.steps.take(sorted.len());
+        let (zero, mut last_edge) = (f64x2::splat(simd, 0.0), u32::MAX);
+        let mut after = zero;
+        for (step, item) in steps.iter_mut().zip(&*sorted).rev() {
+            let (key, place) = (item.key, picked[item.place as usize]);
+            let term = terms[place as usize];
+            after = kept(after, key >> shift == last_edge);
+            *step = Step { term, weight_after: after[0], key, place };
+            (after, last_edge) = (after + f64x2::simd_from(simd, term), key >> shift);
+        }
+
+        let (least, width, weight) =
+            (search.problem.least_weight(), node.shares.len(), node.weight);
+        let mut classes = Excess { by_class: self.class_excess.take(width), node };
+        for edges in histogram.sides() {
+            let (mut moved, mut last_edge, mut bar) = (zero, usize::MAX, best.bar / weight);
+            for pair in steps.windows(2) {
+                let (step, edge) = (&pair[0], (pair[0].key >> shift) as usize % MOST_BUCKETS);
+                moved = kept(moved, edge == last_edge) + f64x2::simd_from(simd, step.term);
+                let (left, right) =
+                    (edges.left[edge] + moved[0], step.weight_after + edges.right[edge + 1]);
+                let square = if width == 0 {
+                    (edges.excess[edge] + moved[1]).powi(2)
+                } else {
+                    if edge != last_edge {
+                        classes.start(&histogram.class_excess, edge, edges.missing_left);
+                    }
+                    classes.add(simd, node.classes[step.place as usize], step.term[0])
+                };
+                last_edge = edge;
+                if square > bar * (left * right)
+                    && step.key != pair[1].key
+                    && left.min(right) >= least
+                {
+                    let cut = || Cut::after(step.key.wrapping_add(start), edges.missing_left);
+                    best.offer(search.feature, square * weight / (left * right), cut);
+                    bar = best.bar / weight;
+                }
+            }
+        }
+    }
+}
+
+/// The sums, or else zeros.
+#[inline(always)]
+fn kept<S: Simd>(sums: f64x2<S>, keep: bool) -> f64x2<S> {
+    let bits: i64x2<S> = sums.bitcast();
+    (bits & -i64::from(keep)).bitcast()
+}
