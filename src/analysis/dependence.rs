@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::RUNS;
 use crate::data::{Kind, Rows};
-use crate::tree::{Block, KeyColumns, Leaf, Tree};
+use crate::tree::{self, Block, Leaf, Tree};
 use crate::{Error, Forest, Result, job, memory};
 
 /// A feature, and the values that it is set to.
@@ -90,7 +90,7 @@ impl Forest {
 pub(super) fn mean_curve(trees: &[Tree], rows: &dyn Rows, axes: &[Axis]) -> Result<Array2<f64>> {
     let (grid, width, n_rows) = (Grid::new(rows, axes)?, trees[0].width(), rows.n_rows());
     let zeros = || memory::zeros::<f64, _>([grid.n_points(), width], "the partial dependence");
-    let sum_run = |trees: &[Tree], columns: &KeyColumns| {
+    let sum_run = |trees: &[Tree], columns: &Block| {
         let mut sums = zeros()?;
         let cells = sums.as_slice_mut().expect("a new array");
         grid.descend(trees, columns, |leaf, rows, points| {
@@ -103,7 +103,7 @@ pub(super) fn mean_curve(trees: &[Tree], rows: &dyn Rows, axes: &[Axis]) -> Resu
     };
     let (mut total, length) = (zeros()?, Block::length(rows, 1));
     for start in (0..n_rows).step_by(length) {
-        let columns = KeyColumns::read(rows, start..n_rows.min(start + length));
+        let columns = Block::by_column(rows, start..n_rows.min(start + length));
         let runs = trees.par_chunks(trees.len().div_ceil(RUNS)).with_max_len(1);
         let runs: Vec<_> = runs.map(|trees| sum_run(trees, &columns)).collect::<Result<_>>()?;
         runs.iter().for_each(|sums| total += sums);
@@ -123,7 +123,7 @@ pub(super) fn individual_curves(
     let blocks = curves.as_slice_mut().expect("a new array").par_chunks_mut(length * stride);
     blocks.with_max_len(1).enumerate().try_for_each(|(block, sums): (_, &mut [f64])| {
         let start = block * length;
-        let columns = KeyColumns::read(rows, start..start + sums.len() / stride);
+        let columns = Block::by_column(rows, start..start + sums.len() / stride);
         grid.descend(trees, &columns, |leaf, rows, points| {
             leaf.for_each(|output, value| {
                 for &row in rows {
@@ -175,7 +175,9 @@ impl Grid {
         } else if let Some(axis) = axes.iter().find(|axis| axis.cells.is_empty()) {
             return Err(Error::column(&column(axis).name, "has an empty grid; give it a value"));
         }
-        let keys = |axis: &Axis| KeyColumns::keys(&column(axis).kind, &axis.cells).collect();
+        let keys = |axis: &Axis| {
+            axis.cells.iter().map(|&cell| tree::key(&column(axis).kind, cell)).collect()
+        };
         match axes {
             [a] => Ok(Self { features: [None, Some(a.feature)], keys: [vec![0], keys(a)] }),
             [a, b] if a.feature != b.feature => {
@@ -197,12 +199,12 @@ impl Grid {
     fn descend(
         &self,
         trees: &[Tree],
-        columns: &KeyColumns,
+        columns: &Block,
         mut arrive: impl FnMut(Leaf, &[u32], Points),
     ) -> Result<()> {
         // The places on each axis, and then the rows. A node holds a range of each list, and
         // reorders only within it, so the ranges of waiting nodes keep their members.
-        let lengths = [self.keys[0].len(), self.keys[1].len(), columns.n_rows()];
+        let lengths = [self.keys[0].len(), self.keys[1].len(), columns.rows().len()];
         let mut lists = lengths.map(|length| (0..length as u32).collect::<Vec<_>>());
         let mut waiting: Vec<(usize, [Range<usize>; 3])> = Vec::new();
         for tree in trees {

@@ -89,7 +89,7 @@ impl Forest {
         };
         // Any row can be a donor, so all are held at once. Asking first turns an abort into an error.
         memory::zeros::<u64, _>([n_rows, n_features + 1], "the table to shuffle")?;
-        let (block, passes) = (Block::read(rows, 0..n_rows), disjoint_runs(groups, n_features));
+        let (block, passes) = (Block::by_row(rows, 0..n_rows), disjoint_runs(groups, n_features));
 
         let counts = |row: usize| {
             let took_part = drawable.as_ref().is_none_or(|drawable| drawable[row] != 0);

@@ -26,8 +26,9 @@ impl Forest {
         }
         self.fill(rows, means, |block, sums| {
             for tree in &self.trees {
-                block
-                    .walk_all(tree, |row, leaf| tree.leaf(leaf).add_to(&mut sums[row * width..]))?;
+                block.walk_runs(tree, |first, leaves| {
+                    tree.add_leaves(leaves, &mut sums[first * width..])
+                })?;
             }
             sums.iter_mut().for_each(|sum| *sum /= self.trees.len() as f64);
             Ok(())

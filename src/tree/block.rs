@@ -7,24 +7,31 @@ use rayon::prelude::*;
 
 use super::node::{self, MISSING_KEY};
 use crate::Result;
-use crate::data::Rows;
+use crate::data::{Kind, Rows};
 use crate::simd::dispatch;
 
 /// A tree is fetched once per block, so blocks are as large as the shared cache allows.
 const BLOCK_KEYS: usize = 1 << 19;
-/// With more features than this, fetching the keys costs more than fetching the trees, and a block
-/// is kept to the size of a core's own cache.
-const WIDE: usize = 256;
+/// With more features than this, fetching the keys costs more than fetching the trees. A table that
+/// is stored by row is then left so, in blocks the size of a core's own cache.
+const WIDE: usize = 128;
 const WIDE_BLOCK_KEYS: usize = 1 << 16;
 /// Rows up to this many are one block, which is filled on the calling thread.
 pub(crate) const SMALLEST_BLOCK: usize = 64;
+/// Columns are read this many rows at a time, so that a table stored by row is fetched once.
+const STRETCH: usize = 128;
+/// Blocks hold keys for a multiple of this many rows.
+pub(super) const PADDING: usize = 8;
 
-/// A run of rows, as keys.
+/// A run of rows, as keys. Each row has a zero in its first slot, and then a key for each feature.
 pub(crate) struct Block {
     rows: Range<usize>,
-    /// Row by row: a zero, and then a key for each feature. Some padding follows the last row.
+    /// Invariant: has `row * row_step + slot * slot_step` for every slot, and every row or its padding.
     pub(super) keys: Vec<u64>,
-    pub(super) stride: usize,
+    pub(super) n_slots: usize,
+    pub(super) row_step: usize,
+    pub(super) slot_step: usize,
+    /// Whether any number is missing.
     pub(super) has_missing: bool,
 }
 
@@ -50,7 +57,7 @@ impl Block {
             return fill(&Self::read(rows, 0..n_rows), out);
         }
         let mut length = Self::length(rows, rayon::current_num_threads());
-        if reads_by_row(rows) && rows.schema().features.len() > WIDE {
+        if suits_rows(rows) {
             length = length.min((WIDE_BLOCK_KEYS / rows.schema().features.len()).max(8));
         }
         let parts = out.par_chunks_mut(length * (out.len() / n_rows)).with_max_len(1);
@@ -59,66 +66,82 @@ impl Block {
         })
     }
 
+    /// Reads rows in the layout that is faster to walk.
     pub fn read(source: &dyn Rows, rows: Range<usize>) -> Self {
-        let stride = source.schema().features.len() + 1;
-        let mut keys = vec![0; rows.len() * stride + stride.next_power_of_two()];
-        let unpadded = &mut keys[..rows.len() * stride];
-        let has_missing = dispatch!(Level::new(), _simd => match reads_by_row(source) {
-            true => read_rows(source, rows.start, unpadded),
-            false => read_columns(source, rows.start, unpadded),
+        let n_keys = (rows.len() + 2 * PADDING) * (source.schema().features.len() + 1);
+        // The walk counts the bytes from a row's first key to its last in 32 bits.
+        match suits_rows(source) || n_keys >= 1 << 29 {
+            true => Self::by_row(source, rows),
+            false => Self::by_column(source, rows),
+        }
+    }
+
+    /// Neighbouring rows that meet the same split find their keys on one cache line.
+    pub fn by_column(source: &dyn Rows, rows: Range<usize>) -> Self {
+        let features = &source.schema().features;
+        // An odd number of cache lines keeps the columns from competing for the same few.
+        let (n_slots, slot_step) =
+            (features.len() + 1, (rows.len().div_ceil(PADDING) | 1) * PADDING);
+        let (mut keys, mut has_missing) = (vec![0; n_slots * slot_step], false);
+        dispatch!(Level::new(), _simd => for first in (0..rows.len()).step_by(STRETCH) {
+            for (at, keys) in keys.chunks_exact_mut(slot_step).skip(1).enumerate() {
+                let keys = &mut keys[first..rows.len().min(first + STRETCH)];
+                source.read(at, rows.start + first, bytemuck::cast_slice_mut(keys));
+                has_missing |= to_keys(&features[at].kind, keys);
+            }
         });
-        Self { rows, keys, stride, has_missing }
+        Self { rows, keys, n_slots, row_step: 1, slot_step, has_missing }
+    }
+
+    /// A row finds its keys together, wherever it goes.
+    pub fn by_row(source: &dyn Rows, rows: Range<usize>) -> Self {
+        let features = &source.schema().features;
+        let n_slots = features.len() + 1;
+        let (mut keys, mut has_missing) =
+            (vec![0; rows.len().next_multiple_of(PADDING) * n_slots], false);
+        let all_numbers = !features.iter().any(|feature| feature.kind.is_categorical());
+        dispatch!(Level::new(), _simd => for (keys, row) in keys.chunks_mut(n_slots).zip(rows.clone()) {
+            source.read_row(row, bytemuck::cast_slice_mut(&mut keys[1..]));
+            if all_numbers {
+                has_missing |= to_number_keys(&mut keys[1..]);
+            } else {
+                for (key, feature) in keys[1..].chunks_mut(1).zip(features) {
+                    has_missing |= to_keys(&feature.kind, key);
+                }
+            }
+        });
+        Self { rows, keys, n_slots, row_step: n_slots, slot_step: 1, has_missing }
     }
 
     /// The block's place in the table.
     pub fn rows(&self) -> Range<usize> {
         self.rows.clone()
     }
+
+    /// A feature's keys, in a block that was read by column.
+    #[inline(always)]
+    pub fn column(&self, feature: usize) -> &[u64] {
+        debug_assert_eq!(self.row_step, 1);
+        &self.keys[(feature + 1) * self.slot_step..][..self.rows.len()]
+    }
 }
 
-fn reads_by_row(source: &dyn Rows) -> bool {
-    let features = &source.schema().features;
+fn suits_rows(source: &dyn Rows) -> bool {
     source.is_stored_by_row()
-        && features.len() >= 8
-        && !features.iter().any(|feature| feature.kind.is_categorical())
+        && source.schema().features.len() > WIDE
+        && source.n_rows() > SMALLEST_BLOCK
 }
 
-/// Fills `keys` from rows of numbers, and says whether any was missing.
+/// Turns the bits of a feature's cells into their keys, and says whether any number was missing.
 #[inline(always)]
-fn read_rows(source: &dyn Rows, start: usize, keys: &mut [u64]) -> bool {
-    let (stride, mut has_missing) = (source.schema().features.len() + 1, false);
-    for (keys, row) in keys.chunks_mut(stride).zip(start..) {
-        source.read_row(row, bytemuck::cast_slice_mut(&mut keys[1..]));
-        has_missing |= to_number_keys(&mut keys[1..]);
+fn to_keys(kind: &Kind, cells: &mut [u64]) -> bool {
+    if !kind.is_categorical() {
+        return to_number_keys(cells);
     }
-    has_missing
+    cells.iter_mut().for_each(|cell| *cell = node::level_key(f64::from_bits(*cell)));
+    false
 }
 
-/// Fills `keys` a stretch of each column at a time, and says whether any number was missing.
-#[inline(always)]
-fn read_columns(source: &dyn Rows, start: usize, keys: &mut [u64]) -> bool {
-    let (features, mut has_missing) = (&source.schema().features, false);
-    let (stride, mut cells) = (features.len() + 1, [0; SMALLEST_BLOCK]);
-    for (keys, start) in
-        keys.chunks_mut(SMALLEST_BLOCK * stride).zip((start..).step_by(SMALLEST_BLOCK))
-    {
-        let cells = &mut cells[..keys.len() / stride];
-        for (at, feature) in features.iter().enumerate() {
-            source.read(at, start, bytemuck::cast_slice_mut(cells));
-            if feature.kind.is_categorical() {
-                cells.iter_mut().for_each(|cell| *cell = node::level_key(f64::from_bits(*cell)));
-            } else {
-                has_missing |= to_number_keys(cells);
-            }
-            for (row, &key) in keys.chunks_exact_mut(stride).zip(&*cells) {
-                row[at + 1] = key;
-            }
-        }
-    }
-    has_missing
-}
-
-/// Turns the bits of numbers into their keys, and says whether any was missing.
 #[inline(always)]
 fn to_number_keys(cells: &mut [u64]) -> bool {
     let mut has_missing = false;

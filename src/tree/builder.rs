@@ -21,6 +21,7 @@ pub(crate) struct Builder {
     shares: Vec<(u32, f64)>,
     n_classes: Option<u32>,
     has_level_splits: bool,
+    last_slot: u32,
 }
 
 impl Builder {
@@ -35,6 +36,7 @@ impl Builder {
             shares: vec![],
             n_classes,
             has_level_splits: false,
+            last_slot: 0,
         }
     }
 
@@ -74,6 +76,7 @@ impl Builder {
     fn branch(&mut self, node: usize, payload: u64, test: u32, missing_left: bool) -> [usize; 2] {
         let (left, missing) = (self.nodes.len(), if missing_left { Node::MISSING_LEFT } else { 0 });
         self.nodes[node] = Node { payload, test: test | missing, left: left as u32 };
+        self.last_slot = self.last_slot.max(test & Node::SLOT);
         self.nodes.extend_from_slice(&[Node::leaf(left), Node::leaf(left + 1)]);
         self.sizes.extend_from_slice(&[Size::default(); 2]);
         [left, left + 1]
@@ -115,6 +118,7 @@ impl Builder {
         self.level_lists.extend(branch.level_lists);
         self.shares.extend(branch.shares);
         self.has_level_splits |= branch.has_level_splits;
+        self.last_slot = self.last_slot.max(branch.last_slot);
         shift
     }
 
@@ -137,6 +141,7 @@ impl Builder {
             shares: self.shares.clone(),
             n_classes: self.n_classes,
             has_level_splits: std::mem::take(&mut self.has_level_splits),
+            last_slot: std::mem::take(&mut self.last_slot),
             leaf_draws: leaves.iter().map(|size| size.draws).collect(),
             leaf_weights: column(weighted, |size| size.weight),
             leaf_deviances: column(self.n_classes.is_none(), |size| size.deviance),

@@ -36,9 +36,11 @@ pub(crate) struct Detours<'a> {
 }
 
 impl<'a> Detours<'a> {
+    /// The block was read by row.
     pub fn new(block: &'a Block, groups: &[Vec<usize>]) -> Self {
+        assert_eq!(block.slot_step, 1);
         let n_groups = groups.len();
-        let mut by_slot = vec![n_groups as u32; block.stride];
+        let mut by_slot = vec![n_groups as u32; block.n_slots];
         for (group, features) in (0..).zip(groups) {
             features.iter().for_each(|feature| by_slot[feature + 1] = group);
         }
@@ -58,7 +60,7 @@ impl<'a> Detours<'a> {
             job::checkpoint()?;
             let mut starts = [[0; 2]; BATCH];
             for (start, (&row, &donor)) in starts.iter_mut().zip(rows.iter().zip(donors)) {
-                *start = [row, donor].map(|row| row as usize * self.block.stride);
+                *start = [row, donor].map(|row| row as usize * self.block.row_step);
             }
             let leaves = if self.block.has_missing || tree.has_level_splits {
                 let sends_right = |node: Node, key| node.sends_right(key, &tree.level_lists);

@@ -18,6 +18,8 @@ pub struct Tree {
     /// `None` in a regression tree.
     pub(super) n_classes: Option<u32>,
     pub(super) has_level_splits: bool,
+    /// Invariant: no node tests a later slot.
+    pub(super) last_slot: u32,
     /// By leaf, in node order.
     pub(super) leaf_draws: Vec<u32>,
     /// By leaf; empty if they equal the draws.
@@ -160,6 +162,19 @@ impl Tree {
     #[inline]
     pub(super) fn leaf_weight(&self, leaf: usize) -> f64 {
         self.leaf_weights.get(leaf).copied().unwrap_or(self.leaf_draws[leaf].into())
+    }
+
+    /// Adds each leaf's prediction to a row of `sums`.
+    #[inline]
+    pub(crate) fn add_leaves(&self, leaves: &[u32], sums: &mut [f64]) {
+        // Within each arm, the compiler knows what kind of leaf it has.
+        if self.n_classes.is_none() {
+            let rows = sums.as_chunks_mut::<1>().0.iter_mut().zip(leaves);
+            rows.for_each(|(sums, &leaf)| self.leaf(leaf as usize).add_to(sums));
+        } else {
+            let rows = sums.chunks_exact_mut(self.width()).zip(leaves);
+            rows.for_each(|(sums, &leaf)| self.leaf(leaf as usize).add_to(sums));
+        }
     }
 
     /// The prediction of a node that is a leaf.

@@ -60,6 +60,12 @@ impl Node {
         (self.test & Self::SLOT) as usize
     }
 
+    /// The slot times `step`, which is a multiple of eight, and so carries the flags off the top.
+    #[inline(always)]
+    pub fn slot_times(self, step: u32) -> usize {
+        self.test.wrapping_mul(step) as usize
+    }
+
     #[inline(always)]
     pub fn is_leaf(self) -> bool {
         self.test == 0

@@ -14,14 +14,14 @@ const STEPS: u32 = 3;
 
 /// One row, as keys. It is filled again for each row, so that walking allocates nothing.
 pub(crate) struct Row {
-    /// A zero, and then a key for each feature, padded to a power of two.
+    /// A zero, and then a key for each feature.
     keys: Vec<u64>,
     has_missing: bool,
 }
 
 impl Row {
     pub fn new(schema: &Schema) -> Self {
-        Self { keys: vec![0; (schema.features.len() + 1).next_power_of_two()], has_missing: false }
+        Self { keys: vec![0; schema.features.len() + 1], has_missing: false }
     }
 
     /// Takes each feature's cell, as [`Rows::read`](crate::data::Rows::read) gives it.
@@ -29,7 +29,7 @@ impl Row {
         for (at, (key, feature)) in self.keys[1..].iter_mut().zip(&schema.features).enumerate() {
             *key = node::key(&feature.kind, cell(at));
         }
-        self.has_missing = self.keys[..=schema.features.len()].contains(&MISSING_KEY);
+        self.has_missing = self.keys.contains(&MISSING_KEY);
     }
 
     /// Calls `arrive(tree, leaf)` for every tree, in order.
@@ -54,8 +54,7 @@ impl Row {
         trees: &[Tree],
         sends_right: impl Fn(usize, Node, u64) -> bool,
     ) -> [u32; BATCH] {
-        // Masked by this, even the slots of a tree for some wider table stay within the keys.
-        let slots = (self.keys.len() - 1) & Node::SLOT as usize;
+        assert!(trees.iter().all(|tree| (tree.last_slot as usize) < self.keys.len()));
         let mut roots = [std::ptr::null::<Node>(); BATCH];
         roots.iter_mut().zip(trees).for_each(|(root, tree)| *root = tree.nodes.as_ptr());
         let mut numbers: [u8; BATCH] = std::array::from_fn(|tree| tree as u8);
@@ -68,10 +67,10 @@ impl Row {
                 for ((place, root), &tree) in places[..walking].iter_mut().zip(&roots).zip(&numbers)
                 {
                     // SAFETY: a place is the root, a split's child or a leaf's own number, and a
-                    // `Tree` has all those nodes. `slots` is below the number of keys.
+                    // `Tree` has all those nodes. Its slots were just checked.
                     unsafe {
                         let node = **place;
-                        let key = *self.keys.get_unchecked(node.test as usize & slots);
+                        let key = *self.keys.get_unchecked(node.slot());
                         let right = sends_right(tree.into(), node, key);
                         *place = root.add(node.left as usize + usize::from(right));
                     }

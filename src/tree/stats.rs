@@ -29,11 +29,28 @@ impl NodeStats {
 }
 
 impl Tree {
+    /// The weight of the training sample at each node.
+    pub(crate) fn covers(&self) -> Vec<f64> {
+        let mut covers = vec![0.0; self.n_nodes()];
+        let mut leaf = self.leaf_draws.len();
+        for node in (0..self.n_nodes()).rev() {
+            covers[node] = match self.children(node) {
+                Some([left, right]) => covers[left] + covers[right],
+                None => {
+                    leaf -= 1;
+                    self.leaf_weight(leaf)
+                }
+            };
+        }
+        covers
+    }
+
     /// Derives the statistics of every node, for the criterion that the tree was grown on.
     pub fn stats(&self, criterion: Criterion) -> NodeStats {
         let (n_nodes, width) = (self.n_nodes(), self.width());
         let mut draws = vec![0u32; n_nodes];
-        let [mut weights, mut deviances, mut gains] = [(); 3].map(|()| vec![0.0; n_nodes]);
+        let (weights, [mut deviances, mut gains]) =
+            (self.covers(), [(); 2].map(|()| vec![0.0; n_nodes]));
         let mut values = vec![0.0; n_nodes * width];
         let mut leaf = self.leaf_draws.len();
         for node in (0..n_nodes).rev() {
@@ -43,7 +60,6 @@ impl Tree {
                 leaf -= 1;
                 self.leaf(node).add_to(value);
                 draws[node] = self.leaf_draws[leaf];
-                weights[node] = self.leaf_weight(leaf);
                 let stored = self.leaf_deviances.get(leaf).copied();
                 deviances[node] =
                     stored.unwrap_or_else(|| weights[node] * criterion.impurity(value));
@@ -52,7 +68,6 @@ impl Tree {
             let [left_value, right_value] =
                 [left, right].map(|child| &after[(child - node - 1) * width..][..width]);
             draws[node] = draws[left].saturating_add(draws[right]);
-            weights[node] = weights[left] + weights[right];
             for ((value, &a), &b) in value.iter_mut().zip(left_value).zip(right_value) {
                 *value = match self.n_classes {
                     Some(_) => (part(a, weights[left]) + part(b, weights[right])) / weights[node],

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::DecisionTree;
 use crate::cart::Missing;
 use crate::data::Rows;
-use crate::tree::{KeyColumns, Tree};
+use crate::tree::{Block, Tree};
 
 /// A set of rows is one word.
 pub(super) const BATCH: usize = 64;
@@ -20,7 +20,7 @@ pub(crate) enum Routing<'a> {
 
 /// Up to [`BATCH`] rows.
 pub(super) enum Batch<'a> {
-    Keys(KeyColumns),
+    Keys(Block),
     /// The cells of each feature.
     Cells(Vec<Vec<f64>>, &'a DecisionTree),
 }
@@ -28,7 +28,7 @@ pub(super) enum Batch<'a> {
 impl<'a> Batch<'a> {
     pub fn read(source: &dyn Rows, rows: Range<usize>, routing: Routing<'a>) -> Self {
         let Routing::Surrogates(tree) = routing else {
-            return Self::Keys(KeyColumns::read(source, rows));
+            return Self::Keys(Block::by_column(source, rows));
         };
         let mut columns = vec![vec![0.0; rows.len()]; source.schema().features.len()];
         columns.iter_mut().enumerate().for_each(|(at, cells)| source.read(at, rows.start, cells));
