@@ -29,6 +29,11 @@ impl Stream {
         ((u128::from(self.key()) * bound as u128) >> 64) as usize
     }
 
+    /// Puts `items` in a uniformly random order.
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        (1..items.len()).for_each(|last| items.swap(last, self.below(last + 1)));
+    }
+
     /// Uniform on `[0, 1)`.
     #[inline]
     pub fn fraction(&mut self) -> f64 {

@@ -151,7 +151,7 @@ fn rises(
     key: u64,
 ) -> Result<Array2<f64>> {
     let (mut donors, mut stream) = (rows.to_vec(), Stream::new(key));
-    (1..rows.len()).for_each(|last| donors.swap(last, stream.below(last + 1)));
+    stream.shuffle(&mut donors);
 
     let (width, truths) = (1 + n_classes(target), target.values());
     let column = |row: usize| if width == 1 { 0 } else { 1 + truths[row] as usize };

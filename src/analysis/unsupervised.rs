@@ -55,7 +55,7 @@ impl Contrast {
             rows.read(feature, 0, real);
             shuffled.copy_from_slice(real);
             let mut stream = Stream::new(random::derive(key, feature as u64));
-            (1..n_real).for_each(|last| shuffled.swap(last, stream.below(last + 1)));
+            stream.shuffle(shuffled);
             cells
         };
         let columns = (0..rows.schema().features.len()).into_par_iter().map(column).collect();

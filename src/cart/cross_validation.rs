@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::cp_table::CpRow;
 use super::fit::Fit;
 use super::folds::Rounds;
-use super::fork::{cell, locate};
+use super::fork::locate;
 use super::grow::Grown;
 use super::policy::Purpose;
 use super::risk::{self, Prior};
@@ -134,7 +134,7 @@ impl Validation<'_> {
             }
             if let Some((fork, children)) = fork.filter(|_| until < prices.len()) {
                 let n_left = partitioner.divide(draws, |row| {
-                    !fork.sends_left(settings.missing, |feature| cell(&columns[feature], row))
+                    !fork.sends_left(settings.missing, |feature| columns[feature].cell(row))
                 });
                 let sides: [_; 2] = draws.split_at_mut(n_left).into();
                 let sides = children.into_iter().zip(sides).filter(|(_, side)| !side.is_empty());

@@ -1,7 +1,6 @@
 //! What a single tree knows about a split, beyond what a forest's tree does.
 
 use super::settings::Missing;
-use crate::data::Ranked;
 use crate::tree::Tree;
 
 /// A division of one feature's values.
@@ -87,10 +86,4 @@ impl Fork {
 #[inline]
 pub(super) fn locate(tree: &Tree, node: usize) -> Option<(usize, [usize; 2])> {
     tree.children(node).map(|children| (children[0] / 2, children))
-}
-
-/// A training row's value of a feature.
-#[inline]
-pub(super) fn cell(column: &Ranked, row: u32) -> f64 {
-    column.value(column.rank(row))
 }

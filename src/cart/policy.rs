@@ -4,7 +4,7 @@
 use rayon::prelude::*;
 
 use super::fit::Fit;
-use super::fork::{Fork, Question, Test, cell};
+use super::fork::{Fork, Question, Test};
 use super::gaps::{GapSearcher, better};
 use super::risk::{self, Prior};
 use super::settings::Missing;
@@ -130,7 +130,7 @@ impl Policy for Cart<'_> {
             // Three ascending runs, which a stable sort merges in linear time.
             draws.sort_by_key(|draw| draw.row);
             n_left = partitioner.divide(draws, |row| {
-                !fork.sends_left(missing, |feature| cell(&problem.columns[feature], row))
+                !fork.sends_left(missing, |feature| problem.columns[feature].cell(row))
             });
         }
         let rule = match &fork.question.test {

@@ -32,10 +32,9 @@ impl RanksByRow {
         let mut copied = Ok(());
         let ranks = PackedRanks::new(n_rows, highest, |bytes, stride, fields| {
             copied = bytes.par_chunks_mut(RUN * stride).enumerate().try_for_each(|(run, bytes)| {
+                let rows = (RUN * run) as u32..(RUN * run + bytes.len() / stride) as u32;
                 for (column, field) in columns.iter().zip(fields) {
-                    let reader = column.reader();
-                    let ranks = ((RUN * run) as u32..).map(|row| reader.rank(row));
-                    field.write(bytes.chunks_exact_mut(stride).zip(ranks));
+                    field.write(bytes, stride, column.reader().run(rows.clone()));
                 }
                 job::checkpoint()
             });

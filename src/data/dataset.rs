@@ -53,9 +53,9 @@ impl Dataset {
             }
             let rank = |(&feature, column): (&usize, &mut [f64])| {
                 let hash = hash_cells(column);
-                (Ranked::new(column, schema.features[feature].kind.is_categorical()), hash)
+                Ok((Ranked::new(column, schema.features[feature].kind.is_categorical())?, hash))
             };
-            Ok(features.iter().zip(cells.chunks_mut(n_rows)).map(rank).collect())
+            features.iter().zip(cells.chunks_mut(n_rows)).map(rank).collect()
         };
         let groups: Vec<Vec<_>> = (0..n_features)
             .into_par_iter()
@@ -83,7 +83,7 @@ impl Rows for Dataset {
     fn read(&self, feature: usize, start: usize, out: &mut [f64]) {
         let column = &self.columns[feature];
         for (cell, row) in out.iter_mut().zip(start as u32..) {
-            *cell = column.value(column.rank(row));
+            *cell = column.cell(row);
         }
     }
 

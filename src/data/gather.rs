@@ -3,6 +3,8 @@
 //! A node's rows are bounded once, rather than checked again for every feature. That is why this
 //! file holds `unsafe`.
 
+use std::ops::Range;
+
 use fearless_simd::{prelude::*, u32x4, u32x8};
 
 use crate::pages;
@@ -29,20 +31,32 @@ pub(super) struct Field {
 }
 
 impl Field {
-    /// Writes a rank into each of `rows`.
+    /// Writes a rank into each of `rows`, which are `stride` bytes long.
     #[inline(always)]
-    pub fn write<'r>(self, rows: impl Iterator<Item = (&'r mut [u8], u32)>) {
+    pub fn write(self, rows: &mut [u8], stride: usize, ranks: impl Iterator<Item = u32>) {
         #[inline(always)]
-        fn write<'r, const WIDTH: usize>(at: u32, rows: impl Iterator<Item = (&'r mut [u8], u32)>) {
-            for (row, rank) in rows {
-                row[at as usize..][..WIDTH].copy_from_slice(&rank.to_le_bytes()[..WIDTH]);
+        fn write<const WIDTH: usize>(
+            rows: &mut [u8],
+            stride: usize,
+            at: usize,
+            ranks: impl Iterator<Item = u32>,
+        ) {
+            let put = |(cell, rank): (&mut [u8], u32)| {
+                cell[..WIDTH].copy_from_slice(&rank.to_le_bytes()[..WIDTH])
+            };
+            // With a constant stride, the loop is vectorised.
+            if stride == WIDTH {
+                rows.chunks_exact_mut(WIDTH).zip(ranks).for_each(put);
+            } else {
+                assert!(at + WIDTH <= stride);
+                rows.chunks_exact_mut(stride).map(|row| &mut row[at..]).zip(ranks).for_each(put);
             }
         }
         match self.mask.count_ones() / 8 {
-            1 => write::<1>(self.offset, rows),
-            2 => write::<2>(self.offset, rows),
-            3 => write::<3>(self.offset, rows),
-            _ => write::<4>(self.offset, rows),
+            1 => write::<1>(rows, stride, self.offset as usize, ranks),
+            2 => write::<2>(rows, stride, self.offset as usize, ranks),
+            3 => write::<3>(rows, stride, self.offset as usize, ranks),
+            _ => write::<4>(rows, stride, self.offset as usize, ranks),
         }
     }
 }
@@ -111,6 +125,16 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     pub fn rank(self, row: u32) -> u32 {
         self.word(row) & self.mask
+    }
+
+    /// The ranks of a run of rows.
+    #[inline(always)]
+    pub fn run(self, rows: Range<u32>) -> impl Iterator<Item = u32> {
+        assert!(rows.end <= self.n_rows);
+        let places = rows.start as usize..rows.end as usize;
+        // SAFETY: by the invariant of `bytes`.
+        places
+            .map(move |row| self.mask & unsafe { word_at(self.bytes, row * self.stride as usize) })
     }
 
     /// The ranks of four rows.

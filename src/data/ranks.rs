@@ -1,19 +1,18 @@
 //! One column, reduced to the rank of each cell among the column's distinct values.
 
 use super::gather::{PackedRanks, Reader};
-use crate::float::{ROUNDER, mix, ordered_bits};
-use crate::sort::{Keyed, Sorter};
-
-/// The rank of a missing cell. Values are ranked from 1.
-pub(crate) const MISSING: u32 = 0;
+use super::ranking::{self, MISSING};
+use crate::Result;
+use crate::float::mix;
 
 const MOST_KNOTS: usize = 1024;
 
 /// A ranked column.
 pub(crate) struct Ranked {
     ranks: PackedRanks,
-    /// The value of each rank, so NaN and then ascending.
-    values: Vec<f64>,
+    values: Distinct,
+    /// The highest rank.
+    n_values: u32,
     /// In a column of many values, every `2^knot_shift`th one and the last.
     knots: Vec<f64>,
     knot_shift: u32,
@@ -22,10 +21,16 @@ pub(crate) struct Ranked {
     pub categorical: bool,
 }
 
+/// The value of each rank, so NaN and then ascending. They can take more memory than the ranks do.
+enum Distinct {
+    Single(Box<[f32]>),
+    Double(Box<[f64]>),
+}
+
 impl Ranked {
     /// Ranks `cells`, in which zeros and NaNs each have one bit pattern.
-    pub fn new(cells: &[f64], categorical: bool) -> Self {
-        let (ranks, values) = rank_by_table(cells).unwrap_or_else(|| rank_by_sorting(cells));
+    pub fn new(cells: &[f64], categorical: bool) -> Result<Self> {
+        let (ranks, values) = ranking::rank(cells)?;
         let has_missing = ranks.iter().fold(false, |any, &rank| any | (rank == MISSING));
         let n_values = values.len() - 1;
         let knot_shift = n_values.div_ceil(MOST_KNOTS).next_power_of_two().ilog2();
@@ -38,13 +43,20 @@ impl Ranked {
                 .copied()
                 .collect(),
         };
+        // Few values stay as they are, to be searched in place of knots.
+        let values = match knot_shift > 0
+            && values[1..].iter().all(|&value| f64::from(value as f32) == value)
+        {
+            true => Distinct::Single(values.iter().map(|&value| value as f32).collect()),
+            false => Distinct::Double(values.into()),
+        };
         let ranks =
             PackedRanks::new(ranks.len(), [n_values].into_iter(), |bytes, width, fields| {
-                fields[0].write(bytes.chunks_exact_mut(width).zip(ranks.iter().copied()));
+                fields[0].write(bytes, width, ranks.iter().copied());
             });
-        let n_cuts =
-            if categorical && (has_missing || n_values > 2) { u32::MAX } else { n_values as u32 };
-        Self { ranks, n_cuts, values, knots, knot_shift, has_missing, categorical }
+        let n_values = n_values as u32;
+        let n_cuts = if categorical && (has_missing || n_values > 2) { u32::MAX } else { n_values };
+        Ok(Self { ranks, values, n_values, knots, knot_shift, n_cuts, has_missing, categorical })
     }
 
     #[inline(always)]
@@ -60,7 +72,16 @@ impl Ranked {
     /// The value of a rank. For a categorical column, that is the level's position in the schema.
     #[inline(always)]
     pub fn value(&self, rank: u32) -> f64 {
-        self.values[rank as usize]
+        match &self.values {
+            Distinct::Single(values) => values[rank as usize].into(),
+            Distinct::Double(values) => values[rank as usize],
+        }
+    }
+
+    /// The value in a row.
+    #[inline(always)]
+    pub fn cell(&self, row: u32) -> f64 {
+        self.value(self.rank(row))
     }
 
     /// The point a `share` of the way in value from rank `low` to `high`: as a rank under `high`,
@@ -74,9 +95,9 @@ impl Ranked {
             let knot = first + knots[first + 1..last + 1].partition_point(|&knot| knot <= aim);
             (knot, (aim - knots[knot]) / (knots[knot + 1] - knots[knot]))
         };
-        if self.knots.is_empty() {
+        if let (Distinct::Double(values), 0) = (&self.values, self.knot_shift) {
             let aim = mix(self.value(low), self.value(high), share);
-            let (rank, share) = locate(&self.values, low as usize, high as usize - 1, aim);
+            let (rank, share) = locate(values, low as usize, high as usize - 1, aim);
             return (rank as u32, share);
         }
         let (knots, shift) = (&self.knots[..], self.knot_shift);
@@ -115,89 +136,8 @@ impl Ranked {
 
     /// The number of distinct values, which is also the highest rank.
     pub fn n_values(&self) -> usize {
-        self.values.len() - 1
+        self.n_values as usize
     }
-}
-
-/// Ranks whole numbers of a small range by marking them in a table.
-fn rank_by_table(cells: &[f64]) -> Option<(Vec<u32>, Vec<f64>)> {
-    let (lowest, highest) = extremes(cells);
-    if !(0.0..=cells.len() as f64).contains(&(highest - lowest)) {
-        return None;
-    }
-    // Slot 0 is for missing cells.
-    let (mut slots, mut all_whole) = (vec![0; cells.len()], true);
-    for (slot, &cell) in slots.iter_mut().zip(cells) {
-        let rounded = cell - lowest + (ROUNDER + 1.0);
-        all_whole &= (rounded - (ROUNDER + 1.0) + lowest == cell) | cell.is_nan();
-        *slot = if cell.is_nan() { 0 } else { rounded.to_bits() as u32 };
-    }
-    if !all_whole {
-        return None;
-    }
-    let mut rank_of_slot = vec![MISSING; (highest - lowest) as usize + 3];
-    slots.iter().for_each(|&slot| rank_of_slot[slot as usize] = slot);
-    let mut values = vec![f64::NAN];
-    for rank in rank_of_slot.iter_mut().filter(|slot| **slot > 0) {
-        values.push(f64::from(*rank - 1) + lowest);
-        *rank = values.len() as u32 - 1;
-    }
-    slots.iter_mut().for_each(|slot| *slot = rank_of_slot[*slot as usize]);
-    Some((slots, values))
-}
-
-/// Ranks by a radix sort on the leading bits, and a comparison sort of any cells that share them.
-fn rank_by_sorting(cells: &[f64]) -> (Vec<u32>, Vec<f64>) {
-    let (lowest, highest) = extremes(cells);
-    let (lowest, highest) = (ordered_bits(lowest), ordered_bits(highest));
-    let shift = (highest.saturating_sub(lowest).max(1).ilog2() + 1).saturating_sub(31);
-    let key = |&cell: &f64| {
-        if cell.is_nan() { 0 } else { ((ordered_bits(cell) - lowest) >> shift) as u32 + 1 }
-    };
-    let mut sorter = Sorter::default();
-    let sorted = sorter.sort(cells.iter().map(key), 1 << 31);
-    let present = sorted.partition_point(|item| item.key == 0);
-    let sorted = &mut sorted[present..];
-    let cell = |item: &Keyed| cells[item.place as usize];
-    let mut values: Vec<f64> = std::iter::once(f64::NAN).chain(sorted.iter().map(cell)).collect();
-    if !values[1..].is_sorted() {
-        let mut start = 1;
-        for run in sorted.chunk_by_mut(|a, b| a.key == b.key) {
-            let values = &mut values[start..][..run.len()];
-            if !values.is_sorted() {
-                run.sort_unstable_by_key(|item| ordered_bits(cell(item)));
-                values.iter_mut().zip(&*run).for_each(|(value, item)| *value = cell(item));
-            }
-            start += run.len();
-        }
-    }
-    let (mut ranks, mut rank, mut last) = (vec![MISSING; cells.len()], 0, f64::NAN);
-    for (at, item) in sorted.iter().enumerate() {
-        let value = values[at + 1];
-        rank += usize::from(value != last);
-        (values[rank], ranks[item.place as usize], last) = (value, rank as u32, value);
-    }
-    values.truncate(rank + 1);
-    values.shrink_to_fit();
-    (ranks, values)
-}
-
-/// The least and greatest cell, or infinities the wrong way round if all are missing.
-fn extremes(cells: &[f64]) -> (f64, f64) {
-    let (mut lowest, mut highest) = ([f64::INFINITY; 8], [f64::NEG_INFINITY; 8]);
-    let mut widen = |cells: &[f64]| {
-        for ((lowest, highest), &cell) in lowest.iter_mut().zip(&mut highest).zip(cells) {
-            *lowest = if cell < *lowest { cell } else { *lowest };
-            *highest = if cell > *highest { cell } else { *highest };
-        }
-    };
-    let (octets, rest) = cells.as_chunks::<8>();
-    octets.iter().for_each(|octet| widen(octet));
-    widen(rest);
-    (
-        lowest.into_iter().fold(f64::INFINITY, f64::min),
-        highest.into_iter().fold(f64::NEG_INFINITY, f64::max),
-    )
 }
 
 #[cfg(test)]
@@ -211,13 +151,23 @@ mod tests {
     fn a_share_of_the_way_in_value_is_found_among_the_ranks() {
         for (n_values, tolerance) in [(2, 1e-9), (1000, 1e-9), (1025, 1.0), (50_000, 1.0)] {
             let cells: Vec<f64> = (1..=n_values).map(|n| f64::from(n).powi(2)).collect();
-            let (column, low) = (Ranked::new(&cells, false), n_values / 2);
+            let (column, low) = (Ranked::new(&cells, false).unwrap(), n_values / 2);
             for share in [0.0, 0.3, 0.999] {
                 let (rank, rest) = column.rank_between(low, n_values, share);
                 let found = mix(column.value(rank), column.value(rank + 1), rest);
                 let aim = mix(column.value(low), column.value(n_values), share);
                 assert!((found.sqrt() - aim.sqrt()).abs() < tolerance, "{n_values} {share}");
             }
+        }
+    }
+
+    #[test]
+    fn values_keep_every_bit_whether_or_not_single_precision_holds_them() {
+        for step in [0.25, 0.1] {
+            let cells: Vec<f64> = (0..3000).map(|n| f64::from(n * 7 % 3000) * step).collect();
+            let column = Ranked::new(&cells, false).unwrap();
+            assert_eq!(matches!(column.values, Distinct::Single(_)), step == 0.25);
+            assert_eq!((0..3000).map(|row| column.cell(row)).collect::<Vec<_>>(), cells);
         }
     }
 
@@ -240,8 +190,8 @@ mod tests {
             let mut distinct: Vec<f64> = cells.iter().copied().filter(|cell| !cell.is_nan()).collect();
             distinct.sort_by(f64::total_cmp);
             distinct.dedup();
-            let column = Ranked::new(&cells, false);
-            prop_assert_eq!(&column.values[1..], &distinct[..]);
+            let column = Ranked::new(&cells, false).unwrap();
+            prop_assert_eq!(&(1..=column.n_values).map(|rank| column.value(rank)).collect::<Vec<_>>(), &distinct);
             for (cell, row) in cells.iter().zip(0..) {
                 prop_assert_eq!(column.rank(row) as usize, distinct.iter().filter(|&value| value <= cell).count());
             }

@@ -10,6 +10,7 @@ use super::notice::Notice;
 use super::schema::Schema;
 use super::table::Table;
 use crate::Result;
+use crate::simd::dispatch;
 
 /// Rows coded by a schema. Every model method that takes data takes these.
 pub trait Rows: Sync {
@@ -67,9 +68,9 @@ impl Schema {
 
 /// Hashes cells, after giving zeros and NaNs one bit pattern each.
 pub(super) fn hash_cells(cells: &mut [f64]) -> u64 {
-    for cell in cells.iter_mut() {
+    dispatch!(fearless_simd::Level::new(), _simd => for cell in cells.iter_mut() {
         *cell = if cell.is_nan() { f64::NAN } else { *cell + 0.0 };
-    }
+    });
     xxh3_64(bytemuck::cast_slice(cells))
 }
 

@@ -35,7 +35,7 @@ impl Rows for Subset {
     fn read(&self, feature: usize, start: usize, out: &mut [f64]) {
         let column = &self.dataset.columns()[feature];
         for (cell, &row) in out.iter_mut().zip(&self.rows[start..]) {
-            *cell = column.value(column.rank(row));
+            *cell = column.cell(row);
         }
     }
 }

@@ -12,6 +12,7 @@ mod predict;
 mod room;
 mod sampler;
 mod sampling;
+mod scoring;
 mod settings;
 mod shares;
 mod train;

@@ -21,7 +21,9 @@ use crate::tree::Tree;
 /// let target = Target::labels(&["bird", "bird", "bird", "cat", "cat", "cat"]);
 /// let forest = Forest::fit(&Dataset::new(&table)?, &target, &ForestSettings::classification())?;
 ///
-/// assert_eq!(forest.predict_labels(&forest.rows(&table)?)?[5], "cat");
+/// let rows = forest.rows(&table)?;
+/// assert_eq!(forest.predict_labels(&rows)?[5], "cat");
+/// assert_eq!(forest.evaluate(&rows, &target)?.error(), 0.0);
 /// # Ok::<(), weald::Error>(())
 /// ```
 #[derive(Clone, Debug)]

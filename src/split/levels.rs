@@ -6,10 +6,11 @@
 
 use std::ops::Range;
 
+use super::best::{Best, Cut};
 use super::criterion::Criterion;
 use super::groups::Group;
 use super::problem::Role;
-use super::search::{Best, Cut, Search};
+use super::search::Search;
 use super::sweep::{Sweeper, TallyWork};
 use super::tally::Tally;
 

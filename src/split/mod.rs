@@ -14,6 +14,7 @@
 //! Gini in a node that holds just two classes is twice the variance of a 0/1 target, and is searched
 //! as that.
 
+mod best;
 mod bounds;
 mod buckets;
 mod criterion;
@@ -25,16 +26,18 @@ mod problem;
 mod quads;
 mod random;
 mod search;
+mod searcher;
 mod summary;
 mod sweep;
 mod tally;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use best::{Choice, Cut, RankCut};
 pub(crate) use bounds::Bounds;
 pub use criterion::Criterion;
 pub use problem::Splitter;
 pub(crate) use problem::{Draw, Problem, Role};
 pub(crate) use quads::for_each_quad;
-pub(crate) use search::{Choice, Cut, RankCut, Searcher};
+pub(crate) use searcher::Searcher;
 pub(crate) use summary::Summary;

@@ -2,8 +2,9 @@
 
 use fearless_simd::{f64x4, mask32x8, prelude::*, u32x8};
 
+use super::best::{Best, Cut, RankCut};
 use super::groups::{Grouper, Span};
-use super::search::{Best, Cut, RankCut, Search};
+use super::search::Search;
 use super::sweep::Sweeper;
 use crate::data::MISSING;
 use crate::random::{self, Stream};

@@ -1,9 +1,10 @@
 //! The kernel for any criterion: the cost of every prefix and every suffix of the ordered rows.
 
+use super::best::{Best, Cut};
 use super::criterion::{Criterion, x_ln_ratio};
 use super::groups::Group;
 use super::problem::Role;
-use super::search::{Best, Cut, Search};
+use super::search::Search;
 use super::tally::{Entropy, Gini, Poisson, Tally, Variance};
 use crate::data::MISSING;
 use crate::scratch::Scratch;

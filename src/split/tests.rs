@@ -92,7 +92,7 @@ impl Sample {
         let weights =
             (0..n_table).map(|_| case.weight_ratio.powf(stream.below(3) as f64 / 2.0)).collect();
         let columns: Vec<_> =
-            cells.iter().map(|cells| Ranked::new(cells, case.categorical)).collect();
+            cells.iter().map(|cells| Ranked::new(cells, case.categorical).unwrap()).collect();
         Self { case, by_row: RanksByRow::new(&columns).unwrap(), columns, draws, weights }
     }
 

@@ -1,16 +1,7 @@
 //! Assembles a tree from the root down, in any order of nodes.
 
-use super::model::{Leaf, Rule, Split, Tree};
+use super::model::{Leaf, Rule, Size, Split, Tree};
 use super::node::{self, Node};
-
-/// How much of the training sample reached a node.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Size {
-    pub draws: u32,
-    pub weight: f64,
-    /// The weighted sum of squares, or the Poisson deviance. Unused for classes.
-    pub deviance: f64,
-}
 
 /// A tree under construction. Every node is a leaf until it is split, and the children of the
 /// `k`th split, from 0, are nodes `2k + 1` and `2k + 2`.

@@ -2,9 +2,9 @@
 
 use std::collections::BinaryHeap;
 
-use super::builder::{Builder, Size};
+use super::builder::Builder;
 use super::features::Deck;
-use super::model::{Leaf, Tree};
+use super::model::{Leaf, Size, Tree};
 use super::partition::{Division, Partitioner, Question};
 use super::policy::{Plain, Policy, Site};
 use super::settings::Growth;

@@ -25,11 +25,12 @@ pub(crate) use block::Block;
 #[cfg(feature = "python")]
 pub(crate) use block::SMALLEST_BLOCK;
 pub(crate) use branches::Branches;
-pub(crate) use builder::{Builder, Size};
+pub(crate) use builder::Builder;
 pub(crate) use detour::Detours;
 pub(crate) use grow::Grower;
 pub use limits::Limits;
-pub use model::{Leaf, Rule, Split, Tree};
+pub(crate) use model::{Leaf, Size};
+pub use model::{Rule, Split, Tree};
 pub(crate) use node::key;
 pub(crate) use partition::{Division, Partitioner, Question};
 pub(crate) use policy::{Policy, Site};

@@ -1,6 +1,5 @@
 //! The fitted tree.
 
-use super::builder::Size;
 use super::node::{self, Node};
 use crate::{Result, memory};
 
@@ -61,7 +60,7 @@ impl Split {
 
 /// What a leaf predicts.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Leaf<'a> {
+pub(crate) enum Leaf<'a> {
     /// The weighted mean of its rows.
     Mean(f64),
     /// The one class of all its rows.
@@ -88,6 +87,15 @@ impl Leaf<'_> {
     pub fn add_to(self, sums: &mut [f64]) {
         self.for_each(|output, value| sums[output] += value);
     }
+}
+
+/// How much of the training sample reached a node.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Size {
+    pub draws: u32,
+    pub weight: f64,
+    /// The weighted sum of squares, or the Poisson deviance. Unused for classes.
+    pub deviance: f64,
 }
 
 impl Tree {

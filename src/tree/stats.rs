@@ -2,8 +2,8 @@
 
 use ndarray::Array2;
 
-use super::builder::{Builder, Size};
-use super::model::{Leaf, Tree};
+use super::builder::Builder;
+use super::model::{Leaf, Size, Tree};
 use crate::Criterion;
 
 /// What the training sample looked like at each node of a tree. All are indexed by node.

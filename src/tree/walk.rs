@@ -121,7 +121,9 @@ impl Block {
         leaves: &mut [u32; BATCH],
         sends_right: impl Fn(Node, u64) -> bool,
     ) {
-        assert!((tree.last_slot as usize) < self.n_slots);
+        assert!(
+            (tree.last_slot as usize) < self.n_slots && self.n_slots * self.slot_step < 1 << 29
+        );
         let (step, keys, nodes) = (8 * self.slot_step as u32, self.keys.as_ptr(), &tree.nodes[..]);
         let keys_at = |place: usize| keys.wrapping_add(start_at(place));
         // SAFETY: only the root, a split's children and a leaf's own number are ever asked for, and

@@ -8,8 +8,9 @@ use super::histogram::Histogram;
 use super::pick::pick;
 use crate::scratch::Scratch;
 use crate::sort::Sorter;
+use crate::split::best::{Best, Cut};
 use crate::split::node::Term;
-use crate::split::search::{Best, Cut, Search};
+use crate::split::search::Search;
 
 /// A row of an opened bucket.
 #[derive(Clone, Copy, Default)]

@@ -16,8 +16,9 @@ pub(super) use self::classes::MOST_CLASSES;
 use self::edges::Marks;
 use self::histogram::{Cells, Histogram};
 use self::insides::Insides;
+use super::best::{Best, Cut};
 use super::problem::Role;
-use super::search::{Best, Cut, Search};
+use super::search::Search;
 use crate::scratch::Scratch;
 
 /// The features whose edges are all searched before any of their buckets is opened.

@@ -11,8 +11,9 @@ use fearless_simd::{f32x8, i32x8, prelude::*, u32x8};
 
 use self::fixed::{Cells, Fixed, MOST_ROWS};
 use self::gains::Cuts;
+use super::best::{Best, Cut};
 use super::levels::CHARGE_MARGIN;
-use super::search::{Best, Cut, Search};
+use super::search::Search;
 use crate::data::{MISSING, RanksByRow};
 
 /// Features are gathered this many at a time before any is searched, so their cache misses overlap.

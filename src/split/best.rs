@@ -1,0 +1,89 @@
+//! A node's split, and the contest from which it comes.
+
+use super::node::Node;
+use crate::data::MISSING;
+
+/// Gains that differ by less than this share of the node's impurity are tied: sums of the same
+/// rows in another order can differ by nearly as much.
+const TIE: f64 = 1e-11;
+
+/// A node's split.
+#[derive(Clone, Debug)]
+pub(crate) struct Choice {
+    pub feature: u32,
+    pub cut: Cut,
+    /// The fall in weighted impurity, less any charge for chance.
+    pub gain: f64,
+}
+
+/// A division of one feature's ranks.
+#[derive(Clone, Debug)]
+pub(crate) enum Cut {
+    Rank(RankCut),
+    /// Whether each rank in the node goes right. A rank may be listed more than once.
+    Levels(Vec<(u32, bool)>),
+}
+
+/// Ranks up to `at` go left.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RankCut {
+    pub at: u32,
+    pub missing_left: bool,
+    /// For a random cut, how far its threshold lies from the value of `at` to the next.
+    pub share: Option<f64>,
+}
+
+impl Cut {
+    #[inline]
+    pub(super) fn after(rank: u32, missing_left: bool) -> Self {
+        // Missing against the rest is stated with the rest on the left, as a threshold can say that.
+        let (at, missing_left) =
+            if rank == MISSING { (u32::MAX, false) } else { (rank, missing_left) };
+        Self::Rank(RankCut { at, missing_left, share: None })
+    }
+}
+
+/// The best split so far. Gains are offered in the units of the node's terms.
+pub(super) struct Best {
+    pub choice: Option<Choice>,
+    /// The gain that a split must exceed to take the lead. The earlier one wins a tie.
+    pub bar: f64,
+    pub tie: f64,
+    gain_unit: f64,
+}
+
+impl Best {
+    /// A split that gains nothing is still taken, since its children may gain.
+    #[inline(always)]
+    pub fn new(node: &Node) -> Self {
+        Self {
+            choice: None,
+            bar: -0.5 * node.squares,
+            tie: TIE * node.squares,
+            gain_unit: node.gain_unit,
+        }
+    }
+
+    /// Runs a late search of a feature, in which it wins a tie against any later column.
+    #[inline(always)]
+    pub fn revisit(&mut self, feature: u32, search: impl FnOnce(&mut Self)) {
+        let (bar, is_later) =
+            (self.bar, |best: &Self| best.choice.as_ref().is_some_and(|c| c.feature > feature));
+        if is_later(self) {
+            self.bar -= 2.0 * self.tie;
+        }
+        search(self);
+        if is_later(self) {
+            self.bar = bar;
+        }
+    }
+
+    #[inline(always)]
+    pub fn offer(&mut self, feature: u32, gain: f64, cut: impl FnOnce() -> Cut) {
+        if gain > self.bar {
+            self.choice =
+                Some(Choice { feature, cut: cut(), gain: gain.max(0.0) * self.gain_unit });
+            self.bar = gain.max(0.0) + self.tie;
+        }
+    }
+}

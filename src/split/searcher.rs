@@ -1,0 +1,122 @@
+//! Gives each feature to the cheapest exact kernel, and keeps the best split.
+
+use fearless_simd::{Level, Simd};
+
+use super::best::{Best, Choice};
+use super::bounds::Bounds;
+use super::buckets::{self, Buckets};
+use super::groups::Grouper;
+use super::lanes::{self, Lanes};
+use super::levels::Levels;
+use super::node::Node;
+use super::problem::{Draw, Problem, Role, Splitter};
+use super::random;
+use super::search::Search;
+use super::summary::Summary;
+use super::sweep::Sweeper;
+use crate::random::Stream;
+use crate::simd::dispatch;
+use crate::{Result, job};
+
+/// The kernels and their working memory.
+pub(crate) struct Searcher {
+    level: Level,
+    node: Node,
+    in_lanes: bool,
+    lanes: Box<Lanes>,
+    buckets: Buckets,
+    grouper: Grouper,
+    sweeper: Sweeper,
+    levels: Levels,
+}
+
+impl Searcher {
+    pub fn new(level: Level) -> Self {
+        let (node, lanes, buckets, grouper, sweeper, levels) = Default::default();
+        Self { level, node, in_lanes: false, lanes, buckets, grouper, sweeper, levels }
+    }
+
+    /// Turns to a node that is not pure.
+    #[inline]
+    pub fn begin(&mut self, problem: &Problem, summary: &Summary, draws: &[Draw], bounds: Bounds) {
+        dispatch!(self.level, simd => {
+            self.node.describe(problem, summary, draws, bounds);
+            self.in_lanes = self.lanes.node.load(simd, problem, &self.node, draws);
+            if !self.in_lanes || self.node.n_classes > 1 {
+                self.node.list(simd, problem, summary, draws);
+                if self.in_lanes {
+                    self.lanes.node.count_classes(&self.node, summary);
+                }
+            }
+        });
+    }
+
+    /// What one degree of freedom gains by chance in the current node.
+    #[inline(always)]
+    pub fn chance_gain(&self) -> f64 {
+        self.node.chance_gain(1) * self.node.gain_unit
+    }
+
+    /// The best split of the current node on any of `features`. The first of them wins a tie.
+    #[inline(always)]
+    pub fn search(
+        &mut self,
+        problem: &Problem,
+        draws: &[Draw],
+        features: &[u32],
+        stream: &mut Stream,
+    ) -> Result<Option<Choice>> {
+        let mut best = Best::new(&self.node);
+        if self.in_lanes {
+            let search = Search { problem, node: &self.node, draws, feature: 0 };
+            for hand in features.chunks(lanes::MOST_FEATURES) {
+                dispatch!(self.level, simd => self.lanes.search(simd, search, hand, &mut best));
+            }
+        }
+        if !self.in_lanes || self.node.n_classes > 1 {
+            for hand in features.chunks(buckets::MOST_FEATURES) {
+                job::checkpoint()?;
+                dispatch!(self.level, simd => self.search_listed(simd, problem, draws, hand, stream, &mut best));
+            }
+        }
+        Ok(best.choice)
+    }
+
+    #[inline(always)]
+    fn search_listed<S: Simd>(
+        &mut self,
+        simd: S,
+        problem: &Problem,
+        draws: &[Draw],
+        features: &[u32],
+        stream: &mut Stream,
+        best: &mut Best,
+    ) {
+        let node = &self.node;
+        // The excess of a dominant class is only good to 1e-16 of the node's weight, which real
+        // weights can make too coarse for a lone tree.
+        let is_precise =
+            node.n_classes == 1 || problem.weights.is_none() || problem.role == Role::Ensemble;
+        let fits_buckets = node.is_squares
+            && problem.weight_tells_size()
+            && is_precise
+            && node.n_classes <= buckets::MOST_CLASSES;
+        for &feature in features {
+            let search = Search { problem, node, draws, feature };
+            if self.in_lanes && !search.has_many_levels() {
+                continue;
+            } else if problem.splitter == Splitter::Random {
+                random::search(simd, search, (&mut self.grouper, &mut self.sweeper), stream, best);
+            } else if fits_buckets && !search.has_many_levels() && problem.direction(feature) == 0 {
+                self.buckets.search_edges(simd, search, best);
+            } else if let Some(groups) = self.grouper.group(simd, search) {
+                if search.has_many_levels() {
+                    self.levels.search(search, groups, &mut self.sweeper, best);
+                } else {
+                    self.sweeper.search(search, groups, best);
+                }
+            }
+        }
+        self.buckets.search_insides(simd, Search { problem, node, draws, feature: 0 }, best);
+    }
+}
