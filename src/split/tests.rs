@@ -17,6 +17,7 @@ struct Case {
     seed: u64,
     n_rows: usize,
     n_values: usize,
+    zero_share: f64,
     categorical: bool,
     missing_share: f64,
     criterion: Criterion,
@@ -34,7 +35,8 @@ prop_compose! {
     fn cases()(
         seed: u64,
         n_rows in prop_oneof![4 => 2..=64usize, 3 => 65..400usize, 1 => 400..1500usize],
-        n_values in select(&[2, 3, 7, 40, 300, 100_000][..]),
+        n_values in select(&[2, 3, 8, 9, 16, 17, 40, 300, 100_000][..]),
+        zero_share in select(&[0.0, 0.0, 0.8][..]),
         categorical in prop::bool::weighted(0.3),
         missing_share in select(&[0.0, 0.0, 0.05, 0.5][..]),
         criterion in select(&[Criterion::SquaredError, Criterion::Gini, Criterion::Entropy, Criterion::Poisson][..]),
@@ -51,8 +53,8 @@ prop_compose! {
         let (n_values, min_leaf) = if categorical { (n_values.min(7), 1) } else { (n_values, min_leaf) };
         let scale = if criterion == Criterion::Poisson { (0.0, scale.1) } else { scale };
         Case {
-            seed, n_rows, n_values, categorical, missing_share, criterion, n_classes, signal, scale,
-            most_draws, weight_ratio, min_leaf, role,
+            seed, n_rows, n_values, zero_share, categorical, missing_share, criterion, n_classes,
+            signal, scale, most_draws, weight_ratio, min_leaf, role,
         }
     }
 }
@@ -72,9 +74,10 @@ impl Sample {
         // A small enough part is read by row.
         let step = [2, 17][stream.below(2)];
         let n_table = step * case.n_rows;
-        let mut cell = |_| match stream.fraction() < case.missing_share {
-            true => f64::NAN,
-            false => stream.below(case.n_values) as f64,
+        let mut cell = |_| match stream.fraction() {
+            chance if chance < case.missing_share => f64::NAN,
+            _ if stream.fraction() < case.zero_share => 0.0,
+            _ => stream.below(case.n_values) as f64,
         };
         let cells: Vec<Vec<f64>> =
             (0..N_FEATURES).map(|_| (0..n_table).map(&mut cell).collect()).collect();
