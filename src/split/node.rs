@@ -155,14 +155,14 @@ impl Node {
             }
             let longest = (1.0 - 2.0 * rarest + squares).sqrt();
             self.extremes = [-longest, longest];
-            let places = self.place_of_class.take(problem.n_classes.unwrap_or(0) as usize);
-            places[0] = 0;
-            summary
-                .classes()
-                .iter()
-                .zip(0..)
-                .for_each(|(&(class, _), place)| places[class as usize] = place);
-            self.classes.iter_mut().for_each(|class| *class = places[*class as usize]);
+            if summary.classes()[n_classes - 1].0 as usize >= n_classes {
+                let places = self.place_of_class.take(problem.n_classes.unwrap_or(0) as usize);
+                places[0] = 0;
+                for (&(class, _), place) in summary.classes().iter().zip(0..) {
+                    places[class as usize] = place;
+                }
+                self.classes.iter_mut().for_each(|class| *class = places[*class as usize]);
+            }
         }
     }
 

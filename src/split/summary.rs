@@ -7,13 +7,10 @@ use fearless_simd::{Level, f64x4, i32x4, prelude::*};
 use super::bounds::Bounds;
 use super::criterion::Criterion;
 use super::problem::{Draw, Problem};
-use super::quads::{for_each_quad, total};
+use super::quads::{for_each_quad, rounded, total};
 
 use crate::scratch::Scratch;
 use crate::simd::dispatch;
-
-/// Neighbouring rows often share a class, so they take turns among this many sums for it.
-const TURNS: usize = 4;
 
 /// The size and target of a node.
 #[derive(Default)]
@@ -31,8 +28,8 @@ pub(crate) struct Summary {
     pub(super) level: Option<Level>,
     /// The classes present, ascending, with their weights.
     classes: Scratch<(u32, f64)>,
-    /// By class, in turns. All zero between calls.
-    class_weights: Vec<[f64; TURNS]>,
+    /// By class, and by lane, since neighbouring rows often share a class. All zero between calls.
+    class_weights: Vec<[f64; 4]>,
 }
 
 impl Summary {
@@ -42,7 +39,9 @@ impl Summary {
         match problem.n_classes {
             None => dispatch!(level, simd => self.measure_numbers(simd, problem, draws)),
             Some(..=2) => dispatch!(level, simd => self.measure_two_classes(simd, problem, draws)),
-            Some(n_classes) => self.measure_classes(*problem, draws, n_classes as usize),
+            Some(n_classes) => {
+                dispatch!(level, simd => self.measure_classes(simd, problem, draws, n_classes as usize))
+            }
         }
     }
 
@@ -107,16 +106,32 @@ impl Summary {
         self.place_classes(present);
     }
 
-    fn measure_classes(&mut self, problem: Problem, draws: &[Draw], n_classes: usize) {
-        self.class_weights.resize(n_classes, [0.0; TURNS]);
-        let (class_weights, mut count) = (&mut self.class_weights[..], 0);
-        for (at, draw) in draws.iter().enumerate() {
-            count += draw.count;
-            class_weights[draw.class()][at % TURNS] += problem.weight(draw);
-        }
+    #[inline(always)]
+    fn measure_classes<S: Simd>(
+        &mut self,
+        simd: S,
+        problem: &Problem,
+        draws: &[Draw],
+        n_classes: usize,
+    ) {
+        self.class_weights.resize(n_classes, [0.0; 4]);
+        let (class_weights, mut counts) = (&mut self.class_weights[..], i32x4::splat(simd, 0));
+        for_each_quad(
+            simd,
+            problem.weights,
+            draws,
+            #[inline(always)]
+            |_, quad| {
+                let classes = rounded(quad.targets).cast_unsigned();
+                counts += quad.counts;
+                for lane in 0..4 {
+                    class_weights[classes[lane] as usize][lane] += quad.weights[lane];
+                }
+            },
+        );
         let (classes, mut n_present) = (self.classes.take(n_classes + 1), 0);
         let mut take = |class: usize| {
-            let weight = std::mem::take(&mut class_weights[class]).iter().sum();
+            let weight = total(f64x4::simd_from(simd, std::mem::take(&mut class_weights[class])));
             classes[n_present] = (class as u32, weight);
             n_present += usize::from(weight > 0.0);
         };
@@ -127,7 +142,7 @@ impl Summary {
             classes[..n_present].sort_unstable_by_key(|&(class, _)| class);
         }
         self.weight = self.classes.take(n_present).iter().map(|&(_, weight)| weight).sum();
-        self.draws = count;
+        self.draws = counts.reduce_sum() as u32;
         self.place_classes([self.classes[0], self.classes[n_present - 1]]);
     }
 

@@ -61,7 +61,24 @@ impl Histogram {
         search: Search,
         ranks: &mut Scratch<u32>,
     ) -> bool {
-        let (node, width) = (search.node, search.node.shares.len());
+        // With a constant width, the loops over classes are unrolled.
+        match search.node.shares.len() {
+            4 => self.fill_as_wide(simd, search, 4, ranks),
+            8 => self.fill_as_wide(simd, search, 8, ranks),
+            12 => self.fill_as_wide(simd, search, 12, ranks),
+            width => self.fill_as_wide(simd, search, width, ranks),
+        }
+    }
+
+    #[inline(always)]
+    fn fill_as_wide<S: Simd>(
+        &mut self,
+        simd: S,
+        search: Search,
+        width: usize,
+        ranks: &mut Scratch<u32>,
+    ) -> bool {
+        let node = search.node;
         let to_cells = |ranks: &mut [u32; 8], buckets: u32x8<S>, classes: u32x8<S>| {
             (buckets * width as u32 + classes).store_array(ranks)
         };
@@ -87,7 +104,8 @@ impl Histogram {
 
         // Until the bounds are set, `rises` holds each bucket's weight and `excess` its square.
         let ([edges, other], cells) = (&mut self.sides, cells.as_chunks_mut::<4>().0);
-        let (shares, zero) = (node.shares.as_chunks::<4>().0, f64x4::splat(simd, 0.0));
+        let (shares, zero) =
+            (&node.shares.as_chunks::<4>().0[..width / 4], f64x4::splat(simd, 0.0));
         let (mut running, mut left) = ([zero; MOST_CLASSES / 4], 0.0);
         for (bucket, cells) in cells.chunks_exact_mut(shares.len()).enumerate().take(MOST_BUCKETS) {
             let (mut weights, mut squares) = (zero, zero);

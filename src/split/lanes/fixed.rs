@@ -18,16 +18,17 @@ pub(super) const BYTE: i32 = (1 << DRAW_BITS) - 1;
 /// to 1e-6.
 const LIGHTEST_BITS: u32 = 19;
 const MOST_CLASSES: usize = 32;
+pub(super) const MOST_LISTS: usize = MOST_CLASSES / 4;
 
 /// One integer for each row.
 pub(super) type Cells = [i32; MOST_ROWS];
 
-/// What `Fixed::sums` holds.
+/// What `Fixed::lists` hold.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Packing {
-    /// In its first list, the weighted residual with the draws in its low byte.
+    /// The weighted residual with the draws in its low byte, and then the draws.
     WithDraws,
-    /// In its first list, the weighted residual.
+    /// The weighted residual, the weight, and the draws.
     Alone,
     /// The draws in a byte for the row's class, with four classes to a list.
     Classes(usize),
@@ -39,9 +40,7 @@ pub(in crate::split) struct Fixed {
     /// Rounded up to a multiple of four.
     pub(super) n_rows: usize,
     pub(super) packing: Packing,
-    pub(super) sums: [Cells; MOST_CLASSES / 4],
-    pub(super) weights: Cells,
-    pub(super) draws: Cells,
+    pub(super) lists: [Cells; MOST_LISTS],
     pub(super) total_weight: i32,
     pub(super) total_draws: i32,
     pub(super) class_totals: [f32; MOST_CLASSES],
@@ -56,14 +55,11 @@ impl Default for Fixed {
     fn default() -> Self {
         let (rows, n_rows, total_weight, total_draws, class_totals, drift, min_leaf, gain_unit) =
             Default::default();
-        let (packing, [weights, draws], sums) = (Packing::Alone, [[0; _]; 2], [[0; _]; _]);
         Self {
             rows,
             n_rows,
-            packing,
-            sums,
-            weights,
-            draws,
+            packing: Packing::Alone,
+            lists: [[0; _]; _],
             total_weight,
             total_draws,
             class_totals,
@@ -128,8 +124,8 @@ impl Fixed {
             [i32x4::splat(simd, 0); 4];
         let n_quads = 2 * self.n_vectors();
         let mut rows = self.rows.begin(MOST_ROWS / 4, problem.n_rows(), by_row.stride());
-        let [sums, weights, counts] = [&mut self.sums[0], &mut self.weights, &mut self.draws]
-            .map(|cells| cells.as_chunks_mut::<4>().0);
+        let [sums, weights, counts, ..] =
+            self.lists.each_mut().map(|cells| cells.as_chunks_mut::<4>().0);
         // Padding takes up at most the last three quads.
         for back in 1..4 {
             let at = n_quads.wrapping_sub(back) % (MOST_ROWS / 4);
@@ -174,9 +170,9 @@ impl Fixed {
     /// Replaces the residuals of a loaded node, once it is listed, by counts of its many classes.
     #[inline(always)]
     pub fn count_classes(&mut self, node: &Node, summary: &Summary) {
-        for (list, sums) in self.sums[..node.n_classes.div_ceil(4)].iter_mut().enumerate() {
-            for ((sum, &draws), &class) in sums.iter_mut().zip(&self.draws).zip(node.classes.iter())
-            {
+        let draws = self.lists[1];
+        for (list, sums) in self.lists[..node.n_classes.div_ceil(4)].iter_mut().enumerate() {
+            for ((sum, &draws), &class) in sums.iter_mut().zip(&draws).zip(node.classes.iter()) {
                 *sum =
                     if class as usize / 4 == list { draws << (class % 4 * DRAW_BITS) } else { 0 };
             }

@@ -14,7 +14,7 @@ use self::gains::Cuts;
 use super::best::{Best, Cut};
 use super::levels::CHARGE_MARGIN;
 use super::search::Search;
-use crate::data::{MISSING, RanksByRow};
+use crate::data::RanksByRow;
 
 /// Features are gathered this many at a time before any is searched, so their cache misses overlap.
 pub(super) const MOST_FEATURES: usize = 32;
@@ -52,7 +52,7 @@ impl<S: Simd> Leaders<S> {
         ((2 * feature + usize::from(!missing_left)) * MOST_ROWS + cut) as i32
     }
 
-    /// Tags must come in ascending order, for the lowest to win a tie.
+    /// The first to come wins a tie in its lane.
     #[inline(always)]
     fn admit<const V: usize>(&mut self, scores: [f32x8<S>; V], first_tag: i32) {
         let mut tags = i32x8::from_slice(self.tags.simd, &FIRST_RANKS[..8]) + first_tag;
@@ -71,7 +71,7 @@ impl<S: Simd> Leaders<S> {
         self.scores = self.scores.max(other.scores);
     }
 
-    /// The best score, and the earliest feature, missing side and cut that reached it.
+    /// The best score, with the earliest feature that reached it, and the missing side and cut.
     #[inline(always)]
     fn winner(self) -> (f32, usize, bool, usize) {
         let (score, last) = (self.scores.reduce_max(), i32x8::splat(self.tags.simd, i32::MAX));
@@ -187,25 +187,26 @@ impl Lanes {
                 }
                 charge = search.node.charge(node.order_levels::<S, V, ROUNDS>(simd, keys));
             }
+            let tries_right = column.has_missing & !column.categorical;
             for first in (0..ROUNDS).map(|round| 8 * V * round) {
-                let mut scores =
-                    node.scores::<S, V>(Cuts::new(simd, &ranks.unwrap_or(keys)[first..], keys));
-                if charge > 0.0 {
-                    let margin = (CHARGE_MARGIN * search.node.squares / node.gain_unit) as f32;
-                    for score in &mut scores {
-                        *score -= (charge / node.gain_unit) as f32;
-                        *score = score.simd_gt(margin).select(*score, f32x8::splat(simd, -1.0));
-                    }
-                }
-                leaders.admit(scores, Leaders::<S>::tag(at, true, first));
-            }
-            if column.has_missing & !column.categorical
-                && let Some(keys) = missing_last(simd, keys, node.n_vectors())
-            {
-                for first in (0..ROUNDS).map(|round| 8 * V * round) {
-                    let cuts = Cuts::new(simd, &ranks.unwrap_or(&keys)[first..], &keys);
-                    leaders.admit(node.scores::<S, V>(cuts), Leaders::<S>::tag(at, false, first));
-                }
+                let cuts = Cuts::<S, V>::new(simd, &ranks.unwrap_or(keys)[first..], keys);
+                node.score(
+                    cuts,
+                    tries_right,
+                    #[inline(always)]
+                    |mut scores, missing_left| {
+                        if charge > 0.0 {
+                            let margin =
+                                (CHARGE_MARGIN * search.node.squares / node.gain_unit) as f32;
+                            for score in &mut scores {
+                                *score -= (charge / node.gain_unit) as f32;
+                                *score =
+                                    score.simd_gt(margin).select(*score, f32x8::splat(simd, -1.0));
+                            }
+                        }
+                        leaders.admit(scores, Leaders::<S>::tag(at, missing_left, first));
+                    },
+                );
             }
         }
         leaders
@@ -231,17 +232,4 @@ impl Lanes {
         }
         varying
     }
-}
-
-/// The ranks with the missing ones moved above all others, if there are any.
-#[inline(always)]
-fn missing_last<S: Simd>(simd: S, ranks: &Cells, n_vectors: usize) -> Option<Cells> {
-    let (mut keys, mut any_missing) = (*ranks, false);
-    for keys in &mut keys.as_chunks_mut::<8>().0[..n_vectors] {
-        let ranks = i32x8::load_array_ref(simd, keys);
-        let missing = ranks.simd_eq(MISSING as i32);
-        missing.select(i32x8::splat(simd, i32::MAX), ranks).store_array(keys);
-        any_missing |= missing.any_true();
-    }
-    any_missing.then_some(keys)
 }
