@@ -82,7 +82,7 @@ impl Histogram {
         let to_cells = |ranks: &mut [u32; 8], buckets: u32x8<S>, classes: u32x8<S>| {
             (buckets * width as u32 + classes).store_array(ranks)
         };
-        let Some(last) = self.place_rows(simd, search, 4 + width, ranks, to_cells) else {
+        let Some(last) = self.place_rows(simd, search, 3 + width / 4, ranks, to_cells) else {
             return false;
         };
         assert!(last < MOST_BUCKETS);

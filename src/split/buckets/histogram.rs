@@ -106,7 +106,7 @@ impl Histogram {
         let (width, n_rows) = ((span.highest - span.lowest) as usize, ranks.len());
         let wanted =
             (n_rows / rows_per_bucket).clamp(FEWEST_BUCKETS, (MOST_BUCKETS - TURNS) / 2 - 2);
-        let exact = width < (3 * wanted).max(n_rows / 2).min(MOST_BUCKETS - TURNS - 2);
+        let exact = width < (ROWS_PER_BUCKET * wanted).min(MOST_BUCKETS - TURNS - 2);
         let shift = if exact { 0 } else { (width / wanted).ilog2() };
         (self.span, self.shift) = (span, shift);
         let places = self.places.take(n_rows.next_multiple_of(RUN)).as_chunks_mut::<8>().0;
