@@ -27,7 +27,7 @@ pub(crate) enum Role {
 }
 
 /// A row of a tree's sample. It carries its target, to save a scattered read at every level.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(16))]
 pub(crate) struct Draw {
     pub row: u32,

@@ -15,6 +15,7 @@ use super::search::Search;
 use super::summary::Summary;
 use super::sweep::Sweeper;
 use crate::random::Stream;
+use crate::scratch::Scratch;
 use crate::simd::dispatch;
 use crate::{Result, job};
 
@@ -49,6 +50,12 @@ impl Searcher {
                 }
             }
         });
+    }
+
+    /// Ends the search of a node, and lends out the memory of its terms.
+    #[inline(always)]
+    pub fn spare(&mut self) -> (Level, &mut Scratch<[f64; 2]>) {
+        (self.level, &mut self.node.terms)
     }
 
     /// What one degree of freedom gains by chance in the current node.

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use super::builder::Builder;
 use super::features::Deck;
 use super::model::{Leaf, Size, Tree};
-use super::partition::{Division, Partitioner, Question};
+use super::partition::{Division, Marks, Partitioner, Question};
 use super::policy::{Plain, Policy, Site};
 use super::settings::Growth;
 use super::threshold::Threshold;
@@ -29,7 +29,7 @@ pub(crate) struct Grower<'a, P = Plain> {
     deck: Deck,
     summary: Summary,
     searcher: Searcher,
-    partitioner: Partitioner,
+    marks: Marks,
     builder: Builder,
     /// The nodes whose thresholds are yet to be looked up.
     thresholds: Vec<(usize, Threshold)>,
@@ -93,7 +93,7 @@ impl<'a, P: Policy> Grower<'a, P> {
             deck: Deck::new(dataset.schema().candidates(), growth.max_features),
             summary: Summary::default(),
             searcher: Searcher::new(fearless_simd::Level::new()),
-            partitioner: Partitioner::default(),
+            marks: Marks::default(),
             builder: Builder::new(problem.n_classes),
             thresholds: Vec::new(),
             problem,
@@ -177,10 +177,9 @@ impl<'a, P: Policy> Grower<'a, P> {
     fn choose(&mut self, bud: &mut Bud) -> Result<Option<Choice>> {
         let (problem, growth, draws) = (&self.problem, self.growth, &*bud.draws);
         self.summary.measure(problem, draws);
-        let least_draws = growth.min_samples_split.max(growth.min_samples_leaf.saturating_mul(2));
         if self.summary.is_pure()
-            || self.summary.draws < least_draws
-            || growth.max_depth.is_some_and(|most| bud.depth >= most)
+            || !growth.limits().allow(self.summary.draws, bud.depth)
+            || self.summary.draws / 2 < growth.min_samples_leaf
         {
             return Ok(None);
         }
@@ -210,8 +209,10 @@ impl<'a, P: Policy> Grower<'a, P> {
     #[inline(always)]
     fn split<'s>(&mut self, bud: Bud<'s>, choice: &Choice) -> Result<[Bud<'s>; 2]> {
         let draws = bud.draws;
+        let (level, spare) = self.searcher.spare();
+        let mut partitioner = Partitioner { level, marks: &mut self.marks, spare };
         let Division { n_left, question } =
-            self.policy.divide(&mut self.partitioner, &self.problem, draws, choice)?;
+            self.policy.divide(&mut partitioner, &self.problem, draws, choice)?;
         let nodes = match question {
             Question::Stated(split) => self.builder.split(bud.node, split),
             Question::AtMost { threshold, missing_left } => {

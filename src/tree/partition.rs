@@ -12,23 +12,19 @@ use crate::split::{Choice, Cut, Draw, Problem, RankCut, for_each_quad};
 const _: () = assert!(size_of::<Draw>() == 16);
 
 /// Working memory for dividing nodes.
-pub(crate) struct Partitioner {
-    level: Level,
-    spare: Spare,
+#[derive(Default)]
+pub(crate) struct Marks {
+    /// A bit for each draw that goes right, four to a byte.
+    rights: Scratch<u8>,
     level_goes_right: Scratch<u32>,
 }
 
-impl Default for Partitioner {
-    fn default() -> Self {
-        Self { level: Level::new(), spare: Spare::default(), level_goes_right: Scratch::default() }
-    }
-}
-
-#[derive(Default)]
-struct Spare {
-    /// A bit for each draw that goes right, four to a byte.
-    rights: Scratch<u8>,
-    draws: Scratch<Draw>,
+/// Divides nodes.
+pub(crate) struct Partitioner<'a> {
+    pub level: Level,
+    pub marks: &'a mut Marks,
+    /// Holds the draws that go right. A grower lends it the memory of the node's spent terms.
+    pub spare: &'a mut Scratch<[f64; 2]>,
 }
 
 /// A node whose left child's draws have been moved to the front.
@@ -77,7 +73,7 @@ impl Sides {
     }
 }
 
-impl Partitioner {
+impl Partitioner<'_> {
     #[inline(always)]
     pub fn apply(&mut self, problem: &Problem, draws: &mut [Draw], choice: &Choice) -> Division {
         match choice.cut {
@@ -107,7 +103,7 @@ impl Partitioner {
         let sides = divide(
             simd,
             draws,
-            &mut self.spare,
+            (&mut self.marks.rights, &mut *self.spare),
             #[inline(always)]
             |rows| {
                 let distances = reader.quad(rows) - past;
@@ -138,9 +134,9 @@ impl Partitioner {
         levels: &[(u32, bool)],
     ) -> Division {
         let (column, reader) = (problem.column(feature), problem.reader(feature, draws.len()));
-        let goes_right = self.level_goes_right.take(column.n_values() + 1);
+        let goes_right = self.marks.level_goes_right.take(column.n_values() + 1);
         levels.iter().for_each(|&(rank, right)| goes_right[rank as usize] = right.into());
-        let sides = dispatch!(self.level, simd => divide(simd, draws, &mut self.spare, #[inline(always)] |rows| {
+        let sides = dispatch!(self.level, simd => divide(simd, draws, (&mut self.marks.rights, &mut *self.spare), #[inline(always)] |rows| {
             u32x4::from_fn(simd, |lane| goes_right[reader.rank(rows[lane]) as usize]).simd_gt(0)
         }));
         let missing_left = match levels.iter().find(|level| level.0 == MISSING) {
@@ -157,7 +153,7 @@ impl Partitioner {
     /// Moves the draws that go left to the front, and returns their number. A row may be
     /// asked about more than once.
     pub fn divide(&mut self, draws: &mut [Draw], goes_right: impl Fn(u32) -> bool) -> usize {
-        dispatch!(self.level, simd => divide(simd, draws, &mut self.spare, |rows| {
+        dispatch!(self.level, simd => divide(simd, draws, (&mut self.marks.rights, &mut *self.spare), |rows| {
             u32x4::from_fn(simd, |lane| goes_right(rows[lane]).into()).simd_gt(0)
         }))
         .n_left
@@ -171,7 +167,7 @@ impl Partitioner {
 fn divide<S: Simd>(
     simd: S,
     draws: &mut [Draw],
-    Spare { rights, draws: spare }: &mut Spare,
+    (rights, spare): (&mut Scratch<u8>, &mut Scratch<[f64; 2]>),
     mut goes_right: impl FnMut(u32x4<S>) -> mask32x4<S>,
 ) -> Sides {
     let (rights, mut balance) = (rights.take(draws.len() / 4 + 1), i32x4::splat(simd, 0));
@@ -205,7 +201,12 @@ const STEPS: [[u8; 4]; 16] = {
 /// Stable, so that rows stay ascending and gathers run forward through memory. Each draw is written
 /// to both sides and only one end advances, so there is no branch to mispredict.
 #[inline(always)]
-fn move_apart<S: Simd>(simd: S, draws: &mut [Draw], rights: &[u8], spare: &mut [Draw]) -> usize {
+fn move_apart<S: Simd>(
+    simd: S,
+    draws: &mut [Draw],
+    rights: &[u8],
+    spare: &mut [[f64; 2]],
+) -> usize {
     let (length, source) = (draws.len(), draws.as_mut_ptr());
     assert!(spare.len() >= length && rights.len() > length / 4);
     let (mut left, mut right) = (source, spare.as_mut_ptr());
@@ -230,6 +231,6 @@ fn move_apart<S: Simd>(simd: S, draws: &mut [Draw], rights: &[u8], spare: &mut [
         move_one(length / 4 * 4 + lane, step);
     }
     let n_right = length - (left.addr() - source.addr()) / size_of::<Draw>();
-    draws[length - n_right..].copy_from_slice(&spare[..n_right]);
+    bytemuck::cast_slice_mut(&mut draws[length - n_right..]).copy_from_slice(&spare[..n_right]);
     length - n_right
 }
