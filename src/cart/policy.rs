@@ -13,7 +13,7 @@ use crate::data::{MISSING, Ranked, Rows};
 use crate::random::Stream;
 use crate::sort::Sorter;
 use crate::split::{Choice, Cut, Draw, Problem, Searcher};
-use crate::tree::{self, Division, Partitioner, Policy, Rule, Site, Split};
+use crate::tree::{Division, Draft, Partitioner, Policy, Rule, Site, Split};
 
 /// Near the root there are too few branches for the threads, so a node with this share of the
 /// table shares out its features, if that gives each hand this many cells.
@@ -116,7 +116,7 @@ impl Policy for Cart<'_> {
             false => draws.len(),
         };
         let division = partitioner.apply(problem, &mut draws[..n_known], choice);
-        let (mut n_left, split) = (division.n_left, division.question.stated(problem.columns));
+        let (mut n_left, split) = (division.n_left, division.draft.stated(problem.columns));
         let sides = [&draws[..n_left], &draws[n_left..n_known]];
         let mut fork = describe(&split, choice, column, sides, self.purpose);
         if missing == Missing::Surrogate {
@@ -139,7 +139,7 @@ impl Policy for Cart<'_> {
         };
         let split = Split { rule, missing_left: fork.missing_left, ..split };
         self.forks.push(fork);
-        Ok(Division { n_left, question: tree::Question::Stated(split) })
+        Ok(Division { n_left, draft: Draft::Stated(split) })
     }
 }
 

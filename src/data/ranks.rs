@@ -16,7 +16,8 @@ pub(crate) struct Ranked {
     /// In a column of many values, every `2^knot_shift`th one and the last.
     knots: Vec<f64>,
     knot_shift: u32,
-    n_cuts: u32,
+    /// Whether it has levels to order. Two of them can only be cut one way.
+    pub has_many_levels: bool,
     pub has_missing: bool,
     pub categorical: bool,
 }
@@ -55,8 +56,17 @@ impl Ranked {
                 fields[0].write(bytes, width, ranks.iter().copied());
             });
         let n_values = n_values as u32;
-        let n_cuts = if categorical && (has_missing || n_values > 2) { u32::MAX } else { n_values };
-        Ok(Self { ranks, values, n_values, knots, knot_shift, n_cuts, has_missing, categorical })
+        let has_many_levels = categorical && (has_missing || n_values > 2);
+        Ok(Self {
+            ranks,
+            values,
+            n_values,
+            knots,
+            knot_shift,
+            has_many_levels,
+            has_missing,
+            categorical,
+        })
     }
 
     #[inline(always)]
@@ -120,18 +130,6 @@ impl Ranked {
 
     pub fn n_rows(&self) -> u32 {
         self.ranks.n_rows()
-    }
-
-    /// Whether it has levels to order. Two of them can only be cut one way.
-    #[inline(always)]
-    pub fn has_many_levels(&self) -> bool {
-        self.n_cuts == u32::MAX
-    }
-
-    /// The ranks, from the missing one on, after which it can be cut. Many levels have no such bound.
-    #[inline(always)]
-    pub fn n_cuts(&self) -> u32 {
-        self.n_cuts
     }
 
     /// The number of distinct values, which is also the highest rank.

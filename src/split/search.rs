@@ -27,6 +27,6 @@ impl<'a> Search<'a> {
 
     #[inline(always)]
     pub fn has_many_levels(&self) -> bool {
-        self.column().has_many_levels()
+        self.column().has_many_levels
     }
 }

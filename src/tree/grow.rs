@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use super::builder::Builder;
 use super::features::Deck;
 use super::model::{Leaf, Size, Tree};
-use super::partition::{Division, Marks, Partitioner, Question};
+use super::partition::{Division, Draft, Marks, Partitioner};
 use super::policy::{Plain, Policy, Site};
 use super::settings::Growth;
 use super::threshold::Threshold;
@@ -210,12 +210,12 @@ impl<'a, P: Policy> Grower<'a, P> {
     fn split<'s>(&mut self, bud: Bud<'s>, choice: &Choice) -> Result<[Bud<'s>; 2]> {
         let draws = bud.draws;
         let (level, spare) = self.searcher.spare();
-        let mut partitioner = Partitioner { level, marks: &mut self.marks, spare };
-        let Division { n_left, question } =
+        let mut partitioner = Partitioner::new(level, &mut self.marks, spare);
+        let Division { n_left, draft } =
             self.policy.divide(&mut partitioner, &self.problem, draws, choice)?;
-        let nodes = match question {
-            Question::Stated(split) => self.builder.split(bud.node, split),
-            Question::AtMost { threshold, missing_left } => {
+        let nodes = match draft {
+            Draft::Stated(split) => self.builder.split(bud.node, split),
+            Draft::AtMost { threshold, missing_left } => {
                 if self.thresholds.len() == THRESHOLDS_AT_ONCE {
                     self.state_thresholds();
                 }

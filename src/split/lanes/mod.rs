@@ -6,11 +6,13 @@
 
 mod fixed;
 mod gains;
+mod leaders;
 
-use fearless_simd::{f32x8, i32x8, prelude::*, u32x8};
+use fearless_simd::{f32x8, prelude::*, u32x8};
 
 use self::fixed::{Cells, Fixed, MOST_ROWS};
 use self::gains::Cuts;
+use self::leaders::Leaders;
 use super::best::{Best, Cut};
 use super::levels::CHARGE_MARGIN;
 use super::search::Search;
@@ -34,51 +36,6 @@ impl Default for Lanes {
 
 /// The cuts after the lowest ranks. They are all that a column of sixteen values has.
 const FIRST_RANKS: [i32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
-
-/// The best score in each lane so far, and a tag for the feature, missing side and cut that gave it.
-struct Leaders<S: Simd> {
-    scores: f32x8<S>,
-    tags: i32x8<S>,
-}
-
-impl<S: Simd> Leaders<S> {
-    #[inline(always)]
-    fn new(simd: S) -> Self {
-        Self { scores: f32x8::splat(simd, -1.0), tags: i32x8::splat(simd, 0) }
-    }
-
-    #[inline(always)]
-    fn tag(feature: usize, missing_left: bool, cut: usize) -> i32 {
-        ((2 * feature + usize::from(!missing_left)) * MOST_ROWS + cut) as i32
-    }
-
-    /// The first to come wins a tie in its lane.
-    #[inline(always)]
-    fn admit<const V: usize>(&mut self, scores: [f32x8<S>; V], first_tag: i32) {
-        let mut tags = i32x8::from_slice(self.tags.simd, &FIRST_RANKS[..8]) + first_tag;
-        for scores in scores {
-            self.tags = scores.simd_gt(self.scores).select(tags, self.tags);
-            self.scores = self.scores.max(scores);
-            tags += 8;
-        }
-    }
-
-    #[inline(always)]
-    fn merge(&mut self, other: Self) {
-        let is_ahead = other.scores.simd_gt(self.scores)
-            | other.scores.simd_eq(self.scores) & other.tags.simd_lt(self.tags);
-        self.tags = is_ahead.select(other.tags, self.tags);
-        self.scores = self.scores.max(other.scores);
-    }
-
-    /// The best score, with the earliest feature that reached it, and the missing side and cut.
-    #[inline(always)]
-    fn winner(self) -> (f32, usize, bool, usize) {
-        let (score, last) = (self.scores.reduce_max(), i32x8::splat(self.tags.simd, i32::MAX));
-        let tag = self.scores.simd_eq(score).select(self.tags, last).reduce_min() as usize;
-        (score, tag / (2 * MOST_ROWS), tag & MOST_ROWS == 0, tag % MOST_ROWS)
-    }
-}
 
 /// Features that are searched together. A set of them is a bit for each position.
 #[derive(Clone, Copy)]
@@ -142,7 +99,8 @@ impl Lanes {
         let [mut up_to_8, mut up_to_16] = [0, 0];
         if V > 1 {
             for (at, &feature) in hand.features.iter().enumerate() {
-                let n_cuts = hand.search.problem.column(feature).n_cuts();
+                let column = hand.search.problem.column(feature);
+                let n_cuts = if column.has_many_levels { MOST_ROWS } else { column.n_values() };
                 up_to_8 |= u32::from(n_cuts <= 8) << at;
                 up_to_16 |= u32::from(n_cuts <= 16 && V > 2) << at;
             }
@@ -150,18 +108,9 @@ impl Lanes {
         let by_rank = up_to_8 | up_to_16;
         let mut leaders = self.search_among::<S, V, ROUNDS>(simd, hand, varying & !by_rank, None);
         if by_rank != 0 {
-            leaders.merge(self.search_among::<S, 1, 1>(
-                simd,
-                hand,
-                varying & up_to_8,
-                Some(&FIRST_RANKS),
-            ));
-            leaders.merge(self.search_among::<S, 2, 1>(
-                simd,
-                hand,
-                varying & up_to_16 & !up_to_8,
-                Some(&FIRST_RANKS),
-            ));
+            let (few, more) = (varying & up_to_8, varying & up_to_16 & !up_to_8);
+            leaders.merge(self.search_among::<S, 1, 1>(simd, hand, few, Some(&FIRST_RANKS)));
+            leaders.merge(self.search_among::<S, 2, 1>(simd, hand, more, Some(&FIRST_RANKS)));
         }
         (leaders, by_rank)
     }
@@ -181,7 +130,7 @@ impl Lanes {
             set &= set - 1;
             let (column, keys) = (search.problem.column(features[at]), &mut self.keys[at]);
             let mut charge = 0.0;
-            if ranks.is_none() && column.has_many_levels() {
+            if ranks.is_none() && column.has_many_levels {
                 if search.node.n_classes > 1 {
                     continue;
                 }
