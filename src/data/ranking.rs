@@ -38,7 +38,8 @@ fn rank_by_table(cells: &[f64], (lowest, highest): (f64, f64)) -> Option<(Vec<u3
     if !all_whole {
         return None;
     }
-    let mut rank_of_slot = vec![MISSING; (highest - lowest) as usize + 3];
+    let mut rank_of_slot =
+        vec![MISSING; slots.iter().fold(0, |last, &slot| slot.max(last)) as usize + 1];
     slots.iter().for_each(|&slot| rank_of_slot[slot as usize] = slot);
     let mut values = vec![f64::NAN];
     for rank in rank_of_slot.iter_mut().filter(|slot| **slot > 0) {
@@ -46,7 +47,7 @@ fn rank_by_table(cells: &[f64], (lowest, highest): (f64, f64)) -> Option<(Vec<u3
         *rank = values.len() as u32 - 1;
     }
     // Where no whole number in the range is absent, the slots are the ranks.
-    if values.len() < rank_of_slot.len() - 1 {
+    if values.len() < rank_of_slot.len() {
         slots.iter_mut().for_each(|slot| *slot = rank_of_slot[*slot as usize]);
     }
     Some((slots, values))

@@ -169,6 +169,16 @@ mod tests {
         }
     }
 
+    #[test]
+    fn whole_steps_from_a_fraction_are_ranked_though_their_range_rounds_down() {
+        for values in [&[0.3, 2.3][..], &[0.1, 2.1, 3.1, 4.1], &[0.1, 1.1, 2.1, 3.1, 4.1]] {
+            let cells: Vec<f64> = values.iter().flat_map(|&value| [value; 20]).collect();
+            let column = Ranked::new(&cells, false).unwrap();
+            let ranks: Vec<_> = (0..values.len() as u32).map(|at| column.rank(20 * at)).collect();
+            assert_eq!(ranks, (1..=values.len() as u32).collect::<Vec<_>>());
+        }
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig {
             rng_seed: RngSeed::Fixed(1),
