@@ -50,6 +50,9 @@ pub(super) struct Best {
     pub bar: f64,
     pub tie: f64,
     gain_unit: f64,
+    /// The position, among the features, of the one being searched and of the one in the lead.
+    pub turn: usize,
+    leader: usize,
 }
 
 impl Best {
@@ -61,19 +64,21 @@ impl Best {
             bar: -0.5 * node.squares,
             tie: TIE * node.squares,
             gain_unit: node.gain_unit,
+            turn: 0,
+            leader: 0,
         }
     }
 
-    /// Runs a late search of a feature, in which it wins a tie against any later column.
+    /// Runs a late search of the feature at `turn`, in which it wins a tie against any later one.
     #[inline(always)]
-    pub fn revisit(&mut self, feature: u32, search: impl FnOnce(&mut Self)) {
-        let (bar, is_later) =
-            (self.bar, |best: &Self| best.choice.as_ref().is_some_and(|c| c.feature > feature));
-        if is_later(self) {
+    pub fn revisit(&mut self, turn: usize, search: impl FnOnce(&mut Self)) {
+        let bar = self.bar;
+        self.turn = turn;
+        if self.leader > turn {
             self.bar -= 2.0 * self.tie;
         }
         search(self);
-        if is_later(self) {
+        if self.leader > turn {
             self.bar = bar;
         }
     }
@@ -83,7 +88,7 @@ impl Best {
         if gain > self.bar {
             self.choice =
                 Some(Choice { feature, cut: cut(), gain: gain.max(0.0) * self.gain_unit });
-            self.bar = gain.max(0.0) + self.tie;
+            (self.bar, self.leader) = (gain.max(0.0) + self.tie, self.turn);
         }
     }
 }

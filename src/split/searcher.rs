@@ -81,7 +81,8 @@ impl Searcher {
             }
         }
         if !self.in_lanes || self.node.n_classes > 1 {
-            for hand in features.chunks(buckets::MOST_FEATURES) {
+            for (at, hand) in features.chunks(buckets::MOST_FEATURES).enumerate() {
+                best.turn = at * buckets::MOST_FEATURES;
                 job::checkpoint()?;
                 dispatch!(self.level, simd => self.search_listed(simd, problem, draws, hand, stream, &mut best));
             }
@@ -108,7 +109,8 @@ impl Searcher {
             && problem.weight_tells_size()
             && is_precise
             && node.n_classes <= buckets::MOST_CLASSES;
-        for &feature in features {
+        for (&feature, turn) in features.iter().zip(best.turn..) {
+            best.turn = turn;
             let search = Search { problem, node, draws, feature };
             if self.in_lanes && !search.has_many_levels() {
                 continue;

@@ -245,6 +245,8 @@ proptest! {
             prop_assert_eq!(optimum, None);
             return Ok(());
         };
+        let has_threshold = |&rank: &u32| rank != MISSING && goes_left(&cut, rank);
+        prop_assert!(matches!(cut, Cut::Levels(_)) || sample.ranks(feature).iter().any(has_threshold));
         let gain = sample.gain(case.criterion, feature, |rank| goes_left(&cut, rank));
         let gain = gain.expect("both sides are large enough") - sample.charge(feature);
         prop_assert!(gain >= optimum.unwrap_or(0.0) - tolerance, "{} < {:?}", gain, optimum);

@@ -26,6 +26,7 @@ impl Threshold {
 /// A threshold that is at least the value ranked `below`, and under the one ranked `above`.
 #[inline]
 pub(crate) fn between(column: &Ranked, below: u32, above: u32) -> f64 {
+    debug_assert_ne!(below, MISSING, "missing against the rest has the rest on the left");
     if above == MISSING {
         return f64::INFINITY;
     }

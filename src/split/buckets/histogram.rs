@@ -31,6 +31,8 @@ impl Default for Cells {
 #[derive(Default)]
 pub(super) struct Histogram {
     pub feature: u32,
+    /// The feature's position among those searched.
+    pub turn: usize,
     pub span: Span,
     /// The log of the ranks in a bucket. Where it is 0, the edges are all the splits there are.
     pub shift: u32,
@@ -145,8 +147,9 @@ impl Histogram {
                 add(&mut left, &whole([below, above]));
                 [edges.left[bucket], edges.excess[bucket]] = left;
             }
-            if missing_left && last > 0 {
-                // Counted back from the end, the last bucket's bounds hold no error of rounding.
+            if missing_left && self.shift > 0 {
+                // Counted back from the end, the last bucket's bounds hold no error of rounding. Without
+                // insides, this edge may repeat an earlier one, which must keep the lead.
                 edges.excess[last - 1] = -(edges.falls[last] + edges.rises[last]);
             }
             if search.problem.weights.is_none() {

@@ -17,7 +17,6 @@ use self::edges::Marks;
 use self::histogram::{Cells, Histogram};
 use self::insides::Insides;
 use super::best::{Best, Cut};
-use super::problem::Role;
 use super::search::Search;
 use crate::scratch::Scratch;
 
@@ -46,6 +45,7 @@ impl Buckets {
         if !histogram.fill(simd, search, &mut self.cells) {
             return;
         }
+        histogram.turn = best.turn;
         self.n_waiting += usize::from(histogram.shift > 0);
         for edges in histogram.sides() {
             let gains = self.gains.take(edges.last.next_multiple_of(4));
@@ -68,10 +68,8 @@ impl Buckets {
     pub fn search_insides<S: Simd>(&mut self, simd: S, search: Search, best: &mut Best) {
         for at in 0..std::mem::take(&mut self.n_waiting) {
             let search = Search { feature: self.histograms[at].feature, ..search };
-            // A lone tree favours the earliest column. In a forest, no column is earlier.
-            let place = if search.problem.role == Role::Alone { search.feature } else { u32::MAX };
             best.revisit(
-                place,
+                self.histograms[at].turn,
                 #[inline(always)]
                 |best| {
                     let (histogram, mut marks): (_, Marks) = (&self.histograms[at], [0; _]);
