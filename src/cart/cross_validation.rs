@@ -112,8 +112,8 @@ impl Validation<'_> {
         let (columns, criterion) = (dataset.columns(), settings.growth.criterion);
         let stats = risk::of_nodes(grown.stats, criterion, prior);
         let mut steps = vec![[0.0; 2]; prices.len() + 1];
-        let (marks, spare) = (&mut Default::default(), &mut Default::default());
-        let mut partitioner = Partitioner::new(fearless_simd::Level::new(), marks, spare);
+        let (memory, spare) = (&mut Default::default(), &mut Default::default());
+        let mut partitioner = Partitioner::new(fearless_simd::Level::new(), memory, spare);
         let mut pending = vec![(0, draws, 0)];
         while let Some((node, draws, from)) = pending.pop() {
             job::checkpoint()?;

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use super::builder::Builder;
 use super::features::Deck;
 use super::model::{Leaf, Size, Tree};
-use super::partition::{Division, Draft, Marks, Partitioner};
+use super::partition::{Division, Draft, PartitionMemory, Partitioner};
 use super::policy::{Plain, Policy, Site};
 use super::settings::Growth;
 use super::threshold::Threshold;
@@ -29,7 +29,7 @@ pub(crate) struct Grower<'a, P = Plain> {
     deck: Deck,
     summary: Summary,
     searcher: Searcher,
-    marks: Marks,
+    partition_memory: PartitionMemory,
     builder: Builder,
     /// The nodes whose thresholds are yet to be looked up.
     thresholds: Vec<(usize, Threshold)>,
@@ -93,7 +93,7 @@ impl<'a, P: Policy> Grower<'a, P> {
             deck: Deck::new(dataset.schema().candidates(), growth.max_features),
             summary: Summary::default(),
             searcher: Searcher::new(fearless_simd::Level::new()),
-            marks: Marks::default(),
+            partition_memory: PartitionMemory::default(),
             builder: Builder::new(problem.n_classes),
             thresholds: Vec::new(),
             problem,
@@ -210,7 +210,7 @@ impl<'a, P: Policy> Grower<'a, P> {
     fn split<'s>(&mut self, bud: Bud<'s>, choice: &Choice) -> Result<[Bud<'s>; 2]> {
         let draws = bud.draws;
         let (level, spare) = self.searcher.spare();
-        let mut partitioner = Partitioner::new(level, &mut self.marks, spare);
+        let mut partitioner = Partitioner::new(level, &mut self.partition_memory, spare);
         let Division { n_left, draft } =
             self.policy.divide(&mut partitioner, &self.problem, draws, choice)?;
         let nodes = match draft {

@@ -12,7 +12,7 @@ use crate::split::{Choice, Cut, Draw, Problem, RankCut};
 
 /// Working memory for dividing nodes.
 #[derive(Default)]
-pub(crate) struct Marks {
+pub(crate) struct PartitionMemory {
     rights: Scratch<u8>,
     level_goes_right: Scratch<u32>,
 }
@@ -55,8 +55,12 @@ impl Draft {
 impl<'a> Partitioner<'a> {
     /// `spare` holds the draws that go right. A grower lends the memory of the node's spent terms.
     #[inline(always)]
-    pub fn new(level: Level, marks: &'a mut Marks, spare: &'a mut Scratch<[f64; 2]>) -> Self {
-        let Marks { rights, level_goes_right } = marks;
+    pub fn new(
+        level: Level,
+        memory: &'a mut PartitionMemory,
+        spare: &'a mut Scratch<[f64; 2]>,
+    ) -> Self {
+        let PartitionMemory { rights, level_goes_right } = memory;
         Self { level, mover: Mover { rights, spare }, level_goes_right }
     }
 

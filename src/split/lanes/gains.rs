@@ -7,7 +7,7 @@ use crate::data::MISSING;
 
 /// Which rows count towards a lane, by their key and the lane's.
 #[derive(Clone, Copy, PartialEq)]
-enum Rows {
+enum Counted {
     Above,
     Equal,
 }
@@ -102,7 +102,7 @@ impl Fixed {
     ) {
         let mut rights = [[i32x8::splat(cuts.simd, 0); V]; MOST];
         for (right, terms) in rights.iter_mut().zip(&self.lists).take(n_lists) {
-            *right = self.sum_over(cuts, terms, Rows::Above);
+            *right = self.sum_over(cuts, terms, Counted::Above);
         }
         admit(score(&rights), true);
         if tries_right {
@@ -189,9 +189,9 @@ impl Fixed {
         let (ranks, mut shares) = (*keys, f32x8::splat(simd, 0.0));
         for first in (0..ROUNDS).map(|round| 8 * V * round) {
             let cuts = Cuts::<S, V>::new(simd, &ranks[first..], &ranks);
-            let sums = self.sum_over(cuts, &self.lists[0], Rows::Equal);
+            let sums = self.sum_over(cuts, &self.lists[0], Counted::Equal);
             let (sums, weights) = match self.packing {
-                Packing::Alone => (sums, self.sum_over(cuts, &self.lists[1], Rows::Equal)),
+                Packing::Alone => (sums, self.sum_over(cuts, &self.lists[1], Counted::Equal)),
                 _ => unpack(sums),
             };
             for at in 0..V {
@@ -211,7 +211,7 @@ impl Fixed {
         &self,
         cuts: Cuts<S, V>,
         terms: &Cells,
-        rows: Rows,
+        rows: Counted,
     ) -> Sums<S, V> {
         let (own, mut sums) = (cuts.lanes, [i32x8::splat(cuts.simd, 0); V]);
         let keys = cuts.keys[..self.n_rows.min(MOST_ROWS)].as_chunks::<4>().0;
@@ -219,7 +219,7 @@ impl Fixed {
             for (&key, &term) in keys.iter().zip(terms) {
                 for (sum, own) in sums.iter_mut().zip(&own) {
                     let counts =
-                        if rows == Rows::Equal { own.simd_eq(key) } else { own.simd_lt(key) };
+                        if rows == Counted::Equal { own.simd_eq(key) } else { own.simd_lt(key) };
                     *sum += counts.to_vector() & term;
                 }
             }

@@ -51,6 +51,7 @@ impl Lanes {
     #[inline(always)]
     pub fn search<S: Simd>(&mut self, simd: S, search: Search, features: &[u32], best: &mut Best) {
         let by_row = search.problem.by_row.expect("checked when the node was loaded");
+        // Told the most, the compiler drops later bounds checks.
         let hand = Hand {
             search: &search,
             by_row,
