@@ -29,6 +29,10 @@ impl Kind {
             (Self::Ordinal(levels), Cell::Label(label)) => {
                 levels.iter().position(|level| level == label)
             }
+            (Self::Ordinal(levels), Cell::Number(number)) => {
+                let numbers = levels.iter().map(|level| level.parse().ok());
+                numbers.collect::<Option<Vec<f64>>>()?.iter().position(|&level| level == number)
+            }
             _ => return None,
         };
         Some(position.map_or(f64::NAN, |at| at as f64))

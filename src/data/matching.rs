@@ -65,10 +65,11 @@ impl<'a> Reader<'a> {
         Ok(match (&feature.kind, &column.content) {
             (Kind::Identifier | Kind::Empty, _) => Self::Blank,
             (Kind::Numeric(then), Content::Numbers(now)) if noun(*then) == noun(*now) => numbers(),
-            (Kind::Numeric(_), Content::Codes) => numbers(),
-            (Kind::Categorical(Levels::Numbers(_)), Content::Numbers(_) | Content::Codes) => {
-                Self::Codes(column.clone())
-            }
+            (Kind::Numeric(_), Content::Codes | Content::Ordered(_)) => numbers(),
+            (
+                Kind::Categorical(Levels::Numbers(_)),
+                Content::Numbers(_) | Content::Codes | Content::Ordered(_),
+            ) => Self::Codes(column.clone()),
             (Kind::Categorical(Levels::Text(levels)), Content::Text(labels, _)) => {
                 let position = |label| levels.binary_search(label).map_or(f64::NAN, |at| at as f64);
                 Self::Text(column.clone(), labels.iter().map(position).collect())
@@ -78,12 +79,37 @@ impl<'a> Reader<'a> {
                 let position = |label| known.get(label).map_or(f64::NAN, |&at| at.into());
                 Self::Text(column.clone(), labels.iter().map(position).collect())
             }
+            (
+                Kind::Ordinal(levels),
+                Content::Numbers(Unit::Number) | Content::Codes | Content::Ordered(_),
+            ) if levels.iter().all(|level| level.parse::<f64>().is_ok()) => {
+                Self::numbered_levels(levels, column)
+            }
             // Readers guess a type for a column that has no values, so that type means nothing.
             _ => match column.first() {
                 None => Self::Blank,
                 Some(first) => return Err(mismatch(feature, column, first)),
             },
         })
+    }
+
+    /// Reads numbers as the ordered levels whose labels spell them.
+    fn numbered_levels(levels: &[String], column: &Column) -> Self {
+        let numbers = distinct_numbers(column, |_| true);
+        let find = |number: f64| {
+            let at = numbers.partition_point(|&other| other < number);
+            (numbers.get(at) == Some(&number)).then_some(at)
+        };
+        let mut positions = vec![f64::NAN; numbers.len()];
+        for (level, position) in levels.iter().zip(0u32..) {
+            if let Some(at) = level.parse().ok().and_then(find) {
+                positions[at] = position.into();
+            }
+        }
+        let code = |cell| find(cell).map_or(u32::MAX, |at| at as u32);
+        let codes: Vec<_> = column.to_vec().into_iter().map(code).collect();
+        let labels = numbers.iter().map(f64::to_string).collect();
+        Self::Text(Column::dictionary(&column.name, codes, labels), positions)
     }
 
     pub fn read(&self, kind: &Kind, start: usize, out: &mut [f64]) {
@@ -166,7 +192,7 @@ fn mismatch(feature: &Feature, column: &Column, first: f64) -> Error {
             format!("text here (such as '{example}')")
         }
         Content::Numbers(Unit::Boolean) => format!("booleans here (such as {})", first != 0.0),
-        Content::Numbers(Unit::Number) | Content::Codes => {
+        Content::Numbers(Unit::Number) | Content::Codes | Content::Ordered(_) => {
             format!("numbers here (such as {first})")
         }
         Content::Numbers(unit) => format!("{} here", noun(*unit)),

@@ -74,6 +74,7 @@ impl Kind {
             Content::Codes => {
                 Self::Categorical(Levels::Numbers(distinct_numbers(column, |_| true)))
             }
+            Content::Ordered(levels) => Self::Ordinal(levels.iter().map(f64::to_string).collect()),
             Content::Text(labels, Role::Ordinal) => Self::Ordinal(labels.to_vec()),
             Content::Text(..) => {
                 let (mut levels, counts): (Vec<_>, Vec<_>) =

@@ -36,6 +36,10 @@ pub(crate) enum Content {
     Numbers(Unit),
     /// Numbers that only name categories.
     Codes,
+    /// Numbers that name categories in this order, which is not that of size. Empty if the
+    /// column's parts declare no one order.
+    #[cfg_attr(not(feature = "python"), expect(dead_code))]
+    Ordered(Arc<[f64]>),
     /// Positions in a list of labels.
     Text(Arc<[String]>, Role),
 }
@@ -110,18 +114,28 @@ impl<'a> Column<'a> {
         self
     }
 
+    /// Splits a numeric column in the order of these distinct `levels`, which list all its values.
+    #[cfg(feature = "python")]
+    pub(crate) fn ordered(mut self, levels: &[f64]) -> Self {
+        if levels.is_empty() || !(levels.is_sorted() || levels.iter().rev().is_sorted()) {
+            self.content = Content::Ordered(levels.into());
+        }
+        self
+    }
+
     /// Splits a [`dictionary`](Self::dictionary) column in the order of its labels, and a numeric
     /// one by size. Plain [`text`](Self::text) has no order, and is refused.
     pub fn ordinal(mut self) -> Result<Self> {
         match &mut self.content {
-            Content::Text(_, Role::Plain | Role::Categories) => {
+            Content::Text(_, role @ (Role::Enumeration | Role::Ordinal)) => *role = Role::Ordinal,
+            Content::Codes => self.content = Content::Numbers(Unit::Number),
+            Content::Numbers(_) => {}
+            Content::Ordered(levels) if !levels.is_empty() => {}
+            Content::Text(..) | Content::Ordered(_) => {
                 let problem = "cannot be ordinal, as its levels have no one declared order; \
                                make it an Enum or an ordered category";
                 return Err(Error::column(&self.name, problem));
             }
-            Content::Text(_, role) => *role = Role::Ordinal,
-            Content::Codes => self.content = Content::Numbers(Unit::Number),
-            Content::Numbers(_) => {}
         }
         Ok(self)
     }

@@ -38,6 +38,10 @@ impl PyColumn {
         Self(self.0.clone().categorical())
     }
 
+    fn ordered(&self, levels: Vec<f64>) -> Self {
+        Self(self.0.clone().ordered(&levels))
+    }
+
     fn ordinal(&self) -> PyResult<Self> {
         Ok(Self(self.0.clone().ordinal()?))
     }
@@ -130,6 +134,10 @@ impl PyTable {
     #[getter]
     fn names(&self) -> Vec<&str> {
         self.0.columns().iter().map(Column::name).collect()
+    }
+
+    fn is_text(&self, position: usize) -> bool {
+        matches!(self.0.columns()[position].content, Content::Text(..))
     }
 
     /// The rows on which the column at a position is missing.

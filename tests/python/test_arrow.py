@@ -75,6 +75,18 @@ def test_chunks_that_give_no_one_order_are_refused(other):
         weald.DecisionTreeRegressor().fit(*ordered(["low", "high"], other))
 
 
+def test_chunks_of_ordered_numbers_must_agree():
+    def rules(*orders):
+        chunks = [pa.DictionaryArray.from_arrays([0, 1] * 20, own, ordered=True) for own in orders]
+        X = pa.table({"x": pa.chunked_array(chunks)})
+        return weald.DecisionTreeRegressor().fit(X, [0, 5] * 20 + [5] * 40).rules()["rule"]
+
+    assert rules([3, 1, 2], [1, 2])[0] == "x <= 3"
+    assert rules([1, 2], [2, 3])[0] == "x <= 1.5"
+    with pytest.raises(ValueError, match="no one declared order"):
+        rules([3, 1, 2], [2, 1])
+
+
 def test_a_dictionary_of_dictionaries_is_refused():
     nested = pa.DictionaryArray.from_arrays([1, 0], pa.array(["b", "a"]).dictionary_encode())
     with pytest.raises(TypeError, match="dictionary of dictionaries"):

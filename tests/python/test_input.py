@@ -245,6 +245,34 @@ def test_ordinal_levels_are_split_in_their_declared_order(tree_regressor):
         assert model.predict(frame(order)) == pytest.approx(expected)
 
 
+def ordered_numbers(cells, order):
+    pandas = pandas_frame(cells, pd.CategoricalDtype(order, ordered=True))
+    arrow = pa.table(pandas)
+    return [pandas, arrow, arrow.to_pandas(types_mapper=pd.ArrowDtype)]
+
+
+@pytest.mark.parametrize("order", [[30, 10, 20], [3.0, 0.5, 2.0]])
+def test_ordered_numbers_are_split_in_their_declared_order(tree_regressor, order):
+    for X in ordered_numbers(order * 9, order):
+        model = tree_regressor(max_depth=1).fit(X, [0, 9, 1] * 9)
+        assert model.rules()["rule"][0] == f"x <= {order[0]:g}"
+        for new in (*ordered_numbers(order, order), frame(order), frame(order, pl.Float32)):
+            assert model.predict(new) == pytest.approx([0, 5, 5])
+        with pytest.warns(weald.WealdWarning, match="column 'x' has '7'"):
+            model.predict(frame([7]))
+
+
+def test_ordered_numbers_stay_numbers(tree_regressor):
+    order = [30, 10, 20]
+    for X in ordered_numbers(order, order):
+        for model in (tree_regressor(), weald.DecisionTreeClassifier(min_samples_split=2, cv=0)):
+            assert model.fit([[0], [1], [2]], X["x"]).predict([[0], [1], [2]]).tolist() == order
+        assert tree_regressor().fit(frame(order), order).predict(X).tolist() == order
+    for X in ordered_numbers([30, 30, 10, 20, 20, None], order):
+        filled = weald.RoughImputer().fit_transform(X)["x"]
+        assert np.asarray(filled).tolist() == [30, 30, 10, 20, 20, 10]
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -80,6 +80,15 @@ def as_text(cell: object) -> str:
     return str.__str__(cell) if isinstance(cell, str) else str(cell)
 
 
+def is_number(label: str) -> bool:
+    """Whether a label spells a number."""
+    try:
+        float(label)
+    except ValueError:
+        return False
+    return True
+
+
 def _from_numpy(name: str, array: NDArray[Any]) -> Any:
     kind = array.dtype.kind
     if kind in NUMERIC_KINDS:
@@ -122,6 +131,8 @@ def _from_categorical(name: str, values: Any) -> Column:
             return column.categorical()
         if levels.is_monotonic_increasing or levels.is_monotonic_decreasing:
             return column
+        if not column.is_temporal:
+            return column.ordered(levels.tolist())
     column = Column.from_codes(name, values.codes.astype(np.int32), [str(x) for x in levels])
     return column.ordinal() if values.ordered else column
 

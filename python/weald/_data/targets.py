@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._data.columns import as_array, as_column, is_instance, plain_cells
+from weald._data.columns import as_array, as_column, is_instance, is_number, plain_cells
 from weald._data.tables import as_rows, column_names, find_column, is_column_name, names_among
 from weald._warnings import DataConversionWarning, warn
 from weald._weald import Rows, Schema, Target
@@ -115,7 +115,7 @@ def read_numbers(values: Any, role: str) -> NDArray[np.float64]:
     """Read plain numbers, with NaN for the missing ones."""
     column = as_column(role, values)
     if labels := column.labels:
-        example = next((label for label in labels if not _is_number(label)), labels[0])
+        example = next((label for label in labels if not is_number(label)), labels[0])
         remedy = "cast it to a numeric type" + (", or use a classifier" if role == "y" else "")
         raise ValueError(f"{role} must be numbers but holds text (such as '{example}'); {remedy}")
     if column.is_temporal:
@@ -191,14 +191,6 @@ def _family(classes: NDArray[Any]) -> type:
     return next(
         (kind for kind in (str, np.number) if isinstance(classes[0], kind)), type(classes[0])
     )
-
-
-def _is_number(label: str) -> bool:
-    try:
-        float(label)
-    except ValueError:
-        return False
-    return True
 
 
 def _refuse(bad: NDArray[np.bool_], problem: str) -> None:

@@ -119,7 +119,8 @@ class Imputer(
             if len(gaps) and feature in found:
                 # A level that training never met is blank to the model, but is no gap.
                 kind, blank, values = found[feature]
-                fills[in_given[at]] = Fill(gaps, decode(kind, values[np.searchsorted(blank, gaps)]))
+                cells = values[np.searchsorted(blank, gaps)]
+                fills[in_given[at]] = Fill(gaps, decode(kind, cells, is_text=table.is_text(at)))
             elif len(gaps):
                 unfilled.append(features[feature])
         if unfilled:

@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weald._data.columns import as_array, as_column, is_instance
+from weald._data.columns import as_array, as_column, is_instance, is_number
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,11 @@ class Fill:
         return sources
 
 
-def decode(kind: dict[str, Any], values: NDArray[np.float64]) -> pl.Series:
+def decode(kind: dict[str, Any], values: NDArray[np.float64], *, is_text: bool) -> pl.Series:
     """Turn cells as the crate codes them, for a feature of this `Kind`, back into values."""
     match kind:
+        case {"Ordinal": levels} if not is_text and all(map(is_number, levels)):
+            return pl.Series(np.array(levels, dtype=np.float64)[values.astype(np.intp)])
         case {"Ordinal": levels} | {"Categorical": {"Text": levels} | {"Numbers": levels}}:
             return pl.Series(levels).gather(values.astype(np.intp))
         case {"Numeric": "Boolean"}:
@@ -173,7 +175,8 @@ def _fill_categories(column: Any, fill: Fill) -> Any:
     else:
         values, known = as_column("", fill.values).cells(), pd.Index(as_column("", levels).cells())
     # Ordered numbers are averaged, and a mean may fall between two levels.
-    between = column.ordered and values.dtype.kind == "f"
+    by_size = known.is_monotonic_increasing or known.is_monotonic_decreasing
+    between = column.ordered and values.dtype.kind == "f" and by_size
     codes = known.get_indexer(values, method="nearest" if between else None)
     if (codes < 0).any():
         new = fill.values.filter(codes < 0).unique(maintain_order=True)

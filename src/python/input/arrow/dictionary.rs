@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::abi::{Cells, Field, Strings};
 use super::layout::{Layout, Numbers, read_text};
@@ -53,7 +54,8 @@ pub unsafe fn read(
                 // SAFETY: the caller vouches for the type.
                 run.entries = unsafe { numbers.to_vec(run.dictionary) };
             }
-            Ok(Column::measures(name, look_up(&runs), unit).categorical())
+            let column = Column::measures(name, look_up(&runs), unit);
+            Ok(if is_ordered { in_declared_order(column, &runs) } else { column.categorical() })
         }
         Layout::Text(strings) => {
             // SAFETY: the caller vouches for the type.
@@ -62,6 +64,25 @@ pub unsafe fn read(
             Ok(Column::labelled(name, look_up(&runs), labels, role))
         }
     }
+}
+
+/// Orders numbers as the longest dictionary does, if every other is a part of it in the same order.
+fn in_declared_order(column: Column<'static>, runs: &[Run]) -> Column<'static> {
+    let levels = |run: &Run| {
+        let mut seen = FxHashSet::default();
+        let is_new = |level: &f64| !level.is_nan() && seen.insert(level.to_bits());
+        run.entries.iter().copied().filter(is_new).collect::<Vec<_>>()
+    };
+    let lists: Vec<_> = runs.iter().map(levels).collect();
+    if lists.iter().all(|list| list.is_sorted()) {
+        return column;
+    }
+    let longest = lists.iter().max_by_key(|list| list.len()).expect("an unsorted list");
+    let is_part = |list: &Vec<f64>| {
+        let mut rest = longest.iter();
+        list.iter().all(|level| rest.any(|other| other == level))
+    };
+    column.ordered(if lists.iter().all(is_part) { longest } else { &[] })
 }
 
 /// Fills in the entries, and gives the labels. They are in the order of the longest dictionary, and
