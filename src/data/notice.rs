@@ -2,7 +2,10 @@
 
 use std::fmt::{self, Display};
 
-use super::schema::{Kind, Schema};
+use chrono::{Datelike, NaiveDate, NaiveTime};
+use serde::{Deserialize, Serialize};
+
+use super::schema::{Feature, Kind, Schema};
 use super::table::{Column, Content, Role, Table};
 
 /// The share of its values that must be numbers for a text column to look misread.
@@ -10,10 +13,14 @@ const NEARLY_ALL: f64 = 0.9;
 /// What files put for a missing number, in lower case.
 const GAP_MARKS: [&str; 12] =
     ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "missing", "?", "-", "."];
+/// The usual ways to write a date. `%B` also reads a month's short name.
+const DATE_FORMATS: &str = "%Y-%m-%d|%Y/%m/%d|%Y.%m.%d|%d-%m-%Y|%d/%m/%Y|%d.%m.%Y|%m-%d-%Y|\
+    %m/%d/%Y|%m.%d.%Y|%d/%m/%y|%m/%d/%y|%d-%B-%Y|%d-%B-%y|%d %B %Y|%d %B %y|%B %d, %Y|%b. %d, %Y";
+const LABELS_READ_FOR_DATES: usize = 100;
 const MOST_LISTED: usize = 10;
 
 /// A warning about a table. Its `Display` gives the cause and the remedy.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Notice {
     /// A training column differs on every row, and is left out.
@@ -27,13 +34,24 @@ pub enum Notice {
         column: String,
         /// The first value that is not a plain number, if there is one.
         obstacle: Option<String>,
+        /// Whether it also differs on every row, and so is left out.
+        is_left_out: bool,
+    },
+    /// A training column is text, though most of its values are dates.
+    DatesAsText {
+        /// The column's name.
+        column: String,
+        /// The first date.
+        example: String,
+        /// Whether it also differs on every row, and so is left out.
+        is_left_out: bool,
     },
     /// A table holds levels that training never met.
     UnseenLevels(Vec<UnseenLevels>),
 }
 
 /// The levels of one column that training never met.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UnseenLevels {
     /// The column's name.
     pub column: String,
@@ -44,22 +62,57 @@ pub struct UnseenLevels {
 impl Schema {
     /// What is doubtful about the table that this schema was learnt from.
     pub fn notices(&self, table: &Table) -> Vec<Notice> {
-        let mut notices = Vec::new();
-        for (feature, column) in self.features.iter().zip(&table.columns) {
-            notices.extend(numbers_as_text(column));
-            if feature.kind == Kind::Identifier {
-                notices.push(Notice::Identifier { column: feature.name.clone() });
-            }
-        }
-        notices
+        let features = self.features.iter().zip(&table.columns);
+        features.filter_map(|(feature, column)| notice_of(feature, misreading(column))).collect()
     }
 }
 
-pub(super) fn numbers_as_text(column: &Column) -> Option<Notice> {
+/// The one notice about a feature. A misreading is the likelier reason why its rows all differ.
+pub(super) fn notice_of(feature: &Feature, mut misreading: Option<Notice>) -> Option<Notice> {
+    let is_identifier = feature.kind == Kind::Identifier;
+    if let Some(
+        Notice::NumbersAsText { is_left_out, .. } | Notice::DatesAsText { is_left_out, .. },
+    ) = &mut misreading
+    {
+        *is_left_out = is_identifier;
+    }
+    misreading
+        .or_else(|| is_identifier.then(|| Notice::Identifier { column: feature.name.clone() }))
+}
+
+/// Tells of plain text that was probably meant as dates or numbers.
+pub(super) fn misreading(column: &Column) -> Option<Notice> {
     let Content::Text(_, Role::Plain) = column.content else { return None };
     let counts = column.label_counts();
+    dates_as_text(&column.name, &counts).or_else(|| numbers_as_text(&column.name, &counts))
+}
+
+fn dates_as_text(column: &str, counts: &[(&str, usize)]) -> Option<Notice> {
+    let labels = counts.iter().take(LABELS_READ_FOR_DATES).map(|&(label, _)| label);
+    let dates: Vec<_> = labels.clone().filter(|label| looks_like_a_date(label.trim())).collect();
+    // Two levels have no order to lose.
+    (dates.len() > (labels.len() / 2).max(2)).then(|| Notice::DatesAsText {
+        column: column.into(),
+        example: dates[0].into(),
+        is_left_out: false,
+    })
+}
+
+fn looks_like_a_date(label: &str) -> bool {
+    let is_time = |text| NaiveTime::parse_and_remainder(text, "%H:%M").is_ok();
+    let fits = |format| {
+        // A short year after `%Y` is more likely a part of a version or a code.
+        NaiveDate::parse_and_remainder(label, format).is_ok_and(|(date, rest)| {
+            date.year() >= 1000
+                && (rest.is_empty() || rest.strip_prefix([' ', 'T']).is_some_and(is_time))
+        })
+    };
+    label.contains(|c: char| c.is_ascii_digit()) && DATE_FORMATS.split('|').any(fits)
+}
+
+fn numbers_as_text(column: &str, counts: &[(&str, usize)]) -> Option<Notice> {
     let (mut numbers, mut words) = (0, 0);
-    for &(label, rows) in &counts {
+    for &(label, rows) in counts {
         if looks_like_a_number(label) {
             numbers += rows;
         } else if !is_gap_mark(label) {
@@ -69,7 +122,7 @@ pub(super) fn numbers_as_text(column: &Column) -> Option<Notice> {
     (numbers > 0 && numbers as f64 >= NEARLY_ALL * (numbers + words) as f64).then(|| {
         let obstacle = counts.iter().find(|(label, _)| label.parse::<f64>().is_err());
         let obstacle = obstacle.map(|&(label, _)| label.to_owned());
-        Notice::NumbersAsText { column: column.name.clone(), obstacle }
+        Notice::NumbersAsText { column: column.into(), obstacle, is_left_out: false }
     })
 }
 
@@ -96,6 +149,15 @@ pub(super) fn listing(items: &[impl Display]) -> String {
     }
 }
 
+/// What comes of a misreading, and what to do if it is none.
+fn effect_and_alternative(is_left_out: bool) -> (&'static str, &'static str) {
+    if is_left_out {
+        ("and no two are alike, so it is never split on", "if it is an identifier, leave it out")
+    } else {
+        ("so its order is lost", "if these are categories, list it in categorical_features")
+    }
+}
+
 impl Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
@@ -104,11 +166,9 @@ impl Display for Notice {
                 "column '{column}' is text that differs on every row, so it is taken for an \
                  identifier and never split on; drop it to silence this warning"
             ),
-            Self::NumbersAsText { column, obstacle } => {
-                write!(
-                    f,
-                    "column '{column}' is text but nearly all numbers, so its order is lost"
-                )?;
+            Self::NumbersAsText { column, obstacle, is_left_out } => {
+                let (effect, otherwise) = effect_and_alternative(*is_left_out);
+                write!(f, "column '{column}' is text but nearly all numbers, {effect}")?;
                 match obstacle {
                     Some(mark) if is_gap_mark(mark) => {
                         write!(f, "; it holds '{mark}': read the file with null_values={mark:?}")?;
@@ -121,7 +181,15 @@ impl Display for Notice {
                     Some(value) => write!(f, "; it holds '{value}': clean it and cast it")?,
                     None => write!(f, "; cast it to a numeric type")?,
                 }
-                write!(f, " (if these are categories, list it in categorical_features)")
+                write!(f, " ({otherwise})")
+            }
+            Self::DatesAsText { column, example, is_left_out } => {
+                let (effect, otherwise) = effect_and_alternative(*is_left_out);
+                write!(
+                    f,
+                    "column '{column}' is text but holds dates (such as '{example}'), {effect}; \
+                     parse it, as with str.to_datetime(format) or pandas.to_datetime ({otherwise})"
+                )
             }
             Self::UnseenLevels(columns) => {
                 write!(f, "levels not seen in training are treated as missing")?;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::matching::noun;
-use super::notice::{Notice, numbers_as_text};
+use super::notice::{Notice, misreading, notice_of};
 use super::schema::{Feature, Kind, Levels, Schema, is_identifier};
 use super::table::{Column, Table, Unit};
 use crate::{Error, Result};
@@ -22,7 +22,7 @@ struct Finding {
     feature: Feature,
     /// The cells of text that are not missing.
     n_labelled: usize,
-    warning: Option<String>,
+    misreading: Option<Notice>,
 }
 
 impl Survey {
@@ -36,8 +36,8 @@ impl Survey {
                 labels.sort_unstable();
                 feature.kind = Kind::Categorical(Levels::Text(labels));
             }
-            let warning = numbers_as_text(column).as_ref().map(Notice::to_string);
-            Finding { feature, n_labelled: counts.iter().map(|(_, rows)| rows).sum(), warning }
+            let n_labelled = counts.iter().map(|(_, rows)| rows).sum();
+            Finding { feature, n_labelled, misreading: misreading(column) }
         };
         Self { columns: schema.features.into_iter().zip(part.columns()).map(finding).collect() }
     }
@@ -52,7 +52,7 @@ impl Survey {
             own.feature.kind = join_kinds(kind, other.feature.kind)
                 .map_err(|problem| Error::column(&own.feature.name, problem))?;
             own.n_labelled += other.n_labelled;
-            own.warning = own.warning.take().or(other.warning);
+            own.misreading = own.misreading.take().or(other.misreading);
         }
         Ok(self)
     }
@@ -66,16 +66,13 @@ impl Survey {
     /// The schema of the whole table, and the warnings about it. Columns in doubt are identifiers.
     pub fn conclude(self, named: bool) -> (Schema, Vec<String>) {
         let (mut features, mut warnings) = (Vec::new(), Vec::new());
-        for Finding { mut feature, n_labelled, warning } in self.columns {
+        for Finding { mut feature, n_labelled, misreading } in self.columns {
             if let Kind::Categorical(Levels::Text(levels)) = &feature.kind
                 && is_identifier(levels.len(), n_labelled)
             {
                 feature.kind = Kind::Identifier;
             }
-            warnings.extend(warning);
-            if feature.kind == Kind::Identifier {
-                warnings.push(Notice::Identifier { column: feature.name.clone() }.to_string());
-            }
+            warnings.extend(notice_of(&feature, misreading).as_ref().map(Notice::to_string));
             features.push(feature);
         }
         (Schema { features, named }, warnings)

@@ -317,6 +317,12 @@ def test_numbers_read_as_text_get_a_warning(tree_regressor, cells, cause):
         tree_regressor().fit(frame(["30.05.2024", "1.2.3"] * 2), Y)
 
 
+def test_distinct_numbers_read_as_text_get_one_warning(tree_regressor):
+    with pytest.warns(weald.WealdWarning, match="numbers.*never split on.*thousands") as caught:
+        tree_regressor().fit(frame([f"{2439.81 + row:,.2f}" for row in range(60)]), range(60))
+    assert len(caught) == 1
+
+
 @pytest.mark.parametrize(
     "style", ["%Y-%m-%d", "%Y-%m-%dT%H:%M:%SZ", "%d.%m.%Y", "%m/%d/%y", "%d-%b-%y", "%B %d, %Y"]
 )
@@ -328,7 +334,8 @@ def test_dates_read_as_text_get_a_warning(style):
     for distinct in (frame(days), pandas_frame(days), frame(days).to_arrow(), frame(days).rows()):
         with pytest.warns(weald.WealdWarning) as caught:
             tree.fit(distinct, range(60))
-        assert f"holds dates (such as '{days[0]}')" in str(caught[-1].message)
+        (warning,) = caught
+        assert f"holds dates (such as '{days[0]}'), and no two are alike" in str(warning.message)
     with warnings.catch_warnings(action="error"):
         tree.fit(frame(["1.2.10", "1.2.11", "2.0.12"] * 20), range(60))
         tree.set_params(categorical_features=["x"]).fit(few, range(60))

@@ -15,7 +15,6 @@ from sklearn.utils import Tags
 from weald._base import saving
 from weald._base.rules import LIST, NONE, Rule, check_each, instance
 from weald._base.threads import thread_count
-from weald._data.doubts import warn_of_dates_as_text
 from weald._data.training import training_table
 from weald._warnings import warn
 from weald._weald import Dataset, Schema
@@ -139,5 +138,4 @@ class Estimator(BaseEstimator, Generic[NativeT]):
         dataset, warnings = Dataset.encode(table, self._threads)
         for warning in warnings:
             warn(warning)
-        warn_of_dates_as_text(dataset.schema, self.categorical_features, X)
         return dataset

@@ -12,7 +12,6 @@ import pandas as pd
 from dask.distributed import Client, Future
 from numpy.typing import NDArray
 
-from weald._data.doubts import warn_of_dates_as_text
 from weald._data.tables import find_column
 from weald._data.targets import read_labels, read_observed
 from weald._data.training import training_table
@@ -50,7 +49,6 @@ def deal(
     schema, warnings = Schema.from_survey(found.survey, named=isinstance(given.X, dd.DataFrame))
     for warning in warnings:
         warn(warning)
-    warn_of_dates_as_text(schema, forest.categorical_features)
 
     n_shares = n_shares or math.ceil(found.n_bytes * ROOM_PER_SHARE / _least_memory(client))
     if n_shares > (n_trees := forest.n_estimators):
