@@ -39,6 +39,11 @@ impl Forest {
         )))
     }
 
+    /// Whether `rows` are the one table that every tree was grown on, cell for cell and in order.
+    pub fn is_training_table(&self, rows: &dyn Rows) -> bool {
+        self.bags(rows).is_ok()
+    }
+
     /// How often each tree drew each training row: rows x trees.
     pub fn in_bag(&self) -> Result<Array2<u32>> {
         let bags = self.own_bags()?;

@@ -86,6 +86,10 @@ impl PyForest {
         Ok(run(py, threads, || self.0.in_bag())?.into_pyarray(py))
     }
 
+    fn is_training_table(&self, py: Python, rows: &PyRows, threads: usize) -> PyResult<bool> {
+        run(py, threads, || Ok(self.0.is_training_table(&*rows.0)))
+    }
+
     fn error_curve<'py>(
         &self,
         py: Python<'py>,

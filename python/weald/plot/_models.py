@@ -100,17 +100,9 @@ def out_of_bag(model: Model[Any], result: str) -> Any:
 
 def is_training_table(model: Model[Any], X: Any) -> bool:
     """Whether the model is a forest that can score these rows out of bag."""
-    if not hasattr(model, "oob_error_"):
-        return False
-    rows = model._rows(X)
-    try:
-        # The cheapest request that checks a table against the forest's fingerprint.
-        model._native.proximity(
-            (model._rows(take_rows(X, np.zeros(1, np.uint32))), rows, "oob", None), 1
-        )
-    except (IndexError, ValueError):
-        return False
-    return True
+    return hasattr(model, "oob_error_") and model._native.is_training_table(
+        model._rows(X), model._threads
+    )
 
 
 def some_rows(X: Any, n_rows: int, most: int) -> Any:
