@@ -36,4 +36,4 @@ pub use table::{Column, Table, Unit};
 pub(crate) use table::{Content, Role, intern};
 pub use target::{Outcome, Target};
 pub(crate) use target::{expect_length, refuse};
-pub use values::{Sparse, Values};
+pub use values::{Number, Sparse, Values};

@@ -66,7 +66,7 @@ pub struct Column<'a> {
 }
 
 impl<'a> Column<'a> {
-    /// A numeric column, in which NaN is missing.
+    /// A numeric column, in which NaN or `None` is missing.
     pub fn numbers(name: impl Into<String>, values: impl Values + 'a) -> Self {
         Self::measures(name, values, Unit::Number)
     }

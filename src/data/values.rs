@@ -13,19 +13,58 @@ pub trait Values: Send + Sync {
     fn read(&self, start: usize, out: &mut [f64]);
 }
 
-impl<T: Copy + Into<f64> + Sync> Values for &[T] {
+/// A cell of a vector, slice or array: any machine number, a `bool`, or an `Option` of one.
+///
+/// ```
+/// use weald::Column;
+///
+/// assert_eq!(Column::numbers("year", vec![1999i64, 2024]).to_vec(), [1999.0, 2024.0]);
+/// let area = Column::numbers("area", vec![Some(71.5), None]).to_vec();
+/// assert!(area[0] == 71.5 && area[1].is_nan());
+/// ```
+pub trait Number: Copy + Send + Sync {
+    /// The nearest `f64`, or NaN if the cell is missing.
+    fn to_f64(self) -> f64;
+}
+
+macro_rules! numbers {
+    ($($type:ty),+) => {$(
+        impl Number for $type {
+            #[inline]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+        }
+    )+};
+}
+
+numbers!(f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
+
+impl Number for bool {
+    fn to_f64(self) -> f64 {
+        self.into()
+    }
+}
+
+impl<T: Number> Number for Option<T> {
+    fn to_f64(self) -> f64 {
+        self.map_or(f64::NAN, T::to_f64)
+    }
+}
+
+impl<T: Number> Values for &[T] {
     fn n_rows(&self) -> usize {
         self.len()
     }
 
     fn read(&self, start: usize, out: &mut [f64]) {
         for (cell, &value) in out.iter_mut().zip(&self[start..]) {
-            *cell = value.into();
+            *cell = value.to_f64();
         }
     }
 }
 
-impl<T: Copy + Into<f64> + Send + Sync> Values for Vec<T> {
+impl<T: Number> Values for Vec<T> {
     fn n_rows(&self) -> usize {
         self.len()
     }
@@ -35,14 +74,14 @@ impl<T: Copy + Into<f64> + Send + Sync> Values for Vec<T> {
     }
 }
 
-impl<T: Copy + Into<f64> + Sync> Values for ArrayView1<'_, T> {
+impl<T: Number> Values for ArrayView1<'_, T> {
     fn n_rows(&self) -> usize {
         self.len()
     }
 
     fn read(&self, start: usize, out: &mut [f64]) {
         let values = self.slice(s![start..start + out.len()]);
-        values.iter().zip(out).for_each(|(&value, cell)| *cell = value.into());
+        values.iter().zip(out).for_each(|(&value, cell)| *cell = value.to_f64());
     }
 }
 
