@@ -1,6 +1,6 @@
 //! How well predictions match a target.
 
-use ndarray::{Array2, ArrayView1, ArrayView2};
+use ndarray::{Array2, ArrayView1, ArrayView2, s};
 
 use crate::data::{Outcome, Target};
 use crate::{Error, Result, memory};
@@ -84,6 +84,17 @@ impl Metrics {
                 }
             }
         })
+    }
+
+    /// Scores a model that knows only the target's first classes, and gives the rest no share.
+    pub(crate) fn of_first_classes(predictions: ArrayView2<f64>, target: &Target) -> Result<Self> {
+        let ((n_rows, known), width) = (predictions.dim(), target.outcome().width());
+        if known >= width {
+            return Self::of(predictions, target);
+        }
+        let mut shares = memory::zeros([n_rows, width], "the predictions")?;
+        shares.slice_mut(s![.., ..known]).assign(&predictions);
+        Self::of(shares.view(), target)
     }
 
     /// Mean squared error, or the share misclassified.

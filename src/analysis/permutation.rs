@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, Axis, Zip, s};
 use rayon::prelude::*;
 
-use crate::data::{Outcome, Rows, Target};
+use crate::data::{Rows, Target};
 use crate::random::{self, Stream};
 use crate::tree::{Block, Detours, Leaf, Tree};
 use crate::{Error, Forest, Result, memory};
@@ -62,13 +62,8 @@ impl Forest {
         scored: ScoredRows,
     ) -> Result<PermutationImportance> {
         self.expect_schema(rows)?;
-        match (target.outcome(), &self.outcome) {
-            // Held-out rows may add classes, which every tree gets wrong.
-            (Outcome::Classes(found), Outcome::Classes(known)) if found.starts_with(known) => {
-                target.expect_rows(rows.n_rows())?;
-            }
-            _ => self.expect_target(rows, target)?,
-        }
+        // Held-out rows may add classes, which every tree gets wrong.
+        let target = &*self.own_target(rows, target)?;
         let (n_rows, n_features) = (rows.n_rows(), self.schema.features.len());
         if let Some(feature) = groups.iter().flatten().find(|&&feature| feature >= n_features) {
             let remedy = format!("list positions below {n_features}");

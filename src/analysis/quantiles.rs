@@ -45,7 +45,7 @@ impl Quantiles {
                 "this forest predicts classes, which have no quantiles".into(),
             ));
         }
-        forest.expect_target(rows, target)?;
+        let target = &*forest.own_target(rows, target)?;
         let bags = forest.bags(rows)?;
         bags.expect_target(target)?;
         forest.expect_weights(&bags, target.weights())?;

@@ -1,5 +1,6 @@
 //! What a model learns to predict, and how much each row counts.
 
+use std::borrow::Cow;
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
@@ -139,6 +140,36 @@ impl Target {
     /// One row's weight.
     pub fn weight(&self, row: usize) -> f64 {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    /// The same targets as a model of `known` codes them. Classes that it never met follow its own.
+    pub(crate) fn coded_as(&self, known: &Outcome) -> Result<Cow<'_, Self>> {
+        let refuse = || {
+            let found = &self.outcome;
+            Err(Error::Data(format!("y holds {found:?}, but the model predicts {known:?}")))
+        };
+        let (found, known) = match (self.outcome.labels(), known.labels()) {
+            (None, None) => return Ok(Cow::Borrowed(self)),
+            (Some(found), Some(known)) if found.starts_with(known) => {
+                return Ok(Cow::Borrowed(self));
+            }
+            (Some(found), Some(known)) => (found, known),
+            _ => return refuse(),
+        };
+        let positions: FxHashMap<_, _> = known.iter().zip(0..).collect();
+        if !found.iter().any(|label| positions.contains_key(label)) {
+            return refuse();
+        }
+        let mut labels = known.to_vec();
+        let position = |label: &String| {
+            positions.get(label).copied().unwrap_or_else(|| {
+                labels.push(label.clone());
+                labels.len() - 1
+            })
+        };
+        let positions: Vec<_> = found.iter().map(position).collect();
+        let values = self.values.iter().map(|&class| positions[class as usize] as f64).collect();
+        Ok(Cow::Owned(Self { outcome: Outcome::Classes(labels), values, ..self.clone() }))
     }
 
     pub(crate) fn expect_rows(&self, n_rows: usize) -> Result<()> {

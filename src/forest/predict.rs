@@ -1,5 +1,7 @@
 //! A forest's answers for new rows.
 
+use std::borrow::Cow;
+
 use ndarray::{Array, Array2, Array3, Dimension, aview1};
 
 use super::model::Forest;
@@ -67,21 +69,39 @@ impl Forest {
         })
     }
 
-    /// Scores the forest on rows whose target is known.
+    /// Scores the forest on rows whose target is known. Classes are matched by label, and in the
+    /// confusion matrix, any that training never met follow the forest's own.
+    ///
+    /// ```
+    /// use weald::{Column, Dataset, Forest, ForestSettings, Table, Target};
+    ///
+    /// let table = |cells: Vec<i64>| Table::new([Column::numbers("legs", cells)]);
+    /// let dataset = Dataset::new(&table([2, 4, 6].repeat(20))?)?;
+    /// let target = Target::labels(&["hen", "cat", "ant"].repeat(20));
+    /// let forest = Forest::fit(&dataset, &target, &ForestSettings::classification())?;
+    ///
+    /// let rows = forest.rows(&table(vec![2, 2, 4, 4])?)?;
+    /// let held_out = Target::labels(&["hen", "hen", "cat", "dog"]);
+    /// assert_eq!(forest.evaluate(&rows, &held_out)?.error(), 0.25);
+    /// assert_eq!(forest.error_curve(&rows, &held_out)?.last(), Some(&0.25));
+    /// let reordered = Target::classes(&[0, 0, 1, 1], vec!["hen".into(), "cat".into()])?;
+    /// assert_eq!(forest.evaluate(&rows, &reordered)?.error(), 0.0);
+    /// assert!(forest.evaluate(&rows, &Target::labels(&["2", "2", "4", "4"])).is_err());
+    /// # Ok::<(), weald::Error>(())
+    /// ```
     pub fn evaluate(&self, rows: &dyn Rows, target: &Target) -> Result<Metrics> {
-        self.expect_target(rows, target)?;
-        Metrics::of(self.predict(rows)?.view(), target)
+        let target = self.own_target(rows, target)?;
+        Metrics::of_first_classes(self.predict(rows)?.view(), &target)
     }
 
-    /// Fails unless `target` has a value for each row, and is of the kind that the forest predicts.
-    pub(crate) fn expect_target(&self, rows: &dyn Rows, target: &Target) -> Result<()> {
-        if target.outcome() != &self.outcome {
-            let (found, known) = (target.outcome(), &self.outcome);
-            return Err(Error::Data(format!(
-                "y holds {found:?}, but the forest predicts {known:?}"
-            )));
-        }
-        target.expect_rows(rows.n_rows())
+    /// `target` in the forest's coding. Fails unless it has a value of the right kind for each row.
+    pub(crate) fn own_target<'t>(
+        &self,
+        rows: &dyn Rows,
+        target: &'t Target,
+    ) -> Result<Cow<'t, Target>> {
+        target.expect_rows(rows.n_rows())?;
+        target.coded_as(&self.outcome)
     }
 
     /// Fills an array whose first axis is the rows.

@@ -51,7 +51,7 @@ impl Forest {
     /// The error on `rows` after 1, 2, ... trees: mean squared error, or the share misclassified.
     pub fn error_curve(&self, rows: &dyn Rows, target: &Target) -> Result<Vec<f64>> {
         self.expect_schema(rows)?;
-        self.expect_target(rows, target)?;
+        let target = &*self.own_target(rows, target)?;
         let mut votes = Votes::none(rows.n_rows(), self.outcome.width())?;
         follow(&self.trees, None, rows, target, &mut votes)
     }
@@ -66,10 +66,10 @@ fn follow(
     target: &Target,
     votes: &mut Votes,
 ) -> Result<Vec<f64>> {
-    let (width, length) = (target.outcome().width(), Block::length(rows, BLOCKS));
+    let (width, length) = (votes.sums.ncols(), Block::length(rows, BLOCKS));
     let follow_block = |(at, (sums, counts)): (usize, (&mut [f64], &mut [u32]))| {
         let block = Block::read(rows, at * length..at * length + counts.len());
-        let mut score = Score::new(target, block.rows(), sums, counts);
+        let mut score = Score::new(target, width, block.rows(), sums, counts);
         let add_tree = |(at, tree): (usize, &Tree)| {
             let arrive = |row, leaf| score.add(row, tree.leaf(leaf));
             match rows_of_tree {
@@ -93,6 +93,8 @@ fn follow(
 /// The running loss of one block of rows.
 struct Score<'a> {
     target: &'a Target,
+    /// The forest's outputs. The target may have more classes, which never lead.
+    width: usize,
     first_row: usize,
     sums: &'a mut [f64],
     counts: &'a mut [u32],
@@ -108,14 +110,23 @@ struct Score<'a> {
 impl<'a> Score<'a> {
     fn new(
         target: &'a Target,
+        width: usize,
         rows: Range<usize>,
         sums: &'a mut [f64],
         counts: &'a mut [u32],
     ) -> Self {
-        let leaders = sums.chunks(target.outcome().width()).map(likeliest).collect();
+        let leaders = sums.chunks(width).map(likeliest).collect();
         let losses = vec![[0.0; 8]; rows.len().div_ceil(8)];
-        let mut score =
-            Self { target, first_row: rows.start, sums, counts, leaders, losses, weight: None };
+        let mut score = Self {
+            target,
+            width,
+            first_row: rows.start,
+            sums,
+            counts,
+            leaders,
+            losses,
+            weight: None,
+        };
         for row in 0..rows.len() {
             if score.counts[row] > 0 {
                 score.note_loss(row);
@@ -130,7 +141,7 @@ impl<'a> Score<'a> {
             self.weight = None;
         }
         self.counts[row] += 1;
-        let sums = &mut self.sums[row * self.target.outcome().width()..];
+        let sums = &mut self.sums[row * self.width..];
         if matches!(self.target.outcome(), Outcome::Number) {
             leaf.add_to(sums);
         } else {

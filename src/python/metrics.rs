@@ -18,7 +18,7 @@ impl PyMetrics {
     #[staticmethod]
     fn of(py: Python, predictions: PyReadonlyArray2<f64>, target: &PyTarget) -> PyResult<Self> {
         let predictions = predictions.as_array();
-        run_here(py, || Metrics::of(predictions, &target.0)).map(Self)
+        run_here(py, || Metrics::of_first_classes(predictions, &target.0)).map(Self)
     }
 
     #[getter]

@@ -134,3 +134,9 @@ def test_held_out_labels_are_matched_by_value(tree_classifier):
     assert "class_error" in str(result)
     with pytest.raises(ValueError, match="labels such as 'b' in training but holds 1 here"):
         model.score(X, [1, 2, 3])
+
+
+def test_a_new_class_of_another_number_type_is_wrong_along_the_whole_curve():
+    forest = weald.RandomForestClassifier(n_estimators=3, random_state=0)
+    forest.fit([[0], [1]] * 20, [0, 1] * 20)
+    assert forest.error_curve([[0], [1], [1], [1]], [0.0, 1.0, 1.0, 2.0]).tolist() == [0.25] * 3

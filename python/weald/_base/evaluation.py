@@ -53,8 +53,6 @@ def evaluate(values: NDArray[np.float64], observed: Observed) -> Evaluation:
 
 def measure(values: NDArray[np.float64], observed: Observed) -> Metrics:
     """Measure a model's answers, which give no share to a class that training never met."""
-    if observed.classes is not None:
-        values = np.pad(values, [(0, 0), (0, len(observed.classes) - values.shape[1])])
     return Metrics.of(values, observed.native)
 
 

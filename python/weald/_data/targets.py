@@ -35,13 +35,16 @@ class Observed:
 
 
 def observe(
-    values: NDArray[Any], classes: NDArray[Any] | None, weights: NDArray[np.float64] | None
+    values: NDArray[Any],
+    classes: NDArray[Any] | None,
+    weights: NDArray[np.float64] | None,
+    names: list[str] | None = None,
 ) -> Observed:
     """Check targets and weights against each other."""
     if classes is None:
         target = Target.numbers(values)
     else:
-        target = Target.classes(values.astype(np.uint32), label_names(classes))
+        target = Target.classes(values.astype(np.uint32), names or label_names(classes))
     return Observed(
         values, classes, weights, target if weights is None else target.weighted(weights)
     )
@@ -167,9 +170,11 @@ def recode(observed: Observed, classes: NDArray[Any]) -> Observed:
         )
     new = ~same.any(axis=1)
     positions = np.where(new, len(classes) + np.cumsum(new) - 1, same.argmax(axis=1))
+    # Named before they are joined, which may change their type: the crate matches them by name.
+    names = label_names(classes) + label_names(observed.classes[new])
     if new.any():
         classes = np.concatenate([classes, observed.classes[new]])
-    return observe(positions[observed.values], classes, observed.weights)
+    return observe(positions[observed.values], classes, observed.weights, names)
 
 
 def label_names(classes: NDArray[Any]) -> list[str]:

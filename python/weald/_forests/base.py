@@ -13,7 +13,7 @@ from weald._base.model import Model
 from weald._base.progress import Progress, progress_bar
 from weald._base.settings import RandomState
 from weald._base.text import aligned, figure, table_text
-from weald._data.targets import Observed, label_names, observe
+from weald._data.targets import Observed, label_names
 from weald._data.training import Training
 from weald._forests.settings import FOREST_RULES, forest_settings
 from weald._forests.trees import ForestTrees
@@ -156,16 +156,7 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         array([4., 4., 4.])
         """
         rows, observed = self._labelled_rows(X, y, sample_weight)
-        native, classes = self._native, self._state.classes
-        if classes is None or not (new := observed.values >= len(classes)).any():
-            return native.error_curve(rows, observed.native, self._threads)
-        # Rows of a class that training never met are wrong after any number of trees.
-        weights = np.ones(len(new)) if observed.weights is None else observed.weights
-        lost = float(np.average(new, weights=weights))
-        if lost == 1:
-            return np.ones(native.n_trees)
-        known = observe(np.where(new, 0, observed.values), classes, weights * ~new)
-        return lost + (1 - lost) * native.error_curve(rows, known.native, self._threads)
+        return self._native.error_curve(rows, observed.native, self._threads)
 
     def summary(self) -> str:
         """Describe the fitted forest and its out-of-bag error.
