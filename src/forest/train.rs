@@ -21,6 +21,23 @@ use crate::{Error, Result, job, random};
 
 const MOST_TREES: usize = 10_000_000;
 
+impl ForestSettings {
+    /// Fails as [`Forest::fit`] would, but grows nothing. Tells whether rows can be out of bag.
+    pub fn check(&self, dataset: &Dataset, target: &Target) -> Result<bool> {
+        Ok(!self.prepare(dataset, target)?.1.draws_all())
+    }
+
+    /// Makes every check that comes before growing, and gives what the bags are drawn with.
+    fn prepare(&self, dataset: &Dataset, target: &Target) -> Result<(Sampler, Urn)> {
+        check_count(self.n_trees)?;
+        self.growth.check(dataset, target)?;
+        room::for_out_of_bag(self, target)?;
+        let sampler = Sampler::new(&self.sampling, target)?;
+        let urn = sampler.urn(dataset.n_rows())?;
+        Ok((sampler, urn))
+    }
+}
+
 impl Forest {
     /// Grows a forest, on the threads of the current rayon pool.
     pub fn fit(dataset: &Dataset, target: &Target, settings: &ForestSettings) -> Result<Self> {
@@ -35,15 +52,11 @@ impl Forest {
         settings: &ForestSettings,
         trees: Range<usize>,
     ) -> Result<Self> {
-        check_count(settings.n_trees)?;
+        let (sampler, urn) = settings.prepare(dataset, target)?;
         if trees.is_empty() || trees.end > settings.n_trees {
             let remedy = format!("pick one or more of the {} trees", settings.n_trees);
             return Err(Error::setting("trees", format!("{trees:?}"), remedy));
         }
-        settings.growth.check(dataset, target)?;
-        room::for_out_of_bag(settings, target)?;
-        let sampler = Sampler::new(&settings.sampling, target)?;
-        let urn = sampler.urn(dataset.n_rows())?;
         let keys: Vec<_> = trees.map(|tree| random::derive(settings.seed, tree as u64)).collect();
         let forest = Self {
             schema: Arc::clone(dataset.schema()),
@@ -130,7 +143,7 @@ impl Forest {
     }
 }
 
-pub(super) fn check_count(n_trees: usize) -> Result<()> {
+fn check_count(n_trees: usize) -> Result<()> {
     if (1..=MOST_TREES).contains(&n_trees) {
         return Ok(());
     }
@@ -170,4 +183,20 @@ fn grow_trees(
         workers.map(work).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     grown.sort_unstable_by_key(|&(tree, _)| tree);
     Ok(grown.into_iter().map(|(_, tree)| tree).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Column, Dataset, ForestSettings, Table, Target};
+
+    #[test]
+    fn checking_refuses_out_of_bag_results_that_cannot_fit() -> crate::Result<()> {
+        let cells = vec![0.0; 4_000_000];
+        let dataset = Dataset::new(&Table::new([Column::numbers("x", &cells[..])])?)?;
+        let settings =
+            ForestSettings { n_trees: super::MOST_TREES, ..ForestSettings::regression() };
+        let error = settings.check(&dataset, &Target::numbers(cells)?).unwrap_err();
+        assert!(error.to_string().contains("oob_score=True"));
+        Ok(())
+    }
 }

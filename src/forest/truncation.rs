@@ -9,9 +9,7 @@ use serde::Deserialize;
 
 use super::bags::RowSet;
 use super::model::Forest;
-use super::sampler::Sampler;
-use super::settings::ForestSettings;
-use crate::data::{Dataset, Rows, Target};
+use crate::data::Rows;
 use crate::tree::{Block, Limits, NodeStats, Tree};
 use crate::{Criterion, Error, Result, job, memory};
 
@@ -27,16 +25,6 @@ pub struct Truncation {
     pub n_trees: usize,
     /// Where they stop.
     pub limits: Limits,
-}
-
-impl ForestSettings {
-    /// Fails as [`Forest::fit`] would, but grows nothing. Tells whether rows can be out of bag.
-    pub fn check(&self, dataset: &Dataset, target: &Target) -> Result<bool> {
-        super::train::check_count(self.n_trees)?;
-        self.growth.check(dataset, target)?;
-        let urn = Sampler::new(&self.sampling, target)?.urn(dataset.n_rows())?;
-        Ok(!urn.draws_all())
-    }
 }
 
 impl Forest {
