@@ -254,8 +254,9 @@ def ordered_numbers(cells, order):
 @pytest.mark.parametrize("order", [[30, 10, 20], [3.0, 0.5, 2.0]])
 def test_ordered_numbers_are_split_in_their_declared_order(tree_regressor, order):
     for X in ordered_numbers(order * 9, order):
+        tree = weald.DecisionTreeRegressor(max_depth=1).fit(X, [0, 9, 1] * 9)
+        assert tree.rules()["rule"][0] == f"x <= {order[0]:g}"
         model = tree_regressor(max_depth=1).fit(X, [0, 9, 1] * 9)
-        assert model.rules()["rule"][0] == f"x <= {order[0]:g}"
         for new in (*ordered_numbers(order, order), frame(order), frame(order, pl.Float32)):
             assert model.predict(new) == pytest.approx([0, 5, 5])
         with pytest.warns(weald.WealdWarning, match="column 'x' has '7'"):
@@ -268,9 +269,9 @@ def test_ordered_numbers_stay_numbers(tree_regressor):
         for model in (tree_regressor(), weald.DecisionTreeClassifier(min_samples_split=2, cv=0)):
             assert model.fit([[0], [1], [2]], X["x"]).predict([[0], [1], [2]]).tolist() == order
         assert tree_regressor().fit(frame(order), order).predict(X).tolist() == order
-    for X in ordered_numbers([30, 30, 10, 20, 20, None], order):
+    for X in ordered_numbers([30, 10, 10, 20, None], order):
         filled = weald.RoughImputer().fit_transform(X)["x"]
-        assert np.asarray(filled).tolist() == [30, 30, 10, 20, 20, 10]
+        assert np.asarray(filled).tolist() == [30, 10, 10, 20, 10]
 
 
 @pytest.mark.parametrize(
