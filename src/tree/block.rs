@@ -18,7 +18,7 @@ const WIDE: usize = 128;
 const WIDE_BLOCK_KEYS: usize = 1 << 16;
 /// Rows up to this many are one block, which is filled on the calling thread.
 pub(crate) const SMALLEST_BLOCK: usize = 64;
-/// Columns are read this many rows at a time, so that a table stored by row is fetched once.
+/// A table that is stored by row is read this many rows at a time, so that it is fetched once.
 const STRETCH: usize = 128;
 /// Blocks hold keys for a multiple of this many rows.
 pub(super) const PADDING: usize = 8;
@@ -83,9 +83,10 @@ impl Block {
         let (n_slots, slot_step) =
             (features.len() + 1, (rows.len().div_ceil(PADDING) | 1) * PADDING);
         let (mut keys, mut has_missing) = (vec![0; n_slots * slot_step], false);
-        dispatch!(Level::new(), _simd => for first in (0..rows.len()).step_by(STRETCH) {
+        let stretch = if source.is_stored_by_row() { STRETCH } else { slot_step };
+        dispatch!(Level::new(), _simd => for first in (0..rows.len()).step_by(stretch) {
             for (at, keys) in keys.chunks_exact_mut(slot_step).skip(1).enumerate() {
-                let keys = &mut keys[first..rows.len().min(first + STRETCH)];
+                let keys = &mut keys[first..rows.len().min(first + stretch)];
                 source.read(at, rows.start + first, bytemuck::cast_slice_mut(keys));
                 has_missing |= to_keys(&features[at].kind, keys);
             }
