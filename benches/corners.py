@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.datasets import make_classification, make_friedman1
 from harness import command
 from harness.forests import PEERS, Job, Weald
 from harness.report import print_ratios, print_table
-from harness.tables import Table, r_dataset
+from harness.tables import TABLES, Table, r_dataset
 from harness.timing import race
 
 
@@ -25,6 +26,9 @@ class Corner:
     settings: dict[str, Any] = field(default_factory=dict)
     peers: tuple[str, ...] = ("onedal", "sklearn")
     """Those that can do the job."""
+    is_weighted: bool = False
+    own_settings: dict[str, Any] = field(default_factory=dict)
+    """Those that only weald has."""
 
 
 def classes(n_rows: int, n_features: int, n_classes: int = 2) -> Table:
@@ -39,6 +43,19 @@ def numbers(n_rows: int, n_features: int) -> Table:
     """Friedman's first problem."""
     X, y = make_friedman1(n_rows, n_features, noise=1.0, random_state=1)
     return Table(pl.DataFrame(X, orient="row"), y, is_classification=False)
+
+
+def many_levels() -> Table:
+    """Friedman's problem, plus an effect for each of 10,000 levels."""
+    table, rng = numbers(100_000, 10), np.random.default_rng(0)
+    level = rng.integers(10_000, size=len(table.y))
+    X = table.X.with_columns(level=pl.Series(level).cast(pl.String) + "th")
+    return Table(X, table.y + rng.normal(0, 3, 10_000)[level], is_classification=False)
+
+
+def real_weights(table: Table) -> np.ndarray:
+    """A weight for each row, at random."""
+    return np.random.default_rng(0).uniform(0.1, 2, len(table.y))
 
 
 def with_gaps(table: Table, share: float) -> Table:
@@ -60,10 +77,13 @@ CORNERS = {
     "5 classes": Corner(lambda: classes(50_000, 20, 5), 20),
     "100 classes": Corner(lambda: classes(30_000, 20, 100), 10),
     "30% missing": Corner(lambda: with_gaps(numbers(50_000, 20), 0.3), 20, peers=("sklearn",)),
+    "10,000 levels": Corner(many_levels, 10, own_settings={"categorical_features": [10]}),
+    "weights": Corner(lambda: numbers(50_000, 20), 20, peers=("sklearn",), is_weighted=True),
     "entropy": Corner(lambda: classes(50_000, 20), 20, {"criterion": "entropy"}, ("sklearn",)),
     "all features": Corner(lambda: numbers(50_000, 20), 10, {"max_features": None}),
     "depth 4": Corner(lambda: classes(100_000, 20), 100, {"max_depth": 4}),
     "leaves of 50": Corner(lambda: classes(100_000, 20), 20, {"min_samples_leaf": 50}),
+    "flights, nodes of 10": Corner(TABLES["flights"], 40, {"min_samples_split": 10}),
     "cells": Corner(real("modeldata", "cells", "class"), 200),
     "hpc": Corner(real("modeldata", "hpc_data", "class"), 200),
     "concrete": Corner(real("modeldata", "concrete", "compressive_strength"), 500),
@@ -80,7 +100,10 @@ def main() -> None:
     for name in options.tables:
         corner = CORNERS[name]
         job = Job(*corner.table().coded().split(), corner.n_trees, options.threads)
-        kinds = {"weald": Weald} | {peer: PEERS[peer] for peer in peers if peer in corner.peers}
+        if corner.is_weighted:
+            job = replace(job, weights=real_weights(job.train))
+        kinds = {"weald": partial(Weald, **corner.own_settings)}
+        kinds |= {peer: PEERS[peer] for peer in peers if peer in corner.peers}
         forests = {key: kind(job, **corner.settings) for key, kind in kinds.items()}
         fit[name] = race({key: forest.fit for key, forest in forests.items()}, options.repeats)
         predictions = {key: forest.predict for key, forest in forests.items()}

@@ -8,21 +8,12 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from corners import classes, numbers, with_gaps
+from corners import classes, many_levels, real_weights, with_gaps
 from harness import command, tables
 from harness.forests import Job
 from harness.report import print_table
 from harness.tables import Table
 from harness.timing import race
-
-
-def many_levels() -> Table:
-    """Friedman's problem, plus an effect for each of 10,000 levels."""
-    table, rng = numbers(100_000, 10), np.random.default_rng(0)
-    level = rng.integers(10_000, size=len(table.y))
-    X = table.X.with_columns(level=pl.Series(level).cast(pl.String) + "th")
-    return Table(X, table.y + rng.normal(0, 3, 10_000)[level], is_classification=False)
-
 
 TABLES: dict[str, tuple[Callable[[], Table], int]] = {
     "ames": (tables.TABLES["ames"], 200),
@@ -33,15 +24,14 @@ TABLES: dict[str, tuple[Callable[[], Table], int]] = {
 }
 
 
-def per_node(job: Job, repeats: int) -> dict[str, str]:
+def per_node(job: Job, repeats: int, **settings: Any) -> dict[str, str]:
     """The time for each node grown, over that of the table coded as numbers."""
     table, plain = job.train, job.train.coded()
-    weights = np.random.default_rng(0).uniform(0.1, 2, len(table.y))
     inputs = {"plain": (plain.X, None), "30% missing": (with_gaps(plain, 0.3).X, None)}
-    inputs["weights"] = (plain.X, weights)
+    inputs["weights"] = (plain.X, real_weights(table))
     if pl.String in table.X.dtypes:
         inputs["text"] = (table.X, None)
-    models = {name: forest(job, job.n_trees) for name in inputs}
+    models = {name: forest(job, job.n_trees, **settings) for name in inputs}
     fits = {name: partial(models[name].fit, X, table.y, w) for name, (X, w) in inputs.items()}
     cost = {name: time / models[name].n_nodes_ for name, time in race(fits, repeats).items()}
     return {name: f"{cost[name] / cost['plain']:.2f}x" for name in inputs if name != "plain"}
@@ -82,12 +72,14 @@ def main() -> None:
     """Run the chosen tables."""
     options = command.parser(__doc__, TABLES, []).parse_args()
     command.announce(options, {})
-    nodes, forms = {}, {}
+    nodes, leaves, forms = {}, {}, {}
     for name in options.tables:
         make, n_trees = TABLES[name]
         job = Job(*make().split(), n_trees, options.threads)
         nodes[name], forms[name] = per_node(job, options.repeats), per_form(job, options.repeats)
+        leaves[name] = per_node(job, options.repeats, min_samples_leaf=5)
     print_table("Time per node, over that of plain numbers", nodes)
+    print_table("The same with min_samples_leaf=5", leaves)
     print_table("Reading and ranking the table, and its share of a 500-tree fit", forms)
 
 

@@ -26,6 +26,8 @@ class Job:
     test: Table
     n_trees: int
     threads: int
+    weights: np.ndarray | None = None
+    """Of the training rows. Only forests with scikit-learn's interface are given them."""
 
     @property
     def max_features(self) -> int:
@@ -92,7 +94,7 @@ class _Estimator(Forest):
         self.model = job.estimator(self.module, **equal | settings)
 
     def fit(self) -> None:
-        self.model.fit(self.X_train, self.job.train.y)
+        self.model.fit(self.X_train, self.job.train.y, self.job.weights)
 
     def predict(self) -> np.ndarray:
         return self.model.predict(self.X_test)
