@@ -2,16 +2,13 @@
 
 use std::rc::Rc;
 
-use chrono::{DateTime, NaiveDateTime};
-
 use super::fork::{Fork, Question, Test};
-use crate::data::{Kind, Levels, Schema, Unit};
+use crate::data::{Kind, Levels, MICROSECONDS_PER_SECOND, Schema, Unit};
 
 /// Numbers are printed to this many digits, and thresholds to more where their neighbours need it.
 const DIGITS: usize = 7;
 /// The share of the way to its nearest neighbour by which printing may move a threshold.
 const LEEWAY: f64 = 0.01;
-const MICROS: f64 = 1e6;
 
 /// A threshold, and the distance from it to the nearest training value.
 #[derive(Clone, Copy)]
@@ -141,14 +138,14 @@ impl Condition {
 impl Edge {
     fn text(self, kind: &Kind) -> String {
         let Self { threshold, margin } = self;
-        let timed = |text: fn(NaiveDateTime) -> String| instant(threshold).map(text);
         let text = match kind {
             Kind::Ordinal(labels) => labels.get(threshold as usize).cloned(),
-            Kind::Numeric(Unit::Date) => timed(|instant| instant.date().to_string()),
-            Kind::Numeric(Unit::Datetime) => timed(|instant| format!("{instant} UTC")),
-            Kind::Numeric(Unit::Time) => timed(|instant| instant.time().to_string()),
             Kind::Numeric(Unit::Duration) => {
-                Some(rounded(threshold / MICROS, LEEWAY * margin / MICROS) + " s")
+                let [seconds, margin] = [threshold, margin].map(|at| at / MICROSECONDS_PER_SECOND);
+                Some(rounded(seconds, LEEWAY * margin) + " s")
+            }
+            Kind::Numeric(unit) if unit.is_time() && threshold.is_finite() => {
+                Some(unit.text(threshold))
             }
             _ => None,
         };
@@ -162,15 +159,9 @@ pub(super) fn labels(kind: &Kind, levels: &[u32]) -> Vec<String> {
         Kind::Ordinal(labels) | Kind::Categorical(Levels::Text(labels)) => {
             labels.get(level as usize).cloned()
         }
-        Kind::Categorical(Levels::Numbers(codes)) => codes.get(level as usize).map(f64::to_string),
-        _ => None,
+        _ => kind.codes().and_then(|(unit, codes)| Some(unit.text(*codes.get(level as usize)?))),
     };
     levels.iter().filter_map(label).collect()
-}
-
-fn instant(micros: f64) -> Option<NaiveDateTime> {
-    let (seconds, nanos) = (micros.div_euclid(MICROS), micros.rem_euclid(MICROS) * 1e3);
-    Some(DateTime::from_timestamp(seconds as i64, nanos as u32)?.naive_utc())
 }
 
 /// A number to the usual digits, or to as many more as keep it within `error`.

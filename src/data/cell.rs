@@ -20,7 +20,7 @@ impl Kind {
         let position = match (self, cell) {
             (Self::Numeric(_), Cell::Number(number)) => return Some(number),
             (Self::Identifier | Self::Empty, _) | (_, Cell::Missing) => None,
-            (Self::Categorical(Levels::Numbers(_)), Cell::Number(code)) => {
+            (Self::Categorical(Levels::Numbers(_) | Levels::Times(..)), Cell::Number(code)) => {
                 position_of_code(self, code)
             }
             (Self::Categorical(Levels::Text(levels)), Cell::Label(label)) => {

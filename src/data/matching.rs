@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::notice::{UnseenLevels, listing};
 use super::schema::{Feature, Kind, Levels, Schema, distinct_numbers};
-use super::table::{Column, Content, Table, Unit};
+use super::table::{Column, Content, Table};
+use super::unit::Unit;
 use super::values::Values;
 use crate::{Error, Result};
 
@@ -61,15 +62,12 @@ pub(super) enum Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(feature: &Feature, column: Option<&Column<'a>>) -> Result<Self> {
         let Some(column) = column else { return Ok(Self::Blank) };
-        let numbers = || Self::Numbers(Arc::clone(&column.values));
+        let (then, now) = (feature.kind.unit(), column.content.unit());
+        let shares_scale = then.zip(now).is_some_and(|(then, now)| then.noun() == now.noun());
         Ok(match (&feature.kind, &column.content) {
             (Kind::Identifier | Kind::Empty, _) => Self::Blank,
-            (Kind::Numeric(then), Content::Numbers(now)) if noun(*then) == noun(*now) => numbers(),
-            (Kind::Numeric(_), Content::Codes | Content::Ordered(_)) => numbers(),
-            (
-                Kind::Categorical(Levels::Numbers(_)),
-                Content::Numbers(_) | Content::Codes | Content::Ordered(_),
-            ) => Self::Codes(column.clone()),
+            (Kind::Numeric(_), _) if shares_scale => Self::Numbers(Arc::clone(&column.values)),
+            (Kind::Categorical(_), _) if shares_scale => Self::Codes(column.clone()),
             (Kind::Categorical(Levels::Text(levels)), Content::Text(labels, _)) => {
                 let position = |label| levels.binary_search(label).map_or(f64::NAN, |at| at as f64);
                 Self::Text(column.clone(), labels.iter().map(position).collect())
@@ -79,10 +77,10 @@ impl<'a> Reader<'a> {
                 let position = |label| known.get(label).map_or(f64::NAN, |&at| at.into());
                 Self::Text(column.clone(), labels.iter().map(position).collect())
             }
-            (
-                Kind::Ordinal(levels),
-                Content::Numbers(Unit::Number) | Content::Codes | Content::Ordered(_),
-            ) if levels.iter().all(|level| level.parse::<f64>().is_ok()) => {
+            (Kind::Ordinal(levels), _)
+                if now == Some(Unit::Number)
+                    && levels.iter().all(|level| level.parse::<f64>().is_ok()) =>
+            {
                 Self::numbered_levels(levels, column)
             }
             // Readers guess a type for a column that has no values, so that type means nothing.
@@ -145,7 +143,8 @@ impl<'a> Reader<'a> {
             }
             Self::Codes(column) => {
                 let is_new = |code| position_of_code(&feature.kind, code).is_none();
-                distinct_numbers(column, is_new).iter().map(f64::to_string).collect()
+                let unit = feature.kind.unit()?;
+                distinct_numbers(column, is_new).into_iter().map(|code| unit.text(code)).collect()
             }
             _ => return None,
         };
@@ -154,27 +153,15 @@ impl<'a> Reader<'a> {
 }
 
 pub(super) fn position_of_code(kind: &Kind, code: f64) -> Option<usize> {
-    let Kind::Categorical(Levels::Numbers(levels)) = kind else { return None };
+    let (_, levels) = kind.codes()?;
     let at = levels.partition_point(|&level| level < code);
     (levels.get(at) == Some(&code)).then_some(at)
 }
 
-/// What a unit's values are called. Units of one name share a scale, and so stand in for each other.
-pub(super) fn noun(unit: Unit) -> &'static str {
-    match unit {
-        Unit::Number | Unit::Boolean => "numbers",
-        Unit::Date | Unit::Datetime => "dates",
-        Unit::Time => "times of day",
-        Unit::Duration => "durations",
-    }
-}
-
 fn mismatch(feature: &Feature, column: &Column, first: f64) -> Error {
-    let then = match &feature.kind {
-        Kind::Numeric(Unit::Boolean) => "booleans",
-        Kind::Numeric(unit) => noun(*unit),
-        Kind::Categorical(Levels::Numbers(_)) => "numbers",
-        _ => "text",
+    let then = match feature.kind.unit() {
+        Some(Unit::Boolean) => "booleans",
+        unit => unit.map_or("text", Unit::noun),
     };
     let mut remedy = "cast it to the type that it had in training".to_owned();
     let now = match &column.content {
@@ -192,10 +179,10 @@ fn mismatch(feature: &Feature, column: &Column, first: f64) -> Error {
             format!("text here (such as '{example}')")
         }
         Content::Numbers(Unit::Boolean) => format!("booleans here (such as {})", first != 0.0),
-        Content::Numbers(Unit::Number) | Content::Codes | Content::Ordered(_) => {
+        Content::Numbers(Unit::Number) | Content::Codes(Unit::Number) | Content::Ordered(_) => {
             format!("numbers here (such as {first})")
         }
-        Content::Numbers(unit) => format!("{} here", noun(*unit)),
+        Content::Numbers(unit) | Content::Codes(unit) => format!("{} here", unit.noun()),
     };
     Error::column(&feature.name, format!("held {then} in training but holds {now}; {remedy}"))
 }

@@ -18,6 +18,7 @@ mod subset;
 mod survey;
 mod table;
 mod target;
+mod unit;
 mod values;
 
 pub(crate) use by_row::RanksByRow;
@@ -31,9 +32,11 @@ pub use rows::{Rows, TableRows};
 pub use schema::{Feature, Kind, Levels, Schema};
 pub use subset::Subset;
 pub use survey::Survey;
-pub use table::{Column, Table, Unit};
+pub use table::{Column, Table};
 #[cfg(feature = "python")]
 pub(crate) use table::{Content, Role, intern};
 pub use target::{Outcome, Target};
 pub(crate) use target::{expect_length, refuse};
+pub(crate) use unit::MICROSECONDS_PER_SECOND;
+pub use unit::Unit;
 pub use values::{Number, Sparse, Values};

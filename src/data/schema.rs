@@ -4,7 +4,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::table::{Column, Content, Role, Table, Unit};
+use super::table::{Column, Content, Role, Table};
+use super::unit::Unit;
 
 /// A text column with more values than this, all distinct, is an identifier.
 const MOST_DISTINCT_LABELS: usize = 50;
@@ -49,6 +50,14 @@ pub enum Levels {
     Text(Vec<String>),
     /// From a numeric column that was declared categorical.
     Numbers(Vec<f64>),
+    /// From a column of times that was declared categorical.
+    Times(Unit, Vec<f64>),
+}
+
+impl Levels {
+    pub(super) fn of_codes(unit: Unit, codes: Vec<f64>) -> Self {
+        if unit.is_time() { Self::Times(unit, codes) } else { Self::Numbers(codes) }
+    }
 }
 
 impl Schema {
@@ -71,8 +80,8 @@ impl Kind {
         match &column.content {
             _ if column.first().is_none() => Self::Empty,
             Content::Numbers(unit) => Self::Numeric(*unit),
-            Content::Codes => {
-                Self::Categorical(Levels::Numbers(distinct_numbers(column, |_| true)))
+            Content::Codes(unit) => {
+                Self::Categorical(Levels::of_codes(*unit, distinct_numbers(column, |_| true)))
             }
             Content::Ordered(levels) => Self::Ordinal(levels.iter().map(f64::to_string).collect()),
             Content::Text(labels, Role::Ordinal) => Self::Ordinal(labels.to_vec()),
@@ -89,11 +98,29 @@ impl Kind {
         }
     }
 
+    /// The levels of a categorical feature that is not text, and what they measure.
+    #[inline]
+    pub(crate) fn codes(&self) -> Option<(Unit, &[f64])> {
+        match self {
+            Self::Categorical(Levels::Numbers(codes)) => Some((Unit::Number, codes)),
+            Self::Categorical(Levels::Times(unit, codes)) => Some((*unit, codes)),
+            _ => None,
+        }
+    }
+
+    /// What the feature's values measure, if they are read as numbers.
+    pub(crate) fn unit(&self) -> Option<Unit> {
+        match self {
+            Self::Numeric(unit) => Some(*unit),
+            _ => self.codes().map(|(unit, _)| unit),
+        }
+    }
+
     /// The number of levels of a categorical or ordinal feature, and otherwise 0.
     pub fn n_levels(&self) -> usize {
         match self {
             Self::Ordinal(labels) | Self::Categorical(Levels::Text(labels)) => labels.len(),
-            Self::Categorical(Levels::Numbers(codes)) => codes.len(),
+            Self::Categorical(Levels::Numbers(codes) | Levels::Times(_, codes)) => codes.len(),
             Self::Numeric(_) | Self::Identifier | Self::Empty => 0,
         }
     }

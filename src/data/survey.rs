@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::matching::noun;
 use super::notice::{Notice, misreading, notice_of};
 use super::schema::{Feature, Kind, Levels, Schema, is_identifier};
-use super::table::{Column, Table, Unit};
+use super::table::{Column, Table};
 use crate::{Error, Result};
 
 /// What some parts of a table show of its schema.
@@ -85,19 +84,22 @@ impl Survey {
 
 fn join_kinds(own: Kind, other: Kind) -> std::result::Result<Kind, String> {
     use Kind::{Categorical, Empty, Identifier, Numeric, Ordinal};
-    use Levels::{Numbers, Text};
+    use Levels::{Numbers, Text, Times};
     Ok(match (own, other) {
         (own, other) if own == other => own,
         (Empty, kind) | (kind, Empty) => kind,
         (Identifier, Categorical(Text(_))) | (Categorical(Text(_)), Identifier) => Identifier,
-        (Numeric(own), Numeric(other)) if noun(own) == noun(other) => {
-            Numeric(if matches!(own, Unit::Boolean | Unit::Date) { other } else { own })
-        }
+        (Numeric(own), Numeric(other)) if own.noun() == other.noun() => Numeric(own.widest(other)),
         (Categorical(Text(own)), Categorical(Text(other))) => {
             Categorical(Text(union(own, other, String::cmp)))
         }
         (Categorical(Numbers(own)), Categorical(Numbers(other))) => {
             Categorical(Numbers(union(own, other, f64::total_cmp)))
+        }
+        (Categorical(Times(unit, own)), Categorical(Times(other_unit, other)))
+            if unit.noun() == other_unit.noun() =>
+        {
+            Categorical(Times(unit.widest(other_unit), union(own, other, f64::total_cmp)))
         }
         (Ordinal(_), Ordinal(_)) => {
             let problem = "declares different ordered levels in different partitions; \
@@ -126,8 +128,9 @@ fn union<T: PartialEq>(
 
 fn contents(kind: &Kind) -> &'static str {
     match kind {
-        Kind::Numeric(unit) => noun(*unit),
+        Kind::Numeric(unit) => unit.noun(),
         Kind::Categorical(Levels::Numbers(_)) => "numbered categories",
+        Kind::Categorical(Levels::Times(..)) => "times as categories",
         Kind::Ordinal(_) => "ordered categories",
         _ => "text",
     }

@@ -5,43 +5,37 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
 
+use super::unit::Unit;
 use super::values::Values;
 use crate::{Error, Result};
 
 /// Cells are scanned through a buffer that stays in the first-level cache.
 const SCANNED_AT_ONCE: usize = 256;
 
-/// What a numeric column measures. Times of every sort are held in microseconds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Unit {
-    /// A plain number.
-    Number,
-    /// 0 or 1.
-    Boolean,
-    /// Midnight UTC of a day, since 1970.
-    Date,
-    /// An instant, since 1970 UTC.
-    Datetime,
-    /// A time of day, since midnight.
-    Time,
-    /// A length of time.
-    Duration,
-}
-
 /// What a column's cells stand for.
 #[derive(Clone, Debug)]
 pub(crate) enum Content {
     Numbers(Unit),
     /// Numbers that only name categories.
-    Codes,
+    Codes(Unit),
     /// Numbers that name categories in this order, which is not that of size. Empty if the
     /// column's parts declare no one order.
     #[cfg_attr(not(feature = "python"), expect(dead_code))]
     Ordered(Arc<[f64]>),
     /// Positions in a list of labels.
     Text(Arc<[String]>, Role),
+}
+
+impl Content {
+    /// What the cells measure, unless they are text.
+    pub fn unit(&self) -> Option<Unit> {
+        match self {
+            Self::Numbers(unit) | Self::Codes(unit) => Some(*unit),
+            Self::Ordered(_) => Some(Unit::Number),
+            Self::Text(..) => None,
+        }
+    }
 }
 
 /// What the owner of a text column has said about it.
@@ -109,7 +103,10 @@ impl<'a> Column<'a> {
     pub fn categorical(mut self) -> Self {
         match &mut self.content {
             Content::Text(_, role) => *role = Role::Categories,
-            content => *content = Content::Codes,
+            Content::Numbers(unit) | Content::Codes(unit) if unit.is_time() => {
+                self.content = Content::Codes(*unit);
+            }
+            _ => self.content = Content::Codes(Unit::Number),
         }
         self
     }
@@ -128,7 +125,7 @@ impl<'a> Column<'a> {
     pub fn ordinal(mut self) -> Result<Self> {
         match &mut self.content {
             Content::Text(_, role @ (Role::Enumeration | Role::Ordinal)) => *role = Role::Ordinal,
-            Content::Codes => self.content = Content::Numbers(Unit::Number),
+            Content::Codes(unit) => self.content = Content::Numbers(*unit),
             Content::Numbers(_) => {}
             Content::Ordered(levels) if !levels.is_empty() => {}
             Content::Text(..) | Content::Ordered(_) => {

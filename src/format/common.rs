@@ -16,7 +16,7 @@ choice!(Kind {
     0 => Numeric(unit), 1 => Ordinal(labels), 2 => Categorical(levels), 3 => Identifier, 4 => Empty,
 });
 choice!(Unit { 0 => Number, 1 => Boolean, 2 => Date, 3 => Datetime, 4 => Time, 5 => Duration });
-choice!(Levels { 0 => Text(labels), 1 => Numbers(codes) });
+choice!(Levels { 0 => Text(labels), 1 => Numbers(codes), 2 => Times(unit, codes) });
 choice!(Outcome { 0 => Number, 1 => Classes(labels) });
 
 record!(Growth {
@@ -44,7 +44,9 @@ pub(super) fn read_schema(input: &mut &[u8]) -> Result<Arc<Schema>> {
         ensure(names.insert(name), "a feature's name")?;
         let is_searchable = match kind {
             Kind::Categorical(Levels::Text(labels)) => labels.is_sorted_by(|a, b| a < b),
-            Kind::Categorical(Levels::Numbers(codes)) => codes.is_sorted_by(|a, b| a < b),
+            Kind::Categorical(Levels::Numbers(codes) | Levels::Times(_, codes)) => {
+                codes.is_sorted_by(|a, b| a < b)
+            }
             _ => true,
         };
         ensure(is_searchable && kind.n_levels() <= limits::LEVELS.most, "a list of levels")?;

@@ -50,6 +50,9 @@ impl PyAxis {
             Kind::Categorical(Levels::Numbers(levels)) => {
                 ("Number".into(), levels.into_pyobject(py)?)
             }
+            Kind::Categorical(Levels::Times(unit, levels)) => {
+                (format!("{unit:?}"), levels.into_pyobject(py)?)
+            }
             Kind::Numeric(unit) => (format!("{unit:?}"), (&self.axis.cells).into_pyobject(py)?),
             Kind::Identifier | Kind::Empty => {
                 ("Number".into(), (&self.axis.cells).into_pyobject(py)?)

@@ -49,7 +49,9 @@ impl PySchema {
             &Kind::Numeric(_) => ("number", LevelList::Text(&[])),
             Kind::Ordinal(labels) => ("ordinal", LevelList::Text(labels)),
             Kind::Categorical(Levels::Text(labels)) => ("categorical", LevelList::Text(labels)),
-            Kind::Categorical(Levels::Numbers(codes)) => ("categorical", LevelList::Numbers(codes)),
+            Kind::Categorical(Levels::Numbers(codes) | Levels::Times(_, codes)) => {
+                ("categorical", LevelList::Numbers(codes))
+            }
             Kind::Identifier | Kind::Empty => ("unread", LevelList::Text(&[])),
         };
         self.0.features.iter().map(|feature| coding(&feature.kind)).collect()

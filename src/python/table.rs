@@ -55,8 +55,7 @@ impl PyColumn {
 
     #[getter]
     fn is_temporal(&self) -> bool {
-        use Unit::{Date, Datetime, Duration, Time};
-        matches!(self.0.content, Content::Numbers(Date | Datetime | Time | Duration))
+        self.0.content.unit().is_some_and(Unit::is_time)
     }
 
     /// Each cell's number, or its position in `labels`, or NaN.

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from weald._data.columns import as_array, as_column, is_instance, is_number
+from weald._data.units import in_unit
 
 
 @dataclass(frozen=True)
@@ -40,16 +41,10 @@ def decode(kind: dict[str, Any], values: NDArray[np.float64], *, is_text: bool) 
             return pl.Series(np.array(levels, dtype=np.float64)[values.astype(np.intp)])
         case {"Ordinal": levels} | {"Categorical": {"Text": levels} | {"Numbers": levels}}:
             return pl.Series(levels).gather(values.astype(np.intp))
-        case {"Numeric": "Boolean"}:
-            return pl.Series(values != 0)
-        case {"Numeric": "Date"}:
-            return pl.Series((values / 86_400e6).round().astype(np.int32)).cast(pl.Date)
-        case {"Numeric": "Time"}:
-            return pl.Series(values.round().astype(np.int64) * 1000).cast(pl.Time)
-        case {"Numeric": "Datetime"}:
-            return pl.Series(values.round().astype("M8[us]"))
-        case {"Numeric": "Duration"}:
-            return pl.Series(values.round().astype("m8[us]"))
+        case {"Categorical": {"Times": [unit, levels]}}:
+            return in_unit(unit, levels).gather(values.astype(np.intp))
+        case {"Numeric": unit}:
+            return in_unit(unit, values)
     return pl.Series(values)
 
 

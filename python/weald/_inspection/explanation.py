@@ -13,6 +13,7 @@ from weald._base.rules import whole
 from weald._data.columns import as_column, is_instance, plain_cells
 from weald._data.targets import per_row, probability_names
 from weald._data.training import feature_positions
+from weald._data.units import in_unit
 from weald._warnings import warn
 from weald._weald import Axis, Schema, Table
 
@@ -145,18 +146,7 @@ def _given_axis(schema: Schema, feature: int, values: Any) -> tuple[Axis, pl.Ser
 
 
 def _series(kind: str, values: list[Any]) -> pl.Series:
-    """The points of an axis, in the type of their column. Times come in microseconds."""
-    series = pl.Series(values)
-    match kind:
-        case "Ordinal":
-            return series.cast(pl.Enum(values))
-        case "Boolean":
-            return series != 0
-        case "Date" | "Datetime":
-            instants = series.cast(pl.Int64).cast(pl.Datetime("us"))
-            return instants.dt.date() if kind == "Date" else instants
-        case "Time":
-            return (series.cast(pl.Int64) * 1000).cast(pl.Time)
-        case "Duration":
-            return series.cast(pl.Int64).cast(pl.Duration("us"))
-    return series
+    """The points of an axis, in the type of their column."""
+    if kind in ("Ordinal", "Text"):
+        return pl.Series(values, dtype=pl.Enum(values) if kind == "Ordinal" else pl.String)
+    return in_unit(kind, values)

@@ -12,10 +12,11 @@ from weald import _weald
 from weald._base.model import Model
 from weald._data.columns import as_column
 from weald._data.parts import column_of
+from weald._data.units import MICROSECONDS_PER_DAY as _DAY
+from weald._data.units import in_unit
 from weald._weald import Rows
 from weald.plot._canvas import LITERAL, MOST_TICKS, height_for, named, numbered, shorten
 
-_DAY = 86_400e6
 # Times are read in microseconds. These are the units that they are drawn in.
 _UNITS = {"Date": _DAY, "Datetime": _DAY, "Time": _DAY, "Duration": 1e6}
 
@@ -29,16 +30,18 @@ class Scale:
     kind: str
     """Either "categorical", "ordinal", or a number's unit, such as "Date"."""
     levels: list[str] | None
+    unit: str
+    """What the values measure, even if they are levels."""
 
     @classmethod
     def of(cls, model: Model[Any], rows: Rows, position: int) -> Self:
         """The scale of the feature at that position in the model."""
         schema = model._native.schema
         name, (kind, levels) = schema.names[position], schema.codings()[position]
-        if kind in ("categorical", "ordinal"):
-            return cls(position, name, kind, list(map(_label, levels)))
         unit, _ = _weald.Axis.spanning(rows, position, 2, model._threads).values()
-        return cls(position, name, unit, None)
+        if kind in ("categorical", "ordinal"):
+            return cls(position, name, kind, _labels(levels, unit), unit)
+        return cls(position, name, unit, None, unit)
 
     def read(self, model: Model[Any], X: Any) -> NDArray[np.float64]:
         """The coordinate of each row of a collected table."""
@@ -53,7 +56,7 @@ class Scale:
             return np.where(known, self.convert(cells), np.nan)
         distinct, inverse = np.unique(cells[known], return_inverse=True)
         places = {level: at for at, level in enumerate(self.levels)}
-        texts = (_label(cell) if labels is None else labels[int(cell)] for cell in distinct)
+        texts = [labels[int(at)] for at in distinct] if labels else _labels(distinct, self.unit)
         coordinates = np.full(len(cells), np.nan)
         coordinates[known] = np.array([places.get(text, np.nan) for text in texts])[inverse]
         return coordinates
@@ -89,5 +92,10 @@ def cells_of(model: Model[Any], X: Any, position: int) -> NDArray[np.float64]:
     return as_column("feature", column_of(X, model._native.schema, position)).cells()
 
 
-def _label(level: Any) -> str:
-    return level if isinstance(level, str) else np.format_float_positional(float(level), trim="-")
+def _labels(levels: Any, unit: str) -> list[str]:
+    if unit in _UNITS:
+        return [str(time).removesuffix(" 00:00:00") for time in in_unit(unit, levels)]
+    return [
+        level if isinstance(level, str) else np.format_float_positional(float(level), trim="-")
+        for level in levels
+    ]
