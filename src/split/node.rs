@@ -36,6 +36,8 @@ pub(super) struct Node {
     /// The share of each class, padded to whole vectors. Empty if `n_classes` is 1.
     pub shares: Scratch<f64>,
     pub weight: f64,
+    /// A side of this weight surely has enough draws. It is 0 where weight tells size anyway.
+    pub ample_weight: f64,
     /// The weighted sum of squared residuals, or the weighted Gini impurity of many classes.
     pub squares: f64,
     /// The lowest and highest residual, or among many classes the length of the longest, both ways.
@@ -124,6 +126,14 @@ impl Node {
     /// Lists the rows, with their terms and classes.
     #[inline(always)]
     pub fn list<S: Simd>(&mut self, simd: S, problem: &Problem, summary: &Summary, draws: &[Draw]) {
+        self.ample_weight = match problem.weights.filter(|_| !problem.weight_tells_size()) {
+            Some(weights) => {
+                let heaviest =
+                    draws.iter().map(|draw| weights[draw.row as usize]).fold(0.0, f64::max);
+                heaviest * self.scaling.per_weight * f64::from(problem.min_leaf)
+            }
+            None => 0.0,
+        };
         let n_classes = self.n_classes;
         match n_classes {
             1 => self.list_terms(

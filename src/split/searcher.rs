@@ -105,10 +105,7 @@ impl Searcher {
         // weights can make too coarse for a lone tree.
         let is_precise =
             node.n_classes == 1 || problem.weights.is_none() || problem.role == Role::Ensemble;
-        let fits_buckets = node.is_squares
-            && problem.weight_tells_size()
-            && is_precise
-            && node.n_classes <= buckets::MOST_CLASSES;
+        let fits_buckets = node.is_squares && is_precise && node.n_classes <= buckets::MOST_CLASSES;
         for (&feature, turn) in features.iter().zip(best.turn..) {
             best.turn = turn;
             let search = Search { problem, node, draws, feature };

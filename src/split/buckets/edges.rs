@@ -108,7 +108,7 @@ impl Edges {
             let (low, high) = (excess + falls, excess + rises);
             let mut beats = (high * high).simd_gt((left + rising) * (right + falling) * bar)
                 | (low * low).simd_gt((left + falling) * (right + rising) * bar);
-            if least > 1.0 {
+            if search.problem.min_leaf > 1 {
                 // An edge that leaves too small a child was never offered, so it bounds too.
                 beats |= (excess * excess).simd_gt(left * right_before * bar)
                     | (excess_after * excess_after).simd_gt(left_after * right * bar);

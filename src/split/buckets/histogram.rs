@@ -4,6 +4,7 @@ use fearless_simd::{prelude::*, u32x8};
 
 use super::edges::{Edges, MOST_BUCKETS};
 use super::pick::RUN;
+use super::window::Window;
 use crate::scratch::Scratch;
 use crate::split::groups::{Span, accumulate, add, sum_by_rank};
 use crate::split::node::Term;
@@ -43,6 +44,7 @@ pub(super) struct Histogram {
     pub has_missing: bool,
     /// Among many classes: the excess of each at each edge, with the missing rows on the left.
     pub class_excess: Scratch<f64>,
+    pub window: Window,
 }
 
 impl Histogram {
@@ -55,7 +57,7 @@ impl Histogram {
     #[inline(always)]
     pub fn fill<S: Simd>(&mut self, simd: S, search: Search, cells: &mut Cells) -> bool {
         let (n_values, n_rows) = (search.column().n_values(), search.node.terms.len());
-        self.feature = search.feature;
+        (self.feature, self.window) = (search.feature, Window::default());
         if search.node.n_classes > 1 {
             return self.fill_classes(simd, search, &mut cells.ranks);
         } else if n_values <= (n_rows / 16).min(32) {
@@ -79,6 +81,27 @@ impl Histogram {
             return false;
         }
         true
+    }
+
+    /// Strikes out those `gains` above `bar` whose edges leave too few draws on a side, and returns
+    /// the greatest that is left.
+    pub fn bar_small_children(
+        &self,
+        search: Search,
+        edges: &Edges,
+        gains: &mut [f64],
+        bar: f64,
+    ) -> f64 {
+        let mut most = f64::NEG_INFINITY;
+        for (edge, gain) in gains.iter_mut().enumerate().filter(|(_, gain)| **gain > bar) {
+            let lighter = edges.left[edge].min(edges.right[edge]);
+            let rank = self.span.end_of(edge as u32, self.shift);
+            if !self.window.allows(search, lighter, rank, edges.missing_left) {
+                *gain = f64::NEG_INFINITY;
+            }
+            most = most.max(*gain);
+        }
+        most
     }
 
     /// One bucket for each of a few values.

@@ -82,11 +82,13 @@ impl Insides {
                     classes.add(simd, node.classes[step.place as usize], step.term[0])
                 };
                 last_edge = edge;
+                let rank = step.key.wrapping_add(start);
                 if square > bar * (left * right)
                     && step.key != pair[1].key
                     && left.min(right) >= least
+                    && histogram.window.allows(search, left.min(right), rank, edges.missing_left)
                 {
-                    let cut = || Cut::after(step.key.wrapping_add(start), edges.missing_left);
+                    let cut = || Cut::after(rank, edges.missing_left);
                     best.offer(search.feature, square * weight / (left * right), cut);
                     bar = best.bar / weight;
                 }

@@ -9,6 +9,7 @@ mod edges;
 mod histogram;
 mod insides;
 mod pick;
+mod window;
 
 use fearless_simd::prelude::*;
 
@@ -49,7 +50,10 @@ impl Buckets {
         self.n_waiting += usize::from(histogram.shift > 0);
         for edges in histogram.sides() {
             let gains = self.gains.take(edges.last.next_multiple_of(4));
-            let most = edges.gains(simd, search, gains);
+            let mut most = edges.gains(simd, search, gains);
+            if !search.problem.weight_tells_size() && most > best.bar {
+                most = histogram.bar_small_children(search, edges, gains, best.bar - best.tie);
+            }
             let tied = most - best.tie;
             best.offer(search.feature, most, || {
                 let edge = gains.iter().take_while(|&&gain| gain < tied).count();
