@@ -178,15 +178,16 @@ impl Fixed {
         (squares, weights)
     }
 
-    /// Replaces ranks by keys that order the levels by mean, and counts the levels.
+    /// Replaces ranks by keys that order the levels by mean. Returns the number of levels, and a
+    /// score that no cut reaches: a little over that of giving every level a branch of its own.
     #[inline(always)]
     pub(super) fn order_levels<S: Simd, const V: usize, const ROUNDS: usize>(
         &self,
         simd: S,
         keys: &mut Cells,
-    ) -> usize {
+    ) -> (usize, f32) {
         // Each row holds a share of its level's weight, so the shares add up to the level count.
-        let (ranks, mut shares) = (*keys, f32x8::splat(simd, 0.0));
+        let (ranks, [mut shares, mut squares]) = (*keys, [f32x8::splat(simd, 0.0); 2]);
         for first in (0..ROUNDS).map(|round| 8 * V * round) {
             let cuts = Cuts::<S, V>::new(simd, &ranks[first..], &ranks);
             let sums = self.sum_over(cuts, &self.lists[0], Counted::Equal);
@@ -196,13 +197,16 @@ impl Fixed {
             };
             for at in 0..V {
                 let rows = first + 8 * at..first + 8 * at + 8;
-                shares += float(i32x8::from_slice(simd, &self.lists[1][rows.clone()]))
-                    / float(weights[at]);
-                let bits: i32x8<S> = (float(sums[at]) / float(weights[at])).bitcast();
+                let own = float(i32x8::from_slice(simd, &self.lists[1][rows.clone()]));
+                let means = float(sums[at]) / float(weights[at]);
+                shares += own / float(weights[at]);
+                squares += own * means * means;
+                let bits: i32x8<S> = means.bitcast();
                 (bits ^ ((bits >> 31) & i32::MAX)).store_slice(&mut keys[rows]);
             }
         }
-        (shares.reduce_sum() + 0.5) as usize
+        let ceiling = 1.001 * squares.reduce_sum() / self.total_weight as f32;
+        ((shares.reduce_sum() + 0.5) as usize, ceiling)
     }
 
     /// For each lane, the sum of `terms` over the rows that are above it, or equal to it.

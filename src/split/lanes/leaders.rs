@@ -40,6 +40,11 @@ impl<S: Simd> Leaders<S> {
         self.scores = self.scores.max(other.scores);
     }
 
+    #[inline(always)]
+    pub fn exceed(&self, score: f32) -> bool {
+        self.scores.simd_gt(score).any_true()
+    }
+
     /// The best score, with the earliest feature that reached it, and the missing side and cut.
     #[inline(always)]
     pub fn winner(self) -> (f32, usize, bool, usize) {

@@ -135,7 +135,12 @@ impl Lanes {
                 if search.node.n_classes > 1 {
                     continue;
                 }
-                charge = search.node.charge(node.order_levels::<S, V, ROUNDS>(simd, keys));
+                let (n_levels, ceiling) = node.order_levels::<S, V, ROUNDS>(simd, keys);
+                charge = search.node.charge(n_levels);
+                // In one vector, scoring the cuts costs less than this branch would.
+                if V > 1 && leaders.exceed(ceiling - (charge / node.gain_unit) as f32) {
+                    continue;
+                }
             }
             let tries_right = column.has_missing & !column.categorical;
             for first in (0..ROUNDS).map(|round| 8 * V * round) {
