@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::fork::{Fork, Question, Test};
-use crate::data::{Kind, Levels, MICROSECONDS_PER_SECOND, Schema, Unit};
+use crate::data::{Kind, MICROSECONDS_PER_SECOND, Schema, Unit};
 
 /// Numbers are printed to this many digits, and thresholds to more where their neighbours need it.
 const DIGITS: usize = 7;
@@ -155,13 +155,7 @@ impl Edge {
 
 /// The labels of a feature's levels.
 pub(super) fn labels(kind: &Kind, levels: &[u32]) -> Vec<String> {
-    let label = |&level: &u32| match kind {
-        Kind::Ordinal(labels) | Kind::Categorical(Levels::Text(labels)) => {
-            labels.get(level as usize).cloned()
-        }
-        _ => kind.codes().and_then(|(unit, codes)| Some(unit.text(*codes.get(level as usize)?))),
-    };
-    levels.iter().filter_map(label).collect()
+    levels.iter().filter_map(|&level| kind.label(level as usize)).collect()
 }
 
 /// A number to the usual digits, or to as many more as keep it within `error`.

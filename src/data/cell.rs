@@ -29,9 +29,8 @@ impl Kind {
             (Self::Ordinal(levels), Cell::Label(label)) => {
                 levels.iter().position(|level| level == label)
             }
-            (Self::Ordinal(levels), Cell::Number(number)) => {
-                let numbers = levels.iter().map(|level| level.parse().ok());
-                numbers.collect::<Option<Vec<f64>>>()?.iter().position(|&level| level == number)
+            (Self::Ordinal(_), Cell::Number(number)) => {
+                self.numbered_levels()?.iter().position(|&level| level == number)
             }
             _ => return None,
         };

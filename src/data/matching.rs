@@ -64,6 +64,11 @@ impl<'a> Reader<'a> {
         let Some(column) = column else { return Ok(Self::Blank) };
         let (then, now) = (feature.kind.unit(), column.content.unit());
         let shares_scale = then.zip(now).is_some_and(|(then, now)| then.noun() == now.noun());
+        if now == Some(Unit::Number)
+            && let Some(levels) = feature.kind.numbered_levels()
+        {
+            return Ok(Self::numbered_levels(&levels, column));
+        }
         Ok(match (&feature.kind, &column.content) {
             (Kind::Identifier | Kind::Empty, _) => Self::Blank,
             (Kind::Numeric(_), _) if shares_scale => Self::Numbers(Arc::clone(&column.values)),
@@ -77,12 +82,6 @@ impl<'a> Reader<'a> {
                 let position = |label| known.get(label).map_or(f64::NAN, |&at| at.into());
                 Self::Text(column.clone(), labels.iter().map(position).collect())
             }
-            (Kind::Ordinal(levels), _)
-                if now == Some(Unit::Number)
-                    && levels.iter().all(|level| level.parse::<f64>().is_ok()) =>
-            {
-                Self::numbered_levels(levels, column)
-            }
             // Readers guess a type for a column that has no values, so that type means nothing.
             _ => match column.first() {
                 None => Self::Blank,
@@ -92,19 +91,15 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads numbers as the ordered levels whose labels spell them.
-    fn numbered_levels(levels: &[String], column: &Column) -> Self {
+    fn numbered_levels(levels: &[f64], column: &Column) -> Self {
         let numbers = distinct_numbers(column, |_| true);
-        let find = |number: f64| {
-            let at = numbers.partition_point(|&other| other < number);
-            (numbers.get(at) == Some(&number)).then_some(at)
-        };
         let mut positions = vec![f64::NAN; numbers.len()];
-        for (level, position) in levels.iter().zip(0u32..) {
-            if let Some(at) = level.parse().ok().and_then(find) {
+        for (&level, position) in levels.iter().zip(0u32..) {
+            if let Some(at) = position_among(&numbers, level) {
                 positions[at] = position.into();
             }
         }
-        let code = |cell| find(cell).map_or(u32::MAX, |at| at as u32);
+        let code = |cell| position_among(&numbers, cell).map_or(u32::MAX, |at| at as u32);
         let codes: Vec<_> = column.to_vec().into_iter().map(code).collect();
         let labels = numbers.iter().map(f64::to_string).collect();
         Self::Text(Column::dictionary(&column.name, codes, labels), positions)
@@ -153,9 +148,12 @@ impl<'a> Reader<'a> {
 }
 
 pub(super) fn position_of_code(kind: &Kind, code: f64) -> Option<usize> {
-    let (_, levels) = kind.codes()?;
-    let at = levels.partition_point(|&level| level < code);
-    (levels.get(at) == Some(&code)).then_some(at)
+    position_among(kind.codes()?.1, code)
+}
+
+fn position_among(ascending: &[f64], number: f64) -> Option<usize> {
+    let at = ascending.partition_point(|&other| other < number);
+    (ascending.get(at) == Some(&number)).then_some(at)
 }
 
 fn mismatch(feature: &Feature, column: &Column, first: f64) -> Error {

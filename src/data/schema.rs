@@ -108,6 +108,22 @@ impl Kind {
         }
     }
 
+    /// How the level at a position is written, wherever a user reads it.
+    pub(crate) fn label(&self, level: usize) -> Option<String> {
+        match self {
+            Self::Ordinal(labels) | Self::Categorical(Levels::Text(labels)) => {
+                labels.get(level).cloned()
+            }
+            _ => self.codes().and_then(|(unit, codes)| Some(unit.text(*codes.get(level)?))),
+        }
+    }
+
+    /// The levels of an ordinal feature as numbers, if every label spells one.
+    pub(super) fn numbered_levels(&self) -> Option<Vec<f64>> {
+        let Self::Ordinal(labels) = self else { return None };
+        labels.iter().map(|label| label.parse().ok()).collect()
+    }
+
     /// What the feature's values measure, if they are read as numbers.
     pub(crate) fn unit(&self) -> Option<Unit> {
         match self {

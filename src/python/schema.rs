@@ -43,6 +43,12 @@ impl PySchema {
         Self(Arc::new(Schema { features: vec![self.0.features[feature].clone()], named: false }))
     }
 
+    /// A feature's levels, as a tree's splits write them.
+    fn labels(&self, feature: usize) -> Vec<String> {
+        let kind = &self.0.features[feature].kind;
+        (0..).map_while(|level| kind.label(level)).collect()
+    }
+
     /// How each feature is coded ("number", "ordinal", "categorical" or "unread"), and its levels.
     fn codings(&self) -> Vec<(&str, LevelList<'_>)> {
         let coding = |kind| match kind {

@@ -53,3 +53,17 @@ def test_a_plot_names_the_dates():
     ax = weald.plot.partial_dependence(tree, X, "x", ax=Figure().subplots())
     by_prediction = ["2024-01-02", "2024-01-01", "2024-01-03"]
     assert [label.get_text() for label in ax.get_yticklabels()] == by_prediction
+
+
+def test_a_partition_of_dates_is_that_of_the_same_levels_as_text():
+    def regions(X):
+        y = [0, 9, 4] * 20
+        tree = weald.DecisionTreeRegressor().fit(X, y)
+        ax = weald.plot.partition(tree, X, y, features=["x", "other"], ax=Figure().subplots())
+        return sorted((text.get_text(), text.get_position()) for text in ax.texts)
+
+    other = [0.0, 1.0] * 30
+    dates, _ = days_as_categories(DAYS * 20)
+    expected = regions(pd.DataFrame({"x": ["a", "b", "c"] * 20, "other": other}))
+    assert len(expected) == 3
+    assert regions(dates.assign(other=other)) == expected

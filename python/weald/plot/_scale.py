@@ -13,7 +13,6 @@ from weald._base.model import Model
 from weald._data.columns import as_column
 from weald._data.parts import column_of
 from weald._data.units import MICROSECONDS_PER_DAY as _DAY
-from weald._data.units import in_unit
 from weald._weald import Rows
 from weald.plot._canvas import LITERAL, MOST_TICKS, height_for, named, numbered, shorten
 
@@ -30,18 +29,20 @@ class Scale:
     kind: str
     """Either "categorical", "ordinal", or a number's unit, such as "Date"."""
     levels: list[str] | None
-    unit: str
-    """What the values measure, even if they are levels."""
+    """As a tree's splits write them."""
+    level_of_cell: dict[str, str]
 
     @classmethod
     def of(cls, model: Model[Any], rows: Rows, position: int) -> Self:
         """The scale of the feature at that position in the model."""
         schema = model._native.schema
         name, (kind, levels) = schema.names[position], schema.codings()[position]
-        unit, _ = _weald.Axis.spanning(rows, position, 2, model._threads).values()
         if kind in ("categorical", "ordinal"):
-            return cls(position, name, kind, _labels(levels, unit), unit)
-        return cls(position, name, unit, None, unit)
+            labels = schema.labels(position)
+            level_of_cell = dict(zip(map(_label, levels), labels, strict=True))
+            return cls(position, name, kind, labels, level_of_cell)
+        unit, _ = _weald.Axis.spanning(rows, position, 2, model._threads).values()
+        return cls(position, name, unit, None, {})
 
     def read(self, model: Model[Any], X: Any) -> NDArray[np.float64]:
         """The coordinate of each row of a collected table."""
@@ -55,8 +56,9 @@ class Scale:
         if self.levels is None:
             return np.where(known, self.convert(cells), np.nan)
         distinct, inverse = np.unique(cells[known], return_inverse=True)
-        places = {level: at for at, level in enumerate(self.levels)}
-        texts = [labels[int(at)] for at in distinct] if labels else _labels(distinct, self.unit)
+        order = {level: at for at, level in enumerate(self.levels)}
+        places = {cell: order.get(level, np.nan) for cell, level in self.level_of_cell.items()}
+        texts = (_label(cell) if labels is None else labels[int(cell)] for cell in distinct)
         coordinates = np.full(len(cells), np.nan)
         coordinates[known] = np.array([places.get(text, np.nan) for text in texts])[inverse]
         return coordinates
@@ -69,7 +71,7 @@ class Scale:
         """Give an axis this feature's name and ticks."""
         title = shorten(self.name, 44)
         if self.levels is not None or self.kind == "Boolean":
-            named(axis, title, self.levels or [False, True])
+            named(axis, title, list(map(self._tick, self.levels or [])) or [False, True])
         elif _UNITS.get(self.kind) == _DAY:
             ticks = dates.AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
             axis.set_major_locator(ticks)
@@ -79,6 +81,10 @@ class Scale:
             axis.set_label_text(title, **LITERAL)
         else:
             numbered(axis, f"{title} (seconds)" if self.kind == "Duration" else title)
+
+    def _tick(self, level: str) -> str:
+        is_verbatim = level in self.level_of_cell
+        return level if is_verbatim else level.removesuffix(" 00:00:00 UTC")
 
 
 def size_for(scales: list[Scale]) -> tuple[float, float]:
@@ -92,10 +98,5 @@ def cells_of(model: Model[Any], X: Any, position: int) -> NDArray[np.float64]:
     return as_column("feature", column_of(X, model._native.schema, position)).cells()
 
 
-def _labels(levels: Any, unit: str) -> list[str]:
-    if unit in _UNITS:
-        return [str(time).removesuffix(" 00:00:00") for time in in_unit(unit, levels)]
-    return [
-        level if isinstance(level, str) else np.format_float_positional(float(level), trim="-")
-        for level in levels
-    ]
+def _label(level: Any) -> str:
+    return level if isinstance(level, str) else np.format_float_positional(float(level), trim="-")
