@@ -12,7 +12,7 @@ from models import KINDS, answers
 
 import weald
 
-FOLDER = Path(__file__).parents[1] / "format" / "v1"
+FOLDER = Path(__file__).parents[2] / "format" / "v1"
 EXPECTED = json.loads((FOLDER / "answers.json").read_text())
 
 

@@ -4,7 +4,7 @@ import ast
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-PACKAGE = Path(__file__).parents[2] / "python" / "weald"
+PACKAGE = Path(__file__).parents[3] / "python" / "weald"
 # Each part uses only those before it.
 LAYERS = [
     *["_weald", "_warnings", "_extras", "_data", "_base", "_inspection", "_trees", "_forests"],
