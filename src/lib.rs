@@ -8,6 +8,7 @@ mod error;
 mod float;
 pub mod forest;
 pub mod format;
+pub mod impute;
 pub mod job;
 mod memory;
 pub mod metrics;
@@ -16,12 +17,14 @@ mod onnx;
 mod pages;
 #[cfg(feature = "python")]
 mod python;
+pub mod quantiles;
 mod random;
 mod scratch;
 mod simd;
 mod sort;
 mod split;
 pub mod tree;
+mod unsupervised;
 
 use data::limits;
 

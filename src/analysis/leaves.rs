@@ -16,12 +16,12 @@ use crate::tree::{Block, Tree};
 use crate::{Error, Forest, Result, job, memory, pages};
 
 /// Stands for the leaf in a tree that does not count for a row.
-pub(super) const NO_LEAF: u32 = u32::MAX;
+pub(crate) const NO_LEAF: u32 = u32::MAX;
 /// New rows are taken in parts that reach about this many leaves, which bounds the memory in use.
-pub(super) const MOST_LEAVES: usize = 1 << 22;
+pub(crate) const MOST_LEAVES: usize = 1 << 22;
 
 /// The leaf that each row reaches in each tree: trees x rows.
-pub(super) struct Leaves(Array2<u32>);
+pub(crate) struct Leaves(Array2<u32>);
 
 impl Leaves {
     /// In every tree.
@@ -103,14 +103,14 @@ pub(crate) struct TreeLists {
 
 /// The members of one leaf. There is at least one.
 #[derive(Clone, Copy)]
-pub(super) struct Members<'a> {
+pub(crate) struct Members<'a> {
     pub rows: &'a [u32],
     running_shares: &'a [f64],
 }
 
 impl LeafLists {
     /// Lists each row once in each leaf that it reaches.
-    pub(super) fn new(forest: &Forest, leaves: &Leaves) -> Result<Self> {
+    pub(crate) fn new(forest: &Forest, leaves: &Leaves) -> Result<Self> {
         let list = |(at, tree)| TreeLists::new(tree, (0..).zip(leaves.in_tree(at).iter().copied()));
         let trees = forest.trees.par_iter().enumerate().map(list).collect::<Result<_>>()?;
         Ok(Self { n_rows: leaves.n_rows(), trees })
@@ -118,7 +118,7 @@ impl LeafLists {
 
     /// Lists each training row as often as a tree drew it, under its position in `order`.
     /// `leaves` is left with only what was out of bag.
-    pub(super) fn in_bag(
+    pub(crate) fn in_bag(
         forest: &Forest,
         bags: &Bags,
         leaves: &mut Leaves,
@@ -149,7 +149,7 @@ impl LeafLists {
     }
 
     /// Replaces `found` by the members of one row's leaves, less the leaves that have none.
-    pub(super) fn find<'a>(&'a self, leaves: ArrayView1<u32>, found: &mut Vec<Members<'a>>) {
+    pub(crate) fn find<'a>(&'a self, leaves: ArrayView1<u32>, found: &mut Vec<Members<'a>>) {
         // Nearly every look-up misses the cache. With no branch between them, they overlap.
         found.resize(self.trees.len(), Members { rows: &[], running_shares: &[] });
         let mut kept = 0;

@@ -12,7 +12,7 @@ const MOST_ROWS_CACHED: usize = 1 << 14;
 
 /// A table's rows, arranged so that the neighbours of any row can be found among them.
 #[derive(Debug)]
-pub(super) struct NeighbourIndex {
+pub(crate) struct NeighbourIndex {
     lists: LeafLists,
     measure: Measure,
 }

@@ -161,7 +161,7 @@ impl Forest {
     }
 
     /// Fails unless `weights` are those of the training rows. A forest keeps only their sums.
-    pub(super) fn expect_weights(&self, bags: &Bags, weights: Option<&[f64]>) -> Result<()> {
+    pub(crate) fn expect_weights(&self, bags: &Bags, weights: Option<&[f64]>) -> Result<()> {
         let mut counts = Vec::new();
         let agrees = |(at, tree): (usize, &Tree)| {
             bags.draw_counts(at, &mut counts);

@@ -3,7 +3,7 @@
 use std::mem::take;
 
 /// Adding takes one step, and so does clearing or listing each row that was added to.
-pub(super) struct Tally {
+pub(crate) struct Tally {
     sums: Vec<f64>,
     /// The rows of nonzero sum come first. One spare place takes writes that are not kept.
     rows: Vec<u32>,

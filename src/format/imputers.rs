@@ -3,9 +3,9 @@
 use super::common::read_schema;
 use super::forest;
 use super::wire::{Wire, ensure};
-use crate::analysis::{ProximityImputer, RoughImputer};
 use crate::data::{Feature, Kind, Schema};
 use crate::forest::Origin;
+use crate::impute::{ProximityImputer, RoughImputer};
 use crate::{Result, limits};
 
 /// Transforming draws the bags again, so a file must not make that endless.

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::wire::{Wire, damaged, ensure, write_bytes};
 use super::{cart, disk, envelope, forest, imputers, quantiles};
-use crate::analysis::{ProximityImputer, Quantiles, RoughImputer};
+use crate::impute::{ProximityImputer, RoughImputer};
+use crate::quantiles::Quantiles;
 use crate::{DecisionTree, Error, Forest, Result};
 
 /// A model of any kind.

@@ -2,9 +2,10 @@
 
 use super::streams;
 use super::wire::{Wire, ensure};
-use crate::analysis::{LeafLists, Quantiles, TreeLists};
+use crate::analysis::leaves::{LeafLists, TreeLists};
 use crate::bits::{BitReader, BitWriter, Scale, width_for};
 use crate::data::Outcome;
+use crate::quantiles::Quantiles;
 use crate::tree::Tree;
 use crate::{Forest, Result};
 

@@ -9,8 +9,8 @@ use super::data::{PyDataset, PyRows, PyTarget};
 use super::run::{run, run_with_progress};
 use super::schema::PySchema;
 use crate::ForestSettings;
-use crate::analysis::{Fills, ProximityImputer, RoughImputer};
 use crate::data::Schema;
+use crate::impute::{Fills, ProximityImputer, RoughImputer};
 
 /// A feature's position, its kind as serde spells it, its gaps, and what fills them.
 type FeatureFills<'py> = (usize, Bound<'py, PyAny>, Array1<'py, u32>, Array1<'py>);

@@ -7,7 +7,7 @@ use super::convert::Array2;
 use super::data::{PyDataset, PyRows, PyTarget};
 use super::forest::PyForest;
 use super::run::{run, run_over_rows};
-use crate::analysis::Quantiles;
+use crate::quantiles::Quantiles;
 
 /// What a forest needs to predict quantiles.
 #[pyclass(name = "Quantiles", module = "weald._weald", frozen)]

@@ -22,7 +22,7 @@ use crate::{Dataset, Error, Forest, ForestSettings, Result, Target, limits, rand
 /// values would carry that target into its gaps.
 ///
 /// ```
-/// use weald::analysis::ProximityImputer;
+/// use weald::impute::ProximityImputer;
 /// use weald::{Column, Dataset, ForestSettings, Table, Target};
 ///
 /// let mut legs = [2.0, 4.0].repeat(20);

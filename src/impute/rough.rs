@@ -12,7 +12,7 @@ use crate::{Result, job};
 /// Fills gaps with a column's median, or for labels and truth values its most frequent one.
 ///
 /// ```
-/// use weald::analysis::RoughImputer;
+/// use weald::impute::RoughImputer;
 /// use weald::{Column, Dataset, Table};
 ///
 /// let table = Table::new([Column::numbers("age", vec![30.0, f64::NAN, 40.0, 90.0])])?;

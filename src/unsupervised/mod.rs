@@ -29,7 +29,7 @@ impl Forest {
     }
 
     /// Like [`bags`](Self::bags), but an unsupervised forest is given only its real rows.
-    pub(super) fn bags_of_real(&self, rows: &dyn Rows) -> Result<Bags<'_>> {
+    pub(crate) fn bags_of_real(&self, rows: &dyn Rows) -> Result<Bags<'_>> {
         if !matches!(&self.outcome, Outcome::Classes(labels) if labels == &CLASSES) {
             return self.bags(rows);
         }

@@ -2,8 +2,8 @@
 
 use ndarray::ArrayView1;
 
-use super::leaves::{LeafLists, Members};
-use super::tally::Tally;
+use crate::analysis::leaves::{LeafLists, Members};
+use crate::analysis::tally::Tally;
 
 /// A sum of shares that falls short of a level by less than this part of it has reached it.
 const ROUNDING: f64 = 1e-12;

@@ -1,10 +1,12 @@
 //! Quantile regression forests (Meinshausen), with intervals calibrated out of bag.
 
+mod distribution;
+
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::distribution::Distribution;
-use super::leaves::{LeafLists, Leaves, MOST_LEAVES};
+use self::distribution::Distribution;
+use crate::analysis::leaves::{LeafLists, Leaves, MOST_LEAVES};
 use crate::data::{Outcome, Rows, Target};
 use crate::{Error, Forest, Result, job, memory};
 
@@ -14,7 +16,7 @@ use crate::{Error, Forest, Result, job, memory};
 /// Storage is four bytes for each draw and each node, and eight more per draw if rows have weights.
 ///
 /// ```
-/// use weald::analysis::Quantiles;
+/// use weald::quantiles::Quantiles;
 /// use weald::{Column, Dataset, Forest, ForestSettings, Table, Target};
 ///
 /// let towns = Dataset::new(&Table::new([Column::text("town", ["Rye", "Hove"].repeat(30))])?)?;
