@@ -14,12 +14,12 @@ pub enum Metrics {
         mse: f64,
         /// Mean absolute error.
         mae: f64,
-        /// The share of variance explained.
+        /// The fraction of variance explained.
         r2: f64,
     },
     /// For classes.
     Classification {
-        /// The share misclassified.
+        /// The fraction misclassified.
         error: f64,
         /// Mean negative log of the true class's probability, which is floored at machine epsilon.
         log_loss: f64,
@@ -69,16 +69,23 @@ impl Metrics {
             }
             Outcome::Classes(labels) => {
                 let mut confusion = memory::zeros([labels.len(); 2], "the confusion matrix")?;
-                for (shares, truth, weight) in scored() {
-                    confusion[[truth as usize, likeliest(shares)]] += weight;
+                for (probabilities, truth, weight) in scored() {
+                    confusion[[truth as usize, likeliest(probabilities)]] += weight;
                 }
-                let squares = mean(&|shares, truth| {
+                let squares = mean(&|probabilities, truth| {
                     let hit = |class| f64::from(class == truth as usize);
-                    shares.indexed_iter().map(|(class, share)| (share - hit(class)).powi(2)).sum()
+                    probabilities
+                        .indexed_iter()
+                        .map(|(class, probability)| (probability - hit(class)).powi(2))
+                        .sum()
                 });
                 Self::Classification {
-                    error: mean(&|shares, truth| (likeliest(shares) != truth as usize).into()),
-                    log_loss: mean(&|shares, truth| -shares[truth as usize].max(f64::EPSILON).ln()),
+                    error: mean(&|probabilities, truth| {
+                        (likeliest(probabilities) != truth as usize).into()
+                    }),
+                    log_loss: mean(&|probabilities, truth| {
+                        -probabilities[truth as usize].max(f64::EPSILON).ln()
+                    }),
                     brier: if labels.len() == 2 { squares / 2.0 } else { squares },
                     confusion,
                 }
@@ -86,18 +93,18 @@ impl Metrics {
         })
     }
 
-    /// Scores a model that knows only the target's first classes, and gives the rest no share.
+    /// Scores a model that knows only the target's first classes, and gives the rest no probability.
     pub(crate) fn of_first_classes(predictions: ArrayView2<f64>, target: &Target) -> Result<Self> {
         let ((n_rows, known), width) = (predictions.dim(), target.outcome().width());
         if known >= width {
             return Self::of(predictions, target);
         }
-        let mut shares = memory::zeros([n_rows, width], "the predictions")?;
-        shares.slice_mut(s![.., ..known]).assign(&predictions);
-        Self::of(shares.view(), target)
+        let mut probabilities = memory::zeros([n_rows, width], "the predictions")?;
+        probabilities.slice_mut(s![.., ..known]).assign(&predictions);
+        Self::of(probabilities.view(), target)
     }
 
-    /// Mean squared error, or the share misclassified.
+    /// Mean squared error, or the fraction misclassified.
     pub fn error(&self) -> f64 {
         match self {
             Self::Regression { mse, .. } => *mse,
@@ -114,9 +121,10 @@ impl Metrics {
     }
 }
 
-/// The position of the largest share. The first wins a tie.
-pub fn likeliest<'a>(shares: impl IntoIterator<Item = &'a f64>) -> usize {
-    let higher =
-        |best: (usize, f64), (class, &share)| if share > best.1 { (class, share) } else { best };
-    shares.into_iter().enumerate().fold((0, f64::NEG_INFINITY), higher).0
+/// The position of the largest probability. The first wins a tie.
+pub fn likeliest<'a>(probabilities: impl IntoIterator<Item = &'a f64>) -> usize {
+    let higher = |best: (usize, f64), (class, &probability)| {
+        if probability > best.1 { (class, probability) } else { best }
+    };
+    probabilities.into_iter().enumerate().fold((0, f64::NEG_INFINITY), higher).0
 }

@@ -45,14 +45,14 @@ impl Stream {
 ///
 /// A key is a fraction. Multiplied by a bound, its whole part is the number and what is left is a
 /// fresh fraction. At most half of its bits are used, so the bias is under `2^-32`.
-pub(crate) struct Dice<'a> {
+pub(crate) struct RandomIntegers<'a> {
     stream: &'a mut Stream,
     fraction: u64,
     bits_each: u32,
     bits_left: i32,
 }
 
-impl<'a> Dice<'a> {
+impl<'a> RandomIntegers<'a> {
     /// No bound may be above `largest`.
     #[inline(always)]
     pub fn new(stream: &'a mut Stream, largest: usize) -> Self {

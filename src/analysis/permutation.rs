@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::data::{Rows, Target};
 use crate::random::{self, Stream};
-use crate::tree::{Block, Detours, Leaf, Tree};
+use crate::tree::{Block, Leaf, PermutedTraversal, Tree};
 use crate::{Error, Forest, Result, memory};
 
 /// Results are held for this many trees a thread, and then folded in tree order.
@@ -22,7 +22,7 @@ pub enum ScoredRows {
 
 /// For each group of features, the rise in a tree's error when the group is shuffled among rows.
 ///
-/// The error is the mean squared error, or the share misclassified.
+/// The error is the mean squared error, or the fraction misclassified.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PermutationImportance {
     /// The mean rise, over trees.
@@ -154,10 +154,15 @@ fn rises(
     let mut rises = memory::zeros([n_groups, width], "the importances")?;
     let mut sums = rises.as_slice_mut().expect("a new array");
     for groups in passes {
-        Detours::new(block, groups).walk(tree, rows, &donors, |row, group, from, to| {
-            let rise = loss(tree.leaf(to), truths[row]) - loss(tree.leaf(from), truths[row]);
-            sums[group * width + column(row)] += target.weight(row) * rise;
-        })?;
+        PermutedTraversal::new(block, groups).walk(
+            tree,
+            rows,
+            &donors,
+            |row, group, from, to| {
+                let rise = loss(tree.leaf(to), truths[row]) - loss(tree.leaf(from), truths[row]);
+                sums[group * width + column(row)] += target.weight(row) * rise;
+            },
+        )?;
         sums = &mut sums[groups.len() * width..];
     }
     let mut weights = Array1::<f64>::zeros(width);
@@ -172,7 +177,9 @@ fn loss(leaf: Leaf, truth: f64) -> f64 {
     let class = match leaf {
         Leaf::Mean(mean) => return (mean - truth).powi(2),
         Leaf::Class(class) => class,
-        Leaf::Shares(shares) => shares[crate::metrics::likeliest(shares.iter().map(|s| &s.1))].0,
+        Leaf::Probabilities(probabilities) => {
+            probabilities[crate::metrics::likeliest(probabilities.iter().map(|s| &s.1))].0
+        }
     };
     f64::from(f64::from(class) != truth)
 }

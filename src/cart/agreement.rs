@@ -18,7 +18,7 @@ const TIE: f64 = 1e-10;
 pub(super) const FEWEST_ROWS: usize = 2;
 
 /// How a split divided its rows.
-pub(super) struct Division<'a> {
+pub(super) struct Partition<'a> {
     /// Places before this one went left.
     pub middle: u32,
     /// Of the left and the right side.
@@ -29,7 +29,7 @@ pub(super) struct Division<'a> {
     pub unplaced: &'a [Draw],
 }
 
-impl Division<'_> {
+impl Partition<'_> {
     /// A feature's best surrogate, if it would join the `most` that have been `found`. `entries`
     /// are the placed rows, keyed and sorted by rank.
     pub fn imitate(

@@ -29,12 +29,12 @@ impl Fit<'_> {
 
     /// The weight of some draws as cases.
     pub fn case_weight(&self, draws: &[Draw]) -> f64 {
-        self.settings.growth.problem(self.dataset, self.cases, Role::Alone).total_weight(draws)
+        self.settings.growth.problem(self.dataset, self.cases, Role::Single).total_weight(draws)
     }
 
     /// The risk of a sample, and the prior on its rates if it has any events.
     pub fn root(&self, sample: &[Draw]) -> (f64, Option<Prior>) {
-        let problem = self.settings.growth.problem(self.dataset, self.target, Role::Alone);
+        let problem = self.settings.growth.problem(self.dataset, self.target, Role::Single);
         let mut summary = Summary::default();
         summary.measure(&problem, sample);
         let has_rate = problem.criterion == Criterion::Poisson && summary.mean() > 0.0;

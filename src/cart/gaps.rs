@@ -5,14 +5,14 @@
 use crate::Result;
 use crate::data::MISSING;
 use crate::random::Stream;
-use crate::split::{Choice, Draw, Searcher, Summary};
-use crate::tree::Site;
+use crate::split::{BestSplit, Draw, Searcher, Summary};
+use crate::tree::NodeContext;
 
 /// Gains from separate searches are tied when they are this close.
 const TIE: f64 = 1e-10;
 
 /// The choice that gains more, or on a tie the one on the earlier column.
-pub(super) fn better(a: Option<Choice>, b: Option<Choice>) -> Option<Choice> {
+pub(super) fn better(a: Option<BestSplit>, b: Option<BestSplit>) -> Option<BestSplit> {
     let (Some(first), Some(second)) = (&a, &b) else { return a.or(b) };
     let is_tied = (first.gain - second.gain).abs() <= TIE * first.gain;
     let first_wins =
@@ -37,11 +37,11 @@ impl GapSearcher {
     pub fn search(
         &mut self,
         whole: &mut Searcher,
-        site: Site,
+        site: NodeContext,
         features: &[u32],
         stream: &mut Stream,
-    ) -> Result<Option<Choice>> {
-        let Site { problem, draws, .. } = site;
+    ) -> Result<Option<BestSplit>> {
+        let NodeContext { problem, draws, .. } = site;
         let (gapped, full): (Vec<_>, Vec<_>) =
             features.iter().partition(|&&feature| problem.column(feature).has_missing);
         let mut best = whole.search(problem, draws, &full, stream)?;

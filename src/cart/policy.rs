@@ -12,8 +12,8 @@ use crate::Result;
 use crate::data::{MISSING, Ranked, Rows};
 use crate::random::Stream;
 use crate::sort::Sorter;
-use crate::split::{Choice, Cut, Draw, Problem, Searcher};
-use crate::tree::{Division, Draft, Partitioner, Policy, Rule, Site, Split};
+use crate::split::{BestSplit, Cut, Draw, Problem, Searcher};
+use crate::tree::{NodeContext, Partition, Partitioner, PendingSplit, Policy, Rule, Split};
 
 /// Near the root there are too few branches for the threads, so a node with this share of the
 /// table shares out its features, if that gives each hand this many cells.
@@ -64,7 +64,7 @@ impl<'a> Cart<'a> {
 
 impl Policy for Cart<'_> {
     /// A branch can save no more than the risk at its top, and pays for every split on the way down.
-    fn is_worth_searching(&self, site: Site, allowance: &mut f64) -> bool {
+    fn is_worth_searching(&self, site: NodeContext, allowance: &mut f64) -> bool {
         let Some(price) = self.price.filter(|&price| price > 0.0) else { return true };
         let risk = risk::of_draws(site.problem, site.summary, site.draws, self.prior);
         *allowance = allowance.min(risk) - price;
@@ -74,10 +74,10 @@ impl Policy for Cart<'_> {
     fn search(
         &mut self,
         searcher: &mut Searcher,
-        site: Site,
+        site: NodeContext,
         features: &[u32],
         stream: &mut Stream,
-    ) -> Result<Option<Choice>> {
+    ) -> Result<Option<BestSplit>> {
         let missing = self.fit.settings.missing;
         let search = |searcher: &mut _, gaps: &mut Option<_>, hand, stream: &mut _| match missing {
             Missing::Learn => Searcher::search(searcher, site.problem, site.draws, hand, stream),
@@ -108,15 +108,15 @@ impl Policy for Cart<'_> {
         partitioner: &mut Partitioner,
         problem: &Problem,
         draws: &mut [Draw],
-        choice: &Choice,
-    ) -> Result<Division> {
+        choice: &BestSplit,
+    ) -> Result<Partition> {
         let (column, missing) = (problem.column(choice.feature), self.fit.settings.missing);
         let n_known = match missing == Missing::Surrogate && column.has_missing {
             true => partitioner.divide(draws, |row| column.rank(row) == MISSING),
             false => draws.len(),
         };
         let division = partitioner.apply(problem, &mut draws[..n_known], choice);
-        let (mut n_left, split) = (division.n_left, division.draft.stated(problem.columns));
+        let (mut n_left, split) = (division.n_left, division.split.stated(problem.columns));
         let sides = [&draws[..n_left], &draws[n_left..n_known]];
         let mut fork = describe(&split, choice, column, sides, self.purpose);
         if missing == Missing::Surrogate {
@@ -139,14 +139,14 @@ impl Policy for Cart<'_> {
         };
         let split = Split { rule, missing_left: fork.missing_left, ..split };
         self.forks.push(fork);
-        Ok(Division { n_left, draft: Draft::Stated(split) })
+        Ok(Partition { n_left, split: PendingSplit::Stated(split) })
     }
 }
 
 /// A split's fork, from the draws that it sent each way.
 fn describe(
     split: &Split,
-    choice: &Choice,
+    choice: &BestSplit,
     column: &Ranked,
     sides: [&[Draw]; 2],
     purpose: Purpose,

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::agreement::{Division, FEWEST_ROWS, admit};
+use super::agreement::{FEWEST_ROWS, Partition, admit};
 use super::fit::Fit;
 use super::fork::{Fork, Surrogate, locate};
 use super::settings::Missing;
@@ -26,7 +26,7 @@ fn order<'s>(sorter: &'s mut Sorter, column: &Ranked, draws: &[Draw]) -> &'s mut
 }
 
 /// Moves a node's entries that went left to its front. Both sides stay in order.
-fn divide(entries: &mut [Keyed], division: &Division, right: &mut Scratch<Keyed>) {
+fn divide(entries: &mut [Keyed], division: &Partition, right: &mut Scratch<Keyed>) {
     let (right, mut n_right) = (right.take(entries.len()), 0);
     for at in 0..entries.len() {
         let entry = entries[at];
@@ -41,7 +41,7 @@ fn divide(entries: &mut [Keyed], division: &Division, right: &mut Scratch<Keyed>
 struct Stop<'a> {
     fork: usize,
     places: Range<usize>,
-    division: Division<'a>,
+    division: Partition<'a>,
     /// Whether growth has not already found its surrogates.
     is_wanted: bool,
 }
@@ -61,7 +61,7 @@ impl Fit<'_> {
         let weights = self.case_weights(placed);
         let totals = totals(weights.as_deref(), 0..n_left, n_left..n_placed);
         let division =
-            Division { middle: n_left as u32, totals, weights: weights.as_deref(), unplaced };
+            Partition { middle: n_left as u32, totals, weights: weights.as_deref(), unplaced };
         fork.missing_left = totals[0] >= totals[1];
         let most = self.settings.max_surrogates;
         let features =
@@ -133,7 +133,7 @@ impl Fit<'_> {
             let Some((fork, [left, right])) = locate(tree, node).filter(is_large) else { continue };
             let middle = start + stats.draws[left] as usize;
             let totals = totals(weights, start..middle, middle..end);
-            let division = Division { middle: middle as u32, totals, weights, unplaced: &[] };
+            let division = Partition { middle: middle as u32, totals, weights, unplaced: &[] };
             let is_found = self.settings.missing == Missing::Surrogate
                 && self.dataset.columns()[forks[fork].question.feature].has_missing;
             // To set a lone row apart, a surrogate must misplace another, which undoes the gain.

@@ -12,8 +12,8 @@ use crate::{Result, job, memory};
 
 /// Rows that are copied together. They stay in cache from one column to the next.
 const RUN: usize = 64;
-/// A node is read by row once it has no more than this share of the table's rows...
-const LARGEST_SHARE: usize = 16;
+/// A node is read by row once it has no more than this fraction of the table's rows...
+const LARGEST_FRACTION: usize = 16;
 /// ...and they take no more than this many bytes.
 const LARGEST_BYTES: usize = 2 << 20;
 
@@ -39,7 +39,7 @@ impl RanksByRow {
                 job::checkpoint()
             });
         });
-        let largest_node = (n_rows / LARGEST_SHARE).min(LARGEST_BYTES / stride);
+        let largest_node = (n_rows / LARGEST_FRACTION).min(LARGEST_BYTES / stride);
         copied.map(|()| Self { ranks, largest_node })
     }
 

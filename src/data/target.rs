@@ -21,7 +21,7 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    /// The numbers in one prediction: a mean, or a share for each class.
+    /// The numbers in one prediction: a mean, or a probability for each class.
     pub fn width(&self) -> usize {
         self.labels().map_or(1, <[_]>::len)
     }

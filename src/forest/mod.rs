@@ -2,6 +2,7 @@
 
 mod bags;
 mod importance;
+mod memory_check;
 mod merge;
 mod model;
 mod one_row;
@@ -9,15 +10,12 @@ mod origin;
 mod out_of_bag;
 mod packed;
 mod predict;
-mod room;
-mod sampler;
 mod sampling;
 mod scoring;
 mod settings;
-mod shares;
+mod shards;
 mod train;
 mod truncation;
-mod urn;
 
 pub(crate) use bags::Bags;
 pub use model::Forest;
@@ -25,8 +23,8 @@ pub use one_row::RowPredictor;
 pub(crate) use origin::{Fingerprint, Origin};
 pub use out_of_bag::{OutOfBag, Votes};
 pub(crate) use packed::Packed;
-pub(crate) use sampler::Sampler;
+pub(crate) use sampling::SamplingPlan;
 pub use sampling::{ClassWeight, SampleSize, Sampling, Strata};
 pub use settings::ForestSettings;
-pub use shares::Scored;
+pub use shards::TargetMoments;
 pub use truncation::Truncation;

@@ -2,14 +2,14 @@
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::sampler::Sampler;
+use super::sampling::SamplingPlan;
 use crate::data::{Rows, Target};
 
 /// The training data of a forest.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Origin {
     /// Every tree drew from one table, and its bag can be drawn again.
-    Table(Fingerprint, Sampler),
+    Table(Fingerprint, SamplingPlan),
     /// The trees come from forests of these tables. Their bags are not kept.
     Tables(Vec<Fingerprint>),
 }

@@ -14,7 +14,7 @@ use crate::{Error, Result, memory};
 const FEW_ROWS: usize = 16;
 
 impl Forest {
-    /// The mean of the trees' predictions: rows x 1 for numbers, rows x classes for class shares.
+    /// The mean of the trees' predictions: rows x 1 for numbers, rows x classes for class probabilities.
     pub fn predict(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
         let width = self.outcome.width();
         let mut means = memory::zeros([rows.n_rows(), width], "the predictions")?;
@@ -42,7 +42,11 @@ impl Forest {
         let Outcome::Classes(labels) = &self.outcome else {
             return Err(Error::Data("this forest predicts numbers; call `predict`".into()));
         };
-        Ok(self.predict(rows)?.outer_iter().map(|shares| &*labels[likeliest(shares)]).collect())
+        Ok(self
+            .predict(rows)?
+            .outer_iter()
+            .map(|probabilities| &*labels[likeliest(probabilities)])
+            .collect())
     }
 
     /// Each tree's prediction: rows x trees x outputs.

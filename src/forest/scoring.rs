@@ -48,7 +48,7 @@ impl OutOfBag {
 }
 
 impl Forest {
-    /// The error on `rows` after 1, 2, ... trees: mean squared error, or the share misclassified.
+    /// The error on `rows` after 1, 2, ... trees: mean squared error, or the fraction misclassified.
     pub fn error_curve(&self, rows: &dyn Rows, target: &Target) -> Result<Vec<f64>> {
         self.expect_schema(rows)?;
         let target = &*self.own_target(rows, target)?;
@@ -99,7 +99,7 @@ struct Score<'a> {
     sums: &'a mut [f64],
     counts: &'a mut [u32],
     /// Each row's likeliest class so far. Only a class that gains can take the lead.
-    leaders: Vec<usize>,
+    likeliest_classes: Vec<usize>,
     /// Each row's weighted loss, padded for summing in lanes.
     losses: Vec<[f64; 8]>,
     /// Of the rows that have a prediction, unless more have got one since it was summed. It is
@@ -115,7 +115,7 @@ impl<'a> Score<'a> {
         sums: &'a mut [f64],
         counts: &'a mut [u32],
     ) -> Self {
-        let leaders = sums.chunks(width).map(likeliest).collect();
+        let likeliest_classes = sums.chunks(width).map(likeliest).collect();
         let losses = vec![[0.0; 8]; rows.len().div_ceil(8)];
         let mut score = Self {
             target,
@@ -123,7 +123,7 @@ impl<'a> Score<'a> {
             first_row: rows.start,
             sums,
             counts,
-            leaders,
+            likeliest_classes,
             losses,
             weight: None,
         };
@@ -145,12 +145,12 @@ impl<'a> Score<'a> {
         if matches!(self.target.outcome(), Outcome::Number) {
             leaf.add_to(sums);
         } else {
-            let leader = &mut self.leaders[row];
-            leaf.for_each(|class, share| {
-                sums[class] += share;
-                let (own, lead) = (sums[class], sums[*leader]);
-                let leads = (own > lead) | (own == lead) & (class < *leader);
-                *leader = std::hint::select_unpredictable(leads, class, *leader);
+            let likeliest = &mut self.likeliest_classes[row];
+            leaf.for_each(|class, probability| {
+                sums[class] += probability;
+                let (own, lead) = (sums[class], sums[*likeliest]);
+                let leads = (own > lead) | (own == lead) & (class < *likeliest);
+                *likeliest = std::hint::select_unpredictable(leads, class, *likeliest);
             });
         }
         self.note_loss(row);
@@ -161,7 +161,7 @@ impl<'a> Score<'a> {
         let truth = self.target.values()[self.first_row + row];
         let loss = match self.target.outcome() {
             Outcome::Number => (self.sums[row] / f64::from(self.counts[row]) - truth).powi(2),
-            Outcome::Classes(_) => f64::from(self.leaders[row] as f64 != truth),
+            Outcome::Classes(_) => f64::from(self.likeliest_classes[row] as f64 != truth),
         };
         self.losses.as_flattened_mut()[row] = self.target.weight(self.first_row + row) * loss;
     }

@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::bags::BootstrapSampler;
+use super::memory_check;
 use super::model::Forest;
 use super::origin::{Fingerprint, Origin};
 use super::out_of_bag::OutOfBag;
-use super::room;
-use super::sampler::Sampler;
+use super::sampling::SamplingPlan;
 use super::settings::ForestSettings;
-use super::urn::Urn;
 use crate::data::{Dataset, RanksByRow, Rows, Target};
 use crate::split::Draw;
 use crate::tree::{Grower, Growth, Tree};
@@ -28,13 +28,17 @@ impl ForestSettings {
     }
 
     /// Makes every check that comes before growing, and gives what the bags are drawn with.
-    fn prepare(&self, dataset: &Dataset, target: &Target) -> Result<(Sampler, Urn)> {
+    fn prepare(
+        &self,
+        dataset: &Dataset,
+        target: &Target,
+    ) -> Result<(SamplingPlan, BootstrapSampler)> {
         check_count(self.n_trees)?;
         self.growth.check(dataset, target)?;
-        room::for_out_of_bag(self, target)?;
-        let sampler = Sampler::new(&self.sampling, target)?;
-        let urn = sampler.urn(dataset.n_rows())?;
-        Ok((sampler, urn))
+        memory_check::for_out_of_bag(self, target)?;
+        let plan = SamplingPlan::new(&self.sampling, target)?;
+        let sampler = plan.sampler(dataset.n_rows())?;
+        Ok((plan, sampler))
     }
 }
 
@@ -52,7 +56,7 @@ impl Forest {
         settings: &ForestSettings,
         trees: Range<usize>,
     ) -> Result<Self> {
-        let (sampler, urn) = settings.prepare(dataset, target)?;
+        let (plan, sampler) = settings.prepare(dataset, target)?;
         if trees.is_empty() || trees.end > settings.n_trees {
             let remedy = format!("pick one or more of the {} trees", settings.n_trees);
             return Err(Error::setting("trees", format!("{trees:?}"), remedy));
@@ -62,9 +66,9 @@ impl Forest {
             schema: Arc::clone(dataset.schema()),
             outcome: target.outcome().clone(),
             settings: ForestSettings { n_trees: keys.len(), ..settings.clone() },
-            trees: grow_trees(dataset, target, &settings.growth, &urn, &keys)?,
+            trees: grow_trees(dataset, target, &settings.growth, &sampler, &keys)?,
             keys,
-            origin: Origin::Table(Fingerprint::of(dataset, target), sampler),
+            origin: Origin::Table(Fingerprint::of(dataset, target), plan),
             out_of_bag: None,
         };
         forest.scored(dataset, target, None)
@@ -87,12 +91,12 @@ impl Forest {
             );
             return Err(Error::setting("n_estimators", settings.n_trees, remedy));
         };
-        let urn = self.urn_to_go_on(dataset, target, settings)?;
+        let sampler = self.sampler_to_go_on(dataset, target, settings)?;
         // A merged forest may already hold later trees of this seed.
         let taken: FxHashSet<_> = self.keys.iter().collect();
         let keys = (self.trees.len() as u64..).map(|tree| random::derive(settings.seed, tree));
         let keys: Vec<_> = keys.filter(|key| !taken.contains(key)).take(n_new).collect();
-        let new = grow_trees(dataset, target, &settings.growth, &urn, &keys)?;
+        let new = grow_trees(dataset, target, &settings.growth, &sampler, &keys)?;
         let forest = Self {
             schema: Arc::clone(dataset.schema()),
             outcome: self.outcome.clone(),
@@ -105,19 +109,19 @@ impl Forest {
         forest.scored(dataset, target, self.out_of_bag.as_ref())
     }
 
-    fn urn_to_go_on(
+    fn sampler_to_go_on(
         &self,
         dataset: &Dataset,
         target: &Target,
         settings: &ForestSettings,
-    ) -> Result<Urn> {
+    ) -> Result<BootstrapSampler> {
         let refuse = |problem: String| {
             Err(Error::Data(format!(
                 "cannot go on from the earlier fit, as {problem}; set warm_start=False to start \
                  afresh, or fit another forest and merge the two"
             )))
         };
-        let Origin::Table(table, sampler) = &self.origin else {
+        let Origin::Table(table, plan) = &self.origin else {
             return refuse("its trees were grown on several tables".into());
         };
         target.expect_rows(dataset.n_rows())?;
@@ -126,7 +130,9 @@ impl Forest {
             .or_else(|| table.difference(&Fingerprint::of(dataset, target)).map(Into::into));
         match difference {
             Some(difference) => refuse(format!("the two fits differ in {difference}")),
-            None => settings.growth.check(dataset, target).and_then(|()| sampler.urn(table.n_rows)),
+            None => {
+                settings.growth.check(dataset, target).and_then(|()| plan.sampler(table.n_rows))
+            }
         }
     }
 
@@ -155,7 +161,7 @@ fn grow_trees(
     dataset: &Dataset,
     target: &Target,
     growth: &Growth,
-    urn: &Urn,
+    sampler: &BootstrapSampler,
     keys: &[u64],
 ) -> Result<Vec<Tree>> {
     let by_row = RanksByRow::new(dataset.columns())?;
@@ -168,12 +174,12 @@ fn grow_trees(
             let tree = next.fetch_add(1, Relaxed);
             let Some(&key) = keys.get(tree) else { return Ok(grown) };
             job::checkpoint()?;
-            urn.draw_counts(key, &mut counts);
+            sampler.draw_counts(key, &mut counts);
             Draw::gather(&counts, target.values(), &mut sample);
             grown.push((tree, grower.grow(&mut sample, random::derive(key, 1))?));
             if tree == 0 {
                 let stop_the_others = |_: &Error| next.store(keys.len(), Relaxed);
-                room::for_trees(&grown[0].1, keys.len()).inspect_err(stop_the_others)?;
+                memory_check::for_trees(&grown[0].1, keys.len()).inspect_err(stop_the_others)?;
             }
             job::advance();
         }

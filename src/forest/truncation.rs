@@ -29,7 +29,7 @@ pub struct Truncation {
 
 impl Forest {
     /// What forests fitted with each of `parts` would predict: parts x rows x outputs. Means may
-    /// differ from theirs in the last bits, as may class shares under weights.
+    /// differ from theirs in the last bits, as may class probabilities under weights.
     ///
     /// With `out_of_bag`, `rows` are the training table, and each is predicted by the trees that did
     /// not draw it, or else is NaN.
@@ -167,8 +167,8 @@ impl Stops {
             return sums.iter_mut().zip(stops).for_each(|(sum, stop)| *sum += self.values[stop]);
         }
         for (sums, stop) in sums.chunks_exact_mut(self.width).zip(stops) {
-            let shares = &self.values[stop * self.width..];
-            sums.iter_mut().zip(shares).for_each(|(sum, share)| *sum += share);
+            let probabilities = &self.values[stop * self.width..];
+            sums.iter_mut().zip(probabilities).for_each(|(sum, probability)| *sum += probability);
         }
     }
 }

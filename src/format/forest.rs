@@ -5,8 +5,8 @@ use super::trees::TreeCodec;
 use super::wire::{Wire, choice, ensure, record};
 use crate::data::Outcome;
 use crate::forest::{
-    Fingerprint, Forest, ForestSettings, Origin, OutOfBag, Packed, SampleSize, Sampler, Sampling,
-    Strata, Votes,
+    Fingerprint, Forest, ForestSettings, Origin, OutOfBag, Packed, SampleSize, Sampling,
+    SamplingPlan, Strata, Votes,
 };
 use crate::metrics::Metrics;
 use crate::{Result, limits};
@@ -18,7 +18,7 @@ choice!(Strata { 0 => Uniform, 1 => Stratified, 2 => Balanced, 3 => Counts(count
 
 choice!(Origin { 0 => Table(table, sampler), 1 => Tables(tables) });
 record!(Fingerprint { n_rows, features, targets, design });
-record!(Sampler { n_rows, replace, sizes, keep_chances, drawable, classes, groups });
+record!(SamplingPlan { n_rows, replace, sizes, keep_chances, drawable, classes, groups });
 record!(Packed { width, bytes });
 
 choice!(Metrics {
@@ -81,7 +81,8 @@ fn check_origin(origin: &Origin) -> Result<()> {
     let Origin::Table(table, sampler) = origin else { return Ok(()) };
     // An urn takes memory for each row only if the file holds something for each row.
     let is_by_class = sampler.sizes.len() > 1 || sampler.keep_chances.is_some();
-    let is_sound = is_by_class == sampler.classes.is_some() && sampler.urn(table.n_rows).is_ok();
+    let is_sound =
+        is_by_class == sampler.classes.is_some() && sampler.sampler(table.n_rows).is_ok();
     ensure(is_sound, "the record of the samples")
 }
 

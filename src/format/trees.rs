@@ -165,7 +165,7 @@ impl<'a> TreeCodec<'a> {
                 out.small(0);
                 out.fixed(class.into(), self.class_bits);
             }
-            Leaf::Shares(shares) => {
+            Leaf::Probabilities(shares) => {
                 out.small(shares.len() as u32 - 1);
                 for &(class, share) in shares {
                     out.fixed(class.into(), self.class_bits);
@@ -208,6 +208,6 @@ impl<'a> TreeCodec<'a> {
             shares.push((class, share));
             input.bits_left()?;
         }
-        Some(Leaf::Shares(shares))
+        Some(Leaf::Probabilities(shares))
     }
 }

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 
 use crate::cart::{Folds, Pruning, TreeSettings};
 use crate::data::{Schema, Survey};
-use crate::forest::{ForestSettings, Scored, Truncation};
+use crate::forest::{ForestSettings, TargetMoments, Truncation};
 use crate::tree::Limits;
 
 pub type Array1<'py, T = f64> = Bound<'py, PyArray1<T>>;
@@ -26,4 +26,4 @@ macro_rules! from_plain_data {
 }
 
 from_plain_data!(ForestSettings, TreeSettings, Folds, Pruning, Limits, Truncation);
-from_plain_data!(Schema, Survey, Scored);
+from_plain_data!(Schema, Survey, TargetMoments);

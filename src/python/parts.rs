@@ -11,7 +11,7 @@ use super::run::{run, run_with_progress};
 use super::schema::PySchema;
 use super::table::PyTable;
 use crate::data::Survey;
-use crate::forest::{Forest, ForestSettings, Scored};
+use crate::forest::{Forest, ForestSettings, TargetMoments};
 
 #[pymethods]
 impl PyForest {
@@ -50,17 +50,20 @@ impl PyForest {
         run(py, 1, || Forest::merge(&forests)).map(Self)
     }
 
-    /// The second result is for `from_shares` alone.
-    fn as_share<'py>(&self, py: Python<'py>) -> PyResult<(Self, Bound<'py, PyAny>)> {
-        let (forest, scored) = run(py, 1, || Ok(self.0.clone().into_share()))?;
-        Ok((Self(forest), pythonize(py, &scored)?))
+    /// The second result is for `from_shards` alone.
+    fn as_shard<'py>(&self, py: Python<'py>) -> PyResult<(Self, Bound<'py, PyAny>)> {
+        let (forest, moments) = run(py, 1, || Ok(self.0.clone().into_shard()))?;
+        Ok((Self(forest), pythonize(py, &moments)?))
     }
 
     #[staticmethod]
-    fn from_shares(py: Python, shares: Vec<(Bound<Self>, Option<Scored>)>) -> PyResult<Self> {
-        let shares: Vec<_> =
-            shares.iter().map(|(forest, scored)| (&forest.get().0, *scored)).collect();
-        run(py, 1, || Forest::from_shares(&shares)).map(Self)
+    fn from_shards(
+        py: Python,
+        shards: Vec<(Bound<Self>, Option<TargetMoments>)>,
+    ) -> PyResult<Self> {
+        let shards: Vec<_> =
+            shards.iter().map(|(forest, moments)| (&forest.get().0, *moments)).collect();
+        run(py, 1, || Forest::from_shards(&shards)).map(Self)
     }
 }
 

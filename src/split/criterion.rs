@@ -48,13 +48,13 @@ impl Criterion {
         }
     }
 
-    /// The impurity of class shares.
-    pub(crate) fn impurity(self, shares: &[f64]) -> f64 {
-        let term = |&share: &f64| match self {
-            Self::Entropy => -x_ln_ratio(share, 1.0) / std::f64::consts::LN_2,
-            _ => share * (1.0 - share),
+    /// The impurity of class probabilities.
+    pub(crate) fn impurity(self, probabilities: &[f64]) -> f64 {
+        let term = |&probability: &f64| match self {
+            Self::Entropy => -x_ln_ratio(probability, 1.0) / std::f64::consts::LN_2,
+            _ => probability * (1.0 - probability),
         };
-        shares.iter().map(term).sum::<f64>() + 0.0
+        probabilities.iter().map(term).sum::<f64>() + 0.0
     }
 
     /// The loss per unit of weight from predicting `whole` for rows whose own value is `part`.

@@ -2,8 +2,8 @@
 
 use fearless_simd::{prelude::*, u32x8};
 
-use super::node::{PADDING, Term};
 use super::search::Search;
+use super::terms::{PADDING, Term};
 use crate::data::MISSING;
 use crate::float::low_bits;
 use crate::scratch::Scratch;
@@ -55,28 +55,28 @@ impl Span {
         })
     }
 
-    /// The bucket of a rank. Bucket 0 holds the missing rank, and later ones `2^shift` ranks each.
-    /// But bucket 1 holds only the lowest, which is often a zero that most rows share.
+    /// The bin of a rank. Bin 0 holds the missing rank, and later ones `2^shift` ranks each.
+    /// But bin 1 holds only the lowest, which is often a zero that most rows share.
     #[inline(always)]
-    pub fn bucket(self, rank: u32, shift: u32) -> u32 {
+    pub fn bin(self, rank: u32, shift: u32) -> u32 {
         if rank == MISSING { 0 } else { rank.wrapping_sub(self.origin(shift)) >> shift }
     }
 
     #[inline(always)]
-    pub fn buckets<S: Simd>(self, ranks: u32x8<S>, shift: u32) -> u32x8<S> {
+    pub fn bins<S: Simd>(self, ranks: u32x8<S>, shift: u32) -> u32x8<S> {
         ranks.simd_eq(MISSING).select(ranks, (ranks - self.origin(shift)) >> shift)
     }
 
-    /// The rank at which bucket 0 would start, were it like the others.
+    /// The rank at which bin 0 would start, were it like the others.
     #[inline(always)]
     pub fn origin(self, shift: u32) -> u32 {
         (self.lowest + 1).wrapping_sub(2 << shift)
     }
 
-    /// The highest rank of a bucket.
+    /// The highest rank of a bin.
     #[inline(always)]
-    pub fn end_of(self, bucket: u32, shift: u32) -> u32 {
-        if bucket == 0 { MISSING } else { self.lowest + ((bucket - 1) << shift) }
+    pub fn end_of(self, bin: u32, shift: u32) -> u32 {
+        if bin == 0 { MISSING } else { self.lowest + ((bin - 1) << shift) }
     }
 }
 
@@ -176,7 +176,7 @@ impl Grouper {
     /// The node's rows by ascending `self.ranks`.
     #[inline(always)]
     pub fn group_gathered(&mut self, search: Search, span: Span) -> &mut [Group] {
-        let n_cells = (span.bucket(span.highest, 0) as usize + 1) * search.node.n_classes;
+        let n_cells = (span.bin(span.highest, 0) as usize + 1) * search.node.n_classes;
         if search.problem.weight_tells_size() && n_cells <= 4 * search.draws.len() + 16 {
             self.merge(search, span, n_cells)
         } else {
@@ -189,14 +189,14 @@ impl Grouper {
         let n_classes = node.n_classes as u32;
         let class_mask = if n_classes > 1 { u32::MAX } else { 0 };
         for (rank, class) in self.ranks.iter_mut().zip(node.classes.iter()) {
-            *rank = span.bucket(*rank, 0) * n_classes + (class & class_mask);
+            *rank = span.bin(*rank, 0) * n_classes + (class & class_mask);
         }
         let cells = self.cells.take(n_cells);
         cells.fill([0.0; 2]);
         accumulate(&self.ranks, &node.terms, cells, |place| place as usize);
         let (groups, mut n_groups) = (self.groups.take(n_cells), 0);
-        for (cells, bucket) in cells.chunks_exact(node.n_classes).zip(0..) {
-            let rank = span.end_of(bucket, 0);
+        for (cells, bin) in cells.chunks_exact(node.n_classes).zip(0..) {
+            let rank = span.end_of(bin, 0);
             for (&term, class) in cells.iter().zip(0..) {
                 groups[n_groups] = Group::merged(rank, class, term);
                 n_groups += usize::from(term[0].to_bits() != 0);
@@ -209,9 +209,9 @@ impl Grouper {
     fn sort(&mut self, Search { node, draws, .. }: Search, span: Span) -> &mut [Group] {
         let (terms, classes, groups) =
             (&*node.terms, &*node.classes, self.groups.take(draws.len()));
-        let keys = self.ranks[..draws.len()].iter().map(|&rank| span.bucket(rank, 0));
+        let keys = self.ranks[..draws.len()].iter().map(|&rank| span.bin(rank, 0));
         for (group, item) in
-            groups.iter_mut().zip(self.sorter.sort(keys, span.bucket(span.highest, 0)))
+            groups.iter_mut().zip(self.sorter.sort(keys, span.bin(span.highest, 0)))
         {
             let (at, rank) = (item.place as usize, span.end_of(item.key, 0));
             let ([weight, sum], class) = (terms[at], classes[at]);

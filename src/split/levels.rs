@@ -2,27 +2,27 @@
 //!
 //! For numbers and two classes, the best subset of levels is a cut in their order by mean. For more
 //! classes no order is sure to hold it, so every subset of a few levels is tried, and many levels
-//! are ordered along the first principal component of their class shares.
+//! are ordered along the first principal component of their class probabilities.
 
 use std::ops::Range;
 
-use super::best::{Best, Cut};
+use super::best::{BestSoFar, Cut};
 use super::criterion::Criterion;
 use super::groups::Group;
+use super::impurity::RunningImpurity;
 use super::problem::Role;
 use super::search::Search;
-use super::sweep::{Sweeper, TallyWork};
-use super::tally::Tally;
+use super::sweep::{ImpurityWork, Sweeper};
 
 const POWER_ITERATIONS: usize = 12;
-/// A charged split must clear its charge by more than the error of the least precise kernel.
-pub(super) const CHARGE_MARGIN: f64 = 1e-5;
+/// A penalised split must clear its penalty by more than the error of the least precise kernel.
+pub(super) const PENALTY_MARGIN: f64 = 1e-5;
 
 /// The most levels whose subsets are all tried.
 fn most_for_subsets(role: Role) -> usize {
     match role {
         Role::Ensemble => 10,
-        Role::Alone => 16,
+        Role::Single => 16,
     }
 }
 
@@ -48,7 +48,7 @@ impl Levels {
         search: Search,
         groups: &[Group],
         sweeper: &mut Sweeper,
-        best: &mut Best,
+        best: &mut BestSoFar,
     ) {
         let Search { problem, node, .. } = search;
         self.levels.clear();
@@ -58,16 +58,16 @@ impl Levels {
             start += run.len();
             Level { groups: start - run.len()..start, weight, score: sum / weight }
         }));
-        let charge = match problem.role {
-            Role::Ensemble => node.charge(self.levels.len()),
-            Role::Alone => 0.0,
+        let penalty = match problem.role {
+            Role::Ensemble => node.penalty(self.levels.len()),
+            Role::Single => 0.0,
         };
         // No split gains more than giving every level a branch of its own would.
         let most = match node.is_squares && node.n_classes == 1 {
             true => self.levels.iter().map(|level| level.weight * level.score * level.score).sum(),
             false => f64::INFINITY,
         };
-        if charge >= node.squares * (1.0 - CHARGE_MARGIN) || most - charge <= best.bar {
+        if penalty >= node.squares * (1.0 - PENALTY_MARGIN) || most - penalty <= best.to_beat {
             return;
         } else if node.n_classes > 2 && self.levels.len() <= most_for_subsets(problem.role) {
             self.score_by_best_subset(search, groups, sweeper);
@@ -78,20 +78,21 @@ impl Levels {
         self.ordered.clear();
         self.ordered.extend(self.levels.iter().flat_map(|level| &groups[level.groups.clone()]));
 
-        let Some((n_left, mut gain)) = sweeper.best_cut(search, &self.ordered, best.bar, best.tie)
+        let Some((n_left, mut gain)) =
+            sweeper.best_cut(search, &self.ordered, best.to_beat, best.tie)
         else {
             return;
         };
-        if charge > 0.0 {
-            // Chance is known for squares, so other criteria lose the share that squares would.
+        if penalty > 0.0 {
+            // Chance is known for squares, so other criteria lose the fraction that squares would.
             let squares = match problem.criterion {
                 Criterion::SquaredError | Criterion::Gini => gain,
                 _ => sweeper.gain_in_squares(search, &self.ordered, n_left),
             };
-            if squares - charge <= CHARGE_MARGIN * node.squares {
+            if squares - penalty <= PENALTY_MARGIN * node.squares {
                 return;
             }
-            gain *= 1.0 - charge / squares;
+            gain *= 1.0 - penalty / squares;
         }
         best.offer(search.feature, gain, || {
             let sides =
@@ -131,7 +132,7 @@ impl Levels {
                 if low[n_classes] + high[n_classes] < search.problem.min_leaf.into() {
                     return f64::INFINITY;
                 }
-                sweeper.tallies.lend(search, false, UnionCost(&low[..n_classes], high))
+                sweeper.impurities.lend(search, false, UnionCost(&low[..n_classes], high))
             }));
         }
         let cost = |&subset: &usize| self.subset_costs[subset] + self.subset_costs[all ^ subset];
@@ -141,7 +142,7 @@ impl Levels {
         }
     }
 
-    /// Scores levels by power iteration on the weighted covariance of their class shares.
+    /// Scores levels by power iteration on the weighted covariance of their class probabilities.
     fn score_by_principal_component(&mut self, n_classes: usize, groups: &[Group]) {
         let total: f64 = self.levels.iter().map(|level| level.weight).sum();
         // Any start will do that no symmetry of the data makes orthogonal to the answer.
@@ -170,14 +171,14 @@ impl Levels {
 /// The cost of the union of two sets, given as class weights.
 struct UnionCost<'a>(&'a [f64], &'a [f64]);
 
-impl TallyWork for UnionCost<'_> {
+impl ImpurityWork for UnionCost<'_> {
     type Output = f64;
 
     #[inline(always)]
-    fn run<T: Tally>(self, [mut tally, _]: [T; 2]) -> f64 {
+    fn run<T: RunningImpurity>(self, [mut impurity, _]: [T; 2]) -> f64 {
         for ((a, b), class) in self.0.iter().zip(self.1).zip(0..) {
-            tally.add(&Group { class, weight: a + b, ..Group::default() });
+            impurity.add(&Group { class, weight: a + b, ..Group::default() });
         }
-        tally.cost()
+        impurity.cost()
     }
 }

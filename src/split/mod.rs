@@ -6,7 +6,7 @@
 //! | kernel | serves | idea |
 //! |---|---|---|
 //! | `lanes` | squared error and Gini, 64 rows or fewer | tries every cut at once with vector compares |
-//! | `buckets` | squared error and Gini, more rows | a histogram, and bounds on what hides inside its buckets |
+//! | `histogram` | squared error and Gini, more rows | a histogram, and bounds on what hides inside its bins |
 //! | `sweep` | any criterion | passes over the rows in order, from both ends |
 //! | `levels` | categories | orders the levels for a sweep, or tries every subset |
 //! | `random` | extremely randomised trees | scores one random cut |
@@ -16,28 +16,27 @@
 
 mod best;
 mod bounds;
-mod buckets;
 mod criterion;
 mod groups;
+mod histogram;
+mod impurity;
 mod lanes;
 mod levels;
-mod node;
 mod problem;
 mod quads;
 mod random;
 mod search;
-mod searcher;
 mod summary;
 mod sweep;
-mod tally;
+mod terms;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use best::{Choice, Cut, RankCut};
+pub(crate) use best::{BestSplit, Cut, RankCut};
 pub(crate) use bounds::Bounds;
 pub use criterion::Criterion;
 pub use problem::Splitter;
 pub(crate) use problem::{Draw, Problem, Role};
 pub(crate) use quads::for_each_quad;
-pub(crate) use searcher::Searcher;
+pub(crate) use search::Searcher;
 pub(crate) use summary::Summary;

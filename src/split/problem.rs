@@ -19,11 +19,11 @@ pub enum Splitter {
 /// What a tree is grown for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// To be averaged with others. Splits on many levels are charged what chance would gain, and
+    /// To be averaged with others. Splits on many levels are penalised what chance would gain, and
     /// gains are resolved to 1e-5 of the node's impurity.
     Ensemble,
-    /// To be read and pruned. Nothing is charged, and gains are resolved to 1e-9.
-    Alone,
+    /// To be read and pruned. Nothing is penalised, and gains are resolved to 1e-9.
+    Single,
 }
 
 /// A row of a tree's sample. It carries its target, to save a scattered read at every level.

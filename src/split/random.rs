@@ -2,7 +2,7 @@
 
 use fearless_simd::{f64x4, mask32x8, prelude::*, u32x8};
 
-use super::best::{Best, Cut, RankCut};
+use super::best::{BestSoFar, Cut, RankCut};
 use super::groups::{Grouper, Span};
 use super::search::Search;
 use super::sweep::Sweeper;
@@ -16,7 +16,7 @@ pub(super) fn search<S: Simd>(
     search: Search,
     (grouper, sweeper): (&mut Grouper, &mut Sweeper),
     stream: &mut Stream,
-    best: &mut Best,
+    best: &mut BestSoFar,
 ) {
     let column = search.column();
     let Some(span) = Span::gather(simd, search, &mut grouper.ranks) else { return };
@@ -41,9 +41,9 @@ pub(super) fn search<S: Simd>(
         });
         return;
     }
-    let (mut at, mut share, mut missing_left) = (span.highest, 0.0, false);
+    let (mut at, mut fraction, mut missing_left) = (span.highest, 0.0, false);
     if span.lowest < span.highest {
-        (at, share) = column.rank_between(span.lowest, span.highest, stream.fraction());
+        (at, fraction) = column.rank_between(span.lowest, span.highest, stream.fraction());
         missing_left = span.has_missing && stream.below(2) == 0;
     }
     // Subtracting one wraps the missing rank round to the top.
@@ -57,7 +57,7 @@ pub(super) fn search<S: Simd>(
     );
     best.offer(search.feature, gain, || match at == span.highest {
         true => Cut::after(MISSING, true),
-        false => Cut::Rank(RankCut { at, missing_left, share: Some(share) }),
+        false => Cut::Rank(RankCut { at, missing_left, fraction: Some(fraction) }),
     });
 }
 

@@ -174,15 +174,15 @@ impl Summary {
         self.lowest == self.highest
     }
 
-    /// The mean of a numeric target, or the share of the second of two classes.
+    /// The mean of a numeric target, or the probability of the second of two classes.
     #[inline]
     pub fn mean(&self) -> f64 {
         self.pivot + self.offset
     }
 
-    /// Turns the class weights into a leaf's shares.
+    /// Turns the class weights into a leaf's probabilities.
     #[inline]
-    pub fn shares(&mut self, bounds: Bounds) -> &[(u32, f64)] {
+    pub fn probabilities(&mut self, bounds: Bounds) -> &[(u32, f64)] {
         let second = bounds.clamp(self.mean());
         if second == self.mean() {
             self.classes.iter_mut().for_each(|(_, weight)| *weight /= self.weight);

@@ -1,39 +1,44 @@
 //! The kernel for any criterion: the cost of every prefix and every suffix of the ordered rows.
 
-use super::best::{Best, Cut};
+use super::best::{BestSoFar, Cut};
 use super::criterion::{Criterion, x_ln_ratio};
 use super::groups::Group;
+use super::impurity::{Entropy, Gini, Poisson, RunningImpurity, Variance};
 use super::problem::Role;
 use super::search::Search;
-use super::tally::{Entropy, Gini, Poisson, Tally, Variance};
 use crate::data::MISSING;
 use crate::scratch::Scratch;
 
-/// Work that needs a pair of empty tallies, whichever criterion they are for.
-pub(super) trait TallyWork {
+/// Work that needs a pair of empty impurities, whichever criterion they are for.
+pub(super) trait ImpurityWork {
     type Output;
 
-    fn run<T: Tally>(self, tallies: [T; 2]) -> Self::Output;
+    fn run<T: RunningImpurity>(self, impurities: [T; 2]) -> Self::Output;
 }
 
-/// The memory that tallies borrow.
+/// The memory that impurities borrow.
 #[derive(Default)]
-pub(super) struct Tallies {
+pub(super) struct Impurities {
     class_weights: Vec<f64>,
     n_ln_n: Vec<f64>,
 }
 
-impl Tallies {
+impl Impurities {
     /// Runs `work` with the node's own criterion, or with its squared-error counterpart.
     #[inline(always)]
-    pub fn lend<W: TallyWork>(&mut self, search: Search, as_squares: bool, work: W) -> W::Output {
+    pub fn lend<W: ImpurityWork>(
+        &mut self,
+        search: Search,
+        as_squares: bool,
+        work: W,
+    ) -> W::Output {
         let Search { problem, node, .. } = search;
         self.class_weights.resize(self.class_weights.len().max(4 * node.n_classes), 0.0);
         let (left, right) =
             self.class_weights[..4 * node.n_classes].split_at_mut(2 * node.n_classes);
         match problem.criterion {
             Criterion::Poisson if !as_squares => {
-                work.run([(); 2].map(|()| Poisson::new(problem.role == Role::Alone)))
+                work.run([(); 2].map(|()| Poisson::new(problem.role == Role::Single)))
             }
             Criterion::Entropy if !as_squares => {
                 let length = if problem.weights.is_none() { node.weight as usize + 1 } else { 0 };
@@ -55,11 +60,11 @@ struct Costs<'a> {
     from: &'a mut [f64],
 }
 
-impl TallyWork for Costs<'_> {
+impl ImpurityWork for Costs<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<T: Tally>(self, [mut left, mut right]: [T; 2]) {
+    fn run<T: RunningImpurity>(self, [mut left, mut right]: [T; 2]) {
         // The two directions share a loop, so that their chains of additions overlap.
         let forward = self.groups.iter().zip(self.up_to);
         let backward = self.groups.iter().zip(self.from).rev();
@@ -74,17 +79,17 @@ impl TallyWork for Costs<'_> {
 /// Working memory for sweeping.
 #[derive(Default)]
 pub(super) struct Sweeper {
-    pub tallies: Tallies,
+    pub impurities: Impurities,
     up_to: Scratch<f64>,
     from: Scratch<f64>,
 }
 
 impl Sweeper {
     /// Offers the best threshold on groups in rank order, trying missing values on either side.
-    pub fn search(&mut self, search: Search, groups: &mut [Group], best: &mut Best) {
+    pub fn search(&mut self, search: Search, groups: &mut [Group], best: &mut BestSoFar) {
         let n_missing = groups.iter().take_while(|group| group.rank == MISSING).count();
         for missing_left in [true, false] {
-            if let Some((n_left, gain)) = self.best_cut(search, groups, best.bar, best.tie) {
+            if let Some((n_left, gain)) = self.best_cut(search, groups, best.to_beat, best.tie) {
                 best.offer(search.feature, gain, || {
                     Cut::after(groups[n_left - 1].rank, missing_left)
                 });
@@ -96,12 +101,12 @@ impl Sweeper {
         }
     }
 
-    /// The number of groups left of the best cut between two ranks, and its gain, if above `bar`.
+    /// The number of groups left of the best cut between two ranks, and its gain, if above `to_beat`.
     pub fn best_cut(
         &mut self,
         search: Search,
         groups: &[Group],
-        mut bar: f64,
+        mut to_beat: f64,
         tie: f64,
     ) -> Option<(usize, f64)> {
         let least = search.problem.min_leaf;
@@ -113,10 +118,10 @@ impl Sweeper {
         let mut found = None;
         for n_left in first..=last {
             let gain = self.gain(n_left);
-            if (gain > bar) & (groups[n_left - 1].rank != groups[n_left].rank)
+            if (gain > to_beat) & (groups[n_left - 1].rank != groups[n_left].rank)
                 && means.as_mut().is_none_or(|means| means.obey(search, n_left, direction))
             {
-                (found, bar) = (Some((n_left, gain)), gain + tie);
+                (found, to_beat) = (Some((n_left, gain)), gain + tie);
             }
         }
         found
@@ -130,7 +135,7 @@ impl Sweeper {
 
     fn note_costs(&mut self, search: Search, as_squares: bool, groups: &[Group]) {
         let (up_to, from) = (self.up_to.take(groups.len()), self.from.take(groups.len()));
-        self.tallies.lend(search, as_squares, Costs { groups, up_to, from });
+        self.impurities.lend(search, as_squares, Costs { groups, up_to, from });
     }
 
     #[inline(always)]

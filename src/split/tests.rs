@@ -17,9 +17,9 @@ struct Case {
     seed: u64,
     n_rows: usize,
     n_values: usize,
-    zero_share: f64,
+    zero_fraction: f64,
     categorical: bool,
-    missing_share: f64,
+    missing_fraction: f64,
     criterion: Criterion,
     n_classes: usize,
     signal: f64,
@@ -36,9 +36,9 @@ prop_compose! {
         seed: u64,
         n_rows in prop_oneof![4 => 2..=64usize, 3 => 65..400usize, 1 => 400..1500usize],
         n_values in select(&[2, 3, 8, 9, 16, 17, 40, 300, 100_000][..]),
-        zero_share in select(&[0.0, 0.0, 0.8][..]),
+        zero_fraction in select(&[0.0, 0.0, 0.8][..]),
         categorical in prop::bool::weighted(0.3),
-        missing_share in select(&[0.0, 0.0, 0.05, 0.5][..]),
+        missing_fraction in select(&[0.0, 0.0, 0.05, 0.5][..]),
         criterion in select(&[Criterion::SquaredError, Criterion::Gini, Criterion::Entropy, Criterion::Poisson][..]),
         n_classes in select(&[2, 2, 3, 7, 100][..]),
         signal in select(&[0.0, 0.3, 30.0][..]),
@@ -46,14 +46,14 @@ prop_compose! {
         most_draws in select(&[1, 3, 40][..]),
         weight_ratio in select(&[1.0, 1.0, 10.0, 1e3, 1e7][..]),
         min_leaf in select(&[1, 1, 2, 7, 60][..]),
-        role in select(&[Role::Ensemble, Role::Alone][..]),
+        role in select(&[Role::Ensemble, Role::Single][..]),
     ) -> Case {
         // Subsets can be enumerated only for a few levels, and a size limit may rule out the best
         // cut of their order in favour of a subset that is no cut of it.
         let (n_values, min_leaf) = if categorical { (n_values.min(7), 1) } else { (n_values, min_leaf) };
         let scale = if criterion == Criterion::Poisson { (0.0, scale.1) } else { scale };
         Case {
-            seed, n_rows, n_values, zero_share, categorical, missing_share, criterion, n_classes,
+            seed, n_rows, n_values, zero_fraction, categorical, missing_fraction, criterion, n_classes,
             signal, scale, most_draws, weight_ratio, min_leaf, role,
         }
     }
@@ -75,8 +75,8 @@ impl Sample {
         let step = [2, 17][stream.below(2)];
         let n_table = step * case.n_rows;
         let mut cell = |_| match stream.fraction() {
-            chance if chance < case.missing_share => f64::NAN,
-            _ if stream.fraction() < case.zero_share => 0.0,
+            chance if chance < case.missing_fraction => f64::NAN,
+            _ if stream.fraction() < case.zero_fraction => 0.0,
             _ => stream.below(case.n_values) as f64,
         };
         let cells: Vec<Vec<f64>> =
@@ -144,7 +144,7 @@ impl Sample {
         ranks
     }
 
-    /// The gain of a division of ranks before any charge, if both its sides are allowed.
+    /// The gain of a division of ranks before any penalty, if both its sides are allowed.
     fn gain(
         &self,
         criterion: Criterion,
@@ -164,7 +164,7 @@ impl Sample {
             .then(|| deviance(&self.draws) - deviance(&left) - deviance(&right))
     }
 
-    /// The best gain on a feature, before any charge.
+    /// The best gain on a feature, before any penalty.
     fn optimum(&self, feature: u32) -> Option<f64> {
         let (ranks, criterion) = (self.ranks(feature), self.case.criterion);
         let gains: Vec<_> = if self.case.categorical {
@@ -182,9 +182,9 @@ impl Sample {
     }
 
     /// What a forest charges a split on this feature, under squared error or Gini.
-    fn charge(&self, feature: u32) -> f64 {
+    fn penalty(&self, feature: u32) -> f64 {
         let n_levels = self.ranks(feature).len();
-        if !self.case.categorical || self.case.role == Role::Alone || n_levels <= 2 {
+        if !self.case.categorical || self.case.role == Role::Single || n_levels <= 2 {
             return 0.0;
         }
         let squares = self.deviance(self.case.criterion, &self.draws);
@@ -192,7 +192,7 @@ impl Sample {
     }
 
     /// `None` for a pure node.
-    fn search(&self, level: Level) -> Option<Option<Choice>> {
+    fn search(&self, level: Level) -> Option<Option<BestSplit>> {
         let (problem, mut summary, mut searcher) =
             (self.problem(), Summary::default(), Searcher::new(level));
         summary.level = Some(level);
@@ -223,8 +223,8 @@ proptest! {
     #[test]
     fn the_chosen_split_is_as_good_as_exhaustive_search_finds(mut case in cases()) {
         if case.categorical && matches!(case.criterion, Criterion::Entropy | Criterion::Poisson) {
-            // Their charge is applied to the best subset, rather than to every one.
-            case.role = Role::Alone;
+            // Their penalty is applied to the best subset, rather than to every one.
+            case.role = Role::Single;
         }
         let sample = Sample::new(case);
         let Some(choice) = sample.search(Level::new()) else { return Ok(()) };
@@ -234,21 +234,21 @@ proptest! {
         }
 
         let impurity = sample.deviance(case.criterion, &sample.draws);
-        let tolerance = impurity * if case.role == Role::Alone { 1e-9 } else { 1e-5 };
+        let tolerance = impurity * if case.role == Role::Single { 1e-9 } else { 1e-5 };
         let net = |feature| {
-            let charge = sample.charge(feature);
-            let gain = sample.optimum(feature)? - charge;
-            (charge == 0.0 || gain > 2.0 * tolerance).then_some(gain)
+            let penalty = sample.penalty(feature);
+            let gain = sample.optimum(feature)? - penalty;
+            (penalty == 0.0 || gain > 2.0 * tolerance).then_some(gain)
         };
         let optimum = (0..N_FEATURES).filter_map(net).reduce(f64::max);
-        let Some(Choice { feature, cut, gain: claimed }) = choice else {
+        let Some(BestSplit { feature, cut, gain: claimed }) = choice else {
             prop_assert_eq!(optimum, None);
             return Ok(());
         };
         let has_threshold = |&rank: &u32| rank != MISSING && goes_left(&cut, rank);
         prop_assert!(matches!(cut, Cut::Levels(_)) || sample.ranks(feature).iter().any(has_threshold));
         let gain = sample.gain(case.criterion, feature, |rank| goes_left(&cut, rank));
-        let gain = gain.expect("both sides are large enough") - sample.charge(feature);
+        let gain = gain.expect("both sides are large enough") - sample.penalty(feature);
         prop_assert!(gain >= optimum.unwrap_or(0.0) - tolerance, "{} < {:?}", gain, optimum);
         prop_assert!((claimed - gain).abs() <= tolerance, "claimed {} for {}", claimed, gain);
     }

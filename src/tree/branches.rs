@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Sender, channel};
 
 use super::builder::Builder;
-use super::grow::{Bud, Grower};
+use super::grow::{Grower, OpenNode};
 use super::model::Tree;
 use super::policy::Policy;
 use super::settings::Growth;
@@ -49,7 +49,7 @@ impl<P: Policy + Send, F: Fn() -> P + Sync> Branches<'_, F> {
     /// numbers its nodes afresh.
     pub fn grow(&self, sample: &mut [Draw], key: u64) -> Result<(Tree, Vec<P>)> {
         let sample_weight =
-            self.growth.problem(self.dataset, self.target, Role::Alone).total_weight(sample);
+            self.growth.problem(self.dataset, self.target, Role::Single).total_weight(sample);
         let fewest_draws = match self.threads {
             1 => usize::MAX,
             threads => sample.len() / (TASKS_PER_THREAD * threads),
@@ -57,7 +57,7 @@ impl<P: Policy + Send, F: Fn() -> P + Sync> Branches<'_, F> {
         let (finished, receiver) = channel();
         let shared =
             Shared { sample_weight, fewest_draws, n_branches: AtomicUsize::new(1), finished };
-        let root = Bud::root(sample, key);
+        let root = OpenNode::root(sample, key);
         rayon::scope(|scope| self.grow_branch(scope, &shared, Place::default(), root));
 
         let mut branches: Vec<_> = receiver.try_iter().collect::<Result<_>>()?;
@@ -77,18 +77,18 @@ impl<P: Policy + Send, F: Fn() -> P + Sync> Branches<'_, F> {
         scope: &rayon::Scope<'s>,
         shared: &'s Shared<P>,
         place: Place,
-        root: Bud<'s>,
+        root: OpenNode<'s>,
     ) {
         let Self { dataset, target, growth, new_policy, .. } = self;
-        let mut grower = Grower::with_policy(dataset, target, growth, Role::Alone, new_policy());
-        let grown = grower.grow_from(root, shared.sample_weight, |mut bud| {
-            if bud.draws.len() < shared.fewest_draws {
-                return Some(bud);
+        let mut grower = Grower::with_policy(dataset, target, growth, Role::Single, new_policy());
+        let grown = grower.grow_from(root, shared.sample_weight, |mut open| {
+            if open.draws.len() < shared.fewest_draws {
+                return Some(open);
             }
-            let node = std::mem::replace(&mut bud.node, Builder::ROOT);
+            let node = std::mem::replace(&mut open.node, Builder::ROOT);
             let branch = shared.n_branches.fetch_add(1, Relaxed);
             let place = Place { branch, parent: place.branch, node };
-            scope.spawn(move |scope| self.grow_branch(scope, shared, place, bud));
+            scope.spawn(move |scope| self.grow_branch(scope, shared, place, open));
             None
         });
         let (builder, policy) = grower.into_parts();

@@ -9,7 +9,7 @@ pub(crate) struct Builder {
     nodes: Vec<Node>,
     sizes: Vec<Size>,
     level_lists: Vec<u32>,
-    shares: Vec<(u32, f64)>,
+    probabilities: Vec<(u32, f64)>,
     n_classes: Option<u32>,
     has_level_splits: bool,
     last_slot: u32,
@@ -24,7 +24,7 @@ impl Builder {
             nodes,
             sizes,
             level_lists: vec![],
-            shares: vec![],
+            probabilities: vec![],
             n_classes,
             has_level_splits: false,
             last_slot: 0,
@@ -79,10 +79,10 @@ impl Builder {
         self.sizes[node] = size;
         self.nodes[node].payload = match leaf {
             Leaf::Mean(mean) => mean.to_bits(),
-            Leaf::Class(class) | Leaf::Shares(&[(class, _)]) => class.into(),
-            Leaf::Shares(shares) => {
-                self.shares.extend_from_slice(shares);
-                node::span(self.shares.len() - shares.len(), shares.len())
+            Leaf::Class(class) | Leaf::Probabilities(&[(class, _)]) => class.into(),
+            Leaf::Probabilities(probabilities) => {
+                self.probabilities.extend_from_slice(probabilities);
+                node::span(self.probabilities.len() - probabilities.len(), probabilities.len())
             }
         };
     }
@@ -97,7 +97,7 @@ impl Builder {
             if node.test & Node::LIST != 0 {
                 node.payload += self.level_lists.len() as u64;
             } else if node.is_leaf() && self.n_classes.is_some() && node.payload >> 32 != 0 {
-                node.payload += self.shares.len() as u64;
+                node.payload += self.probabilities.len() as u64;
             }
             if from == Self::ROOT {
                 (self.nodes[at], self.sizes[at]) = (node, size);
@@ -107,7 +107,7 @@ impl Builder {
             }
         }
         self.level_lists.extend(branch.level_lists);
-        self.shares.extend(branch.shares);
+        self.probabilities.extend(branch.probabilities);
         self.has_level_splits |= branch.has_level_splits;
         self.last_slot = self.last_slot.max(branch.last_slot);
         shift
@@ -129,7 +129,7 @@ impl Builder {
         let tree = Tree {
             nodes: self.nodes.clone(),
             level_lists: self.level_lists.clone(),
-            shares: self.shares.clone(),
+            probabilities: self.probabilities.clone(),
             n_classes: self.n_classes,
             has_level_splits: std::mem::take(&mut self.has_level_splits),
             last_slot: std::mem::take(&mut self.last_slot),
@@ -140,7 +140,7 @@ impl Builder {
         self.nodes.splice(.., [Node::leaf(Self::ROOT)]);
         self.sizes.truncate(1);
         self.level_lists.clear();
-        self.shares.clear();
+        self.probabilities.clear();
         tree
     }
 }

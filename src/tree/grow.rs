@@ -3,15 +3,15 @@
 use std::collections::BinaryHeap;
 
 use super::builder::Builder;
-use super::features::Deck;
+use super::features::FeatureSampler;
 use super::model::{Leaf, Size, Tree};
-use super::partition::{Division, Draft, PartitionMemory, Partitioner};
-use super::policy::{Plain, Policy, Site};
+use super::partition::{Partition, PartitionMemory, Partitioner, PendingSplit};
+use super::policy::{NodeContext, Plain, Policy};
 use super::settings::Growth;
 use super::threshold::Threshold;
 use crate::data::{Dataset, RanksByRow, Rows, Target};
 use crate::random::Stream;
-use crate::split::{Bounds, Choice, Draw, Problem, Role, Searcher, Summary};
+use crate::split::{BestSplit, Bounds, Draw, Problem, Role, Searcher, Summary};
 use crate::{Result, job};
 
 /// A branch of this many draws repays the working memory of another grower.
@@ -26,7 +26,7 @@ pub(crate) struct Grower<'a, P = Plain> {
     growth: &'a Growth,
     /// `min_impurity_decrease`, in the units of a gain on the current sample.
     least_gain: f64,
-    deck: Deck,
+    features: FeatureSampler,
     summary: Summary,
     searcher: Searcher,
     partition_memory: PartitionMemory,
@@ -36,7 +36,7 @@ pub(crate) struct Grower<'a, P = Plain> {
 }
 
 /// A node that is yet to be split or made a leaf.
-pub(super) struct Bud<'s> {
+pub(super) struct OpenNode<'s> {
     pub node: usize,
     pub draws: &'s mut [Draw],
     depth: u32,
@@ -47,7 +47,7 @@ pub(super) struct Bud<'s> {
     allowance: f64,
 }
 
-impl<'s> Bud<'s> {
+impl<'s> OpenNode<'s> {
     pub fn root(draws: &'s mut [Draw], key: u64) -> Self {
         let (bounds, allowance) = (Bounds::FREE, f64::INFINITY);
         Self { node: Builder::ROOT, draws, depth: 0, key, bounds, allowance }
@@ -71,8 +71,8 @@ impl<'a> Grower<'a> {
     /// order. It is left sorted by leaf.
     pub fn grow(&mut self, sample: &mut [Draw], key: u64) -> Result<Tree> {
         let weight = self.problem.total_weight(sample);
-        self.deck.screen(&self.problem, sample, &mut self.summary, &mut self.searcher)?;
-        self.grow_from(Bud::root(sample, key), weight, Some)?;
+        self.features.screen_noise(&self.problem, sample, &mut self.summary, &mut self.searcher)?;
+        self.grow_from(OpenNode::root(sample, key), weight, Some)?;
         Ok(self.builder.finish())
     }
 }
@@ -90,7 +90,7 @@ impl<'a, P: Policy> Grower<'a, P> {
             policy,
             growth,
             least_gain: 0.0,
-            deck: Deck::new(dataset.schema().candidates(), growth.max_features),
+            features: FeatureSampler::new(dataset.schema().candidates(), growth.max_features),
             summary: Summary::default(),
             searcher: Searcher::new(fearless_simd::Level::new()),
             partition_memory: PartitionMemory::default(),
@@ -104,39 +104,39 @@ impl<'a, P: Policy> Grower<'a, P> {
     /// of growth is free, `keep` sees one of each two large siblings, and may have it grown elsewhere.
     pub(super) fn grow_from<'s>(
         &mut self,
-        root: Bud<'s>,
+        root: OpenNode<'s>,
         sample_weight: f64,
-        keep: impl FnMut(Bud<'s>) -> Option<Bud<'s>>,
+        keep: impl FnMut(OpenNode<'s>) -> Option<OpenNode<'s>>,
     ) -> Result<()> {
         self.least_gain = self.growth.min_impurity_decrease * sample_weight;
         match self.growth.max_leaf_nodes {
             Some(most_leaves) => self.grow_best_first(root, most_leaves)?,
             None => self.grow_depth_first(root, keep)?,
         }
-        self.state_thresholds();
+        self.look_up_thresholds();
         Ok(())
     }
 
     #[inline(always)]
     fn grow_depth_first<'s>(
         &mut self,
-        root: Bud<'s>,
-        mut keep: impl FnMut(Bud<'s>) -> Option<Bud<'s>>,
+        root: OpenNode<'s>,
+        mut keep: impl FnMut(OpenNode<'s>) -> Option<OpenNode<'s>>,
     ) -> Result<()> {
-        let (mut bud, mut waiting) = (root, Vec::new());
+        let (mut open, mut waiting) = (root, Vec::new());
         loop {
-            if let Some(choice) = self.choose(&mut bud)? {
-                let [left, right] = self.split(bud, &choice)?;
+            if let Some(choice) = self.choose(&mut open)? {
+                let [left, right] = self.split(open, &choice)?;
                 if left.draws.len().min(right.draws.len()) < WORTH_A_THREAD {
                     waiting.push(right);
                 } else {
                     waiting.extend(keep(right));
                 }
-                bud = left;
+                open = left;
             } else {
-                self.settle(&bud);
+                self.make_leaf(&open);
                 let Some(next) = waiting.pop() else { return Ok(()) };
-                bud = next;
+                open = next;
             }
         }
     }
@@ -146,60 +146,60 @@ impl<'a, P: Policy> Grower<'a, P> {
         (self.builder, self.policy)
     }
 
-    fn grow_best_first(&mut self, root: Bud, most_leaves: u32) -> Result<()> {
+    fn grow_best_first(&mut self, root: OpenNode, most_leaves: u32) -> Result<()> {
         let (mut fresh, mut waiting) = (vec![root], Vec::new());
-        // Gains are not negative, so their bits sort as they do. The older bud wins a tie.
+        // Gains are not negative, so their bits sort as they do. The older node wins a tie.
         let mut queue = BinaryHeap::new();
         for _ in 1..most_leaves {
-            for mut bud in fresh.drain(..) {
-                match self.choose(&mut bud)? {
+            for mut open in fresh.drain(..) {
+                match self.choose(&mut open)? {
                     Some(choice) => {
                         queue.push((choice.gain.to_bits(), std::cmp::Reverse(waiting.len())));
-                        waiting.push(Some((bud, choice)));
+                        waiting.push(Some((open, choice)));
                     }
-                    None => self.settle(&bud),
+                    None => self.make_leaf(&open),
                 }
             }
-            let Some((bud, choice)) = queue.pop().and_then(|(_, at)| waiting[at.0].take()) else {
+            let Some((open, choice)) = queue.pop().and_then(|(_, at)| waiting[at.0].take()) else {
                 break;
             };
-            fresh.extend(self.split(bud, &choice)?);
+            fresh.extend(self.split(open, &choice)?);
         }
-        for bud in fresh.into_iter().chain(waiting.into_iter().flatten().map(|(bud, _)| bud)) {
-            self.summary.measure(&self.problem, bud.draws);
-            self.settle(&bud);
+        for open in fresh.into_iter().chain(waiting.into_iter().flatten().map(|(open, _)| open)) {
+            self.summary.measure(&self.problem, open.draws);
+            self.make_leaf(&open);
         }
         Ok(())
     }
 
     /// Measures a node, and finds its split if it is to have one.
     #[inline(always)]
-    fn choose(&mut self, bud: &mut Bud) -> Result<Option<Choice>> {
-        let (problem, growth, draws) = (&self.problem, self.growth, &*bud.draws);
+    fn choose(&mut self, open: &mut OpenNode) -> Result<Option<BestSplit>> {
+        let (problem, growth, draws) = (&self.problem, self.growth, &*open.draws);
         self.summary.measure(problem, draws);
         if self.summary.is_pure()
-            || !growth.limits().allow(self.summary.draws, bud.depth)
+            || !growth.limits().allow(self.summary.draws, open.depth)
             || self.summary.draws / 2 < growth.min_samples_leaf
         {
             return Ok(None);
         }
-        let site = Site { problem, summary: &self.summary, draws, bounds: bud.bounds };
-        if !self.policy.is_worth_searching(site, &mut bud.allowance) {
+        let context = NodeContext { problem, summary: &self.summary, draws, bounds: open.bounds };
+        if !self.policy.is_worth_searching(context, &mut open.allowance) {
             return Ok(None);
         }
         job::checkpoint()?;
-        let mut stream = Stream::new(bud.key);
-        self.searcher.begin(problem, &self.summary, draws, bud.bounds);
-        let choice = if problem.role == Role::Alone && self.deck.is_one_hand() {
-            self.policy.search(&mut self.searcher, site, self.deck.all(), &mut stream)?
+        let mut stream = Stream::new(open.key);
+        self.searcher.begin(problem, &self.summary, draws, open.bounds);
+        let choice = if problem.role == Role::Single && self.features.draws_all() {
+            self.policy.search(&mut self.searcher, context, self.features.all(), &mut stream)?
         } else {
             let (policy, searcher) = (&mut self.policy, &mut self.searcher);
             let chance = searcher.chance_gain();
-            self.deck.play(
-                site,
+            self.features.find_split(
+                context,
                 chance,
                 #[inline(always)]
-                |hand, stream| policy.search(searcher, site, hand, stream),
+                |candidates, stream| policy.search(searcher, context, candidates, stream),
                 &mut stream,
             )?
         };
@@ -207,36 +207,36 @@ impl<'a, P: Policy> Grower<'a, P> {
     }
 
     #[inline(always)]
-    fn split<'s>(&mut self, bud: Bud<'s>, choice: &Choice) -> Result<[Bud<'s>; 2]> {
-        let draws = bud.draws;
+    fn split<'s>(&mut self, open: OpenNode<'s>, choice: &BestSplit) -> Result<[OpenNode<'s>; 2]> {
+        let draws = open.draws;
         let (level, spare) = self.searcher.spare();
         let mut partitioner = Partitioner::new(level, &mut self.partition_memory, spare);
-        let Division { n_left, draft } =
+        let Partition { n_left, split } =
             self.policy.divide(&mut partitioner, &self.problem, draws, choice)?;
-        let nodes = match draft {
-            Draft::Stated(split) => self.builder.split(bud.node, split),
-            Draft::AtMost { threshold, missing_left } => {
+        let nodes = match split {
+            PendingSplit::Stated(split) => self.builder.split(open.node, split),
+            PendingSplit::AtMost { threshold, missing_left } => {
                 if self.thresholds.len() == THRESHOLDS_AT_ONCE {
-                    self.state_thresholds();
+                    self.look_up_thresholds();
                 }
-                self.thresholds.push((bud.node, threshold));
-                self.builder.split_at_most(bud.node, choice.feature, missing_left)
+                self.thresholds.push((open.node, threshold));
+                self.builder.split_at_most(open.node, choice.feature, missing_left)
             }
         };
         let bounds = match self.problem.direction(choice.feature) {
-            0 => [bud.bounds; 2],
+            0 => [open.bounds; 2],
             direction => {
                 let means = [&draws[..n_left], &draws[n_left..]].map(|side| {
                     self.summary.measure(&self.problem, side);
                     self.summary.mean()
                 });
-                bud.bounds.divide(means, direction)
+                open.bounds.divide(means, direction)
             }
         };
         let (left, right) = draws.split_at_mut(n_left);
-        let mut keys = Stream::new(!bud.key);
-        let (depth, allowance) = (bud.depth + 1, bud.allowance);
-        let mut child = |side: usize, draws| Bud {
+        let mut keys = Stream::new(!open.key);
+        let (depth, allowance) = (open.depth + 1, open.allowance);
+        let mut child = |side: usize, draws| OpenNode {
             node: nodes[side],
             draws,
             depth,
@@ -247,7 +247,7 @@ impl<'a, P: Policy> Grower<'a, P> {
         Ok([child(0, left), child(1, right)])
     }
 
-    fn state_thresholds(&mut self) {
+    fn look_up_thresholds(&mut self) {
         for (node, threshold) in self.thresholds.drain(..) {
             self.builder.set_threshold(node, threshold.value(self.problem.columns));
         }
@@ -255,15 +255,15 @@ impl<'a, P: Policy> Grower<'a, P> {
 
     /// Makes a leaf of the node that was measured last.
     #[inline(always)]
-    fn settle(&mut self, bud: &Bud) {
+    fn make_leaf(&mut self, open: &OpenNode) {
         let summary = &mut self.summary;
         let mut size = Size { draws: summary.draws, weight: summary.weight, deviance: 0.0 };
         let leaf = if self.problem.n_classes.is_some() {
-            Leaf::Shares(summary.shares(bud.bounds))
+            Leaf::Probabilities(summary.probabilities(open.bounds))
         } else {
-            size.deviance = summary.deviance(&self.problem, bud.draws);
-            Leaf::Mean(bud.bounds.clamp(summary.mean()))
+            size.deviance = summary.deviance(&self.problem, open.draws);
+            Leaf::Mean(open.bounds.clamp(summary.mean()))
         };
-        self.builder.leaf(bud.node, leaf, size);
+        self.builder.leaf(open.node, leaf, size);
     }
 }

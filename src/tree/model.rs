@@ -12,8 +12,8 @@ pub struct Tree {
     pub(super) nodes: Vec<Node>,
     /// Sorted runs of levels, for splits on levels that a mask cannot hold.
     pub(super) level_lists: Vec<u32>,
-    /// Runs of (class, share), for leaves of several classes.
-    pub(super) shares: Vec<(u32, f64)>,
+    /// Runs of (class, probability), for leaves of several classes.
+    pub(super) probabilities: Vec<(u32, f64)>,
     /// `None` in a regression tree.
     pub(super) n_classes: Option<u32>,
     pub(super) has_level_splits: bool,
@@ -23,7 +23,7 @@ pub struct Tree {
     pub(super) leaf_draws: Vec<u32>,
     /// By leaf; empty if they equal the draws.
     pub(super) leaf_weights: Vec<f64>,
-    /// By leaf; empty in a classification tree, whose shares imply them.
+    /// By leaf; empty in a classification tree, whose probabilities imply them.
     pub(super) leaf_deviances: Vec<f64>,
 }
 
@@ -65,8 +65,8 @@ pub(crate) enum Leaf<'a> {
     Mean(f64),
     /// The one class of all its rows.
     Class(u32),
-    /// The weighted share of each class among its rows, as (class, share).
-    Shares(&'a [(u32, f64)]),
+    /// The weighted probability of each class among its rows, as (class, probability).
+    Probabilities(&'a [(u32, f64)]),
 }
 
 impl Leaf<'_> {
@@ -76,9 +76,9 @@ impl Leaf<'_> {
         match self {
             Self::Mean(mean) => visit(0, mean),
             Self::Class(class) => visit(class as usize, 1.0),
-            Self::Shares(shares) => {
-                shares.iter().for_each(|&(class, share)| visit(class as usize, share))
-            }
+            Self::Probabilities(probabilities) => probabilities
+                .iter()
+                .for_each(|&(class, probability)| visit(class as usize, probability)),
         }
     }
 
@@ -104,7 +104,7 @@ impl Tree {
         self.nodes.len()
     }
 
-    /// The numbers in one prediction: a mean, or a share for each class.
+    /// The numbers in one prediction: a mean, or a probability for each class.
     pub fn width(&self) -> usize {
         self.n_classes.map_or(1, |n_classes| n_classes as usize)
     }
@@ -153,7 +153,7 @@ impl Tree {
         size_of::<Self>()
             + size_of_val(&self.nodes[..])
             + size_of_val(&self.level_lists[..])
-            + size_of_val(&self.shares[..])
+            + size_of_val(&self.probabilities[..])
             + size_of_val(&self.leaf_draws[..])
             + size_of_val(&self.leaf_weights[..])
             + size_of_val(&self.leaf_deviances[..])
@@ -194,7 +194,7 @@ impl Tree {
             None => Leaf::Mean(f64::from_bits(payload)),
             // An empty span has no use for its start, which holds the class.
             Some(_) if payload >> 32 == 0 => Leaf::Class(payload as u32),
-            Some(_) => Leaf::Shares(&self.shares[node::range(payload)]),
+            Some(_) => Leaf::Probabilities(&self.probabilities[node::range(payload)]),
         }
     }
 }

@@ -8,7 +8,7 @@ use super::threshold::Threshold;
 use crate::data::{MISSING, Ranked};
 use crate::scratch::Scratch;
 use crate::simd::dispatch;
-use crate::split::{Choice, Cut, Draw, Problem, RankCut};
+use crate::split::{BestSplit, Cut, Draw, Problem, RankCut};
 
 /// Working memory for dividing nodes.
 #[derive(Default)]
@@ -25,13 +25,13 @@ pub(crate) struct Partitioner<'a> {
 }
 
 /// A node whose left child's draws have been moved to the front.
-pub(crate) struct Division {
+pub(crate) struct Partition {
     pub n_left: usize,
-    pub draft: Draft,
+    pub split: PendingSplit,
 }
 
 /// A node's split, whose threshold may be yet to be looked up.
-pub(crate) enum Draft {
+pub(crate) enum PendingSplit {
     Stated(Split),
     /// Looking up a threshold misses the cache, so a forest looks up many together.
     AtMost {
@@ -40,7 +40,7 @@ pub(crate) enum Draft {
     },
 }
 
-impl Draft {
+impl PendingSplit {
     pub fn stated(self, columns: &[Ranked]) -> Split {
         match self {
             Self::Stated(split) => split,
@@ -65,7 +65,12 @@ impl<'a> Partitioner<'a> {
     }
 
     #[inline(always)]
-    pub fn apply(&mut self, problem: &Problem, draws: &mut [Draw], choice: &Choice) -> Division {
+    pub fn apply(
+        &mut self,
+        problem: &Problem,
+        draws: &mut [Draw],
+        choice: &BestSplit,
+    ) -> Partition {
         match choice.cut {
             Cut::Rank(cut) => {
                 dispatch!(self.level, simd => self.apply_rank(simd, problem, draws, choice.feature, cut))
@@ -81,8 +86,8 @@ impl<'a> Partitioner<'a> {
         problem: &Problem,
         draws: &mut [Draw],
         feature: u32,
-        RankCut { at, missing_left, share }: RankCut,
-    ) -> Division {
+        RankCut { at, missing_left, fraction }: RankCut,
+    ) -> Partition {
         let (column, reader) = (problem.column(feature), problem.reader(feature, draws.len()));
         let met_missing =
             column.has_missing && draws.iter().any(|draw| reader.rank(draw.row) == MISSING);
@@ -104,15 +109,15 @@ impl<'a> Partitioner<'a> {
             [greatest.reduce_max().wrapping_add(past), least.reduce_min().wrapping_add(past)];
         let missing_left =
             if met_missing { missing_left } else { sides.left_is_heavier(problem, draws) };
-        let draft = if column.categorical {
+        let split = if column.categorical {
             let rule =
                 Rule::Apart(vec![column.value(if missing_left { above } else { below }) as u32]);
-            Draft::Stated(Split { feature: feature as usize, rule, missing_left })
+            PendingSplit::Stated(Split { feature: feature as usize, rule, missing_left })
         } else {
-            let ranks = if share.is_some() { [at, at + 1] } else { [below, above] };
-            Draft::AtMost { threshold: Threshold { feature, ranks, share }, missing_left }
+            let ranks = if fraction.is_some() { [at, at + 1] } else { [below, above] };
+            PendingSplit::AtMost { threshold: Threshold { feature, ranks, fraction }, missing_left }
         };
-        Division { n_left: sides.n_left, draft }
+        Partition { n_left: sides.n_left, split }
     }
 
     fn apply_levels(
@@ -121,7 +126,7 @@ impl<'a> Partitioner<'a> {
         draws: &mut [Draw],
         feature: u32,
         levels: &[(u32, bool)],
-    ) -> Division {
+    ) -> Partition {
         let (column, reader) = (problem.column(feature), problem.reader(feature, draws.len()));
         let goes_right = self.level_goes_right.take(column.n_values() + 1);
         levels.iter().for_each(|&(rank, right)| goes_right[rank as usize] = right.into());
@@ -136,7 +141,7 @@ impl<'a> Partitioner<'a> {
         let others = levels.iter().filter(|level| level.1 == missing_left);
         apart.extend(others.map(|level| column.value(level.0) as u32));
         let split = Split { feature: feature as usize, rule: Rule::Apart(apart), missing_left };
-        Division { n_left: sides.n_left, draft: Draft::Stated(split) }
+        Partition { n_left: sides.n_left, split: PendingSplit::Stated(split) }
     }
 
     /// Moves the draws that go left to the front, and returns their number. A row may be

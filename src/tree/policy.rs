@@ -1,13 +1,13 @@
 //! The steps of growth in which one kind of tree may differ from another.
 
-use super::partition::{Division, Partitioner};
+use super::partition::{Partition, Partitioner};
 use crate::Result;
 use crate::random::Stream;
-use crate::split::{Bounds, Choice, Draw, Problem, Searcher, Summary};
+use crate::split::{BestSplit, Bounds, Draw, Problem, Searcher, Summary};
 
 /// A measured node that is not pure.
 #[derive(Clone, Copy)]
-pub(crate) struct Site<'a> {
+pub(crate) struct NodeContext<'a> {
     pub problem: &'a Problem<'a>,
     pub summary: &'a Summary,
     pub draws: &'a [Draw],
@@ -19,7 +19,7 @@ pub(crate) trait Policy {
     /// Whether to look for a split. The node's children inherit what is left in `allowance`, which
     /// is infinite at the root.
     #[inline(always)]
-    fn is_worth_searching(&self, _site: Site, _allowance: &mut f64) -> bool {
+    fn is_worth_searching(&self, _context: NodeContext, _allowance: &mut f64) -> bool {
         true
     }
 
@@ -28,11 +28,11 @@ pub(crate) trait Policy {
     fn search(
         &mut self,
         searcher: &mut Searcher,
-        site: Site,
+        context: NodeContext,
         features: &[u32],
         stream: &mut Stream,
-    ) -> Result<Option<Choice>> {
-        searcher.search(site.problem, site.draws, features, stream)
+    ) -> Result<Option<BestSplit>> {
+        searcher.search(context.problem, context.draws, features, stream)
     }
 
     /// Moves the draws that go left to the front, in order.
@@ -42,8 +42,8 @@ pub(crate) trait Policy {
         partitioner: &mut Partitioner,
         problem: &Problem,
         draws: &mut [Draw],
-        choice: &Choice,
-    ) -> Result<Division> {
+        choice: &BestSplit,
+    ) -> Result<Partition> {
         Ok(partitioner.apply(problem, draws, choice))
     }
 }

@@ -16,7 +16,7 @@ pub enum MaxFeatures {
     Sqrt,
     /// The base-2 logarithm of their number, rounded down.
     Log2,
-    /// This share of them, rounded down.
+    /// This fraction of them, rounded down.
     Fraction(f64),
     /// This many.
     Count(usize),
@@ -29,7 +29,7 @@ impl MaxFeatures {
             Self::All => n_features,
             Self::Sqrt => n_features.isqrt(),
             Self::Log2 => n_features.max(1).ilog2() as usize,
-            Self::Fraction(share) => (share * n_features as f64) as usize,
+            Self::Fraction(fraction) => (fraction * n_features as f64) as usize,
             Self::Count(count) => count,
         };
         count.max(1).min(n_features)
@@ -53,10 +53,10 @@ pub struct Growth {
     pub max_depth: Option<u32>,
     /// Grows the best splits first, and stops at this many leaves.
     pub max_leaf_nodes: Option<u32>,
-    /// The least fall in impurity for a split, weighted by its node's share of the sample.
+    /// The least fall in impurity for a split, weighted by its node's fraction of the sample.
     pub min_impurity_decrease: f64,
     /// For each feature, whether predictions may only rise (1) or only fall (-1) with it, or are
-    /// free (0). Empty where all are free. With two classes it governs the second one's share.
+    /// free (0). Empty where all are free. With two classes it governs the second one's probability.
     pub monotonic_cst: Vec<i8>,
 }
 
@@ -97,8 +97,12 @@ impl Growth {
         }
         let n_features = dataset.schema().features.len();
         match self.max_features {
-            MaxFeatures::Fraction(share) if !(share > 0.0 && share <= 1.0) => {
-                Err(Error::setting("max_features", share, "a share must be above 0 and at most 1"))
+            MaxFeatures::Fraction(fraction) if !(fraction > 0.0 && fraction <= 1.0) => {
+                Err(Error::setting(
+                    "max_features",
+                    fraction,
+                    "a fraction must be above 0 and at most 1",
+                ))
             }
             MaxFeatures::Count(count) if !(1..=n_features).contains(&count) => {
                 let remedy = format!("X has {n_features} features, so use 1 to {n_features}");

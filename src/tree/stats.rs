@@ -13,7 +13,7 @@ pub struct NodeStats {
     pub draws: Vec<u32>,
     /// Their total weight.
     pub weights: Vec<f64>,
-    /// Their mean, or their share of each class: nodes x outputs.
+    /// Their mean, or their probability of each class: nodes x outputs.
     pub values: Array2<f64>,
     /// Their impurity times their weight.
     pub deviances: Vec<f64>,
@@ -22,7 +22,7 @@ pub struct NodeStats {
 }
 
 impl NodeStats {
-    /// A node's mean, or its share of each class.
+    /// A node's mean, or its probability of each class.
     pub fn value(&self, node: usize) -> &[f64] {
         self.values.row(node).to_slice().expect("rows are contiguous")
     }
@@ -85,7 +85,7 @@ impl Tree {
     /// A copy in which only the nodes that pass `keeps_split(node, depth)` stay split.
     pub fn cut(&self, stats: &NodeStats, mut keeps_split: impl FnMut(usize, u32) -> bool) -> Self {
         let mut builder = Builder::new(self.n_classes);
-        let mut shares = Vec::new();
+        let mut probabilities = Vec::new();
         let mut pending = vec![(Builder::ROOT, Builder::ROOT, 0)];
         while let Some((node, copy, depth)) = pending.pop() {
             let parts = self.children(node).filter(|_| keeps_split(node, depth));
@@ -96,9 +96,10 @@ impl Tree {
                 continue;
             }
             let leaf = if self.n_classes.is_some() {
-                shares.clear();
-                shares.extend((0..).zip(stats.value(node).iter().copied()).filter(|s| s.1 > 0.0));
-                Leaf::Shares(&shares)
+                probabilities.clear();
+                probabilities
+                    .extend((0..).zip(stats.value(node).iter().copied()).filter(|s| s.1 > 0.0));
+                Leaf::Probabilities(&probabilities)
             } else {
                 Leaf::Mean(stats.value(node)[0])
             };
@@ -109,8 +110,8 @@ impl Tree {
     }
 }
 
-/// A class's weight, from its share. Whole counts come back exactly, so that tied classes stay tied.
-fn part(share: f64, total: f64) -> f64 {
-    let whole = (share * total).round();
-    if whole / total == share { whole } else { share * total }
+/// A class's weight, from its probability. Whole counts come back exactly, so that tied classes stay tied.
+fn part(probability: f64, total: f64) -> f64 {
+    let whole = (probability * total).round();
+    if whole / total == probability { whole } else { probability * total }
 }

@@ -10,16 +10,16 @@ pub(crate) struct Threshold {
     /// The ranks on either side of it.
     pub(super) ranks: [u32; 2],
     /// How far it lies from the first towards the second, if it is random.
-    pub(super) share: Option<f64>,
+    pub(super) fraction: Option<f64>,
 }
 
 impl Threshold {
     #[inline]
     pub fn value(self, columns: &[Ranked]) -> f64 {
         let (column, [below, above]) = (&columns[self.feature as usize], self.ranks);
-        let Some(share) = self.share else { return between(column, below, above) };
+        let Some(fraction) = self.fraction else { return between(column, below, above) };
         let (low, high) = (column.value(below), column.value(above));
-        Some(mix(low, high, share)).filter(|value| (low..high).contains(value)).unwrap_or(low)
+        Some(mix(low, high, fraction)).filter(|value| (low..high).contains(value)).unwrap_or(low)
     }
 }
 

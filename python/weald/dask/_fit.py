@@ -147,7 +147,7 @@ def _grow(client: Client, recipe: BaseForest, shares: list[Future]) -> Forest:
     finally:
         # A traceback that is kept would otherwise keep the cluster working after Ctrl-C.
         client.cancel([*results, *tasks, *shares])
-    forest: Forest = grown[0] if len(shares) == 1 else Forest.from_shares(grown)
+    forest: Forest = grown[0] if len(shares) == 1 else Forest.from_shards(grown)
     return forest
 
 
@@ -172,7 +172,7 @@ def _score(share: Share, parts: list[Forest], settings: dict[str, Any], alone: b
     forest, threads = Forest.merge(parts), _worker_threads()
     training, settings = share.training(threads), settings | {"n_trees": forest.n_trees}
     forest = forest.grow_on(training.dataset, training.observed.native, settings, threads, None)
-    return forest if alone else forest.as_share()
+    return forest if alone else forest.as_shard()
 
 
 def _worker_threads() -> int:

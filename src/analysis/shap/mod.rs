@@ -1,6 +1,6 @@
 //! Exact path-dependent SHAP values.
 //!
-//! For a leaf and a feature on its path, let `z` be the share of the training weight that passes
+//! For a leaf and a feature on its path, let `z` be the fraction of the training weight that passes
 //! that feature's splits, and `s` be 1 if the row passes them all, or else 0. The Shapley weights
 //! are Beta integrals, so with `f(t) = z (1 - t) + s t` the leaf gives feature `i`
 //!
@@ -72,7 +72,7 @@ pub(super) fn shap_values(
     let mut values = memory::zeros(shape, "the SHAP values")?;
     let plans: Vec<_> =
         trees.par_iter().map(|tree| Plan::new(tree, shape[1])).collect::<Result<_>>()?;
-    // Class shares add up to 1, so one class's values follow from the others'.
+    // Class probabilities add up to 1, so one class's values follow from the others'.
     let implied = (shape[2] > 1).then(|| likeliest(&plans[0].mean));
     let batches: Vec<_> = values.axis_chunks_iter_mut(Axis(0), BATCH).collect();
     batches.into_par_iter().with_max_len(1).enumerate().try_for_each(|(at, mut values)| {
@@ -117,8 +117,8 @@ impl<'a> Plan<'a> {
 fn mean(tree: &Tree, covers: &[f64]) -> Array1<f64> {
     let mut mean = Array1::zeros(tree.width());
     for leaf in (0..tree.n_nodes()).filter(|&node| tree.children(node).is_none()) {
-        let share = covers[leaf] / covers[0];
-        tree.leaf(leaf).for_each(|output, value| mean[output] += share * value);
+        let fraction = covers[leaf] / covers[0];
+        tree.leaf(leaf).for_each(|output, value| mean[output] += fraction * value);
     }
     mean
 }

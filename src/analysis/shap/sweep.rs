@@ -22,12 +22,12 @@ type Samples = Vec<[f64; LANES]>;
 #[derive(Clone, Copy)]
 struct Condition {
     /// `z`.
-    share: f64,
+    fraction: f64,
     /// The rows whose `s` is 1.
     passing: u64,
 }
 
-const NO_CONDITION: Condition = Condition { share: 1.0, passing: u64::MAX };
+const NO_CONDITION: Condition = Condition { fraction: 1.0, passing: u64::MAX };
 
 /// A step from a node to a child.
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ struct Edge {
     feature: usize,
     before: Condition,
     after: Condition,
-    /// The child's share of its parent's weight.
+    /// The child's fraction of its parent's weight.
     ratio: f64,
 }
 
@@ -115,7 +115,8 @@ impl<'a> Sweep<'a> {
             let going = [!frame.going_right, frame.going_right][frame.visited];
             frame.visited += 1;
             let (before, ratio) = (self.conditions[feature], covers[child] / covers[frame.node]);
-            let after = Condition { share: before.share * ratio, passing: before.passing & going };
+            let after =
+                Condition { fraction: before.fraction * ratio, passing: before.passing & going };
             let edge = Edge { feature, before, after, ratio };
             if tree.children(child).is_some() {
                 let product = self.extend(simd, points, edge, &frame.product, 1.0);
@@ -124,13 +125,13 @@ impl<'a> Sweep<'a> {
                 continue;
             }
             let first_sum = self.sums.len();
-            let shares = match tree.leaf(child) {
+            let probabilities = match tree.leaf(child) {
                 // No shift of all leaves changes the result, and this one keeps its digits.
                 Leaf::Mean(mean) => &[(0, mean - plan.mean[0])],
                 Leaf::Class(class) => &[(class, 1.0)],
-                Leaf::Shares(shares) => shares,
+                Leaf::Probabilities(probabilities) => probabilities,
             };
-            for &(output, value) in shares {
+            for &(output, value) in probabilities {
                 if self.skipped != Some(output as usize) {
                     let sum = self.extend(simd, points, edge, &frame.product, value);
                     self.sums.push((output as usize, sum));
@@ -168,8 +169,8 @@ impl<'a> Sweep<'a> {
     ) -> Samples {
         self.factors.clear();
         self.factors.extend(points.iter().map(|&Point { t, .. }| {
-            let old = scale / (edge.before.share * (1.0 - t) + t);
-            let failing = edge.after.share * (1.0 - t);
+            let old = scale / (edge.before.fraction * (1.0 - t) + t);
+            let failing = edge.after.fraction * (1.0 - t);
             [(failing + t) * old, failing * old]
         }));
         let failed = f64x8::splat(simd, edge.ratio * scale);
@@ -199,8 +200,8 @@ impl<'a> Sweep<'a> {
         self.factors.clear();
         self.factors.extend(points.iter().map(|&Point { t, weight }| {
             let term = |z: f64| (1.0 - z) / (z * (1.0 - t) + t);
-            let old = term(edge.before.share);
-            [weight * (term(edge.after.share) - old), weight * (-1.0 / (1.0 - t) - old)]
+            let old = term(edge.before.fraction);
+            [weight * (term(edge.after.fraction) - old), weight * (-1.0 / (1.0 - t) - old)]
         }));
         let (zero, width) = (f64x8::splat(simd, 0.0), self.values.dim().1);
         let values = self.values.as_slice_mut().expect("a new array").as_chunks_mut::<LANES>().0;

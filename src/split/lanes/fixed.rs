@@ -3,9 +3,9 @@
 use fearless_simd::{i32x4, prelude::*, u32x4};
 
 use crate::data::{RanksByRow, RowList};
-use crate::split::node::Node;
 use crate::split::problem::{Problem, Splitter};
 use crate::split::quads::{for_each_quad, rounded};
+use crate::split::terms::NodeTerms;
 use crate::split::{Draw, Summary};
 
 pub(super) const MOST_ROWS: usize = 64;
@@ -29,7 +29,7 @@ pub(super) enum Packing {
     /// The weighted residual with the draws in its low byte, and then the draws.
     WithDraws,
     /// The weighted residual, the weight, and the draws.
-    Alone,
+    Separate,
     /// The draws in a byte for the row's class, with four classes to a list.
     Classes(usize),
 }
@@ -58,7 +58,7 @@ impl Default for Fixed {
         Self {
             rows,
             n_rows,
-            packing: Packing::Alone,
+            packing: Packing::Separate,
             lists: [[0; _]; _],
             total_weight,
             total_draws,
@@ -82,13 +82,13 @@ impl Fixed {
         &mut self,
         simd: S,
         problem: &Problem,
-        node: &Node,
+        node: &NodeTerms,
         draws: &[Draw],
     ) -> bool {
         let in_bytes = problem.weights.is_none() && node.weight < f64::from(1 << DRAW_BITS);
         self.packing = match node.n_classes {
             1 if in_bytes => Packing::WithDraws,
-            1 => Packing::Alone,
+            1 => Packing::Separate,
             ..=MOST_CLASSES if in_bytes => Packing::Classes(node.n_classes),
             _ => return false,
         };
@@ -100,23 +100,23 @@ impl Fixed {
         let Some(by_row) = problem.by_row.filter(|_| suits) else { return false };
         (self.n_rows, self.min_leaf) = (draws.len().next_multiple_of(4), problem.min_leaf as i32);
         match self.packing {
-            Packing::Alone => self.round_terms::<S, true>(simd, problem, node, draws, by_row),
+            Packing::Separate => self.round_terms::<S, true>(simd, problem, node, draws, by_row),
             _ => self.round_terms::<S, false>(simd, problem, node, draws, by_row),
         }
     }
 
     #[inline(always)]
-    fn round_terms<S: Simd, const ALONE: bool>(
+    fn round_terms<S: Simd, const SEPARATE: bool>(
         &mut self,
         simd: S,
         problem: &Problem,
-        node: &Node,
+        node: &NodeTerms,
         draws: &[Draw],
         by_row: &RanksByRow,
     ) -> bool {
         // Residuals sum to zero, so by Cauchy-Schwarz no subset's sum exceeds this.
         let (largest_sum, scaling) = ((node.weight * node.squares).sqrt() / 2.0, node.scaling);
-        let (sum_scale, weight_scale) = match ALONE {
+        let (sum_scale, weight_scale) = match SEPARATE {
             true => (f64::from(1 << 30) / largest_sum, f64::from(1 << 30) / node.weight),
             false => (f64::from((1 << (31 - DRAW_BITS)) - 2 * MOST_ROWS as i32) / largest_sum, 1.0),
         };
@@ -134,13 +134,13 @@ impl Fixed {
         }
         for_each_quad(
             simd,
-            problem.weights.filter(|_| ALONE),
+            problem.weights.filter(|_| SEPARATE),
             draws,
             #[inline(always)]
             |at, quad| {
                 let at = at % (MOST_ROWS / 4);
                 let [real_weights, real_sums] = scaling.terms(quad);
-                let (weight, sum) = match ALONE {
+                let (weight, sum) = match SEPARATE {
                     true => (rounded(real_weights * weight_scale), rounded(real_sums * sum_scale)),
                     false => {
                         (quad.counts, (rounded(real_sums * sum_scale) << DRAW_BITS) + quad.counts)
@@ -156,7 +156,7 @@ impl Fixed {
             },
         );
         let mut total_sum = total_sum.reduce_sum();
-        if ALONE {
+        if SEPARATE {
             (self.total_weight, self.total_draws) =
                 (total_weight.reduce_sum(), total_draws.reduce_sum());
         } else {
@@ -164,12 +164,12 @@ impl Fixed {
         }
         self.drift = total_sum as f32 / self.total_weight as f32;
         self.gain_unit = f64::from(self.total_weight) * weight_scale / (sum_scale * sum_scale);
-        !ALONE || too_light.simd_eq(0).all_true()
+        !SEPARATE || too_light.simd_eq(0).all_true()
     }
 
     /// Replaces the residuals of a loaded node, once it is listed, by counts of its many classes.
     #[inline(always)]
-    pub fn count_classes(&mut self, node: &Node, summary: &Summary) {
+    pub fn count_classes(&mut self, node: &NodeTerms, summary: &Summary) {
         let draws = self.lists[1];
         for (list, sums) in self.lists[..node.n_classes.div_ceil(4)].iter_mut().enumerate() {
             for ((sum, &draws), &class) in sums.iter_mut().zip(&draws).zip(node.classes.iter()) {

@@ -58,7 +58,7 @@ impl Fixed {
                     },
                 );
             }
-            Packing::Alone => {
+            Packing::Separate => {
                 // Any weight tells of one draw.
                 let (n_lists, total) =
                     if self.min_leaf > 1 { (3, self.total_draws) } else { (2, self.total_weight) };
@@ -114,7 +114,7 @@ impl Fixed {
         }
     }
 
-    /// A side's excess is its sum less its share of the node's. Gain is in proportion to the squared
+    /// A side's excess is its sum less its fraction of the node's. Gain is in proportion to the squared
     /// excess, summed over classes, and divided by the weights of both sides.
     #[inline(always)]
     fn gains<S: Simd, const V: usize>(
@@ -186,27 +186,27 @@ impl Fixed {
         simd: S,
         keys: &mut Cells,
     ) -> (usize, f32) {
-        // Each row holds a share of its level's weight, so the shares add up to the level count.
-        let (ranks, [mut shares, mut squares]) = (*keys, [f32x8::splat(simd, 0.0); 2]);
+        // Each row holds a fraction of its level's weight, so the fractions add up to the level count.
+        let (ranks, [mut fractions, mut squares]) = (*keys, [f32x8::splat(simd, 0.0); 2]);
         for first in (0..ROUNDS).map(|round| 8 * V * round) {
             let cuts = Cuts::<S, V>::new(simd, &ranks[first..], &ranks);
             let sums = self.sum_over(cuts, &self.lists[0], Counted::Equal);
             let (sums, weights) = match self.packing {
-                Packing::Alone => (sums, self.sum_over(cuts, &self.lists[1], Counted::Equal)),
+                Packing::Separate => (sums, self.sum_over(cuts, &self.lists[1], Counted::Equal)),
                 _ => unpack(sums),
             };
             for at in 0..V {
                 let rows = first + 8 * at..first + 8 * at + 8;
                 let own = float(i32x8::from_slice(simd, &self.lists[1][rows.clone()]));
                 let means = float(sums[at]) / float(weights[at]);
-                shares += own / float(weights[at]);
+                fractions += own / float(weights[at]);
                 squares += own * means * means;
                 let bits: i32x8<S> = means.bitcast();
                 (bits ^ ((bits >> 31) & i32::MAX)).store_slice(&mut keys[rows]);
             }
         }
         let ceiling = 1.001 * squares.reduce_sum() / self.total_weight as f32;
-        ((shares.reduce_sum() + 0.5) as usize, ceiling)
+        ((fractions.reduce_sum() + 0.5) as usize, ceiling)
     }
 
     /// For each lane, the sum of `terms` over the rows that are above it, or equal to it.

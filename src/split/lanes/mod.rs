@@ -6,15 +6,15 @@
 
 mod fixed;
 mod gains;
-mod leaders;
+mod maxima;
 
 use fearless_simd::{f32x8, prelude::*, u32x8};
 
 use self::fixed::{Cells, Fixed, MOST_ROWS};
 use self::gains::Cuts;
-use self::leaders::Leaders;
-use super::best::{Best, Cut};
-use super::levels::CHARGE_MARGIN;
+use self::maxima::LaneMaxima;
+use super::best::{BestSoFar, Cut};
+use super::levels::PENALTY_MARGIN;
 use super::search::Search;
 use crate::data::RanksByRow;
 
@@ -24,7 +24,7 @@ pub(super) const MOST_FEATURES: usize = 32;
 /// Working memory for the kernel.
 pub(super) struct Lanes {
     pub node: Fixed,
-    /// For each feature in hand: its ranks, or for many levels their order by mean.
+    /// For each feature of a batch: its ranks, or for many levels their order by mean.
     keys: [Cells; MOST_FEATURES],
 }
 
@@ -39,7 +39,7 @@ const FIRST_RANKS: [i32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14
 
 /// Features that are searched together. A set of them is a bit for each position.
 #[derive(Clone, Copy)]
-struct Hand<'a> {
+struct FeatureBatch<'a> {
     search: &'a Search<'a>,
     by_row: &'a RanksByRow,
     features: &'a [u32],
@@ -49,24 +49,30 @@ impl Lanes {
     /// Offers the best split on any of `features`. Among many classes it passes over features with
     /// many levels, since no order by mean serves there.
     #[inline(always)]
-    pub fn search<S: Simd>(&mut self, simd: S, search: Search, features: &[u32], best: &mut Best) {
+    pub fn search<S: Simd>(
+        &mut self,
+        simd: S,
+        search: Search,
+        features: &[u32],
+        best: &mut BestSoFar,
+    ) {
         let by_row = search.problem.by_row.expect("checked when the node was loaded");
         // Told the most, the compiler drops later bounds checks.
-        let hand = Hand {
+        let batch = FeatureBatch {
             search: &search,
             by_row,
             features: &features[..features.len().min(MOST_FEATURES)],
         };
         // Four vectors of cuts and their sums fill the registers, so larger nodes take two rounds.
-        let (leaders, by_rank) = match self.node.n_vectors() {
-            1 => self.search_in::<S, 1, 1>(simd, hand),
-            2 => self.search_in::<S, 2, 1>(simd, hand),
-            3 => self.search_in::<S, 3, 1>(simd, hand),
-            4 => self.search_in::<S, 4, 1>(simd, hand),
-            6 => self.search_in::<S, 3, 2>(simd, hand),
-            _ => self.search_in::<S, 4, 2>(simd, hand),
+        let (maxima, by_rank) = match self.node.n_vectors() {
+            1 => self.search_in::<S, 1, 1>(simd, batch),
+            2 => self.search_in::<S, 2, 1>(simd, batch),
+            3 => self.search_in::<S, 3, 1>(simd, batch),
+            4 => self.search_in::<S, 4, 1>(simd, batch),
+            6 => self.search_in::<S, 3, 2>(simd, batch),
+            _ => self.search_in::<S, 4, 2>(simd, batch),
         };
-        let (score, at, missing_left, cut) = leaders.winner();
+        let (score, at, missing_left, cut) = maxima.winner();
         if score < 0.0 {
             return;
         }
@@ -94,26 +100,26 @@ impl Lanes {
     fn search_in<S: Simd, const V: usize, const ROUNDS: usize>(
         &mut self,
         simd: S,
-        hand: Hand,
-    ) -> (Leaders<S>, u32) {
-        let varying = self.gather(simd, hand, V * ROUNDS);
+        batch: FeatureBatch,
+    ) -> (LaneMaxima<S>, u32) {
+        let varying = self.gather(simd, batch, V * ROUNDS);
         let [mut up_to_8, mut up_to_16] = [0, 0];
         if V > 1 {
-            for (at, &feature) in hand.features.iter().enumerate() {
-                let column = hand.search.problem.column(feature);
+            for (at, &feature) in batch.features.iter().enumerate() {
+                let column = batch.search.problem.column(feature);
                 let n_cuts = if column.has_many_levels { MOST_ROWS } else { column.n_values() };
                 up_to_8 |= u32::from(n_cuts <= 8) << at;
                 up_to_16 |= u32::from(n_cuts <= 16 && V > 2) << at;
             }
         }
         let by_rank = up_to_8 | up_to_16;
-        let mut leaders = self.search_among::<S, V, ROUNDS>(simd, hand, varying & !by_rank, None);
+        let mut maxima = self.search_among::<S, V, ROUNDS>(simd, batch, varying & !by_rank, None);
         if by_rank != 0 {
             let (few, more) = (varying & up_to_8, varying & up_to_16 & !up_to_8);
-            leaders.merge(self.search_among::<S, 1, 1>(simd, hand, few, Some(&FIRST_RANKS)));
-            leaders.merge(self.search_among::<S, 2, 1>(simd, hand, more, Some(&FIRST_RANKS)));
+            maxima.merge(self.search_among::<S, 1, 1>(simd, batch, few, Some(&FIRST_RANKS)));
+            maxima.merge(self.search_among::<S, 2, 1>(simd, batch, more, Some(&FIRST_RANKS)));
         }
-        (leaders, by_rank)
+        (maxima, by_rank)
     }
 
     /// Tries the cuts after the given ranks, or else after each row, on some of the features.
@@ -121,24 +127,24 @@ impl Lanes {
     fn search_among<S: Simd, const V: usize, const ROUNDS: usize>(
         &mut self,
         simd: S,
-        Hand { search, features, .. }: Hand,
+        FeatureBatch { search, features, .. }: FeatureBatch,
         mut set: u32,
         ranks: Option<&[i32]>,
-    ) -> Leaders<S> {
-        let (node, mut leaders) = (&self.node, Leaders::new(simd));
+    ) -> LaneMaxima<S> {
+        let (node, mut maxima) = (&self.node, LaneMaxima::new(simd));
         while set != 0 {
             let at = set.trailing_zeros() as usize;
             set &= set - 1;
             let (column, keys) = (search.problem.column(features[at]), &mut self.keys[at]);
-            let mut charge = 0.0;
+            let mut penalty = 0.0;
             if ranks.is_none() && column.has_many_levels {
                 if search.node.n_classes > 1 {
                     continue;
                 }
                 let (n_levels, ceiling) = node.order_levels::<S, V, ROUNDS>(simd, keys);
-                charge = search.node.charge(n_levels);
+                penalty = search.node.penalty(n_levels);
                 // In one vector, scoring the cuts costs less than this branch would.
-                if V > 1 && leaders.exceed(ceiling - (charge / node.gain_unit) as f32) {
+                if V > 1 && maxima.exceed(ceiling - (penalty / node.gain_unit) as f32) {
                     continue;
                 }
             }
@@ -150,28 +156,28 @@ impl Lanes {
                     tries_right,
                     #[inline(always)]
                     |mut scores, missing_left| {
-                        if charge > 0.0 {
+                        if penalty > 0.0 {
                             let margin =
-                                (CHARGE_MARGIN * search.node.squares / node.gain_unit) as f32;
+                                (PENALTY_MARGIN * search.node.squares / node.gain_unit) as f32;
                             for score in &mut scores {
-                                *score -= (charge / node.gain_unit) as f32;
+                                *score -= (penalty / node.gain_unit) as f32;
                                 *score =
                                     score.simd_gt(margin).select(*score, f32x8::splat(simd, -1.0));
                             }
                         }
-                        leaders.admit(scores, Leaders::<S>::tag(at, missing_left, first));
+                        maxima.admit(scores, LaneMaxima::<S>::tag(at, missing_left, first));
                     },
                 );
             }
         }
-        leaders
+        maxima
     }
 
     /// Reads the ranks of the features, and returns those that vary.
     #[inline(always)]
-    fn gather<S: Simd>(&mut self, simd: S, hand: Hand, n_vectors: usize) -> u32 {
-        let (rows, mut varying) = (hand.by_row.at(&self.node.rows).first(8 * n_vectors), 0);
-        for (at, (&feature, keys)) in hand.features.iter().zip(&mut self.keys).enumerate() {
+    fn gather<S: Simd>(&mut self, simd: S, batch: FeatureBatch, n_vectors: usize) -> u32 {
+        let (rows, mut varying) = (batch.by_row.at(&self.node.rows).first(8 * n_vectors), 0);
+        for (at, (&feature, keys)) in batch.features.iter().zip(&mut self.keys).enumerate() {
             let (mut all, mut any) = (u32x8::splat(simd, u32::MAX), u32x8::splat(simd, 0));
             rows.column(feature).for_each_octet(
                 simd,

@@ -1,4 +1,4 @@
-//! Picks out the rows of a few buckets.
+//! Picks out the rows of a few bins.
 
 use fearless_simd::{prelude::*, u8x32, u8x64, u16x16};
 
@@ -8,7 +8,7 @@ use crate::scratch::Scratch;
 /// Rows are looked up this many at a time.
 pub(super) const RUN: usize = 64;
 
-/// Lists the rows whose bucket is marked, looking up a run of them with two byte shuffles.
+/// Lists the rows whose bin is marked, looking up a run of them with two byte shuffles.
 #[inline(always)]
 pub(super) fn pick<S: Simd>(
     simd: S,

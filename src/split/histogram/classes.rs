@@ -1,36 +1,36 @@
 //! Histograms for the Gini impurity of many classes.
 //!
 //! That impurity is the variance of a vector with a 1 for the row's class, so a row's residual is
-//! that vector less the node's shares. A row moves the length of the excess by at most the length of
-//! its residual, which lets the buckets be bounded just as they are for a number.
+//! that vector less the node's probabilities. A row moves the length of the excess by at most the length of
+//! its residual, which lets the bins be bounded just as they are for a number.
 
 use fearless_simd::{f64x4, prelude::*, u32x8};
 
-use super::edges::{Edges, MOST_BUCKETS};
-use super::histogram::{Histogram, TURNS};
+use super::bins::{Histogram, TURNS};
+use super::edges::{Edges, MOST_BINS};
 use crate::scratch::Scratch;
-use crate::split::node::Node;
 use crate::split::quads::total;
 use crate::split::search::Search;
+use crate::split::terms::NodeTerms;
 
-/// Above this, a pass over all classes for each bucket costs more than sorting the rows.
+/// Above this, a pass over all classes for each bin costs more than sorting the rows.
 pub(in crate::split) const MOST_CLASSES: usize = 48;
 
 /// The excess of each class, padded to whole vectors.
 pub(super) struct Excess<'a> {
     pub by_class: &'a mut [f64],
-    pub node: &'a Node,
+    pub node: &'a NodeTerms,
 }
 
 impl Excess<'_> {
     /// Starts from an edge, given the excess at every edge with the missing rows on the left.
     #[inline(always)]
     pub fn start(&mut self, by_edge: &[f64], edge: usize, missing_left: bool) {
-        let (width, share) = (self.by_class.len(), if missing_left { 0.0 } else { 1.0 });
+        let (width, factor) = (self.by_class.len(), if missing_left { 0.0 } else { 1.0 });
         for ((excess, at_edge), missing) in
             self.by_class.iter_mut().zip(&by_edge[edge * width..]).zip(by_edge)
         {
-            *excess = at_edge - share * missing;
+            *excess = at_edge - factor * missing;
         }
     }
 
@@ -39,11 +39,15 @@ impl Excess<'_> {
     pub fn add<S: Simd>(&mut self, simd: S, class: u32, weight: f64) -> f64 {
         let zero = f64x4::splat(simd, 0.0);
         let (mut squares, mut classes) = (zero, f64x4::simd_from(simd, [0.0, 1.0, 2.0, 3.0]));
-        for (excess, &shares) in
-            self.by_class.as_chunks_mut::<4>().0.iter_mut().zip(self.node.shares.as_chunks::<4>().0)
+        for (excess, &probabilities) in self
+            .by_class
+            .as_chunks_mut::<4>()
+            .0
+            .iter_mut()
+            .zip(self.node.probabilities.as_chunks::<4>().0)
         {
             let residual = classes.simd_eq(f64::from(class)).select(zero + 1.0, zero)
-                - f64x4::simd_from(simd, shares);
+                - f64x4::simd_from(simd, probabilities);
             let moved = f64x4::simd_from(simd, *excess) + residual * weight;
             moved.store_array(excess);
             squares += moved * moved;
@@ -62,7 +66,7 @@ impl Histogram {
         ranks: &mut Scratch<u32>,
     ) -> bool {
         // With a constant width, the loops over classes are unrolled.
-        match search.node.shares.len() {
+        match search.node.probabilities.len() {
             4 => self.fill_as_wide(simd, search, 4, ranks),
             8 => self.fill_as_wide(simd, search, 8, ranks),
             12 => self.fill_as_wide(simd, search, 12, ranks),
@@ -79,13 +83,13 @@ impl Histogram {
         ranks: &mut Scratch<u32>,
     ) -> bool {
         let node = search.node;
-        let to_cells = |ranks: &mut [u32; 8], buckets: u32x8<S>, classes: u32x8<S>| {
-            (buckets * width as u32 + classes).store_array(ranks)
+        let to_cells = |ranks: &mut [u32; 8], bins: u32x8<S>, classes: u32x8<S>| {
+            (bins * width as u32 + classes).store_array(ranks)
         };
         let Some(last) = self.place_rows(simd, search, 3 + width / 4, ranks, to_cells) else {
             return false;
         };
-        assert!(last < MOST_BUCKETS);
+        assert!(last < MOST_BINS);
         let cells = self.class_excess.take((last + 1 + TURNS) * width);
         cells.fill(0.0);
         for (places, terms) in ranks.as_chunks::<8>().0.iter().zip(node.terms.as_chunks::<8>().0) {
@@ -102,39 +106,42 @@ impl Histogram {
             }
         }
 
-        // Until the bounds are set, `rises` holds each bucket's weight and `excess` its square.
+        // Until the bounds are set, `rises` holds each bin's weight and `excess` its square.
         let ([edges, other], cells) = (&mut self.sides, cells.as_chunks_mut::<4>().0);
-        let (shares, zero) =
-            (&node.shares.as_chunks::<4>().0[..width / 4], f64x4::splat(simd, 0.0));
+        let (probabilities, zero) =
+            (&node.probabilities.as_chunks::<4>().0[..width / 4], f64x4::splat(simd, 0.0));
         let (mut running, mut left) = ([zero; MOST_CLASSES / 4], 0.0);
-        for (bucket, cells) in cells.chunks_exact_mut(shares.len()).enumerate().take(MOST_BUCKETS) {
+        for (bin, cells) in cells.chunks_exact_mut(probabilities.len()).enumerate().take(MOST_BINS)
+        {
             let (mut weights, mut squares) = (zero, zero);
             cells.iter().for_each(
                 #[inline(always)]
                 |&cell| weights += f64x4::simd_from(simd, cell),
             );
-            edges.rises[bucket] = total(weights);
-            left += edges.rises[bucket];
-            for ((cell, running), &shares) in cells.iter_mut().zip(&mut running).zip(shares) {
+            edges.rises[bin] = total(weights);
+            left += edges.rises[bin];
+            for ((cell, running), &probabilities) in
+                cells.iter_mut().zip(&mut running).zip(probabilities)
+            {
                 *running += f64x4::simd_from(simd, *cell);
-                let excess = *running - f64x4::simd_from(simd, shares) * left;
+                let excess = *running - f64x4::simd_from(simd, probabilities) * left;
                 excess.store_array(cell);
                 squares += excess * excess;
             }
-            (edges.left[bucket], edges.excess[bucket]) = (left, total(squares));
+            (edges.left[bin], edges.excess[bin]) = (left, total(squares));
         }
         self.has_missing = edges.left[0] > 0.0;
         if self.has_missing {
-            let (missing, mut left) = (&cells[..shares.len()], -edges.left[0]);
-            for (bucket, cells) in cells.chunks_exact(shares.len()).enumerate() {
+            let (missing, mut left) = (&cells[..probabilities.len()], -edges.left[0]);
+            for (bin, cells) in cells.chunks_exact(probabilities.len()).enumerate() {
                 let mut squares = zero;
                 for (&cell, &missing) in cells.iter().zip(missing) {
                     let excess = f64x4::simd_from(simd, cell) - f64x4::simd_from(simd, missing);
                     squares += excess * excess;
                 }
-                left += edges.rises[bucket];
-                (other.left[bucket], other.excess[bucket], other.rises[bucket]) =
-                    (left, total(squares), edges.rises[bucket]);
+                left += edges.rises[bin];
+                (other.left[bin], other.excess[bin], other.rises[bin]) =
+                    (left, total(squares), edges.rises[bin]);
             }
             bound(other, last, false, node.extremes[1]);
         }
@@ -143,25 +150,23 @@ impl Histogram {
     }
 }
 
-/// Completes edges that hold only left weights, squared excesses and, as `rises`, bucket weights.
+/// Completes edges that hold only left weights, squared excesses and, as `rises`, bin weights.
 ///
-/// Within a bucket the length can climb from the first edge and then drop to the second, at no more
+/// Within a bin the length can climb from the first edge and then drop to the second, at no more
 /// than `slope` for each unit of weight.
 #[inline(always)]
 fn bound(edges: &mut Edges, last: usize, missing_left: bool, slope: f64) {
     let mut right = if missing_left { 0.0 } else { edges.rises[0] };
-    for bucket in (0..last + 1).rev() {
-        edges.right[bucket] = right;
-        right += edges.rises[bucket];
+    for bin in (0..last + 1).rev() {
+        edges.right[bin] = right;
+        right += edges.rises[bin];
     }
     for excess in &mut edges.excess[..last + 1] {
         *excess = excess.sqrt();
     }
-    for bucket in 1..last + 1 {
-        let (reach, change) =
-            (slope * edges.rises[bucket], edges.excess[bucket] - edges.excess[bucket - 1]);
-        (edges.rises[bucket], edges.falls[bucket]) =
-            ((change + reach) / 2.0, (change - reach) / 2.0);
+    for bin in 1..last + 1 {
+        let (reach, change) = (slope * edges.rises[bin], edges.excess[bin] - edges.excess[bin - 1]);
+        (edges.rises[bin], edges.falls[bin]) = ((change + reach) / 2.0, (change - reach) / 2.0);
     }
     edges.pad(last, missing_left);
 }

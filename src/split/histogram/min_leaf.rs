@@ -12,9 +12,9 @@ use crate::split::search::Search;
 
 /// For one feature: the ranks after which it may be cut, with missing rows right and then left.
 #[derive(Default)]
-pub(super) struct Window(OnceCell<[Range<u32>; 2]>);
+pub(super) struct AllowedCuts(OnceCell<[Range<u32>; 2]>);
 
-impl Window {
+impl AllowedCuts {
     /// Whether the cut after `rank`, whose lighter side has this weight, makes no child too small.
     #[inline(always)]
     pub fn allows(&self, search: Search, lighter: f64, rank: u32, missing_left: bool) -> bool {

@@ -1,7 +1,7 @@
 //! Where rows would end if a group of their features came from another row.
 //!
 //! A row and its donor go down the row's path together. The first node of each group that parts
-//! them starts a detour, and nothing else is walked again: the cost follows the depth of the tree,
+//! them starts a second path, and nothing else is walked again: the cost follows the depth of the tree,
 //! not the number of features.
 //!
 //! Whoever is still walking is a bit in a word, and not an entry in a list. No address then waits
@@ -25,17 +25,17 @@ struct Cursor {
 }
 
 /// Walks trees with each of some disjoint groups of features replaced in turn.
-pub(crate) struct Detours<'a> {
+pub(crate) struct PermutedTraversal<'a> {
     block: &'a Block,
     /// By slot. Whatever is in no group has `n_groups`.
     groups: Vec<u32>,
     n_groups: usize,
-    /// For each row of the batch and each group, whether the two need no further detour.
+    /// For each row of the batch and each group, whether the two need no further path.
     settled: Vec<bool>,
-    detours: Vec<Cursor>,
+    cursors: Vec<Cursor>,
 }
 
-impl<'a> Detours<'a> {
+impl<'a> PermutedTraversal<'a> {
     /// The block was read by row.
     pub fn new(block: &'a Block, groups: &[Vec<usize>]) -> Self {
         assert_eq!(block.slot_step, 1);
@@ -45,7 +45,7 @@ impl<'a> Detours<'a> {
             features.iter().for_each(|feature| by_slot[feature + 1] = group);
         }
         let settled = (0..BATCH).flat_map(|_| (0..=n_groups).map(|at| at == n_groups)).collect();
-        Self { block, groups: by_slot, n_groups, settled, detours: Vec::new() }
+        Self { block, groups: by_slot, n_groups, settled, cursors: Vec::new() }
     }
 
     /// Calls `moved(row, group, from, to)` wherever a donor's values take a row to another leaf.
@@ -68,7 +68,7 @@ impl<'a> Detours<'a> {
             } else {
                 self.walk_batch(tree, &starts, rows.len(), Node::sends_number_right)
             };
-            for Cursor { node, at, group } in self.detours.drain(..) {
+            for Cursor { node, at, group } in self.cursors.drain(..) {
                 let (at, group) = (at as usize, group as usize);
                 self.settled[at * (self.n_groups + 1) + group] = false;
                 moved(rows[at] as usize, group, leaves[at] as usize, node as usize);
@@ -77,7 +77,7 @@ impl<'a> Detours<'a> {
         Ok(())
     }
 
-    /// Follows every detour to its end, and returns each row's own leaf. `starts` says where the
+    /// Follows every permuted path to its end, and returns each row's own leaf. `starts` says where the
     /// keys of each row, and of its donor, begin.
     #[inline(never)]
     fn walk_batch(
@@ -102,26 +102,26 @@ impl<'a> Detours<'a> {
                 parted |= u64::from(own != donated) << bit;
                 still |= u64::from(!node.is_leaf()) << bit;
             }
-            // Every parting writes a detour, which is kept only if it is the first of its group.
-            let mut kept = self.detours.len();
-            self.detours.resize(kept + parted.count_ones() as usize, Cursor::default());
-            let (detours, settled) = (&mut self.detours[..], &mut self.settled[..]);
+            // Every parting writes a cursor, which is kept only if it is the first of its group.
+            let mut kept = self.cursors.len();
+            self.cursors.resize(kept + parted.count_ones() as usize, Cursor::default());
+            let (cursors, settled) = (&mut self.cursors[..], &mut self.settled[..]);
             for at in ones(parted).map(|bit| (first + bit) % BATCH) {
                 let (group, node) = (groups[turns[at].0], turns[at].1);
                 let settled = &mut settled[at * (self.n_groups + 1) + group as usize];
-                detours[kept] = Cursor { node, at: at as u32, group };
+                cursors[kept] = Cursor { node, at: at as u32, group };
                 kept += usize::from(!std::mem::replace(settled, true));
             }
-            self.detours.truncate(kept);
+            self.cursors.truncate(kept);
             still
         });
-        let (detours, mut fetched) = (&mut self.detours[..], [nodes[0]; 64]);
-        until_done(detours.len(), |first, walking| {
-            let (detours, mut still) = (&mut detours[first..], 0);
+        let (cursors, mut fetched) = (&mut self.cursors[..], [nodes[0]; 64]);
+        until_done(cursors.len(), |first, walking| {
+            let (cursors, mut still) = (&mut cursors[first..], 0);
             // A bare loop has more cache misses in flight.
-            ones(walking).for_each(|bit| fetched[bit] = nodes[detours[bit].node as usize]);
+            ones(walking).for_each(|bit| fetched[bit] = nodes[cursors[bit].node as usize]);
             for bit in ones(walking) {
-                let (cursor, node) = (&mut detours[bit], fetched[bit]);
+                let (cursor, node) = (&mut cursors[bit], fetched[bit]);
                 let donated = groups[node.slot()] == cursor.group;
                 let start = starts[cursor.at as usize % BATCH][usize::from(donated)];
                 cursor.node = node.left + u32::from(sends_right(node, keys[start + node.slot()]));

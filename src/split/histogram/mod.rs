@@ -1,44 +1,44 @@
 //! The kernel for large nodes: exact splits at the cost of a histogram.
 //!
-//! Every edge between two buckets of ranks is a real split. The edges of several features set a bar,
-//! and a bucket's totals bound the gain of any split inside it. Only the rows of buckets whose bound
-//! clears the bar are sorted: usually a few, on one feature.
+//! Every edge between two bins of ranks is a real split. The edges of several features set a gain to beat,
+//! and a bin's totals bound the gain of any split inside it. Only the rows of bins whose bound
+//! clears that gain are sorted: usually a few, on one feature.
 
+mod bins;
 mod classes;
 mod edges;
-mod histogram;
-mod insides;
+mod min_leaf;
 mod pick;
-mod window;
+mod refine;
 
 use fearless_simd::prelude::*;
 
+use self::bins::{Cells, Histogram};
 pub(super) use self::classes::MOST_CLASSES;
 use self::edges::Marks;
-use self::histogram::{Cells, Histogram};
-use self::insides::Insides;
-use super::best::{Best, Cut};
+use self::refine::BinRefiner;
+use super::best::{BestSoFar, Cut};
 use super::search::Search;
 use crate::scratch::Scratch;
 
-/// The features whose edges are all searched before any of their buckets is opened.
+/// The features whose edges are all searched before any of their bins is opened.
 pub(super) const MOST_FEATURES: usize = 8;
 
 /// Working memory for the kernel.
 #[derive(Default)]
-pub(super) struct Buckets {
+pub(super) struct HistogramSearch {
     cells: Cells,
     histograms: Vec<Histogram>,
-    /// The histograms whose buckets are yet to be opened.
+    /// The histograms whose bins are yet to be opened.
     n_waiting: usize,
     gains: Scratch<f64>,
-    insides: Insides,
+    refiner: BinRefiner,
 }
 
-impl Buckets {
-    /// Offers the best edge of one feature. [`Self::search_insides`] must follow.
+impl HistogramSearch {
+    /// Offers the best edge of one feature. [`Self::refine_bins`] must follow.
     #[inline(always)]
-    pub fn search_edges<S: Simd>(&mut self, simd: S, search: Search, best: &mut Best) {
+    pub fn search_edges<S: Simd>(&mut self, simd: S, search: Search, best: &mut BestSoFar) {
         if self.n_waiting == self.histograms.len() {
             self.add_histogram();
         }
@@ -51,8 +51,13 @@ impl Buckets {
         for edges in histogram.sides() {
             let gains = self.gains.take(edges.last.next_multiple_of(4));
             let mut most = edges.gains(simd, search, gains);
-            if !search.problem.weight_tells_size() && most > best.bar {
-                most = histogram.bar_small_children(search, edges, gains, best.bar - best.tie);
+            if !search.problem.weight_tells_size() && most > best.to_beat {
+                most = histogram.rule_out_small_children(
+                    search,
+                    edges,
+                    gains,
+                    best.to_beat - best.tie,
+                );
             }
             let tied = most - best.tie;
             best.offer(search.feature, most, || {
@@ -67,9 +72,9 @@ impl Buckets {
         self.histograms.push(Histogram::default());
     }
 
-    /// Offers the splits that lie inside the buckets of the features just searched.
+    /// Offers the splits that lie inside the bins of the features just searched.
     #[inline(always)]
-    pub fn search_insides<S: Simd>(&mut self, simd: S, search: Search, best: &mut Best) {
+    pub fn refine_bins<S: Simd>(&mut self, simd: S, search: Search, best: &mut BestSoFar) {
         for at in 0..std::mem::take(&mut self.n_waiting) {
             let search = Search { feature: self.histograms[at].feature, ..search };
             best.revisit(
@@ -78,10 +83,10 @@ impl Buckets {
                 |best| {
                     let (histogram, mut marks): (_, Marks) = (&self.histograms[at], [0; _]);
                     for edges in histogram.sides() {
-                        edges.mark(simd, search, best.bar, &mut marks);
+                        edges.mark(simd, search, best.to_beat, &mut marks);
                     }
                     if marks != [0; _] {
-                        self.insides.search(simd, search, histogram, &marks, best);
+                        self.refiner.search(simd, search, histogram, &marks, best);
                     }
                 },
             );

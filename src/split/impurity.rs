@@ -7,7 +7,7 @@ use super::criterion::x_ln_ratio;
 use super::groups::Group;
 
 /// One side of a split. A split's gain is the cost of the whole, less that of its two sides.
-pub(super) trait Tally {
+pub(super) trait RunningImpurity {
     fn add(&mut self, group: &Group);
 
     /// The side's impurity times its weight, less any part that is the same for all splits.
@@ -20,7 +20,7 @@ pub(super) struct Variance {
     sum: f64,
 }
 
-impl Tally for Variance {
+impl RunningImpurity for Variance {
     #[inline(always)]
     fn add(&mut self, group: &Group) {
         self.weight += group.weight;
@@ -47,7 +47,7 @@ impl Poisson {
     }
 }
 
-impl Tally for Poisson {
+impl RunningImpurity for Poisson {
     #[inline(always)]
     fn add(&mut self, group: &Group) {
         self.exposure += group.weight;
@@ -79,7 +79,7 @@ impl<'a> Gini<'a> {
     }
 }
 
-impl Tally for Gini<'_> {
+impl RunningImpurity for Gini<'_> {
     #[inline(always)]
     fn add(&mut self, group: &Group) {
         let own = &mut self.class_weights[group.class as usize];
@@ -116,7 +116,7 @@ impl<'a> Entropy<'a> {
     }
 }
 
-impl Tally for Entropy<'_> {
+impl RunningImpurity for Entropy<'_> {
     #[inline(always)]
     fn add(&mut self, group: &Group) {
         let [own, term] = &mut self.classes[group.class as usize];

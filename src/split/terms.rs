@@ -22,7 +22,7 @@ pub(super) type Term = [f64; 2];
 /// sum to one, so neither the offset nor the unit of the data can matter. Poisson terms hold the
 /// ratio to the mean instead, as a side without events must sum to exactly zero.
 #[derive(Default)]
-pub(super) struct Node {
+pub(super) struct NodeTerms {
     /// The rows, as listed for the columns or for the ranks by row. Only one is current.
     rows: [RowList; 2],
     pub terms: Scratch<Term>,
@@ -33,8 +33,8 @@ pub(super) struct Node {
     pub n_classes: usize,
     /// Whether the criterion is squared error or Gini, which are both sums of squared residuals.
     pub is_squares: bool,
-    /// The share of each class, padded to whole vectors. Empty if `n_classes` is 1.
-    pub shares: Scratch<f64>,
+    /// The probability of each class, padded to whole vectors. Empty if `n_classes` is 1.
+    pub probabilities: Scratch<f64>,
     pub weight: f64,
     /// A side of this weight surely has enough draws. It is 0 where weight tells size anyway.
     pub ample_weight: f64,
@@ -72,7 +72,7 @@ impl Scaling {
     }
 }
 
-impl Node {
+impl NodeTerms {
     /// Takes on a node that is not pure. Its rows are not yet listed.
     #[inline(always)]
     pub fn describe(
@@ -154,14 +154,15 @@ impl Node {
                 |targets, _| rounded(targets),
             ),
         }
-        let shares =
-            self.shares.take(if n_classes > 1 { n_classes.next_multiple_of(4) } else { 0 });
+        let probabilities =
+            self.probabilities.take(if n_classes > 1 { n_classes.next_multiple_of(4) } else { 0 });
         if n_classes > 1 {
-            shares.fill(0.0);
+            probabilities.fill(0.0);
             let (mut squares, mut rarest) = (0.0, 1f64);
-            for (share, &(_, weight)) in shares.iter_mut().zip(summary.classes()) {
-                *share = weight / summary.weight;
-                (squares, rarest) = (squares + *share * *share, rarest.min(*share));
+            for (probability, &(_, weight)) in probabilities.iter_mut().zip(summary.classes()) {
+                *probability = weight / summary.weight;
+                (squares, rarest) =
+                    (squares + *probability * *probability, rarest.min(*probability));
             }
             let longest = (1.0 - 2.0 * rarest + squares).sqrt();
             self.extremes = [-longest, longest];
@@ -233,7 +234,7 @@ impl Node {
     /// What a forest takes off the gain of a split on this many levels. Free to order them, a tree
     /// would find a fine split in any column of many levels, noise or not.
     #[inline(always)]
-    pub fn charge(&self, n_levels: usize) -> f64 {
+    pub fn penalty(&self, n_levels: usize) -> f64 {
         self.chance_gain(if n_levels > 2 { n_levels - 1 } else { 0 })
     }
 }

@@ -5,12 +5,12 @@ use fearless_simd::{f32x8, i32x8, prelude::*};
 use super::fixed::MOST_ROWS;
 
 /// The best score in each lane so far, and a tag for the feature, missing side and cut that gave it.
-pub(super) struct Leaders<S: Simd> {
+pub(super) struct LaneMaxima<S: Simd> {
     scores: f32x8<S>,
     tags: i32x8<S>,
 }
 
-impl<S: Simd> Leaders<S> {
+impl<S: Simd> LaneMaxima<S> {
     #[inline(always)]
     pub fn new(simd: S) -> Self {
         Self { scores: f32x8::splat(simd, -1.0), tags: i32x8::splat(simd, 0) }

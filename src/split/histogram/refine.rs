@@ -1,41 +1,41 @@
-//! The splits that lie inside a few buckets.
+//! The splits that lie inside a few bins.
 
 use fearless_simd::{f64x2, i64x2, prelude::*};
 
+use super::bins::Histogram;
 use super::classes::Excess;
-use super::edges::{MOST_BUCKETS, Marks};
-use super::histogram::Histogram;
+use super::edges::{MOST_BINS, Marks};
 use super::pick::pick;
 use crate::scratch::Scratch;
 use crate::sort::Sorter;
-use crate::split::best::{Best, Cut};
-use crate::split::node::Term;
+use crate::split::best::{BestSoFar, Cut};
 use crate::split::search::Search;
+use crate::split::terms::Term;
 
-/// A row of an opened bucket.
+/// A row of an opened bin.
 #[derive(Clone, Copy, Default)]
 struct Step {
     term: Term,
-    /// The weight of the rows that follow it in its bucket.
+    /// The weight of the rows that follow it in its bin.
     weight_after: f64,
     key: u32,
     place: u32,
 }
 
-/// Working memory for opening buckets.
+/// Working memory for opening bins.
 #[derive(Default)]
-pub(super) struct Insides {
-    /// The places of the rows in marked buckets.
+pub(super) struct BinRefiner {
+    /// The places of the rows in marked bins.
     picked: Scratch<u32>,
     sorter: Sorter,
     steps: Scratch<Step>,
     class_excess: Scratch<f64>,
 }
 
-impl Insides {
-    /// Sorts the rows of the marked buckets, and offers the splits between them.
+impl BinRefiner {
+    /// Sorts the rows of the marked bins, and offers the splits between them.
     ///
-    /// A bucket has few rows, so all are swept in one loop. Sums start afresh at each without a branch.
+    /// A bin has few rows, so all are swept in one loop. Sums start afresh at each without a branch.
     #[inline(always)]
     pub fn search<S: Simd>(
         &mut self,
@@ -43,12 +43,12 @@ impl Insides {
         search: Search,
         histogram: &Histogram,
         marks: &Marks,
-        best: &mut Best,
+        best: &mut BestSoFar,
     ) {
         pick(simd, &histogram.places, search.draws.len(), marks, &mut self.picked);
         let (picked, column, node) = (&*self.picked, search.ranks(), search.node);
         let (span, shift, terms) = (histogram.span, histogram.shift, &*node.terms);
-        // Counted from where bucket 1 would start, a rank's high bits are the edge before its bucket.
+        // Counted from where bin 1 would start, a rank's high bits are the edge before its bin.
         let start = span.origin(shift).wrapping_add(1 << shift);
         let keys = picked.iter().map(|&place| column.rank(place as usize).wrapping_sub(start));
         let sorted = self.sorter.sort(keys, span.highest.wrapping_sub(start));
@@ -64,12 +64,12 @@ impl Insides {
         }
 
         let (least, width, weight) =
-            (search.problem.least_weight(), node.shares.len(), node.weight);
+            (search.problem.least_weight(), node.probabilities.len(), node.weight);
         let mut classes = Excess { by_class: self.class_excess.take(width), node };
         for edges in histogram.sides() {
-            let (mut moved, mut last_edge, mut bar) = (zero, usize::MAX, best.bar / weight);
+            let (mut moved, mut last_edge, mut to_beat) = (zero, usize::MAX, best.to_beat / weight);
             for pair in steps.windows(2) {
-                let (step, edge) = (&pair[0], (pair[0].key >> shift) as usize % MOST_BUCKETS);
+                let (step, edge) = (&pair[0], (pair[0].key >> shift) as usize % MOST_BINS);
                 moved = kept(moved, edge == last_edge) + f64x2::simd_from(simd, step.term);
                 let (left, right) =
                     (edges.left[edge] + moved[0], step.weight_after + edges.right[edge + 1]);
@@ -83,14 +83,19 @@ impl Insides {
                 };
                 last_edge = edge;
                 let rank = step.key.wrapping_add(start);
-                if square > bar * (left * right)
+                if square > to_beat * (left * right)
                     && step.key != pair[1].key
                     && left.min(right) >= least
-                    && histogram.window.allows(search, left.min(right), rank, edges.missing_left)
+                    && histogram.allowed_cuts.allows(
+                        search,
+                        left.min(right),
+                        rank,
+                        edges.missing_left,
+                    )
                 {
                     let cut = || Cut::after(rank, edges.missing_left);
                     best.offer(search.feature, square * weight / (left * right), cut);
-                    bar = best.bar / weight;
+                    to_beat = best.to_beat / weight;
                 }
             }
         }

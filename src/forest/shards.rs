@@ -1,4 +1,4 @@
-//! One forest from forests that were grown on disjoint shares of a table's rows.
+//! One forest from forests that were grown on disjoint shards of a table's rows.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,15 +8,15 @@ use super::out_of_bag::{OutOfBag, Votes};
 use crate::Result;
 use crate::metrics::Metrics;
 
-/// The weighted moments of the targets that a share's out-of-bag errors were measured on.
+/// The weighted moments of the targets that a shard's out-of-bag errors were measured on.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Scored {
+pub struct TargetMoments {
     weight: f64,
     mean: f64,
     variance: f64,
 }
 
-impl Scored {
+impl TargetMoments {
     fn of(votes: &Votes) -> Option<Self> {
         let target = votes.target.as_ref()?;
         let sum = |term: &dyn Fn(f64) -> f64| {
@@ -31,20 +31,20 @@ impl Scored {
 
 impl Forest {
     /// Drops all that a newly fitted forest holds about single rows, and gives what
-    /// [`from_shares`](Self::from_shares) needs in its place.
-    pub fn into_share(mut self) -> (Self, Option<Scored>) {
+    /// [`from_shards`](Self::from_shards) needs in its place.
+    pub fn into_shard(mut self) -> (Self, Option<TargetMoments>) {
         self.origin = Origin::Tables(self.origin.tables().to_vec());
         let votes = self.out_of_bag.as_mut().and_then(|results| results.votes.take());
-        (self, votes.as_ref().and_then(Scored::of))
+        (self, votes.as_ref().and_then(TargetMoments::of))
     }
 
-    /// [Merges](Self::merge) the forests of a table's shares. The out-of-bag errors are those of
-    /// all rows together, each scored by the trees of its own share that did not draw it.
-    pub fn from_shares(shares: &[(&Self, Option<Scored>)]) -> Result<Self> {
-        let forests: Vec<_> = shares.iter().map(|&(forest, _)| forest).collect();
-        let scores: Option<Vec<_>> = shares
+    /// [Merges](Self::merge) the forests of a table's shards. The out-of-bag errors are those of
+    /// all rows together, each scored by the trees of its own shard that did not draw it.
+    pub fn from_shards(shards: &[(&Self, Option<TargetMoments>)]) -> Result<Self> {
+        let forests: Vec<_> = shards.iter().map(|&(forest, _)| forest).collect();
+        let scores: Option<Vec<_>> = shards
             .iter()
-            .map(|&(forest, scored)| forest.out_of_bag.as_ref()?.metrics.as_ref().zip(scored))
+            .map(|&(forest, moments)| forest.out_of_bag.as_ref()?.metrics.as_ref().zip(moments))
             .collect();
         let merged = Self::merge(&forests)?;
         let pooled =
@@ -53,15 +53,15 @@ impl Forest {
     }
 }
 
-fn pool(scores: &[(&Metrics, Scored)]) -> Metrics {
-    let total: f64 = scores.iter().map(|(_, scored)| scored.weight).sum();
-    let average = |term: &dyn Fn(&Scored) -> f64| {
-        scores.iter().map(|(_, scored)| scored.weight / total * term(scored)).sum::<f64>()
+fn pool(scores: &[(&Metrics, TargetMoments)]) -> Metrics {
+    let total: f64 = scores.iter().map(|(_, moments)| moments.weight).sum();
+    let average = |term: &dyn Fn(&TargetMoments) -> f64| {
+        scores.iter().map(|(_, moments)| moments.weight / total * term(moments)).sum::<f64>()
     };
-    let mean = average(&|scored| scored.mean);
-    let variance = average(&|scored| scored.variance + (scored.mean - mean).powi(2));
+    let mean = average(&|moments| moments.mean);
+    let variance = average(&|moments| moments.variance + (moments.mean - mean).powi(2));
     let (mut sums, mut confusions) = ([0.0; 3], None);
-    for &(metrics, scored) in scores {
+    for &(metrics, moments) in scores {
         let figures = match metrics {
             Metrics::Regression { mse, mae, r2 } => [mse, mae, r2],
             Metrics::Classification { error, log_loss, brier, confusion } => {
@@ -69,13 +69,13 @@ fn pool(scores: &[(&Metrics, Scored)]) -> Metrics {
                 [error, log_loss, brier]
             }
         };
-        sums.iter_mut().zip(figures).for_each(|(sum, x)| *sum += scored.weight / total * x);
+        sums.iter_mut().zip(figures).for_each(|(sum, x)| *sum += moments.weight / total * x);
     }
     match (sums, confusions) {
         ([error, log_loss, brier], Some(confusion)) => {
             Metrics::Classification { error, log_loss, brier, confusion }
         }
-        // A constant target has an R² of 0 or 1 in every share.
+        // A constant target has an R² of 0 or 1 in every shard.
         ([mse, mae, r2], None) if variance == 0.0 => Metrics::Regression { mse, mae, r2 },
         ([mse, mae, _], None) => Metrics::Regression { mse, mae, r2: 1.0 - mse / variance },
     }
