@@ -1,7 +1,10 @@
 """How many threads `n_jobs` stands for."""
 
+import multiprocessing
+import threading
 from collections.abc import Callable
 from functools import cache
+from multiprocessing.dummy import DummyProcess
 from numbers import Integral
 
 import joblib
@@ -22,12 +25,30 @@ def thread_count(n_jobs: int | None) -> int:
 
 def _available() -> int:
     cores, limits = _limits()
-    return min([cores, *(limit() for limit in limits)])
+    return max(1, min([cores, *(limit() for limit in limits)]) // _n_joblib_workers())
+
+
+def _n_joblib_workers() -> int:
+    """Among how many workers this one must share the cores, where joblib sets it no limit.
+
+    That is so in its "threading" and "multiprocessing" backends. A process of the latter cannot
+    count the others, and so assumes that they fill the machine.
+    """
+    in_thread_pool = isinstance(threading.current_thread(), DummyProcess)
+    in_process_pool = multiprocessing.current_process().daemon
+    if not (in_thread_pool or in_process_pool):
+        return 1
+    backend, _ = joblib.parallel.get_active_backend()
+    if not backend.nesting_level:
+        return 1
+    if in_process_pool:
+        return MOST_THREADS
+    return sum(isinstance(thread, DummyProcess) for thread in threading.enumerate())
 
 
 @cache
 def _limits() -> tuple[int, list[Callable[[], int]]]:
-    # joblib's workers, threadpool_limits and OMP_NUM_THREADS all set the limit of the OpenMP
+    # loky's workers, threadpool_limits and OMP_NUM_THREADS all set the limit of the OpenMP
     # runtime that scikit-learn has loaded, so reading that one honours them all.
     runtimes = ThreadpoolController().select(user_api="openmp").lib_controllers
     return joblib.cpu_count(), [runtime.get_num_threads for runtime in runtimes]

@@ -74,6 +74,21 @@ def test_n_jobs_follows_the_conventions_of_joblib_and_threadpoolctl():
         assert joblib.Parallel(2)([joblib.delayed(thread_count)(None)]) == [1]
 
 
+@pytest.mark.parametrize(("backend", "share"), [("threading", 4), ("multiprocessing", 1)])
+def test_joblibs_other_workers_share_the_cores(backend, share):
+    script = f"""
+import joblib
+from weald._base import threads
+threads._limits = lambda: (12, [])
+def counts(n_jobs):
+    calls = [joblib.delayed(threads.thread_count)(n) for n in (None, 5)]
+    return joblib.Parallel(n_jobs, backend={backend!r})(calls)
+assert counts(1) == [12, 5]
+assert counts(3) == [{share}, 5]
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 @pytest.mark.parametrize(("progress", "shown"), [(True, True), (False, False), ("auto", False)])
 def test_off_a_terminal_the_bar_shows_only_on_request(capsys, progress, shown):
     RandomForestRegressor(12, progress=progress).fit(X, Y)
