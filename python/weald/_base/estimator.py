@@ -14,6 +14,7 @@ from sklearn.utils import Tags
 
 from weald._base import saving
 from weald._base.rules import LIST, NONE, Rule, check_each, instance
+from weald._base.snapshots import answer_from_snapshots
 from weald._base.threads import thread_count
 from weald._data.training import training_table
 from weald._warnings import warn
@@ -61,6 +62,12 @@ class Estimator(BaseEstimator, Generic[NativeT]):
         "ordinal_features": _FEATURES,
         "n_jobs": instance("a count", Integral) | NONE,
     }
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # A user's subclass may have methods that change it under any name.
+        if cls.__module__.startswith("weald."):
+            answer_from_snapshots(cls)
 
     @property
     def n_features_in_(self) -> int:
@@ -139,3 +146,6 @@ class Estimator(BaseEstimator, Generic[NativeT]):
         for warning in warnings:
             warn(warning)
         return dataset
+
+
+answer_from_snapshots(Estimator)

@@ -57,6 +57,9 @@ class Model(Estimator[ModelT]):
     """
 
     _classifies: ClassVar[bool] = False
+    # Under scikit-learn's metadata routing, as without it, `groups` go to the splitter alone
+    # unless `set_fit_request` asks for them.
+    __metadata_request__fit: ClassVar = {"groups": False}
 
     @property
     def n_nodes_(self) -> int:

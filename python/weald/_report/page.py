@@ -26,9 +26,9 @@ from weald._weald import __version__
 from weald.plot._canvas import height_for
 from weald.plot._models import (
     class_names,
-    expect,
     is_training_table,
     predicts_rates,
+    snapshot_of,
     some_rows,
     warns_once,
 )
@@ -66,7 +66,7 @@ class Picture:
 @warns_once
 def render(model: Any, X: Any, y: Any) -> str:
     """The whole page."""
-    expect(model, Model)
+    model = snapshot_of(model, Model)
     X, is_forest = collected(X), isinstance(model, BaseForest)
     n_rows, is_oob = model._rows(X).n_rows, is_training_table(model, X)
     metrics = _metrics(model, X, y, is_oob)

@@ -134,9 +134,9 @@ class Tuning:
 
         After an interrupt it is fitted on first use.
         """
-        if not isinstance(self._model, Model):
-            self._model = self._model(self._best)
-        return self._model
+        if not isinstance(model := self._model, Model):
+            self._model = model = model(self._best)
+        return model
 
     def __getstate__(self) -> dict[str, Any]:
         # A fit that is still to be made holds the training table, which must not be stored.

@@ -12,7 +12,7 @@ from weald._forests.base import BaseForest
 from weald._trees.base import BaseTree
 from weald.plot._canvas import canvas, legend, numbered
 from weald.plot._colours import AMBER, BLUE, GREY, INK, RED, colour
-from weald.plot._models import expect, out_of_bag, target_name, warns_once
+from weald.plot._models import out_of_bag, snapshot_of, target_name, warns_once
 
 _MOST_CP_TICKS = 8
 
@@ -41,7 +41,7 @@ def cp(model: BaseTree, *, ax: Axes | None = None) -> Axes:
     >>> [tick.get_text() for tick in weald.plot.cp(tree).get_xticklabels()]
     ['0.923', '0.0769', '0.01']
     """
-    expect(model, BaseTree)
+    model = snapshot_of(model, BaseTree)
     table = model.cp_table_
     ax = canvas(ax)
     x, size = np.arange(table.height), 4.5 if table.height <= 40 else 2
@@ -144,8 +144,7 @@ def _by_name(models: Any) -> list[tuple[str, BaseForest]]:
         forests = list(models.values())
     else:
         forests = list(models) if isinstance(models, list | tuple) else [models]
-    for forest in forests:
-        expect(forest, BaseForest)
+    forests = [snapshot_of(forest, BaseForest) for forest in forests]
     if isinstance(models, Mapping):
         return list(zip(map(str, models), forests, strict=True))
     settings = [[f"{name}={value}" for name, value in f.get_params().items()] for f in forests]

@@ -13,7 +13,7 @@ from weald._data.tables import collected
 from weald._data.training import feature_positions
 from weald.plot._canvas import canvas, class_key, colour_bar, height_for, legend, numbered
 from weald.plot._colours import FAINT, GREY, INK, SHADES, colour, marker, spanning
-from weald.plot._models import class_names, expect, outputs, some_rows, target_name, warns_once
+from weald.plot._models import class_names, outputs, snapshot_of, some_rows, target_name, warns_once
 from weald.plot._scale import Scale, size_for
 
 _MOST_LEVELS = 30
@@ -65,7 +65,7 @@ def partial_dependence(
     >>> weald.plot.partial_dependence(forest, X, 0).lines[0].get_xydata().tolist()
     [[1.0, 5.0], [2.0, 9.0]]
     """
-    expect(model, Model)
+    model = snapshot_of(model, Model)
     X, (shown, title) = collected(X), outputs(model, label)
     table = model.partial_dependence(X, features, grid_resolution=grid_resolution)
     picks, rows = (

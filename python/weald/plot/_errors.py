@@ -13,7 +13,13 @@ from weald._data.tables import collected
 from weald._data.targets import label_names
 from weald.plot._canvas import canvas, colour_bar, dots, heat_map, named, numbered, remark
 from weald.plot._colours import BLUE, INK
-from weald.plot._models import expect, is_training_table, out_of_bag, predicts_rates, target_name
+from weald.plot._models import (
+    is_training_table,
+    out_of_bag,
+    predicts_rates,
+    snapshot_of,
+    target_name,
+)
 
 _MOST_COUNTED_CLASSES = 30
 
@@ -49,7 +55,7 @@ def confusion(
     if isinstance(model, Evaluation):
         table = model.confusion
     else:
-        expect(model, Model)
+        model = snapshot_of(model, Model)
         title, table = target_name(model), None
         if model._classifies and X is None:
             table, note = out_of_bag(model, "oob_confusion_"), ", out of bag"
@@ -103,7 +109,7 @@ def predictions(
     >>> weald.plot.predictions(forest, [[1], [2]], [6, 10]).collections[0].get_offsets().tolist()
     [[6.0, 5.0], [10.0, 9.0]]
     """
-    expect(model, Model)
+    model = snapshot_of(model, Model)
     if model._classifies:
         raise TypeError("a classifier predicts no numbers; use weald.plot.confusion")
     if predicts_rates(model):

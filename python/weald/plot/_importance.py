@@ -13,7 +13,7 @@ from weald._data.tables import collected
 from weald._forests.base import BaseForest
 from weald.plot._canvas import canvas, height_for, legend, named, numbered, remark
 from weald.plot._colours import GREY, INK, colour
-from weald.plot._models import expect, is_training_table, warns_once
+from weald.plot._models import is_training_table, snapshot_of, warns_once
 
 _TITLES = {
     "impurity": "Decrease in impurity",
@@ -115,7 +115,7 @@ def _tables(model: Any, X: Any, y: Any, kind: Any) -> dict[str, pl.DataFrame]:
             if not {"feature", "importance"} <= set(getattr(table, "columns", ())):
                 raise ValueError("a table of importance needs the columns feature and importance")
         return dict(model)
-    expect(model, Model)
+    model = snapshot_of(model, Model)
     if kind is None:
         can_shuffle = X is not None and isinstance(model, BaseForest)
         kind = ["permutation", "impurity"] if can_shuffle else "impurity"
@@ -126,7 +126,7 @@ def _tables(model: Any, X: Any, y: Any, kind: Any) -> dict[str, pl.DataFrame]:
         if one != "permutation":
             tables[_TITLES[one]] = model.importance(one)
             continue
-        expect(model, BaseForest)
+        model = snapshot_of(model, BaseForest)
         if X is None:
             raise ValueError("permutation importance needs rows to shuffle; pass X and y")
         is_oob = is_training_table(model, X := collected(X))

@@ -8,9 +8,11 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from weald._base.model import Model
+from weald._base.snapshots import snapshot
 from weald._data.parts import take_rows
 from weald._data.targets import label_names
 from weald._forests.base import BaseForest
+from weald._inspection.proximity import Proximities
 from weald._trees.base import BaseTree
 from weald._trees.exposure import ExposedFitted
 from weald._trees.survival import SurvivalTree
@@ -21,6 +23,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _KINDS: dict[type, str] = {
+    Proximities: "a weald forest",
     Model: "a weald tree or forest",
     BaseForest: "a weald forest",
     BaseTree: "a single weald tree, such as forest.tree(0)",
@@ -46,10 +49,11 @@ def warns_once(function: Callable[P, T]) -> Callable[P, T]:
     return wrapped
 
 
-def expect(model: object, kind: type) -> None:
-    """Refuse anything but a model of that kind."""
+def snapshot_of(model: T, kind: type) -> T:
+    """A model of that kind as it is now, so that one picture shows one fit."""
     if not isinstance(model, kind):
         raise TypeError(f"the model is a {type(model).__name__}, but must be {_KINDS[kind]}")
+    return snapshot(model)
 
 
 def class_names(model: Model[Any]) -> list[str]:

@@ -29,7 +29,7 @@ from weald.plot._canvas import (
     shorten,
 )
 from weald.plot._colours import BLUE, GREY, INK, RED, SHADES, spanning, tint
-from weald.plot._models import class_names, expect, predicts_rates, target_name, value_name
+from weald.plot._models import class_names, predicts_rates, snapshot_of, target_name, value_name
 from weald.plot._nodes import Node, describe
 from weald.plot._scale import Scale, size_for
 
@@ -88,7 +88,7 @@ def partition(
     >>> ax.get_xlabel(), ax.get_ylabel()
     ('weight', 'mpg')
     """
-    expect(model, BaseTree)
+    model = snapshot_of(model, BaseTree)
     X, table = collected(X), model.nodes()
     if (n_leaves := table["feature"].null_count()) > _MOST_LEAVES:
         raise ValueError(f"the tree has {n_leaves:,} leaves; prune it to {_MOST_LEAVES:,} or fewer")

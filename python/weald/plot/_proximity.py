@@ -11,7 +11,6 @@ from sklearn.base import is_classifier
 from weald._data.columns import as_column
 from weald._data.tables import collected, column_names, is_column_name
 from weald._data.targets import label_names, per_row, read_labels
-from weald._forests.base import BaseForest
 from weald._inspection.proximity import Proximities
 from weald.plot._canvas import (
     canvas,
@@ -24,7 +23,7 @@ from weald.plot._canvas import (
     shorten,
 )
 from weald.plot._colours import BLUE, DOT_SHADES, spanning
-from weald.plot._models import expect
+from weald.plot._models import snapshot_of
 
 _MOST_CODES = 12
 
@@ -56,8 +55,7 @@ def proximity(model: Proximities, X: Any, y: Any = None, *, ax: Axes | None = No
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['no', 'yes']
     """
-    if not isinstance(model, Proximities):
-        expect(model, BaseForest)
+    model = snapshot_of(model, Proximities)
     X, target = collected(X), model._state.target_name
     across, up = model.embed(X).T
     if y is None and target in (column_names(X) or ()):

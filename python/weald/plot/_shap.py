@@ -27,7 +27,7 @@ from weald.plot._canvas import (
     shorten,
 )
 from weald.plot._colours import AMBER, BLUE, DOT_SHADES, GREY, colour
-from weald.plot._models import class_names, expect, outputs, some_rows, target_name, warns_once
+from weald.plot._models import class_names, outputs, snapshot_of, some_rows, target_name, warns_once
 from weald.plot._scale import Scale, cells_of
 
 _BINS = 120
@@ -74,7 +74,7 @@ def shap(
     >>> weald.plot.shap(tree, [[2]]).get_xlabel()
     'Effect on predicted y: 7 to 9 in all'
     """
-    expect(model, Model)
+    model = snapshot_of(model, Model)
     whole(1).check(top=top, max_rows=max_rows)
     X, (shown, title) = collected(X), outputs(model, label)
     if (rows := model._rows(X)).n_rows == 0:

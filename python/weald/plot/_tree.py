@@ -16,7 +16,7 @@ from weald._base.rules import whole
 from weald._trees.base import BaseTree
 from weald.plot._canvas import FittedText, canvas, percent, shorten
 from weald.plot._colours import GREY, INK, ink_on
-from weald.plot._models import expect, target_name, value_name
+from weald.plot._models import snapshot_of, target_name, value_name
 from weald.plot._nodes import Node, describe
 
 # The drawing is laid out in points, with y running down, and then scaled as a whole.
@@ -64,7 +64,7 @@ def tree(model: BaseTree, max_depth: int | None = None, *, ax: Axes | None = Non
     >>> [text.get_text() for text in ax.texts][:6]
     ['7', '100%', 'town', 'Hove', '9', '50%']
     """
-    expect(model, BaseTree)
+    model = snapshot_of(model, BaseTree)
     table = model.nodes()
     nodes = describe(model, table, table["depth"] <= _depth(table, max_depth))
     cards = {node: _card(node) for node in nodes}

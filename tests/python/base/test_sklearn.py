@@ -3,9 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
-from sklearn.model_selection import GridSearchCV, KFold, cross_validate
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -75,3 +76,20 @@ def test_a_clone_has_the_settings_but_not_the_fit(carseats):
     copy = clone(model.fit(*carseats))
     assert copy.get_params() == model.get_params()
     assert not hasattr(copy, "oob_error_")
+
+
+@pytest.mark.parametrize("model", [weald.RandomForestRegressor(5), weald.DecisionTreeRegressor()])
+def test_routed_groups_reach_the_splitter_and_on_request_the_model(model):
+    X = np.random.default_rng(0).random((60, 2))
+    y, groups = X[:, 0], np.arange(60) // 6
+
+    def scores(model):
+        search = GridSearchCV(model, {"random_state": [0, 1]}, cv=GroupKFold(3))
+        return search.fit(X, y, groups=groups).cv_results_["mean_test_score"].tolist()
+
+    unrouted = scores(model)
+    with config_context(enable_metadata_routing=True):
+        assert scores(model) == unrouted
+        asking = clone(model).set_fit_request(groups=True)
+        is_forest = isinstance(model, weald.RandomForestRegressor)
+        assert (scores(asking) != unrouted) == is_forest  # Groups change only a tree's cp table.
