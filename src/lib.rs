@@ -3,6 +3,7 @@
 pub mod analysis;
 mod bits;
 pub mod cart;
+mod codec;
 pub mod data;
 mod error;
 mod float;

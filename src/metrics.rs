@@ -1,12 +1,14 @@
 //! How well predictions match a target.
 
 use ndarray::{Array2, ArrayView1, ArrayView2, s};
+use serde::{Deserialize, Serialize};
 
 use crate::data::{Outcome, Target};
 use crate::{Error, Result, memory};
 
 /// Weighted measures of error.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Metrics {
     /// For a numeric target.
     Regression {
@@ -26,6 +28,7 @@ pub enum Metrics {
         /// Mean squared error of the probabilities, summed over classes and halved if there are two.
         brier: f64,
         /// The weight of each true class (rows) by predicted class (columns).
+        #[serde(with = "crate::codec::matrix")]
         confusion: Array2<f64>,
     },
 }

@@ -6,6 +6,7 @@
 //! root's risk, at which the best subtree still holds it.
 
 mod agreement;
+mod codec;
 mod condition;
 mod cp_table;
 mod cross_validation;
@@ -27,13 +28,13 @@ pub mod survival;
 mod train;
 mod weakest_link;
 
+pub(crate) use codec::SavedTree;
 pub use cp_table::CpRow;
 pub use folds::Folds;
 pub use fork::{Fork, Question, Surrogate, Test};
 pub use model::DecisionTree;
 pub use outline::{Outline, SurrogateTable};
 pub use prune::Pruning;
-pub(crate) use risk::Prior;
 pub use settings::{Missing, TreeSettings};
 #[cfg(feature = "python")]
 pub(crate) use train::check_exposure;

@@ -1,6 +1,7 @@
 //! Random forests: sampling, training, prediction and out-of-bag error.
 
 mod bags;
+mod codec;
 mod importance;
 mod memory_check;
 mod merge;
@@ -18,12 +19,11 @@ mod train;
 mod truncation;
 
 pub(crate) use bags::Bags;
+pub(crate) use codec::SavedForest;
 pub use model::Forest;
 pub use one_row::RowPredictor;
-pub(crate) use origin::{Fingerprint, Origin};
+pub(crate) use origin::Origin;
 pub use out_of_bag::{OutOfBag, Votes};
-pub(crate) use packed::Packed;
-pub(crate) use sampling::SamplingPlan;
 pub use sampling::{ClassWeight, SampleSize, Sampling, Strata};
 pub use settings::ForestSettings;
 pub use shards::TargetMoments;

@@ -1,12 +1,14 @@
 //! What a forest remembers of the data that it was grown on.
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::sampling::SamplingPlan;
 use crate::data::{Rows, Target};
 
 /// The training data of a forest.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Origin {
     /// Every tree drew from one table, and its bag can be drawn again.
     Table(Fingerprint, SamplingPlan),
@@ -24,7 +26,7 @@ impl Origin {
 }
 
 /// Hashes by which a training table is recognised.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Fingerprint {
     pub n_rows: usize,
     pub features: u64,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ndarray::Array2;
+use serde::{Deserialize, Serialize};
 
 use crate::data::Target;
 use crate::metrics::Metrics;
@@ -11,7 +12,7 @@ use crate::{Result, memory};
 /// How a forest does on training rows, each scored only by the trees that did not draw it.
 ///
 /// A fit gives every part. A part that a merge cannot combine, or that a file left out, is absent.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OutOfBag {
     /// The errors, over rows that were out of bag at least once.
     pub metrics: Option<Metrics>,
@@ -22,13 +23,15 @@ pub struct OutOfBag {
 }
 
 /// The trees' predictions for each row, added up.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Votes {
     /// Rows x outputs.
+    #[serde(with = "crate::codec::matrix")]
     pub sums: Array2<f64>,
     /// The number of trees that predicted each row.
     pub counts: Vec<u32>,
     /// What merged votes are scored against. It is training data, so it never leaves the process.
+    #[serde(skip)]
     pub(crate) target: Option<Arc<Target>>,
 }
 

@@ -1,12 +1,15 @@
 //! Small numbers, stored in no more bits than the largest needs.
 
+use serde::{Deserialize, Serialize};
+
 use crate::bits::{BitReader, BitWriter};
 
 /// One number for each row. The owner knows how many rows there are.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Packed {
     pub width: u8,
     /// Lowest bits first.
+    #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
 }
 

@@ -160,7 +160,7 @@ const MOST_DRAWS: f64 = (1u32 << 31) as f64;
 ///
 /// Under default settings it holds nothing about any row. Its three packed fields are all that it
 /// ever does.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SamplingPlan {
     pub n_rows: usize,
     pub replace: bool,

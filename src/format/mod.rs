@@ -1,8 +1,7 @@
 //! The saved model: one versioned, checksummed and portable file for models of every kind.
 //!
-//! `docs/format.md` describes the bytes. They are a promise to later releases, so every field is
-//! written out here by name, and no layout in memory shows through. Reading checks all that a model
-//! later indexes or allocates by, and takes memory in proportion to the size of the file.
+//! `docs/format.md` describes the bytes, which are a promise to later releases. Reading checks all
+//! that a model later indexes or allocates by, and takes memory in proportion to the file's size.
 //!
 //! ```
 //! use weald::{Column, Dataset, Forest, ForestSettings, Table, Target};
@@ -19,17 +18,12 @@
 //! # Ok::<(), weald::Error>(())
 //! ```
 
-mod cart;
-mod common;
 mod disk;
 mod envelope;
-mod forest;
-mod imputers;
-mod model;
-mod quantiles;
-mod streams;
-mod trees;
-mod wire;
+mod file;
+mod kinds;
+mod v1;
 
 pub use envelope::VERSION;
-pub use model::{Contents, Loaded, Model, ModelRef};
+pub use file::{Contents, Loaded};
+pub use kinds::{Model, ModelRef};

@@ -1,10 +1,12 @@
 //! Fills the gaps in a table. Observed cells never change.
 
 mod cells;
+mod codec;
 mod filled;
 mod proximity;
 mod rough;
 
+pub(crate) use codec::{SavedProximityImputer, SavedRoughImputer};
 pub use filled::{Filled, Fills};
 pub use proximity::ProximityImputer;
 pub use rough::RoughImputer;

@@ -13,40 +13,37 @@ use super::run::run;
 use super::tree::PyDecisionTree;
 use crate::format::{Contents, Loaded, Model, ModelRef};
 
-/// A native model of any kind. A quantile forest is a pair.
-#[derive(FromPyObject)]
-pub enum Native<'py> {
-    Forest(Bound<'py, PyForest>),
-    Tree(Bound<'py, PyDecisionTree>),
-    QuantileForest(Bound<'py, PyForest>, Bound<'py, PyQuantiles>),
-    RoughImputer(Bound<'py, PyRoughImputer>),
-    ProximityImputer(Bound<'py, PyProximityImputer>),
-}
+/// Pairs each variant of [`Model`] with the classes that wrap its parts.
+macro_rules! natives {
+    ($($kind:ident($($part:ident: $class:ident),+),)+) => {
+        /// A native model of any kind. One of several parts is a tuple.
+        #[derive(FromPyObject)]
+        pub enum Native<'py> {
+            $($kind($(Bound<'py, $class>),+),)+
+        }
 
-impl Native<'_> {
-    fn model(&self) -> ModelRef<'_> {
-        match self {
-            Self::Forest(forest) => ModelRef::Forest(&forest.get().0),
-            Self::Tree(tree) => ModelRef::Tree(&tree.get().0),
-            Self::QuantileForest(forest, quantiles) => {
-                ModelRef::QuantileForest(&forest.get().0, &quantiles.get().0)
+        impl Native<'_> {
+            fn model(&self) -> ModelRef<'_> {
+                match self {
+                    $(Self::$kind($($part),+) => ModelRef::$kind($(&$part.get().0),+),)+
+                }
             }
-            Self::RoughImputer(imputer) => ModelRef::RoughImputer(&imputer.get().0),
-            Self::ProximityImputer(imputer) => ModelRef::ProximityImputer(&imputer.get().0),
         }
-    }
+
+        fn to_python(py: Python, model: Model) -> PyResult<Py<PyAny>> {
+            match model {
+                $(Model::$kind($($part),+) => ($($class($part)),+).into_py_any(py),)+
+            }
+        }
+    };
 }
 
-fn to_python(py: Python, model: Model) -> PyResult<Py<PyAny>> {
-    match model {
-        Model::Forest(forest) => PyForest(forest).into_py_any(py),
-        Model::Tree(tree) => PyDecisionTree(tree).into_py_any(py),
-        Model::QuantileForest(forest, quantiles) => {
-            (PyForest(forest), PyQuantiles(quantiles)).into_py_any(py)
-        }
-        Model::RoughImputer(imputer) => PyRoughImputer(imputer).into_py_any(py),
-        Model::ProximityImputer(imputer) => PyProximityImputer(imputer).into_py_any(py),
-    }
+natives! {
+    Forest(forest: PyForest),
+    Tree(tree: PyDecisionTree),
+    QuantileForest(forest: PyForest, quantiles: PyQuantiles),
+    RoughImputer(imputer: PyRoughImputer),
+    ProximityImputer(imputer: PyProximityImputer),
 }
 
 #[pyfunction]

@@ -1,10 +1,12 @@
 //! Quantile regression forests (Meinshausen), with intervals calibrated out of bag.
 
+mod codec;
 mod distribution;
 
 use ndarray::Array2;
 use rayon::prelude::*;
 
+pub(crate) use self::codec::SavedQuantileForest;
 use self::distribution::Distribution;
 use crate::analysis::leaves::{LeafLists, Leaves, MOST_LEAVES};
 use crate::data::{Outcome, Rows, Target};

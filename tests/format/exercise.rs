@@ -4,43 +4,41 @@ use std::sync::Arc;
 
 use weald::cart::Pruning;
 use weald::data::{Cell, Kind, Rows, Schema};
-use weald::format::{Contents, Loaded, Model, ModelRef};
+use weald::format::{Contents, Loaded, Model, VERSION};
 use weald::{DecisionTree, Forest};
 use xxhash_rust::xxh3::xxh3_64;
 
-const HEADER_BYTES: usize = 32;
+const VERSION_AT: usize = 8;
+pub const HEADER_BYTES: usize = 32;
 
-/// Gives a file the header that its body needs, loads it, and predicts with it. Says if it loaded.
+/// Gives a body the header that it needs.
+pub fn seal(version: u64, body: &[u8]) -> Vec<u8> {
+    let header = [version, body.len() as u64, xxh3_64(body)].map(u64::to_le_bytes);
+    [b"\x89WEALD\r\n", header.as_flattened(), body].concat()
+}
+
+/// Corrects a file's header, loads it, and predicts with it. Says if it loaded.
 pub fn load_and_use(file: &[u8]) -> bool {
-    let body = file.get(HEADER_BYTES..).unwrap_or_default();
-    let header = [1, body.len() as u64, xxh3_64(body)].map(u64::to_le_bytes);
-    let file = [b"\x89WEALD\r\n", header.as_flattened(), body].concat();
+    let version = if file.get(VERSION_AT) == Some(&1) { 1 } else { VERSION };
+    let file = seal(version, file.get(HEADER_BYTES..).unwrap_or_default());
     let Ok(Loaded { model, .. }) = Loaded::from_bytes(&file) else { return false };
-    let model = match &model {
-        Model::Forest(forest) => {
-            use_forest(forest);
-            ModelRef::Forest(forest)
-        }
-        Model::Tree(tree) => {
-            use_tree(tree);
-            ModelRef::Tree(tree)
-        }
+    match &model {
+        Model::Forest(forest) => use_forest(forest),
+        Model::Tree(tree) => use_tree(tree),
         Model::QuantileForest(forest, quantiles) => {
             let rows = AnyRows::new(forest.schema(), 5);
             quantiles.predict(forest, &rows, &[0.0, 0.3, 1.0]).expect("quantiles");
             let _ = quantiles.intervals(forest, &rows, 0.9);
-            ModelRef::QuantileForest(forest, quantiles)
         }
         Model::RoughImputer(imputer) => {
             imputer.transform(&AnyRows::new(imputer.schema(), 5)).expect("rough fills");
-            ModelRef::RoughImputer(imputer)
         }
         Model::ProximityImputer(imputer) => {
             imputer.transform(&AnyRows::new(imputer.schema(), 5)).expect("fills");
-            ModelRef::ProximityImputer(imputer)
         }
-    };
-    let again = Contents::of(model).to_bytes().expect("what loads can be saved");
+        _ => panic!("a new kind of model needs to be used here"),
+    }
+    let again = Contents::of(model.as_ref()).to_bytes().expect("what loads can be saved");
     Loaded::from_bytes(&again).expect("and loads again");
     true
 }

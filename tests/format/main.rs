@@ -1,6 +1,7 @@
-//! The files in `v1` were saved from Python in format 1. They are never to be written again.
+//! Each folder beside this file was saved from Python in one format. None is to be written again.
 
 mod exercise;
+mod newer;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use weald::data::{Cell, Unit};
-use weald::format::{Contents, Loaded, Model, ModelRef};
+use weald::format::{Contents, Loaded};
 use weald::{Column, DecisionTree, Forest, Table};
 
 const MUTANTS_PER_FILE: usize = 1500;
@@ -16,6 +17,22 @@ const MICROS_PER_DAY: f64 = 86_400e6;
 
 fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format/v1")
+}
+
+/// Every kept file, of any format.
+fn kept_files() -> impl Iterator<Item = PathBuf> {
+    let entries = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let folders = entries(folder().parent().unwrap()).filter(|path| path.is_dir());
+    let paths = folders.flat_map(move |folder| entries(&folder));
+    paths.filter(|path| path.extension().is_some_and(|end| end == "weald"))
+}
+
+/// The same model in today's format.
+fn saved_again(file: &[u8]) -> Vec<u8> {
+    let Loaded { model, metadata } = Loaded::from_bytes(file).unwrap();
+    Contents { model: model.as_ref(), metadata: &metadata, oob_predictions: true }
+        .to_bytes()
+        .unwrap()
 }
 
 /// The first rows of `v1/rows.json`, with the columns in another order.
@@ -67,21 +84,19 @@ fn a_file_of_another_kind_is_named() {
 
 #[test]
 fn what_was_read_is_written_to_the_same_bytes() {
-    let file = fs::read(folder().join("forest_classifier.weald")).unwrap();
-    let Loaded { model: Model::Forest(forest), metadata } = Loaded::from_bytes(&file).unwrap()
-    else {
-        panic!("not a forest");
-    };
-    let contents =
-        Contents { model: ModelRef::Forest(&forest), metadata: &metadata, oob_predictions: true };
-    assert_eq!(contents.to_bytes().unwrap(), file);
+    for path in kept_files() {
+        let file = saved_again(&fs::read(&path).unwrap());
+        assert_eq!(saved_again(&file), file, "{}", path.display());
+    }
 }
 
 #[test]
 fn damage_behind_a_right_checksum_is_refused_or_harmless() {
-    let paths = fs::read_dir(folder()).unwrap().map(|entry| entry.unwrap().path());
-    for path in paths.filter(|path| path.extension().is_some_and(|end| end == "weald")) {
+    let in_both_formats = |path: PathBuf| {
         let file = fs::read(&path).unwrap();
+        [(saved_again(&file), path.clone()), (file, path)]
+    };
+    for (file, path) in kept_files().flat_map(in_both_formats) {
         assert!(exercise::load_and_use(&file));
         let mut random = SplitMix64::seed_from_u64(0);
         let loads = |_: &usize| {

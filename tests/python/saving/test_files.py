@@ -173,7 +173,7 @@ def test_only_a_fitted_estimator_of_wealds_own_is_saved(path):
         (lambda file: file[:-1], "truncated"),
         (lambda file: file + b"\n", "damaged"),
         (lambda file: file[:-9] + bytes([file[-9] ^ 4]) + file[-8:], "checksum"),
-        (lambda file: file[:8] + b"\2" + file[9:], r"newer format \(version 2\)"),
+        (lambda file: file[:8] + b"\11" + file[9:], r"newer weald.*\(version 9\)"),
         (pickle.dumps, "not a weald model"),
     ],
     ids=["empty", "in the mark", "in the header", "at the end", "longer", "bit", "newer", "other"],

@@ -3,14 +3,14 @@
 //! A stream holds the steps that build the tree: which leaf is split next, and at the end what each
 //! leaf predicts. Reading replays them on a [`Builder`], so whatever loads is a well-formed tree.
 
-use super::streams;
+use super::Streams;
 use crate::Result;
 use crate::bits::{BitReader, BitWriter, Scale, width_for};
 use crate::data::{Kind, Outcome, Schema};
 use crate::tree::{Builder, Leaf, Rule, Size, Split, Tree};
 
 /// Codes the trees of one model.
-pub(super) struct TreeCodec<'a> {
+pub(crate) struct TreeCodec<'a> {
     schema: &'a Schema,
     n_classes: Option<u32>,
     feature_bits: u32,
@@ -44,18 +44,18 @@ impl<'a> TreeCodec<'a> {
         }
     }
 
-    pub fn write(&self, trees: &[Tree], out: &mut Vec<u8>) -> Result<()> {
-        streams::write(trees.len(), |at| self.encode(&trees[at]), out)
+    pub fn write(&self, trees: &[Tree]) -> Result<Streams<'static>> {
+        Streams::encode(trees.len(), |at| self.encode(&trees[at]))
     }
 
-    pub fn read(&self, input: &mut &[u8]) -> Result<Vec<Tree>> {
+    pub fn read(&self, streams: &Streams) -> Result<Vec<Tree>> {
         let workshop = || Workshop {
             builder: Builder::new(self.n_classes),
             is_leaf: Vec::new(),
             leaves: Vec::new(),
             shares: Vec::new(),
         };
-        streams::read(input, "a tree", workshop, |workshop, _, bits| self.decode(bits, workshop))
+        streams.decode("a tree", workshop, |workshop, _, bits| self.decode(bits, workshop))
     }
 
     fn encode(&self, tree: &Tree) -> BitWriter {

@@ -1,0 +1,99 @@
+//! A forest in a file.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::origin::{Fingerprint, Origin};
+use super::{Forest, ForestSettings, OutOfBag, Votes};
+use crate::codec::{SaveOptions, SavedSchema, Streams, TreeCodec, check_outcome, ensure};
+use crate::data::Outcome;
+use crate::metrics::Metrics;
+use crate::{Result, limits};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SavedForest<'a> {
+    schema: SavedSchema<'a>,
+    outcome: Cow<'a, Outcome>,
+    settings: Cow<'a, ForestSettings>,
+    keys: Cow<'a, [u64]>,
+    origin: Cow<'a, Origin>,
+    out_of_bag: Option<Cow<'a, OutOfBag>>,
+    #[serde(borrow)]
+    trees: Streams<'a>,
+}
+
+impl<'a> SavedForest<'a> {
+    pub fn encode(forest: &'a Forest, options: SaveOptions) -> Result<Self> {
+        let Forest { schema, outcome, settings, trees, keys, origin, out_of_bag } = forest;
+        let kept = |all: &'a OutOfBag| match options.oob_predictions {
+            true => Cow::Borrowed(all),
+            false => {
+                let (metrics, curve) = (all.metrics.clone(), all.curve.clone());
+                Cow::Owned(OutOfBag { metrics, curve, votes: None })
+            }
+        };
+        Ok(Self {
+            schema: SavedSchema::encode(schema),
+            outcome: Cow::Borrowed(outcome),
+            settings: Cow::Borrowed(settings),
+            keys: Cow::Borrowed(keys),
+            origin: Cow::Borrowed(origin),
+            out_of_bag: out_of_bag.as_ref().map(kept),
+            trees: TreeCodec::new(schema, outcome).write(trees)?,
+        })
+    }
+
+    pub fn decode(self) -> Result<Forest> {
+        let schema = self.schema.decode()?;
+        check_outcome(&self.outcome, &self.settings.growth)?;
+        check_origin(&self.origin)?;
+        let trees = TreeCodec::new(&schema, &self.outcome).read(&self.trees)?;
+        let n_trees = self.settings.n_trees;
+        let is_counted = n_trees > 0 && [trees.len(), self.keys.len()] == [n_trees; 2];
+        ensure(is_counted, "the number of trees")?;
+        let forest = Forest {
+            schema,
+            outcome: self.outcome.into_owned(),
+            settings: self.settings.into_owned(),
+            trees,
+            keys: self.keys.into_owned(),
+            origin: self.origin.into_owned(),
+            out_of_bag: self.out_of_bag.map(Cow::into_owned),
+        };
+        forest.out_of_bag.iter().try_for_each(|results| check_out_of_bag(results, &forest))?;
+        Ok(forest)
+    }
+}
+
+fn check_origin(origin: &Origin) -> Result<()> {
+    let is_possible = |table: &Fingerprint| (1..=limits::ROWS.most).contains(&table.n_rows);
+    let tables = origin.tables();
+    ensure(!tables.is_empty() && tables.iter().all(is_possible), "the number of training rows")?;
+    let Origin::Table(table, sampler) = origin else { return Ok(()) };
+    // A sampler takes memory for each row only if the file holds something for each row.
+    let is_by_class = sampler.sizes.len() > 1 || sampler.keep_chances.is_some();
+    let is_sound =
+        is_by_class == sampler.classes.is_some() && sampler.sampler(table.n_rows).is_ok();
+    ensure(is_sound, "the record of the samples")
+}
+
+fn check_out_of_bag(out_of_bag: &OutOfBag, forest: &Forest) -> Result<()> {
+    let (n_rows, width) = (forest.n_training_rows(), forest.outcome.width());
+    let suits_metrics = |metrics: &Metrics| match (metrics, &forest.outcome) {
+        (Metrics::Regression { .. }, Outcome::Number) => true,
+        (Metrics::Classification { confusion, .. }, Outcome::Classes(_)) => {
+            confusion.dim() == (width, width)
+        }
+        _ => false,
+    };
+    let suits_votes = |votes: &Votes| {
+        (votes.sums.dim(), votes.counts.len()) == ((n_rows, width), n_rows)
+            && votes.counts.iter().all(|&count| count as usize <= forest.trees.len())
+    };
+    let OutOfBag { metrics, curve, votes } = out_of_bag;
+    let is_sound = metrics.iter().all(suits_metrics)
+        && curve.iter().all(|curve| curve.len() == forest.trees.len())
+        && votes.iter().all(suits_votes);
+    ensure(is_sound, "the out-of-bag results")
+}

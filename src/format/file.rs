@@ -1,0 +1,127 @@
+//! The calls that save and load a model.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use cbor4ii::serde::DecodeError;
+use serde::{Deserialize, Serialize};
+
+use super::kinds::{Model, ModelRef, SavedModel};
+use super::{disk, envelope, v1};
+use crate::codec::{SaveOptions, damaged};
+use crate::{DecisionTree, Error, Forest, Result};
+
+/// All that follows the header, as one CBOR item.
+#[derive(Serialize, Deserialize)]
+struct Body<'a> {
+    metadata: Cow<'a, str>,
+    #[serde(borrow)]
+    model: SavedModel<'a>,
+}
+
+/// What goes into a file.
+#[derive(Clone, Copy, Debug)]
+pub struct Contents<'a> {
+    /// The model.
+    pub model: ModelRef<'a>,
+    /// Any text. The Python package keeps its parameters here.
+    pub metadata: &'a str,
+    /// Whether to keep each training row's out-of-bag prediction, which says much about its target.
+    pub oob_predictions: bool,
+}
+
+/// What comes out of a file.
+#[derive(Debug)]
+pub struct Loaded {
+    /// The model.
+    pub model: Model,
+    /// See [`Contents::metadata`].
+    pub metadata: String,
+}
+
+impl<'a> Contents<'a> {
+    /// A model alone.
+    pub fn of(model: ModelRef<'a>) -> Self {
+        Self { model, metadata: "", oob_predictions: false }
+    }
+
+    /// The bytes of the file.
+    pub fn to_bytes(self) -> Result<Vec<u8>> {
+        let options = SaveOptions { oob_predictions: self.oob_predictions };
+        let model = SavedModel::encode(self.model, options)?;
+        Ok(envelope::seal(&Body { metadata: self.metadata.into(), model }))
+    }
+
+    /// Writes the file. If that fails, any earlier file at `path` is left whole.
+    pub fn save(self, path: impl AsRef<Path>) -> Result<()> {
+        disk::replace(path.as_ref(), &self.to_bytes()?)
+    }
+}
+
+impl Loaded {
+    /// Reads the bytes of a file.
+    pub fn from_bytes(file: &[u8]) -> Result<Self> {
+        match envelope::open(file)? {
+            (1, body) => Self::from_body(&v1::migrate(body)?),
+            (_, body) => Self::from_body(body),
+        }
+    }
+
+    /// Reads a file.
+    pub fn from_path(path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_bytes(&disk::read(path.as_ref())?)
+    }
+
+    fn from_body(body: &[u8]) -> Result<Self> {
+        let Body { metadata, model } = cbor4ii::serde::from_slice(body).map_err(unreadable)?;
+        Ok(Self { model: model.decode()?, metadata: metadata.into_owned() })
+    }
+}
+
+fn unreadable<E>(cause: DecodeError<E>) -> Error {
+    let DecodeError::Custom(message) = cause else { return damaged("its structure") };
+    // serde reports a variant that it does not know only in words: "unknown variant `name`, ...".
+    match message.strip_prefix("unknown variant `").and_then(|rest| rest.split_once('`')) {
+        Some((name, _)) => Error::File(format!(
+            "the file was saved by a newer weald: this one does not know '{name:.80}'; upgrade weald"
+        )),
+        None => Error::File(format!("the file is damaged: {message:.200}")),
+    }
+}
+
+impl Model {
+    pub(crate) fn is_not(&self, expected: &str) -> Error {
+        Error::File(format!("the file holds {}, and not {expected}", self.noun()))
+    }
+}
+
+impl Forest {
+    /// Saves the forest, without its training rows' out-of-bag predictions. See [`Contents`] for
+    /// more choice.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        Contents::of(ModelRef::Forest(self)).save(path)
+    }
+
+    /// Loads a forest that was saved from Rust or from Python.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        match Loaded::from_path(path)?.model {
+            Model::Forest(forest) | Model::QuantileForest(forest, _) => Ok(forest),
+            other => Err(other.is_not("a forest")),
+        }
+    }
+}
+
+impl DecisionTree {
+    /// Saves the tree.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        Contents::of(ModelRef::Tree(self)).save(path)
+    }
+
+    /// Loads a tree that was saved from Rust or from Python.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        match Loaded::from_path(path)?.model {
+            Model::Tree(tree) => Ok(tree),
+            other => Err(other.is_not("a single tree")),
+        }
+    }
+}
