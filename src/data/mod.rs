@@ -30,6 +30,7 @@ pub use rows::{Rows, TableRows};
 pub use schema::{Feature, Kind, Levels, Schema};
 pub use subset::Subset;
 pub use survey::Survey;
+pub(crate) use survey::join_kinds;
 pub use table::{Column, Table};
 #[cfg(feature = "python")]
 pub(crate) use table::{Content, Role, intern};

@@ -82,7 +82,8 @@ impl Survey {
     }
 }
 
-fn join_kinds(own: Kind, other: Kind) -> std::result::Result<Kind, String> {
+/// The kind of a column that has these kinds in two parts of a table.
+pub(crate) fn join_kinds(own: Kind, other: Kind) -> std::result::Result<Kind, String> {
     use Kind::{Categorical, Empty, Identifier, Numeric, Ordinal};
     use Levels::{Numbers, Text, Times};
     Ok(match (own, other) {

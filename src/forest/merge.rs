@@ -8,13 +8,15 @@ use super::model::Forest;
 use super::origin::Origin;
 use super::out_of_bag::{OutOfBag, Votes};
 use super::settings::ForestSettings;
+use super::union::{ClassUnion, restate};
 use crate::data::{Kind, Outcome, Schema};
 use crate::metrics::Metrics;
 use crate::{Error, Result, job};
 
 impl Forest {
-    /// A forest of all the trees of `forests`, in order. They must agree in features, classes and
-    /// settings, apart from the number of trees, the seed and `out_of_bag`.
+    /// A forest of all the trees of `forests`, in order. They must agree in features and
+    /// settings, apart from the number of trees, the seed and `out_of_bag`. The result has the
+    /// levels and the classes of all of them.
     ///
     /// Forests of one training table keep their bags, and their out-of-bag votes are added up.
     /// The curve needs the table again: see [`grow_on`](Self::grow_on).
@@ -33,6 +35,21 @@ impl Forest {
     /// # Ok::<(), weald::Error>(())
     /// ```
     pub fn merge(forests: &[&Self]) -> Result<Self> {
+        Self::merge_on(forests, &ClassUnion::of(forests))
+    }
+
+    /// Like [`merge`](Self::merge), for a caller that knows more of the classes than their text.
+    pub(crate) fn merge_on(forests: &[&Self], classes: &ClassUnion) -> Result<Self> {
+        let are_alike = |pair: &[&Self]| {
+            (&pair[0].schema, &pair[0].outcome) == (&pair[1].schema, &pair[1].outcome)
+        };
+        if forests.windows(2).all(are_alike) {
+            return Self::concatenate(forests);
+        }
+        Self::concatenate(&restate(forests, classes)?.iter().collect::<Vec<_>>())
+    }
+
+    fn concatenate(forests: &[&Self]) -> Result<Self> {
         let first = match forests {
             [] => return Err(Error::Data("there are no forests to merge".into())),
             [only] => return Ok((*only).clone()),
@@ -95,7 +112,10 @@ fn schema_difference(own: &Schema, other: &Schema) -> Option<String> {
             format!("feature {at} (column '{}' against '{}')", a.name, b.name)
         }
         Some((_, (a, b))) => match (&a.kind, &b.kind) {
-            (Kind::Categorical(_), Kind::Categorical(_)) | (Kind::Ordinal(_), Kind::Ordinal(_)) => {
+            (Kind::Ordinal(_), Kind::Ordinal(_)) => {
+                format!("the ordered levels of column '{}' (declare them all in each)", a.name)
+            }
+            (Kind::Categorical(_), Kind::Categorical(_)) => {
                 format!("the levels of column '{}'", a.name)
             }
             _ => format!("the type of column '{}'", a.name),

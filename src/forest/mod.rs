@@ -17,6 +17,7 @@ mod settings;
 mod shards;
 mod train;
 mod truncation;
+mod union;
 
 pub(crate) use bags::Bags;
 pub(crate) use codec::SavedForest;
@@ -28,3 +29,5 @@ pub use sampling::{ClassWeight, SampleSize, Sampling, Strata};
 pub use settings::ForestSettings;
 pub use shards::TargetMoments;
 pub use truncation::Truncation;
+#[cfg(feature = "python")]
+pub(crate) use union::ClassUnion;

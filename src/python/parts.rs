@@ -11,7 +11,7 @@ use super::run::{run, run_with_progress};
 use super::schema::PySchema;
 use super::table::PyTable;
 use crate::data::Survey;
-use crate::forest::{Forest, ForestSettings, TargetMoments};
+use crate::forest::{ClassUnion, Forest, ForestSettings, TargetMoments};
 
 #[pymethods]
 impl PyForest {
@@ -44,10 +44,18 @@ impl PyForest {
         run_with_progress(py, threads, progress.as_ref(), grow).map(Self)
     }
 
+    /// `classes` has the labels of all, and the position among them of each forest's classes.
     #[staticmethod]
-    fn merge(py: Python, forests: Vec<Bound<Self>>) -> PyResult<Self> {
+    #[pyo3(signature = (forests, classes=None))]
+    fn merge(
+        py: Python,
+        forests: Vec<Bound<Self>>,
+        classes: Option<(Vec<String>, Vec<Vec<u32>>)>,
+    ) -> PyResult<Self> {
         let forests: Vec<_> = forests.iter().map(|forest| &forest.get().0).collect();
-        run(py, 1, || Forest::merge(&forests)).map(Self)
+        let given = |(labels, positions)| ClassUnion { labels, positions };
+        let classes = classes.map_or_else(|| ClassUnion::of(&forests), given);
+        run(py, 1, || Forest::merge_on(&forests, &classes)).map(Self)
     }
 
     /// The second result is for `from_shards` alone.

@@ -16,6 +16,7 @@ mod node;
 mod partition;
 mod permuted;
 mod policy;
+mod recode;
 mod row;
 mod settings;
 mod stats;

@@ -1,11 +1,14 @@
 """One forest from several."""
 
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone
 
 from weald._base.estimator import Fitted
+from weald._data.targets import label_names
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
 from weald._weald import Forest
 
@@ -18,8 +21,8 @@ def merge(forests: Iterable[ForestT]) -> ForestT:
     Parameters
     ----------
     forests : iterable of RandomForestClassifier or of RandomForestRegressor
-        Fitted forests with the same features, levels, classes and settings. They may differ in
-        their number of trees and their training rows, and must not repeat each other's trees.
+        Fitted forests with the same features and settings. They may differ in their number of
+        trees, training rows, levels and classes, and must not repeat each other's trees.
 
     Returns
     -------
@@ -43,21 +46,41 @@ def merge(forests: Iterable[ForestT]) -> ForestT:
     for part in parts:
         expect_random_forest(part, "merge")
     states = [part._state for part in parts]
-    native = Forest.merge([state.native for state in states])
-    # The crate knows classes only as text, in which 1 and "1" are alike.
-    labels = [None if state.classes is None else state.classes.tolist() for state in states]
-    for at, own in enumerate(labels):
-        if own != labels[0]:
-            raise ValueError(
-                f"forests 0 and {at} cannot be merged, as they differ in their classes "
-                f"({labels[0]!r:.100} against {own!r:.100})"
-            )
+    classes, coding = _class_union([state.classes for state in states])
+    native = Forest.merge([state.native for state in states], coding)
     name, *other_names = {state.target_name for state in states}
     merged: ForestT = clone(parts[0]).set_params(n_estimators=native.n_trees)
     # Weights serve only out of bag, where the crate refuses a forest of different tables.
     weights = min(states, key=lambda state: state.has_lost_weights).weights
     name = None if other_names else name
-    return merged._keep(Fitted(native, states[0].classes, name, weights=weights))
+    return merged._keep(Fitted(native, classes, name, weights=weights))
+
+
+def _class_union(
+    lists: list[NDArray[Any] | None],
+) -> tuple[NDArray[Any] | None, tuple[list[str], list[list[int]]] | None]:
+    """All the classes, and for the crate their names and each forest's positions among them.
+
+    The crate knows classes only as text, in which 1 and "1" are alike, and 10 comes before 2.
+    """
+    known = [classes for classes in lists if classes is not None]
+    if not known or len(known) < len(lists):
+        return None, None
+    union = first = known[0]
+    for at, classes in enumerate(known):
+        if classes.tolist() == first.tolist():
+            continue
+        try:
+            _ = first[:1] < classes[:1]  # Joining them would quietly turn numbers into text.
+            union = np.union1d(union, classes)
+        except TypeError:
+            raise ValueError(
+                f"forests 0 and {at} cannot be merged, as their classes are of different types "
+                f"({first.tolist()!r:.100} against {classes.tolist()!r:.100})"
+            ) from None
+    position = {label: at for at, label in enumerate(union)}
+    positions = [[position[label] for label in own.astype(union.dtype)] for own in known]
+    return union, (label_names(union), positions)
 
 
 def expect_random_forest(estimator: object, caller: str) -> None:

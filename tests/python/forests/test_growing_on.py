@@ -197,9 +197,66 @@ def test_merge_names_what_it_refuses(seats):
         weald.merge(first)
 
 
-@pytest.mark.parametrize("labels", [[1, 3], ["1", "2"]])
-def test_merge_refuses_other_classes(labels):
+@pytest.mark.parametrize("labels", [["1", "2"], np.array(["1", "3"])])
+def test_merge_refuses_classes_of_another_type(labels):
     X = np.arange(20)[:, None]
-    parts = [RandomForestClassifier(2).fit(X, y * 10) for y in ([1, 2], labels)]
+    parts = [RandomForestClassifier(2).fit(X, np.tile(y, 10)) for y in ([1, 2], labels)]
     with pytest.raises(ValueError, match="their classes"):
         weald.merge(parts)
+
+
+def month(seed, levels, classes):
+    rng = np.random.default_rng(seed)
+    level = rng.choice(levels, 600)
+    table = {"town": [f"t{at}" for at in level], "depot": level % 7, "x": rng.random(600)}
+    return pl.DataFrame(
+        table | {"y": np.array(classes)[(level + (table["x"] > 0.8)) % len(classes)]}
+    )
+
+
+@pytest.mark.filterwarnings("ignore::weald.WealdWarning")
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"class_weight": {2: 0.5, 30: 0.8}}, {"sampling": {2: 90, 7: 80, 10: 70, 30: 60}}],
+)
+def test_forests_merge_on_the_union_of_their_levels_and_classes(settings, tmp_path):
+    months = [
+        month(0, range(40), [10, 30]),
+        month(1, range(30, 120), [2, 10, 7]),
+        month(2, [3, 200], [7, 30]).with_columns(x=pl.lit(None, pl.Float64)),
+    ]
+    rows = pl.concat([*months, month(3, range(300, 305), [2])])
+    shared = {"categorical_features": ["depot"], "min_samples_leaf": 3, "random_state": 0}
+
+    parts = [RandomForestClassifier(5, **shared, **settings).fit(one, "y") for one in months]
+    weald.merge(parts).save(tmp_path / "merged.weald")
+    expected = np.zeros((len(rows), 4))
+    for part in parts:
+        expected[:, np.searchsorted([2, 7, 10, 30], part.classes_)] += part.predict_proba(rows) / 3
+    for merged in weald.merge(parts), weald.load(tmp_path / "merged.weald"):
+        assert merged.classes_.tolist() == [2, 7, 10, 30]
+        assert_allclose(merged.predict_proba(rows), expected, atol=1e-12)
+        assert_array_equal(merged.apply(rows), np.hstack([part.apply(rows) for part in parts]))
+        assert_allclose(
+            merged.importance().sort("feature")["importance"],
+            np.mean([part.importance().sort("feature")["importance"] for part in parts], axis=0),
+        )
+
+    parts = [RandomForestRegressor(5, **shared).fit(one, "y") for one in months]
+    expected = np.mean([part.predict(rows) for part in parts], axis=0)
+    assert_allclose(weald.merge(parts).predict(rows), expected)
+
+
+def test_forests_whose_classes_only_share_their_codes_have_no_out_of_bag_figures():
+    X = np.arange(20)[:, None]
+    merged = weald.merge(RandomForestClassifier(9).fit(X, y * 10) for y in ([1, 2], [1, 3]))
+    assert merged.classes_.tolist() == [1, 2, 3]
+    assert not hasattr(merged, "oob_error_")
+
+
+def test_merge_refuses_two_weights_for_one_class():
+    X = np.arange(20)[:, None]
+    first = RandomForestClassifier(2, class_weight={1: 0.5}).fit(X, [1, 2] * 10)
+    second = RandomForestClassifier(2, class_weight={1: 0.7}).fit(X, [1, 3] * 10)
+    with pytest.raises(ValueError, match="class_weight"):
+        weald.merge([first, second])
