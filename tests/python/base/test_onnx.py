@@ -1,5 +1,9 @@
 """Exported models, run by onnxruntime."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -55,13 +59,30 @@ def test_targets_of_any_offset_and_scale(tree_regressor, y):
     assert_agrees(tree_regressor().fit(X, y), X)
 
 
-@pytest.mark.parametrize("n_levels", [3, 33, 65, 300])
+@pytest.mark.parametrize("n_levels", [3, 33, 36, 65, 300])
 def test_sets_of_levels_of_any_size(n_levels):
     rng = np.random.default_rng(0)
     X = np.arange(10 * n_levels)[:, None] % n_levels
     y = rng.random(n_levels)[X[:, 0]]
     model = weald.RandomForestRegressor(3, categorical_features=[0], random_state=0).fit(X, y)
     assert_agrees(model, np.vstack([X[:n_levels], [[np.nan]]]))
+
+
+def test_splits_on_30_000_levels_load_on_a_small_stack():
+    pytest.importorskip("onnxruntime")
+    script = """
+import concurrent.futures, threading, numpy as np, weald
+from exported import assert_agrees
+X = np.arange(60_000)[:, None] % 30_000
+y = np.random.default_rng(0).integers(3, size=30_000)[X[:, 0]]
+threading.stack_size(1 << 20)
+for kind in weald.DecisionTreeRegressor, weald.DecisionTreeClassifier:
+    model = kind(cv=0, categorical_features=[0]).fit(X, y)
+    assert model.n_nodes_ > 1
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        pool.submit(assert_agrees, model, np.vstack([X, [[np.nan]]])).result()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[1])
 
 
 def test_successive_splits_on_one_column_lead_to_different_classes(tree_classifier):
