@@ -24,6 +24,8 @@ mod file;
 mod kinds;
 mod v1;
 
+#[cfg(feature = "python")]
+pub(crate) use disk::replace as replace_file;
 pub use envelope::VERSION;
 pub use file::{Contents, Loaded};
 pub use kinds::{Model, ModelRef};

@@ -59,6 +59,12 @@ pub fn save(
     run(py, threads, || contents.save(path))
 }
 
+/// Writes any file as safely as a model is written.
+#[pyfunction]
+pub fn replace_file(py: Python, path: PathBuf, contents: &[u8]) -> PyResult<()> {
+    run(py, 1, || crate::format::replace_file(&path, contents))
+}
+
 /// Gives the native model, the labels of its classes if it has any, and the metadata.
 #[pyfunction]
 pub fn load(

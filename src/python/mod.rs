@@ -27,7 +27,7 @@ mod _weald {
     #[pymodule_export]
     use super::forest::PyForest;
     #[pymodule_export]
-    use super::format::{from_bytes, load, save, to_bytes};
+    use super::format::{from_bytes, load, replace_file, save, to_bytes};
     #[pymodule_export]
     use super::impute::{PyProximityImputer, PyRoughImputer};
     #[pymodule_export]

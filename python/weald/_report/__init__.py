@@ -3,10 +3,10 @@
 import os
 from dataclasses import dataclass
 from html import escape
-from pathlib import Path
 from typing import Any
 
 from weald._extras import needing_extra
+from weald._weald import replace_file
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,7 +29,7 @@ class Report:
     html: str
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the page to a file.
+        """Write the page to a file. If that fails, any earlier file at `path` is left whole.
 
         Parameters
         ----------
@@ -44,7 +44,7 @@ class Report:
         ...     path.read_text("utf-8")
         '<p>Zürich'
         """
-        Path(path).write_bytes(self.html.encode())
+        replace_file(os.fsdecode(path), self.html.encode())
 
     def __str__(self) -> str:
         return self.html
