@@ -8,7 +8,7 @@ use super::ranks::Ranked;
 use super::rows::{Rows, TableRows, combine_hashes, hash_cells};
 use super::schema::Schema;
 use super::table::Table;
-use crate::{Error, Result, job, limits};
+use crate::{Error, Result, job, limits, memory};
 
 /// Neighbouring columns are read together, a stretch of rows at a time, so that each cache line of
 /// a row-major matrix is fetched once.
@@ -43,8 +43,15 @@ impl Dataset {
         limits::check_levels(&schema)?;
         let share = n_features / (4 * rayon::current_num_threads());
         let group = (CELLS_AT_ONCE / n_rows).min(share).clamp(1, COLUMNS_AT_ONCE);
+        let expect_room = || {
+            // The cells, their ranks and distinct values, and the sorting of one column.
+            let what = || format!("ranking a table of {n_rows} x {n_features}");
+            memory::expect_working_room(n_rows * (20 * group + 40), what)
+        };
+        expect_room()?;
         let rank_group = |cells: &mut Vec<f64>, features: Vec<usize>| {
             job::checkpoint()?;
+            expect_room()?;
             for start in (0..n_rows).step_by(ROWS_AT_ONCE) {
                 let end = n_rows.min(start + ROWS_AT_ONCE);
                 for (&feature, column) in features.iter().zip(cells.chunks_mut(n_rows)) {

@@ -46,7 +46,7 @@ impl Limit {
 }
 
 /// What ranking a column, or growing a tree, holds for each row besides the ranks.
-const WORKING_BYTES_PER_ROW: usize = 40;
+pub(crate) const WORKING_BYTES_PER_ROW: usize = 40;
 
 /// Fails unless a training table of this shape is within the limits, and might fit in memory.
 pub(crate) fn check_table(n_rows: usize, n_features: usize) -> Result<()> {

@@ -10,6 +10,8 @@ use crate::{Error, Result, limits};
 
 /// Targets are squared and summed, which must not overflow.
 const LARGEST_TARGET: f64 = 1e150;
+/// The squares of differences far below this range must still not underflow.
+const SMALLEST_RANGE: f64 = 1e-140;
 
 /// The kind of thing that a model predicts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,7 +68,7 @@ impl Target {
             "y is infinite or beyond 1e150",
             "drop those rows or rescale y",
         )?;
-        Ok(Self { outcome: Outcome::Number, values, weights: None, groups: None })
+        Self { outcome: Outcome::Number, values, weights: None, groups: None }.within_scale()
     }
 
     /// A classification target. Its classes are the distinct labels, sorted.
@@ -102,7 +104,37 @@ impl Target {
             return Err(Error::Data(message.into()));
         }
         self.weights = weights.iter().any(|&weight| weight != 1.0).then_some(weights);
-        Ok(self)
+        self.within_scale()
+    }
+
+    /// Fails if weighted sums of squares, and so errors, importance and pruning, would be wrong.
+    fn within_scale(self) -> Result<Self> {
+        let rows = || (0..self.values.len()).filter(|&row| self.weight(row) > 0.0);
+        let extreme = |pick: fn(f64, f64) -> f64| {
+            rows().map(|row| self.values[row]).reduce(pick).unwrap_or(0.0)
+        };
+        let range = if self.outcome == Outcome::Number {
+            extreme(f64::max) - extreme(f64::min)
+        } else {
+            1.0
+        };
+        let weight: f64 = rows().map(|row| self.weight(row)).sum();
+        let squares = weight * range * range;
+        if range == 0.0
+            || range >= SMALLEST_RANGE && (SMALLEST_RANGE.powi(2)..f64::MAX).contains(&squares)
+        {
+            return Ok(self);
+        }
+        let size = if squares > 1.0 { "large" } else { "small" };
+        Err(Error::Data(match self.weights {
+            None => {
+                format!("y spans {range:.1e}, which is too {size} to square and sum; rescale y")
+            }
+            Some(_) => format!(
+                "sample_weight adds up to {weight:.1e}, which makes the weighted squares of y too \
+                 {size} to sum; rescale sample_weight"
+            ),
+        }))
     }
 
     /// Puts rows with equal labels in one group, which a forest draws or leaves out as a whole.

@@ -12,12 +12,16 @@ use super::threshold::Threshold;
 use crate::data::{Dataset, RanksByRow, Rows, Target};
 use crate::random::Stream;
 use crate::split::{BestSplit, Bounds, Draw, Problem, Role, Searcher, Summary};
-use crate::{Result, job};
+use crate::{Result, job, memory};
 
 /// A branch of this many draws repays the working memory of another grower.
 const WORTH_A_THREAD: usize = 1024;
 /// Enough for their cache misses to overlap.
 const THRESHOLDS_AT_ONCE: usize = 256;
+/// A tree's size is not known beforehand, so memory is checked as it grows.
+const NODES_PER_MEMORY_CHECK: usize = 1 << 16;
+/// Enough for the builder to double, and for the finished tree to be copied out of it.
+const GROWING_BYTES_PER_NODE: usize = 80;
 
 /// Grows trees one after another, in the same working memory.
 pub(crate) struct Grower<'a, P = Plain> {
@@ -108,6 +112,8 @@ impl<'a, P: Policy> Grower<'a, P> {
         sample_weight: f64,
         keep: impl FnMut(OpenNode<'s>) -> Option<OpenNode<'s>>,
     ) -> Result<()> {
+        let what = || format!("growing a tree on {} rows", root.draws.len());
+        memory::expect_working_room(root.draws.len() * crate::limits::WORKING_BYTES_PER_ROW, what)?;
         self.least_gain = self.growth.min_impurity_decrease * sample_weight;
         match self.growth.max_leaf_nodes {
             Some(most_leaves) => self.grow_best_first(root, most_leaves)?,
@@ -223,6 +229,10 @@ impl<'a, P: Policy> Grower<'a, P> {
                 self.builder.split_at_most(open.node, choice.feature, missing_left)
             }
         };
+        if nodes[1] % NODES_PER_MEMORY_CHECK == 0 {
+            let what = || format!("a tree of over {} nodes", nodes[1]);
+            memory::expect_working_room(nodes[1] * GROWING_BYTES_PER_NODE, what)?;
+        }
         let bounds = match self.problem.direction(choice.feature) {
             0 => [open.bounds; 2],
             direction => {

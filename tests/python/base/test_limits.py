@@ -1,5 +1,8 @@
 """Requests that are too large are refused with their size, and the process lives on."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -66,3 +69,51 @@ def test_out_of_bag_votes_that_cannot_fit_are_refused_before_any_tree():
     n_rows = 1_000_000
     with pytest.raises(MemoryError, match=r"1000000 rows of 60000 classes needs \d+\.\d GB"):
         weald.RandomForestClassifier().fit(zeros(n_rows, 1), np.arange(n_rows) % 60_000)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize(
+    ("model", "shape"),
+    [
+        ("RandomForestRegressor(2000, n_jobs=2)", (100_000, 2)),
+        ("RandomForestRegressor(2, n_jobs=2)", (1_000_000, 30)),
+        ("DecisionTreeRegressor(cv=0, n_jobs=2)", (8_000_000, 1)),
+    ],
+    ids=["trees", "ranks", "rows"],
+)
+def test_a_fit_that_outgrows_ulimit_is_refused(model, shape):
+    script = f"""
+import pathlib, resource, numpy as np, pytest, weald
+X = np.random.default_rng(0).random({shape})
+model = weald.{model}.fit(X[:99], X[:99, 0])
+used = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 300_000_000,) * 2)
+with pytest.raises(MemoryError, match="needs"):
+    model.fit(X, X[:, 0])
+model.fit(X[:999], X[:999, 0])
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("model", MODELS)
+class TestScale:
+    X = np.random.default_rng(0).random((200, 2))
+    y = X[:, 0] + X[:, 1] ** 2
+
+    @pytest.mark.parametrize(("unit", "weight"), [(2.0**-460, 1), (2.0**490, 1), (1, 2.0**-400)])
+    def test_figures_are_those_of_an_ordinary_scale(self, model, unit, weight):
+        def figures(y, weight):
+            weights = weight * (1 + np.arange(200) % 2)
+            fitted = model(random_state=0).fit(self.X, y, weights)
+            return [fitted.score(self.X, y, weights), *fitted.feature_importances_, fitted.n_nodes_]
+
+        assert figures(self.y * unit, weight) == pytest.approx(figures(self.y, 1))
+
+    @pytest.mark.parametrize(
+        ("unit", "weight", "culprit"),
+        [(1e-170, 1, "y"), (1e-100, 1e-150, "sample_weight"), (1e100, 1e150, "sample_weight")],
+    )
+    def test_squares_that_a_float_cannot_hold_are_refused(self, model, unit, weight, culprit):
+        for call in model().fit, model().fit(self.X, self.y).score:
+            with pytest.raises(ValueError, match=f"rescale {culprit}"):
+                call(self.X, self.y * unit, np.full(200, weight))
