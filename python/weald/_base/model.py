@@ -1,5 +1,6 @@
 """What every model of a target offers, whether it is one tree or many."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from weald._base import onnx
 from weald._base.estimator import Estimator, Native
 from weald._base.estimator import Fitted as Fitted  # Older pickles name it here.
 from weald._base.evaluation import Evaluation, evaluate, measure
+from weald._base.expressions import expression
 from weald._base.rules import one_of
 from weald._data.doubts import warn_of_continuous_classes
 from weald._data.tables import as_rows, collected, name_of, names_among
@@ -178,6 +180,38 @@ class Model(Estimator[ModelT]):
         rows, observed = self._labelled_rows(X, y, sample_weight)
         return measure(self._native.predict(rows, self._threads), observed).score
 
+    def as_expression(self, method: str = "predict", **arguments: Any) -> pl.Expr:
+        """Predict inside a polars query, which may be lazy or streaming.
+
+        The expression keeps the present fit. It finds the features by name, or if the model was
+        fitted on an array, takes all of the query's columns in order.
+
+        Parameters
+        ----------
+        method : str, default="predict"
+            The model's "predict", or any of its methods whose name starts with "predict_".
+        **arguments
+            For that method, such as `coverage` for "predict_interval".
+
+        Returns
+        -------
+        polars.Expr
+            The column `prediction`. For "predict_proba" it is `probabilities`, a struct of
+            `probability_<label>`, and for "predict_interval" it is `interval`, a struct of `lower`
+            and `upper`. Any other table is a struct, and any other matrix an array for each row.
+
+        Examples
+        --------
+        >>> import polars as pl, weald
+        >>> homes = pl.DataFrame({"town": ["Rye", "Hove"] * 20, "price": [5, 9] * 20})
+        >>> model = weald.RandomForestRegressor().fit(homes, "price")
+        >>> homes.lazy().with_columns(model.as_expression()).collect().row(1)
+        ('Hove', 9, 9.0)
+        """
+        methods = (name for name in dir(type(self)) if name.partition("_")[0] == "predict")
+        one_of(*methods).check(method=method)
+        return expression(partial(self._predict_column, method, arguments), self._native.schema)
+
     def to_onnx(self) -> "ModelProto":
         """Export the model's `predict` and `predict_proba` to ONNX. Needs the `onnx` extra.
 
@@ -242,6 +276,13 @@ class Model(Estimator[ModelT]):
         """The model's answer for each row: a mean in one column, or a share for each class."""
         native = self._native
         return native.predict(as_rows(X, native.schema), self._threads)
+
+    def _predict_column(self, method: str, arguments: dict[str, Any], X: Any) -> pl.Series:
+        """What one of the `predict` methods answers, as a single column."""
+        answer = getattr(self, method)(X, **arguments)
+        if isinstance(answer, pl.DataFrame):
+            return answer.to_struct("prediction")
+        return pl.Series("prediction", answer)
 
     def _labelled_rows(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Rows, Observed]:
         """Rows with their targets, which are found by name if `fit` was given a name."""

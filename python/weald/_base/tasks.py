@@ -95,6 +95,14 @@ class Classifier(ClassifierMixin, Model[ModelT]):
 
     score = Model.score  # The mixin's would not find `y` by name.
 
+    def _predict_column(self, method: str, arguments: dict[str, Any], X: Any) -> pl.Series:
+        if method not in ("predict", "predict_proba"):
+            return super()._predict_column(method, arguments, X)
+        # The table has the labels in their own type, which an empty array of objects would lose.
+        table = self.predict_table(X, **arguments)
+        labels = table.drop_in_place("prediction")
+        return labels if method == "predict" else table.to_struct("probabilities")
+
 
 class Regressor(RegressorMixin, Model[ModelT]):
     """A model whose leaves hold a number."""

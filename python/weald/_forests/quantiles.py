@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from weald._base.docstrings import documented
@@ -146,6 +147,12 @@ class QuantileForestRegressor(RandomForestRegressor):
                 "fit it to its training table with warm_start=True to gain them"
             )
         return state.quantiles
+
+    def _predict_column(self, method: str, arguments: dict[str, Any], X: Any) -> pl.Series:
+        if method != "predict_interval":
+            return super()._predict_column(method, arguments, X)
+        lower, upper = self.predict_interval(X, **arguments).T
+        return pl.DataFrame({"lower": lower, "upper": upper}).to_struct("interval")
 
     def _fit_encoded(self, training: Training) -> Self:
         forest, name, observed = self._grow(training), training.target_name, training.observed
