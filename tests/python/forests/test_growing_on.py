@@ -84,7 +84,6 @@ def test_a_warm_start_that_adds_nothing_warns(seats):
         (pl.col.Price + 1, {}, {}, "differ in X"),
         (pl.all().reverse(), {}, {}, "differ in X"),
         (pl.col.Sales * 2, {}, {}, "differ in y"),
-        (pl.col.US.replace("No", "Non"), {}, {}, "levels of column 'US'"),
         (pl.all(), {}, {"sample_weight": np.arange(400)}, "sample_weight or groups"),
         (pl.all(), {}, {"groups": np.arange(400) // 2}, "sample_weight or groups"),
         (pl.all(), {"max_depth": 3}, {}, r"max_depth \(None against 3\)"),
@@ -180,7 +179,6 @@ def test_merge_names_what_it_refuses(seats):
         r"min_samples_leaf \(1 against 4\)": regressor(min_samples_leaf=4).fit(seats, "Sales"),
         "'CompPrice' against 'Income'": regressor().fit(seats.drop("CompPrice"), "Sales"),
         "number of features": regressor().fit(seats.drop("shop"), "Sales"),
-        "levels of column 'US'": regressor().fit(seats.filter(US="No"), "Sales"),
         "type of column 'Age'": regressor(categorical_features=["Age"]).fit(seats, "Sales"),
         "numbers against classes": RandomForestClassifier(2).fit(seats, "US"),
     }
@@ -217,7 +215,11 @@ def month(seed, levels, classes):
 @pytest.mark.filterwarnings("ignore::weald.WealdWarning")
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"class_weight": {2: 0.5, 30: 0.8}}, {"sampling": {2: 90, 7: 80, 10: 70, 30: 60}}],
+    [
+        {},
+        {"class_weight": {2: 0.5, 7: 1, 10: 1, 30: 0.8}},
+        {"sampling": {2: 90, 7: 80, 10: 70, 30: 60}},
+    ],
 )
 def test_forests_merge_on_the_union_of_their_levels_and_classes(settings, tmp_path):
     months = [
