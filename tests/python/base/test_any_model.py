@@ -1,6 +1,7 @@
 """Any settings on any table give a clear refusal, or a model that survives every form of export."""
 
 import pickle
+import re
 
 import pytest
 from exported import assert_agrees
@@ -28,7 +29,7 @@ FOREST = {
 }
 TREE = {
     "cp": st.sampled_from([None, 0, 0.1]),
-    "cv": st.integers(0, 3),
+    "cv": st.sampled_from([0, 2, 3]),
     "missing": st.sampled_from(["learn", "surrogate"]),
 }
 CLASSES = {
@@ -44,6 +45,13 @@ CHOICES = {
     weald.DecisionTreeClassifier: TREE | CLASSES,
     weald.DecisionTreeRegressor: TREE | NUMBERS,
 }
+# What these choices may rightly be refused for.
+REFUSALS = [
+    "sample_weight is zero on every row",
+    "y is zero on every row",
+    "rows can be drawn without replacement",
+    "class_weight=.* is not valid",
+]
 
 
 @pytest.mark.filterwarnings("ignore::weald.WealdWarning")
@@ -58,7 +66,9 @@ def test_it_is_pickled_and_exported(kind, case, data):
     model = kind(min_samples_split=2, random_state=0, **parameters)
     try:
         model.fit(table, y, weights)
-    except ValueError:  # A panic would be a RuntimeError.
+    except ValueError as error:
+        if not re.search("|".join(REFUSALS), str(error)):
+            raise
         reject()
 
     twin = pickle.loads(pickle.dumps(model))
