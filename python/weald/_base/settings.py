@@ -73,8 +73,9 @@ def class_weights(class_weight: Any, classes: NDArray[Any] | None) -> Any:
     if isinstance(class_weight, str):
         return "balanced"
     labels = classes.tolist()
+    known = set(labels)
     # A fold may lack a class, so a spare key is a mistake only if some class has no weight.
-    spare = [label for label in class_weight if label not in labels]
+    spare = [label for label in class_weight if label not in known]
     if spare and any(label not in class_weight for label in labels):
         raise ValueError(f"class_weight lists {spare[0]!r}, but the classes are {labels!r:.200}")
     for label, weight in class_weight.items():
@@ -97,8 +98,9 @@ def _signs(constraints: Any, names: list[str]) -> list[int]:
         return []
     if isinstance(constraints, Mapping):
         signs = [0] * len(names)
-        for feature, sign in constraints.items():
-            signs[feature_positions("monotonic_cst", [feature], names)[0]] = sign
+        positions = feature_positions("monotonic_cst", list(constraints), names)
+        for at, sign in zip(positions, constraints.values(), strict=True):
+            signs[at] = sign
     else:
         signs = list(constraints)
     for sign in signs:

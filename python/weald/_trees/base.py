@@ -98,12 +98,13 @@ class BaseTree(Readable, Explainable[DecisionTree]):
         return native.surrogate_importance() if kind == "surrogate" else super()._importance(kind)
 
     def _fit_encoded(self, training: Training) -> Self:
+        settings = self._settings(training)
         native = DecisionTree.fit(
             training.dataset,
             training.observed.native,
             training.exposure,
-            folds(self.cv, training),
-            self._settings(training),
+            folds(self.cv, training, settings["seed"]),
+            settings,
             self._threads,
         )
         if training.exposure is None:

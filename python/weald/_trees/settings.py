@@ -1,26 +1,21 @@
 """From a single tree's parameters to the crate's `TreeSettings` and `Folds`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold
 
-from weald._base.rules import AMOUNT, NONE, Rule, count, one_of
+from weald._base.folds import CV, read_cv
+from weald._base.rules import AMOUNT, NONE, count, one_of
 from weald._base.settings import GROWTH_RULES, NO_LIMIT, class_weights, growth, seed
-from weald._data.targets import read_labels
 from weald._data.training import Training
 
-_LISTED_FOLDS = Rule(
-    "fold numbers, (train, test) pairs or a splitter",
-    lambda x: hasattr(x, "get_n_splits") or (isinstance(x, Iterable) and not isinstance(x, str)),
-)
 TREE_RULES = GROWTH_RULES | {
     "min_samples_split": GROWTH_RULES["min_samples_split"] | NONE,
     "min_samples_leaf": GROWTH_RULES["min_samples_leaf"] | NONE,
     "cp": AMOUNT | NONE,
-    "cv": count(0) | _LISTED_FOLDS,
+    "cv": CV,
     "missing": one_of("learn", "surrogate"),
     "max_surrogates": count(0),
 }
@@ -49,32 +44,11 @@ def tree_settings(parameters: Mapping[str, Any], training: Training) -> dict[str
     }
 
 
-def folds(cv: Any, training: Training) -> dict[str, Any]:
-    """The crate's `Folds`."""
-    groups = training.groups
-    if isinstance(cv, Integral):
-        if groups is None or int(cv) < 2:
-            return {"random": int(cv)}
-        if not groups.any():
-            raise ValueError(
-                "groups puts every row in one group, so none can be held out; use cv=0"
-            )
-        cv = GroupKFold(min(int(cv), int(groups.max()) + 1))
-    y = training.observed.values
-    if hasattr(cv, "get_n_splits"):
-        cv = cv.split(np.empty((len(y), 1)), y, groups)
-    if not hasattr(cv, "dtype"):
-        cv = list(cv)
-        if not cv:
-            raise ValueError("cv has no splits; a generator serves one fit only, so pass a list")
-        if isinstance(cv[0], tuple | list):
-            return {"splits": [[_row_numbers(rows, len(y)) for rows in split] for split in cv]}
-        cv = np.array(cv)
-    return {"given": read_labels(cv, "cv")[0].tolist()}
-
-
-def _row_numbers(rows: Any, n_rows: int) -> list[int]:
-    try:
-        return np.arange(n_rows)[np.asarray(rows)].tolist() if len(rows) else []
-    except (IndexError, TypeError) as error:
-        raise ValueError(f"cv must list (train, test) row numbers of X: {error}") from None
+def folds(cv: Any, training: Training, seed: int) -> dict[str, Any]:
+    """The crate's `Folds`. It makes random ones itself, but knows nothing of groups."""
+    if isinstance(cv, Integral) and (training.groups is None or not cv):
+        return {"random": int(cv)}
+    listed = read_cv(cv, training, seed)
+    if isinstance(listed, np.ndarray):
+        return {"given": listed.tolist()}
+    return {"splits": [[rows.tolist() for rows in split] for split in listed]}

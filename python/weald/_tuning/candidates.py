@@ -47,7 +47,7 @@ class Grid:
         cells = list(sample)
         return (cells[at] for at in random.permutation(count))
 
-    def witnesses(self, seed: int) -> Iterator[Params]:
+    def covering_candidates(self, seed: int) -> Iterator[Params]:
         """A few candidates that hold every listed value between them."""
         for grid in self._grids:
             (first,) = ParameterSampler(grid, 1, random_state=seed % 2**32)

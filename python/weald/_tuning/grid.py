@@ -8,9 +8,9 @@ from typing import Any
 from weald._base.rules import AMOUNT, NONE, count, number
 from weald._base.settings import RandomState
 from weald._tuning.candidates import MOST_DRAWN, Grid, Params
-from weald._tuning.families import families
 from weald._tuning.result import Tuning
 from weald._tuning.search import Search
+from weald._tuning.shared_fits import fit_groups
 
 # A random search checks and groups this many candidates at a time, so that it starts promptly.
 _WINDOW = 256
@@ -63,7 +63,7 @@ def tune(
         others, and the negated score for a plain function. By default it is the mean squared
         error, or the share misclassified.
     cv : int, splitter, array of fold numbers or list of (train, test), optional
-        Score on held-out folds, as `cross_val_score` does.
+        Score on held-out folds. A count of folds is shuffled, and stratified for classes.
     validation : float, (X, y) or frame, optional
         Score on a random share of the rows, or on another table.
     repeats : int, default=1
@@ -108,16 +108,16 @@ def tune(
         candidates, total = space.cells(), space.size or 0
         window = total
     else:
-        for params in space.witnesses(search.seed):
+        for params in space.covering_candidates(search.seed):
             search.candidate(params)
         total = min(n_iter or MOST_DRAWN, space.size or 2**32)
         candidates, window = space.sample(total, search.seed), _WINDOW
 
     with search.running(total):
-        bar, last_gain = math.inf, -1
+        to_beat, last_gain = math.inf, -1
         for place, error in enumerate(_errors(search, candidates, window)):
-            if error < bar:
-                bar, last_gain = error - tol * abs(error), place
+            if error < to_beat:
+                to_beat, last_gain = error - tol * abs(error), place
             elif place - last_gain == patience and place + 1 < total:
                 # Later candidates that shared a fit would make the result depend on the sharing.
                 search.outcomes = {at: search.outcomes[at] for at in range(place + 1)}
@@ -133,9 +133,9 @@ def _errors(search: Search, candidates: Iterator[Params], window: int) -> Iterat
     start = 0
     while batch := list(islice(candidates, window)):
         models = [search.candidate(params) for params in batch]
-        family_of = {at: kin for kin in families(models, search.training) for at in kin}
+        group_of = {at: group for group in fit_groups(models, search.training) for at in group}
         for at in range(len(batch)):
             if start + at not in search.outcomes:
-                search.score({start + kin: (batch[kin], models[kin]) for kin in family_of[at]})
+                search.score({start + i: (batch[i], models[i]) for i in group_of[at]})
             yield search.outcomes[start + at].error
         start += len(batch)

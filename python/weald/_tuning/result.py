@@ -25,7 +25,7 @@ class Trial:
     score: float | None = None
     """As the user's scorer gave it."""
     cp: float | None = None
-    """The price at which a tree had this error."""
+    """The complexity parameter at which a tree had this error."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,9 @@ class Outcome:
 
     @property
     def cp(self) -> float | None:
-        """A price that one of the trials found best, and is typical of them."""
-        prices = [trial.cp for trial in self.trials if trial.cp is not None]
-        return statistics.median_high(prices) if prices else None
+        """A complexity parameter that one of the trials found best, and is typical of them."""
+        cps = [trial.cp for trial in self.trials if trial.cp is not None]
+        return statistics.median_high(cps) if cps else None
 
 
 class Tuning:

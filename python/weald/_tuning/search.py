@@ -20,9 +20,9 @@ from weald._forests.base import BaseForest
 from weald._trees.base import BaseTree
 from weald._trees.estimators import DecisionTreeRegressor
 from weald._trees.settings import folds
-from weald._tuning.families import Candidate, settings_of, try_out
-from weald._tuning.judge import Judge
 from weald._tuning.result import Outcome, Stop, Trial, Tuning
+from weald._tuning.scoring import Scorer
+from weald._tuning.shared_fits import Candidate, score_candidates, settings_of
 from weald._tuning.splits import Source
 from weald._warnings import warn
 from weald._weald import DecisionTree, Forest
@@ -82,22 +82,22 @@ class Search:
             self._base.cv, cv = self._base.cv if cv is None else cv, None
         # A tree's own cross-validation knows no scorers.
         needs_splits = self._is_tree and scoring is not None
-        if borrows_folds := needs_splits and cv is None and validation is None:
+        if needs_splits and cv is None and validation is None:
             cv = self._base.cv
             cv = _DEFAULT_FOLDS if isinstance(cv, Integral) and not cv else cv
 
-        self._judge = Judge(scoring, estimator._classifies)
+        self._scorer = Scorer(scoring, estimator._classifies)
         source = Source(X, self.training, self._base._threads)
         if validation is not None:
             self._plan = source.validated(validation, sample_weight, repeats, self.seed)
-            self._metric = f"validation {self._judge.name}"
+            self._metric = f"validation {self._scorer.name}"
         elif cv is not None:
-            self._plan = source.folded(cv, repeats, self.seed, borrows_folds or repeats > 1)
-            self._metric = f"cross-validated {self._judge.name}"
+            self._plan = source.folded(cv, repeats, self.seed)
+            self._metric = f"cross-validated {self._scorer.name}"
         else:
             self._plan = source.whole(repeats)
             own_error = "cross-validated relative error"
-            self._metric = own_error if self._is_tree else f"OOB {self._judge.name}"
+            self._metric = own_error if self._is_tree else f"OOB {self._scorer.name}"
         self._first = self._plan[0].splits[0]()
 
         self.outcomes: dict[int, Outcome] = {}
@@ -118,7 +118,7 @@ class Search:
         if isinstance(model, BaseTree):
             if not is_held_out and isinstance(model.cv, Integral) and not model.cv:
                 raise ValueError("cv=0 leaves a tree with no error to compare; give it some folds")
-            DecisionTree.check(*native, folds(0 if is_held_out else model.cv, training))
+            DecisionTree.check(*native, folds(0 if is_held_out else model.cv, training, self.seed))
         elif not (Forest.check(*native)[0] or is_held_out):
             raise ValueError(
                 f"with {params or 'these settings'} every tree draws every row, so none is out of "
@@ -133,8 +133,8 @@ class Search:
             models = [_reseeded(model, repeat.seed_step) for _, model in candidates.values()]
             by_split = []
             for split in repeat.splits:
-                self._watch()
-                by_split.append(try_out(models, split(), self._judge, self._watch))
+                self._checkpoint()
+                by_split.append(score_candidates(models, split(), self._scorer, self._checkpoint))
                 self._fits_done += len(models)
             trials.append([_mean(own) for own in zip(*by_split, strict=True)])
         self.outcomes |= {
@@ -179,7 +179,7 @@ class Search:
         fitted: Candidate = model.prune(best.cp) if is_chosen else model
         return fitted
 
-    def _watch(self, _trees_grown: int = 0) -> None:
+    def _checkpoint(self, _trees_grown: int = 0) -> None:
         if self._report is not None:
             self._report(self._fits_done)
         if self.outcomes and time.monotonic() > self._deadline:

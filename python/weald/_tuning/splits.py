@@ -1,23 +1,20 @@
-"""The rows that candidates are fitted on, and the rows that they are judged on."""
+"""The rows that candidates are fitted on, and the rows that they are scored on."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
-from numbers import Integral, Real
-from typing import Any, TypeAlias
+from numbers import Real
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import model_selection
 
-from weald._data.columns import as_array
+from weald._base.folds import RowNumbers, Splits, read_splits
 from weald._data.parts import take_rows
 from weald._data.tables import collected, column_names, names_among
-from weald._data.targets import Observed, labelled_rows, read_labels
+from weald._data.targets import Observed, labelled_rows
 from weald._data.training import Training
 from weald._weald import Rows
-
-Picks: TypeAlias = NDArray[np.uint32]
 
 # Beyond this many cells in all, a split's table is made again each time that it is needed.
 _MOST_CELLS_KEPT = 1 << 25
@@ -68,35 +65,20 @@ class Source:
             kind = model_selection.GroupShuffleSplit
         elif self._can_stratify(validation):
             kind = model_selection.StratifiedShuffleSplit
-        pairs = self._pairs(kind(repeats, test_size=validation, random_state=seed % 2**32))
+        splitter = kind(repeats, test_size=validation, random_state=seed % 2**32)
+        pairs = read_splits(splitter, self.training, seed)
         return [Repeat(step, [split]) for step, split in enumerate(self._lazily(pairs, 1))]
 
-    def folded(self, cv: Any, repeats: int, seed: int, shuffle: bool) -> list[Repeat]:
+    def folded(self, cv: Any, repeats: int, seed: int) -> list[Repeat]:
         """Folds make up one repeat together. Splits whose test rows overlap are a repeat each."""
         cv = list(cv) if isinstance(cv, Iterator) else cv
         plan = []
         for step in range(repeats):
-            pairs = self._pairs(self._splitter(cv, (seed + step) % 2**32 if shuffle else None))
+            pairs = read_splits(cv, self.training, seed + step)
             splits = self._lazily(pairs, repeats)
             overlap = np.bincount(np.concatenate([test for _, test in pairs])).max() > 1
             plan += [Repeat(step, [one]) for one in splits] if overlap else [Repeat(step, splits)]
         return plan
-
-    def _splitter(self, cv: Any, seed: int | None) -> Any:
-        if isinstance(cv, Integral):
-            if int(cv) < 2:
-                raise ValueError(f"cv={cv!r} is not valid: use 2 or more folds, or a splitter")
-            kind = model_selection.KFold
-            if self.training.groups is not None:
-                kind = model_selection.GroupKFold
-            elif self.training.observed.classes is not None:
-                kind = model_selection.StratifiedKFold
-            return kind(int(cv), shuffle=seed is not None, random_state=seed)
-        if hasattr(cv, "dtype") or (isinstance(cv, list | tuple) and cv and np.isscalar(cv[0])):
-            if len(cv) != (n_rows := self.training.dataset.n_rows):
-                raise ValueError(f"cv has {len(cv)} fold numbers for {n_rows} rows")
-            return model_selection.PredefinedSplit(read_labels(as_array(cv), "cv")[0])
-        return model_selection.check_cv(cv)
 
     def _can_stratify(self, share: Any) -> bool:
         observed = self.training.observed
@@ -104,25 +86,13 @@ class Source:
             return False
         return bool(np.bincount(observed.values).min() * min(share, 1 - share) >= 1)
 
-    def _pairs(self, splitter: Any) -> list[tuple[Picks, Picks]]:
-        y = self.training.observed.values
-        rows = np.arange(len(y), dtype=np.uint32)
-        splits = splitter.split(rows[:, None], y, self.training.groups)
-        try:
-            pairs = [(rows[train], rows[test]) for train, test in splits]
-        except IndexError as error:
-            raise ValueError(f"cv must list (train, test) row numbers of X: {error}") from None
-        if not pairs or not all(len(side) for pair in pairs for side in pair):
-            raise ValueError("cv must give at least one split, and rows on both sides of each")
-        return pairs
-
-    def _lazily(self, pairs: list[tuple[Picks, Picks]], times: int) -> list[Callable[[], Split]]:
+    def _lazily(self, pairs: Splits, times: int) -> list[Callable[[], Split]]:
         dataset = self.training.dataset
         cells = times * len(pairs) * dataset.n_rows * len(dataset.schema.names)
         makers = (partial(self._split, *pair) for pair in pairs)
         return [cache(make) if cells <= _MOST_CELLS_KEPT else make for make in makers]
 
-    def _split(self, train: Picks, test: Picks) -> Split:
+    def _split(self, train: RowNumbers, test: RowNumbers) -> Split:
         dataset, observed = self.training.dataset, self.training.observed
         name = self.training.target_name
         training = Training(dataset.take(train, self.threads), observed.take(train), name)

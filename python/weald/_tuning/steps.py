@@ -6,9 +6,9 @@ from typing import Any
 from weald._base.rules import NONE, number, whole
 from weald._base.settings import RandomState
 from weald._forests.base import BaseForest
-from weald._tuning.families import settings_of
 from weald._tuning.result import Tuning
 from weald._tuning.search import Search
+from weald._tuning.shared_fits import settings_of
 from weald._weald import Forest
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.metrics import log_loss, mean_absolute_error, roc_auc_score
-from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, cross_val_score
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, check_cv, cross_val_score
 
 import weald
 from weald import (
@@ -112,11 +112,36 @@ def test_a_survival_tree_is_tuned_on_its_own_folds(real_table, groups):
 def test_cv_gives_the_figures_of_cross_val_score(seats, model, y, scoring, ours, perfect):
     model = clone(model).set_params(random_state=1)
     grid = {"min_samples_split": [5, 0.2], "max_depth": [2, None]}
-    result = weald.tune(model, seats, y, grid, cv=3, scoring=ours)
+    cv = check_cv(3, classifier=is_classifier(model), y=seats[y].to_numpy())
+    result = weald.tune(model, seats, y, grid, cv=cv, scoring=ours)
     assert result.trials.height == 4
     for row, one in fresh(model, result):
-        scores = cross_val_score(one, seats.drop(y), seats[y].to_numpy(), cv=3, scoring=scoring)
+        scores = cross_val_score(one, seats.drop(y), seats[y].to_numpy(), cv=cv, scoring=scoring)
         assert row["error"] == pytest.approx(perfect - scores.mean(), rel=1e-12)
+
+
+def test_a_count_of_folds_is_shuffled(seats):
+    forest, grid = RandomForestRegressor(30, random_state=0), {"max_features": [3]}
+    errors = [
+        weald.tune(forest, table, "Sales", grid, cv=5).table["error"][0]
+        for table in (seats, seats.sort("Sales"))
+    ]
+    assert errors[1] == pytest.approx(errors[0], rel=0.15)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(100) // 2])
+def test_a_count_of_folds_is_stratified(groups):
+    held_out = []
+
+    def scorer(model, X, y):
+        held_out.append((X[:, 0], y))
+        return 0
+
+    X, y = np.arange(100)[:, None], np.arange(100) < 10
+    weald.tune(DecisionTreeClassifier(), X, y, {"cp": [0]}, cv=5, scoring=scorer, groups=groups)
+    assert [(len(y), y.sum()) for _, y in held_out] == [(20, 2)] * 5
+    assert sorted(np.concatenate([x for x, _ in held_out])) == list(range(100))
+    assert all(np.ptp(x[~y]) > 20 for x, y in held_out)
 
 
 def test_overlapping_splits_are_a_repeat_each(seats):
@@ -132,7 +157,7 @@ def test_overlapping_splits_are_a_repeat_each(seats):
 def test_folds_may_be_numbers_pairs_or_a_splitter(seats):
     forest, grid = RandomForestRegressor(5, random_state=1), {"max_features": [2]}
     numbers = np.arange(400) // 100
-    forms = [4, KFold(4), numbers, numbers.tolist(), KFold(4).split(numbers)]
+    forms = [KFold(4), numbers, numbers.tolist(), KFold(4).split(numbers)]
     forms.append([f"fold {number}" for number in numbers])
     errors = {weald.tune(forest, seats, "Sales", grid, cv=cv).table["error"][0] for cv in forms}
     assert len(errors) == 1
@@ -198,7 +223,9 @@ def test_a_function_that_scores_cannot_see_rows_that_were_in_the_bag(seats):
 
 def test_a_function_that_scores_held_out_rows_is_given_the_model(seats):
     forest, grid = RandomForestRegressor(5, random_state=0), {"max_depth": [2, 1]}
-    result = weald.tune(forest, seats, "Sales", grid, cv=2, scoring=lambda m, X, y: -m.n_nodes_)
+    result = weald.tune(
+        forest, seats, "Sales", grid, cv=KFold(2), scoring=lambda m, X, y: -m.n_nodes_
+    )
     assert result.table["max_depth", "error"].rows() == [(1, 15), (2, 35)]
 
 

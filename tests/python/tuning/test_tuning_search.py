@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 import weald
 from weald import DecisionTreeRegressor, RandomForestRegressor
-from weald._tuning import families
+from weald._tuning import shared_fits
 from weald._weald import Forest
 
 X = np.random.default_rng(0).random((150, 30))
@@ -34,7 +34,7 @@ class Fits:
 
 @pytest.fixture
 def fits(monkeypatch):
-    monkeypatch.setattr(families, "Forest", fits := Fits())
+    monkeypatch.setattr(shared_fits, "Forest", fits := Fits())
     return fits
 
 

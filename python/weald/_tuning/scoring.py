@@ -15,13 +15,13 @@ from weald._data.parts import take_rows
 from weald._data.targets import Observed
 from weald._tuning.splits import Split
 
-Verdict: TypeAlias = tuple[float, float | None]
+ErrorAndScore: TypeAlias = tuple[float, float | None]
 """An error, and the score that it comes from if there is a scorer."""
 
 _METRIC_SCORER = type(get_scorer("r2"))
 
 
-class Judge:
+class Scorer:
     """Measures errors, so that lower is better."""
 
     def __init__(self, scoring: Any, classifies: bool) -> None:
@@ -31,7 +31,8 @@ class Judge:
         # scikit-learn's scorers ask only for predictions. Any other may look at the model.
         is_metric = isinstance(self._scorer, _METRIC_SCORER)
         self.needs_model = not (scoring is None or is_metric)
-        self._perfect = float(is_metric and self._scorer._sign > 0)
+        # Its printed form is the only public sign that a scorer negates a loss.
+        self._perfect = float(is_metric and "greater_is_better=False" not in repr(self._scorer))
         name = scoring if isinstance(scoring, str) else "score"
         if scoring is None:
             self.name = "error rate" if classifies else "mean squared error"
@@ -40,8 +41,8 @@ class Judge:
         else:
             self.name = f"1 - {name}" if self._perfect else f"negated {name}"
 
-    def of_values(self, values: NDArray[np.float64], split: Split) -> Verdict:
-        """Judge a mean or class shares for each row. A row of NaN was never out of bag."""
+    def of_values(self, values: NDArray[np.float64], split: Split) -> ErrorAndScore:
+        """Score a mean or class probabilities for each row. A row of NaN was never out of bag."""
         if self._scorer is None:
             return measure(values, split.observed).error, None
         X, observed = split.X(), split.observed
@@ -50,16 +51,20 @@ class Judge:
                 return math.nan, math.nan
             X, observed, values = take_rows(X, known), observed.take(known), values[known]
         classes = split.training.observed.classes
-        answers = _Means(X, values) if classes is None else _Shares(X, values, classes)
-        return self._score(answers, X, observed)
+        predictions = (
+            _RegressorPredictions(X, values)
+            if classes is None
+            else _ClassifierPredictions(X, values, classes)
+        )
+        return self._score(predictions, X, observed)
 
-    def of_model(self, model: Model[Any], split: Split) -> Verdict:
-        """Judge a fitted model on held-out rows."""
+    def of_model(self, model: Model[Any], split: Split) -> ErrorAndScore:
+        """Score a fitted model on held-out rows."""
         if self.needs_model:
             return self._score(model, split.X(), split.observed)
         return self.of_values(model._native.predict(split.rows, model._threads), split)
 
-    def _score(self, model: Any, X: Any, observed: Observed) -> Verdict:
+    def _score(self, model: Any, X: Any, observed: Observed) -> ErrorAndScore:
         y = observed.values if observed.classes is None else observed.classes[observed.values]
         weights = {} if observed.weights is None else {"sample_weight": observed.weights}
         score = float(self._scorer(model, X, y, **weights))
@@ -67,7 +72,7 @@ class Judge:
 
 
 @dataclass(eq=False, repr=False)
-class _Answers(BaseEstimator):
+class _Predictions(BaseEstimator):
     """Stands in for a model before a scorer, with predictions that are already made."""
 
     X: Any
@@ -82,13 +87,13 @@ class _Answers(BaseEstimator):
         return self.values
 
 
-class _Means(RegressorMixin, _Answers):
+class _RegressorPredictions(RegressorMixin, _Predictions):
     def predict(self, X: Any) -> NDArray[np.float64]:
         return self._values(X).ravel()
 
 
 @dataclass(eq=False, repr=False)
-class _Shares(ClassifierMixin, _Answers):
+class _ClassifierPredictions(ClassifierMixin, _Predictions):
     classes_: NDArray[Any]
 
     def predict(self, X: Any) -> Any:

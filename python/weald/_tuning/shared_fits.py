@@ -14,15 +14,15 @@ from weald._data.training import Training
 from weald._forests.base import BaseForest
 from weald._trees.base import BaseTree
 from weald._trees.settings import folds
-from weald._tuning.judge import Judge
 from weald._tuning.result import Trial
+from weald._tuning.scoring import Scorer
 from weald._tuning.splits import Split
 from weald._weald import DecisionTree, Forest
 
 Candidate: TypeAlias = BaseForest | BaseTree
 Settings: TypeAlias = dict[str, Any]
 
-# A family's predictions, or its pruned trees, are held at once. This bounds their number of cells.
+# A group's predictions, or its pruned trees, are held at once. This bounds their number of cells.
 _MOST_CELLS = 1 << 25
 
 
@@ -34,59 +34,59 @@ def settings_of(model: Candidate, training: Training) -> Settings:
     return settings | {"max_surrogates": 0} if settings["missing"] == "learn" else settings
 
 
-def families(models: Sequence[Candidate], training: Training) -> list[dict[int, Settings]]:
+def fit_groups(models: Sequence[Candidate], training: Training) -> list[dict[int, Settings]]:
     """Group the models that can share a fit, and give the settings of each by its position."""
     groups: dict[object, dict[int, Settings]] = defaultdict(dict)
     for at, model in enumerate(models):
         settings = settings_of(model, training)
         fixed = settings | {"n_trees": None}
-        if _can_be_cut(settings, training):
+        if _can_be_truncated(settings, training):
             fixed["growth"] = settings["growth"] | dict.fromkeys(_limits(settings))
         groups[repr(fixed), id(vars(model).get("cv"))][at] = settings
     return list(groups.values())
 
 
-def try_out(
-    models: Sequence[Candidate], split: Split, judge: Judge, watch: Callable[[int], object]
+def score_candidates(
+    models: Sequence[Candidate], split: Split, scorer: Scorer, checkpoint: Callable[[int], object]
 ) -> list[Trial]:
-    """Score the models on one split. `watch` is called now and then, and may raise."""
+    """Score the models on one split. `checkpoint` is called now and then, and may raise."""
     trials: dict[int, Trial] = {}
-    for family in families(models, split.training):
-        model, members = models[next(iter(family))], list(family.values())
-        kin = [models[at] for at in family]
+    for group in fit_groups(models, split.training):
+        model, members = models[next(iter(group))], list(group.values())
+        candidates = [models[at] for at in group]
         if isinstance(model, BaseTree):
-            found = _try_trees(kin, members, split, judge)
-        elif judge.needs_model and split.is_held_out:
-            found = (_try_whole_forest(forest, split, judge) for forest in kin)
+            found = _score_trees(candidates, members, split, scorer)
+        elif scorer.needs_model and split.is_held_out:
+            found = (_score_whole_forest(forest, split, scorer) for forest in candidates)
         else:
-            found = _try_forests(model._threads, members, split, judge, watch)
-        trials.update(zip(family, found, strict=True))
+            found = _score_forests(model._threads, members, split, scorer, checkpoint)
+        trials.update(zip(group, found, strict=True))
     return [trials[at] for at in range(len(models))]
 
 
-def _try_forests(
+def _score_forests(
     threads: int,
     members: list[Settings],
     split: Split,
-    judge: Judge,
-    watch: Callable[[int], object],
+    scorer: Scorer,
+    checkpoint: Callable[[int], object],
 ) -> Iterator[Trial]:
     training = split.training
-    largest = _loosest(members) | {"n_trees": max(member["n_trees"] for member in members)}
-    forest = Forest.fit(training.dataset, training.observed.native, largest, threads, watch)
+    largest = _least_limited(members) | {"n_trees": max(member["n_trees"] for member in members)}
+    forest = Forest.fit(training.dataset, training.observed.native, largest, threads, checkpoint)
     for batch in _batches(members, split.rows.n_rows, training):
         parts = [{"n_trees": member["n_trees"], "limits": _limits(member)} for member in batch]
         for values in forest.predict_truncated(split.rows, parts, not split.is_held_out, threads):
-            yield Trial(largest["seed"], *judge.of_values(values, split))
+            yield Trial(largest["seed"], *scorer.of_values(values, split))
 
 
-def _try_whole_forest(model: Any, split: Split, judge: Judge) -> Trial:
+def _score_whole_forest(model: Any, split: Split, scorer: Scorer) -> Trial:
     fitted = copy.copy(model).set_params(progress=False)._fit_encoded(split.training)
-    return Trial(model.random_state, *judge.of_model(fitted, split))
+    return Trial(model.random_state, *scorer.of_model(fitted, split))
 
 
-def _try_trees(
-    models: list[Any], members: list[Settings], split: Split, judge: Judge
+def _score_trees(
+    models: list[Any], members: list[Settings], split: Split, scorer: Scorer
 ) -> Iterator[Trial]:
     training, first = split.training, models[0]
     natives = (
@@ -96,8 +96,8 @@ def _try_trees(
             training.dataset,
             training.observed.native,
             training.exposure,
-            folds(0 if split.is_held_out else first.cv, training),
-            _loosest(batch),
+            folds(0 if split.is_held_out else first.cv, training, first.random_state),
+            _least_limited(batch),
             [_limits(member) for member in batch],
             first._threads,
         )
@@ -106,7 +106,7 @@ def _try_trees(
         if split.is_held_out:
             state = Fitted(native, training.observed.classes, training.target_name)
             fitted = copy.copy(model)._keep(state)
-            yield Trial(model.random_state, *judge.of_model(fitted, split), cp=model.cp)
+            yield Trial(model.random_state, *scorer.of_model(fitted, split), cp=model.cp)
         else:
             rows = [row for row in native.cp_table if row["cv_error"] is not None]
             if not rows:
@@ -115,9 +115,9 @@ def _try_trees(
             yield Trial(model.random_state, best["cv_error"], cp=best["cp"])
 
 
-def _can_be_cut(settings: Settings, training: Training) -> bool:
+def _can_be_truncated(settings: Settings, training: Training) -> bool:
     growth, observed = settings["growth"], training.observed
-    # Under weights, a cut node's class shares are rounded otherwise, which could break a tie.
+    # Under weights, a truncated node's probabilities round otherwise, which could break a tie.
     is_weighted = observed.weights is not None or settings.get("class_weight") is not None
     return not (
         growth["max_leaf_nodes"] is not None
@@ -130,7 +130,7 @@ def _limits(settings: Settings) -> Settings:
     return {name: settings["growth"][name] for name in ("min_samples_split", "max_depth")}
 
 
-def _loosest(members: list[Settings]) -> Settings:
+def _least_limited(members: list[Settings]) -> Settings:
     growths = [member["growth"] for member in members]
     depths = [growth["max_depth"] for growth in growths]
     limits = {
