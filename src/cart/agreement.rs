@@ -1,4 +1,4 @@
-//! The question on one feature that best imitates a split.
+//! The split on one feature that best imitates a split.
 //!
 //! A surrogate scores the weight that it sends the same way as the split, so rows that lack its own
 //! feature count against it. It must beat sending every row to the heavier side. Two more rules are
@@ -7,18 +7,26 @@
 
 use std::hint::select_unpredictable;
 
-use super::fork::{Question, Surrogate, Test};
+use super::TIE;
+use super::split::Surrogate;
 use crate::data::{MISSING, Ranked};
 use crate::sort::Keyed;
 use crate::split::Draw;
-use crate::tree::between;
+use crate::tree::{Rule, Split, between};
 
-/// Agreements this close are tied, and the earlier column or lower threshold wins.
-const TIE: f64 = 1e-10;
 pub(super) const FEWEST_ROWS: usize = 2;
 
-/// How a split divided its rows.
-pub(super) struct Partition<'a> {
+/// The best surrogate on one feature. Of equal ones, the lower threshold wins.
+struct Candidate {
+    /// The weight that it sends the same way as the primary split.
+    weight: f64,
+    rule: Rule,
+    reversed: bool,
+    other_levels: Option<Vec<u32>>,
+}
+
+/// How the primary split divided its rows.
+pub(super) struct PrimarySplit<'a> {
     /// Places before this one went left.
     pub middle: u32,
     /// Of the left and the right side.
@@ -29,10 +37,10 @@ pub(super) struct Partition<'a> {
     pub unplaced: &'a [Draw],
 }
 
-impl Partition<'_> {
+impl PrimarySplit<'_> {
     /// A feature's best surrogate, if it would join the `most` that have been `found`. `entries`
     /// are the placed rows, keyed and sorted by rank.
-    pub fn imitate(
+    pub fn best_surrogate(
         &self,
         (feature, column): (u32, &Ranked),
         entries: &[Keyed],
@@ -47,13 +55,13 @@ impl Partition<'_> {
         let (missing, entries) = entries.split_at(n_missing);
         let (lost, _) = self.tally(missing);
         let totals = [left - lost[0], right - lost[1]];
-        let (weight, test) = match column.categorical {
+        let Candidate { weight, rule, reversed, other_levels } = match column.categorical {
             true => self.best_levels(column, entries, totals, bar)?,
             false => self.best_threshold(column, entries, totals, bar)?,
         };
-        let question = Question { feature: feature as usize, test };
+        let split = Split { feature: feature as usize, rule, missing_left: false };
         let adjusted = (weight - majority) / (total - majority);
-        Some(Surrogate { question, agreement: weight / total, adjusted })
+        Some(Surrogate { split, reversed, other_levels, agreement: weight / total, adjusted })
     }
 
     /// Sending the lowest rows left agrees on the whole right side, plus their *lead*: their weight
@@ -64,7 +72,7 @@ impl Partition<'_> {
         entries: &[Keyed],
         totals: [f64; 2],
         bar: f64,
-    ) -> Option<(f64, Test)> {
+    ) -> Option<Candidate> {
         let last_cut = entries.len().checked_sub(FEWEST_ROWS).filter(|&cut| cut >= FEWEST_ROWS)?;
         let tie = TIE * (totals[0] + totals[1]);
         let step = |entry: &Keyed| self.weight(entry) * [1.0, -1.0][self.side(entry)];
@@ -90,9 +98,10 @@ impl Partition<'_> {
         let unplaced = self.unplaced.iter().map(|draw| column.rank(draw.row));
         let threshold =
             between(column, low, unplaced.filter(|&rank| rank > low).fold(high, u32::min));
-        let test = if side == 0 { Test::AtMost(threshold) } else { Test::Above(threshold) };
         // Adding and removing the tie left its rounding in a count.
-        Some((if self.weights.is_none() { weights[side].round() } else { weights[side] }, test))
+        let weight = if self.weights.is_none() { weights[side].round() } else { weights[side] };
+        let rule = Rule::AtMost(threshold);
+        Some(Candidate { weight, rule, reversed: side == 1, other_levels: None })
     }
 
     /// Each level goes where most of its weight went, or on a tie where most of all did.
@@ -102,7 +111,7 @@ impl Partition<'_> {
         entries: &[Keyed],
         totals: [f64; 2],
         bar: f64,
-    ) -> Option<(f64, Test)> {
+    ) -> Option<Candidate> {
         let heavier =
             |[left, right]: [f64; 2]| (left != right).then_some(usize::from(right > left));
         let runs = || {
@@ -118,7 +127,9 @@ impl Partition<'_> {
         }
         let mut levels = [Vec::new(), Vec::new()];
         runs().for_each(|(rank, side, ..)| levels[side].push(column.value(rank) as u32));
-        Some((weight, Test::Levels(Box::new(levels))))
+        let [left, right] = levels;
+        let rule = Rule::Apart(left);
+        Some(Candidate { weight, rule, reversed: false, other_levels: Some(right) })
     }
 
     /// The weight and the number of the entries that went each way.
@@ -146,7 +157,7 @@ impl Partition<'_> {
 }
 
 /// Puts a surrogate after those that it does not beat, and keeps the first `most`.
-pub(super) fn admit(found: &mut Vec<Surrogate>, surrogate: Surrogate, most: usize) {
+pub(super) fn insert_ranked(found: &mut Vec<Surrogate>, surrogate: Surrogate, most: usize) {
     let place = found.partition_point(|other| other.agreement + TIE >= surrogate.agreement);
     if place < most {
         found.truncate(most - 1);

@@ -7,13 +7,14 @@ use std::slice;
 
 use serde::{Deserialize, Serialize};
 
-use super::risk::Prior;
-use super::{CpRow, DecisionTree, Fork, Question, Surrogate, Test, TreeSettings};
+use super::rates::{Prior, Shrinkage};
+use super::split::locate;
+use super::{CpRow, DecisionTree, SplitDetails, Surrogate, TreeSettings};
 use crate::codec::{
     Floats, SaveOptions, SavedSchema, Streams, TreeCodec, check_outcome, damaged, ensure,
 };
 use crate::data::{Kind, Outcome, Schema};
-use crate::tree::Tree;
+use crate::tree::{Rule, Split, Tree};
 use crate::{Criterion, Result};
 
 #[derive(Serialize, Deserialize)]
@@ -32,16 +33,18 @@ pub(crate) struct SavedTree<'a> {
 
 impl<'a> SavedTree<'a> {
     pub fn encode(model: &'a DecisionTree, _: SaveOptions) -> Result<Self> {
-        let DecisionTree { schema, outcome, settings, tree, forks, unshrunken, cp_table } = model;
+        let DecisionTree { schema, outcome, settings, tree, splits, shrinkage, cp_table } = model;
         let codec = TreeCodec::new(schema, outcome);
         Ok(Self {
             schema: SavedSchema::encode(schema),
             outcome: Cow::Borrowed(outcome),
             settings: Cow::Borrowed(settings),
             tree: codec.write(slice::from_ref(tree))?,
-            splits: SavedSplits::encode(forks),
-            unshrunken: match unshrunken {
-                Some((tree, prior)) => Some((codec.write(slice::from_ref(tree))?, prior.rate)),
+            splits: SavedSplits::encode(splits),
+            unshrunken: match shrinkage {
+                Some(shrinkage) => {
+                    Some((codec.write(&[shrinkage.observed_tree(tree)])?, shrinkage.prior.rate))
+                }
                 None => None,
             },
             cp_table: SavedCpTable::encode(cp_table),
@@ -58,28 +61,27 @@ impl<'a> SavedTree<'a> {
             Err(_) => Err(damaged("the number of trees")),
         };
         let tree = read_tree(&self.tree)?;
-        let forks = self.splits.decode().ok_or_else(|| damaged("a tree's splits"))?;
-        check_forks(&forks, &tree, &schema)?;
-        let mut unshrunken = None;
+        let splits = self.splits.decode().ok_or_else(|| damaged("a tree's splits"))?;
+        check_splits(&splits, &tree, &schema)?;
+        let mut shrinkage = None;
         if let Some((streams, rate)) = self.unshrunken {
             let twin = read_tree(&streams)?;
             let is_alike = |node| twin.children(node) == tree.children(node);
             let is_twin = twin.n_nodes() == tree.n_nodes() && (0..tree.n_nodes()).all(is_alike);
             let has_rates = settings.growth.criterion == Criterion::Poisson;
             ensure(is_twin && has_rates, "the observed rates")?;
-            unshrunken = Some((twin, Prior { rate }));
+            shrinkage = Some(Shrinkage::new(Prior { rate }, &twin));
         }
         let cp_table = self.cp_table.decode().unwrap_or_default();
-        let is_subtree = |row: &CpRow| row.n_splits <= forks.len();
+        let is_subtree = |row: &CpRow| row.n_splits <= splits.len();
         ensure(!cp_table.is_empty() && cp_table.iter().all(is_subtree), "the cp table")?;
-        Ok(DecisionTree { schema, outcome, settings, tree, forks, unshrunken, cp_table })
+        Ok(DecisionTree { schema, outcome, settings, tree, splits, shrinkage, cp_table })
     }
 }
 
 #[derive(Serialize, Deserialize)]
 struct SavedSplits {
-    rules: SavedRules,
-    missing_left: Vec<bool>,
+    other_levels: Vec<Option<Vec<u32>>>,
     met_missing: Vec<bool>,
     margin: Floats,
     gain: Floats,
@@ -97,18 +99,17 @@ struct SavedSurrogates {
 }
 
 impl SavedSplits {
-    fn encode(forks: &[Fork]) -> Self {
-        let surrogates = || forks.iter().flat_map(|fork| &fork.surrogates);
+    fn encode(splits: &[SplitDetails]) -> Self {
+        let surrogates = || splits.iter().flat_map(|split| &split.surrogates);
         Self {
-            rules: SavedRules::encode(forks.iter().map(|fork| &fork.question)),
-            missing_left: forks.iter().map(|fork| fork.missing_left).collect(),
-            met_missing: forks.iter().map(|fork| fork.met_missing).collect(),
-            margin: forks.iter().map(|fork| fork.margin).collect(),
-            gain: forks.iter().map(|fork| fork.gain).collect(),
-            complexity: forks.iter().map(|fork| fork.complexity).collect(),
-            n_surrogates: forks.iter().map(|fork| fork.surrogates.len()).collect(),
+            other_levels: splits.iter().map(|split| split.other_levels.clone()).collect(),
+            met_missing: splits.iter().map(|split| split.met_missing).collect(),
+            margin: splits.iter().map(|split| split.margin).collect(),
+            gain: splits.iter().map(|split| split.gain).collect(),
+            complexity: splits.iter().map(|split| split.complexity).collect(),
+            n_surrogates: splits.iter().map(|split| split.surrogates.len()).collect(),
             surrogates: SavedSurrogates {
-                rules: SavedRules::encode(surrogates().map(|surrogate| &surrogate.question)),
+                rules: SavedRules::encode(surrogates()),
                 agreement: surrogates().map(|surrogate| surrogate.agreement).collect(),
                 adjusted: surrogates().map(|surrogate| surrogate.adjusted).collect(),
             },
@@ -116,18 +117,17 @@ impl SavedSplits {
     }
 
     /// `None` if a column is too short.
-    fn decode(self) -> Option<Vec<Fork>> {
+    fn decode(self) -> Option<Vec<SplitDetails>> {
         let SavedSurrogates { rules, agreement, adjusted } = self.surrogates;
-        let mut surrogates = rules.decode().zip(agreement.0).zip(adjusted.0).map(
-            |((question, agreement), adjusted)| {
-                Some(Surrogate { question: question?, agreement, adjusted })
-            },
-        );
-        let fork = |(at, question): (usize, Option<Question>)| {
+        let mut surrogates =
+            rules.decode().zip(agreement.0).zip(adjusted.0).map(|((rule, agreement), adjusted)| {
+                let (split, reversed, other_levels) = rule?;
+                Some(Surrogate { split, reversed, other_levels, agreement, adjusted })
+            });
+        let split = |(at, other_levels): (usize, Option<Vec<u32>>)| {
             let own = (0..*self.n_surrogates.get(at)?).map(|_| surrogates.next()?);
-            Some(Fork {
-                question: question?,
-                missing_left: *self.missing_left.get(at)?,
+            Some(SplitDetails {
+                other_levels,
                 met_missing: *self.met_missing.get(at)?,
                 margin: *self.margin.0.get(at)?,
                 gain: *self.gain.0.get(at)?,
@@ -135,11 +135,11 @@ impl SavedSplits {
                 surrogates: own.collect::<Option<_>>()?,
             })
         };
-        self.rules.decode().enumerate().map(fork).collect()
+        self.other_levels.into_iter().enumerate().map(split).collect()
     }
 }
 
-/// Each rule takes the next threshold or the next pair of level sets, as its form says.
+/// Each surrogate's rule takes the next threshold or the next pair of level sets, as its form says.
 #[derive(Default, Serialize, Deserialize)]
 struct SavedRules {
     feature: Vec<usize>,
@@ -153,35 +153,36 @@ impl SavedRules {
     const ABOVE: u8 = 1;
     const LEVELS: u8 = 2;
 
-    fn encode<'q>(questions: impl Iterator<Item = &'q Question>) -> Self {
+    fn encode<'s>(surrogates: impl Iterator<Item = &'s Surrogate>) -> Self {
         let mut saved = Self::default();
-        for Question { feature, test } in questions {
-            saved.feature.push(*feature);
-            match test {
-                Test::AtMost(threshold) | Test::Above(threshold) => {
+        for Surrogate { split, reversed, other_levels, .. } in surrogates {
+            saved.feature.push(split.feature);
+            match &split.rule {
+                Rule::AtMost(threshold) => {
+                    saved.form.push(if *reversed { Self::ABOVE } else { Self::AT_MOST });
                     saved.thresholds.0.push(*threshold);
                 }
-                Test::Levels(sides) => saved.levels.push((**sides).clone()),
+                Rule::Apart(left) => {
+                    saved.form.push(Self::LEVELS);
+                    saved.levels.push([left.clone(), other_levels.clone().unwrap_or_default()]);
+                }
             }
-            saved.form.push(match test {
-                Test::AtMost(_) => Self::AT_MOST,
-                Test::Above(_) => Self::ABOVE,
-                Test::Levels(_) => Self::LEVELS,
-            });
         }
         saved
     }
 
-    fn decode(self) -> impl Iterator<Item = Option<Question>> {
+    /// Each surrogate's split, whether it is reversed, and its other levels.
+    fn decode(self) -> impl Iterator<Item = Option<(Split, bool, Option<Vec<u32>>)>> {
         let (mut thresholds, mut levels) = (self.thresholds.0.into_iter(), self.levels.into_iter());
         self.feature.into_iter().zip(self.form).map(move |(feature, form)| {
-            let test = match form {
-                Self::AT_MOST => Test::AtMost(thresholds.next()?),
-                Self::ABOVE => Test::Above(thresholds.next()?),
-                Self::LEVELS => Test::Levels(levels.next()?.into()),
+            let (rule, other_levels) = match form {
+                Self::AT_MOST | Self::ABOVE => (Rule::AtMost(thresholds.next()?), None),
+                Self::LEVELS => {
+                    levels.next().map(|[left, right]| (Rule::Apart(left), Some(right)))?
+                }
                 _ => return None,
             };
-            Some(Question { feature, test })
+            Some((Split { feature, rule, missing_left: false }, form == Self::ABOVE, other_levels))
         })
     }
 }
@@ -221,21 +222,26 @@ impl SavedCpTable {
     }
 }
 
-fn check_forks(forks: &[Fork], tree: &Tree, schema: &Schema) -> Result<()> {
-    let can_be_asked = |Question { feature, test }: &Question| match (
-        schema.features.get(*feature).map(|feature| &feature.kind),
-        test,
+fn check_splits(splits: &[SplitDetails], tree: &Tree, schema: &Schema) -> Result<()> {
+    let suits_schema = |split: &Split, other_levels: &Option<Vec<u32>>| match (
+        schema.features.get(split.feature).map(|feature| &feature.kind),
+        &split.rule,
     ) {
-        (Some(Kind::Numeric(_) | Kind::Ordinal(_)), Test::AtMost(at) | Test::Above(at)) => {
-            !at.is_nan()
+        (Some(Kind::Numeric(_) | Kind::Ordinal(_)), Rule::AtMost(threshold)) => {
+            !threshold.is_nan() && other_levels.is_none()
         }
-        (Some(kind @ Kind::Categorical(_)), Test::Levels(sides)) => {
-            sides.iter().flatten().all(|&level| (level as usize) < kind.n_levels())
-        }
+        (Some(kind @ Kind::Categorical(_)), Rule::Apart(levels)) => (levels.iter())
+            .chain(other_levels.iter().flatten())
+            .all(|&level| (level as usize) < kind.n_levels()),
         _ => false,
     };
-    let is_sound = |fork: &Fork| {
-        can_be_asked(&fork.question) && fork.surrogates.iter().all(|s| can_be_asked(&s.question))
+    let is_sound = |node| {
+        tree.split(node).zip(locate(tree, node)).is_none_or(|(split, (at, _))| {
+            let SplitDetails { other_levels, surrogates, .. } = &splits[at];
+            suits_schema(&split, other_levels)
+                && surrogates.iter().all(|other| suits_schema(&other.split, &other.other_levels))
+        })
     };
-    ensure(forks.len() == tree.n_nodes() / 2 && forks.iter().all(is_sound), "a tree's splits")
+    let n_nodes = tree.n_nodes();
+    ensure(splits.len() == n_nodes / 2 && (0..n_nodes).all(is_sound), "a tree's splits")
 }

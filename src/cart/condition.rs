@@ -1,13 +1,13 @@
 //! What is true of the rows in a node, in the user's own names, labels and dates.
 
-use std::rc::Rc;
-
-use super::fork::{Fork, Question, Test};
+use super::level_set::{FEW_LEVELS, LevelSet, labels};
+use super::split::{SplitDetails, Surrogate};
 use crate::data::{Kind, MICROSECONDS_PER_SECOND, Schema, Unit};
+use crate::tree::{Rule, Split};
 
 /// Numbers are printed to this many digits, and thresholds to more where their neighbours need it.
 const DIGITS: usize = 7;
-/// The share of the way to its nearest neighbour by which printing may move a threshold.
+/// The fraction of the way to its nearest neighbour by which printing may move a threshold.
 const LEEWAY: f64 = 0.01;
 
 /// A threshold, and the distance from it to the nearest training value.
@@ -20,7 +20,7 @@ struct Edge {
 #[derive(Clone)]
 enum Values {
     Range { above: Option<Edge>, at_most: Option<Edge> },
-    Levels(Rc<[u32]>),
+    Levels(LevelSet),
 }
 
 /// The values of one feature that lead to a node.
@@ -31,26 +31,36 @@ pub(super) struct Condition {
     or_missing: bool,
 }
 
-impl Question {
-    /// What is true of the rows that it sends to a side, of which the left is 0.
-    pub(super) fn condition(&self, side: usize, margin: f64) -> Condition {
-        let range = |threshold, is_low: bool| {
-            let edge = Some(Edge { threshold, margin });
-            Values::Range { above: edge.filter(|_| !is_low), at_most: edge.filter(|_| is_low) }
-        };
-        let values = match &self.test {
-            Test::AtMost(threshold) => range(*threshold, side == 0),
-            Test::Above(threshold) => range(*threshold, side == 1),
-            Test::Levels(sides) => Values::Levels(sides[side][..].into()),
-        };
-        Condition { feature: self.feature, values, or_missing: false }
+impl Values {
+    /// Those that a split sends to one side.
+    fn new(split: &Split, other_levels: Option<&[u32]>, margin: f64, left: bool) -> Self {
+        match &split.rule {
+            &Rule::AtMost(threshold) => {
+                let edge = Some(Edge { threshold, margin });
+                Self::Range { above: edge.filter(|_| !left), at_most: edge.filter(|_| left) }
+            }
+            Rule::Apart(levels) if left != split.missing_left => {
+                Self::Levels(LevelSet::only(levels))
+            }
+            Rule::Apart(levels) => {
+                Self::Levels(other_levels.map_or_else(|| LevelSet::all_but(levels), LevelSet::only))
+            }
+        }
     }
 }
 
-impl Fork {
-    pub(super) fn condition(&self, side: usize) -> Condition {
-        let or_missing = self.met_missing && self.missing_left == (side == 0);
-        Condition { or_missing, ..self.question.condition(side, self.margin) }
+impl Condition {
+    /// What is true of the rows that a split sends to one side.
+    pub fn of_split(split: &Split, details: &SplitDetails, left: bool) -> Self {
+        let values = Values::new(split, details.other_levels.as_deref(), details.margin, left);
+        let or_missing = details.met_missing && split.missing_left == left;
+        Self { feature: split.feature, values, or_missing }
+    }
+
+    /// What is true of the rows that a surrogate sends left.
+    pub fn of_surrogate(Surrogate { split, reversed, other_levels, .. }: &Surrogate) -> Self {
+        let values = Values::new(split, other_levels.as_deref(), 0.0, !reversed);
+        Self { feature: split.feature, values, or_missing: false }
     }
 }
 
@@ -59,43 +69,56 @@ impl Fork {
 pub(super) struct Path(Vec<Condition>);
 
 impl Path {
-    /// The path one step further down.
-    pub fn and(&self, mut step: Condition) -> Self {
-        let mut path = self.clone();
-        let Some(earlier) = path.0.iter_mut().find(|earlier| earlier.feature == step.feature)
-        else {
-            path.0.push(step);
-            return path;
-        };
-        // A later split lies within the earlier ones, unless it only sets missing values apart.
-        if let (Values::Range { above, at_most }, Values::Range { above: low, at_most: high }) =
-            (&mut step.values, &earlier.values)
-        {
-            *above = above.or(*low);
-            *at_most = at_most.filter(|edge| edge.threshold < f64::INFINITY).or(*high).or(*at_most);
+    /// Goes one step further down. Returns the step, with its levels spelled out if the path's are.
+    pub fn push(&mut self, step: Condition, schema: &Schema) -> Condition {
+        let at = self.0.iter().position(|earlier| earlier.feature == step.feature);
+        let (earlier, mut both) = (at.map(|at| &self.0[at].values), step.clone());
+        match (&mut both.values, earlier) {
+            // A later split lies within the earlier ones, unless it only sets missing values apart.
+            (
+                Values::Range { above, at_most },
+                Some(Values::Range { above: low, at_most: high }),
+            ) => {
+                *above = above.or(*low);
+                *at_most =
+                    at_most.filter(|edge| edge.threshold < f64::INFINITY).or(*high).or(*at_most);
+            }
+            (Values::Range { .. }, _) => {}
+            (Values::Levels(levels), earlier) => {
+                let n_levels = schema.features[step.feature].kind.n_levels();
+                *levels = match earlier {
+                    Some(Values::Levels(earlier)) => earlier.and(levels, n_levels),
+                    _ => LevelSet::default().and(levels, n_levels),
+                };
+            }
         }
-        *earlier = step;
-        path
+        let is_listed = matches!(&both.values, Values::Levels(set) if set.listed().is_some());
+        let step = if is_listed { both.clone() } else { step };
+        match at {
+            Some(at) => self.0[at] = both,
+            None => self.0.push(both),
+        }
+        step
     }
 
-    /// The levels of a feature that can come this way. A number has none.
-    pub fn levels(&self, schema: &Schema, feature: usize) -> Vec<u32> {
-        let all = 0..schema.features[feature].kind.n_levels() as u32;
-        match self.0.iter().find(|condition| condition.feature == feature).map(|c| &c.values) {
-            None => all.collect(),
-            Some(Values::Levels(levels)) => levels.to_vec(),
-            Some(Values::Range { above, at_most }) => {
-                let holds = |&level: &u32| {
-                    above.is_none_or(|edge| f64::from(level) > edge.threshold)
-                        && at_most.is_none_or(|edge| f64::from(level) <= edge.threshold)
-                };
-                all.filter(holds).collect()
+    /// The labels of the levels that can come this way, of a feature that the path names. `None`
+    /// for a number, and where they are too many to spell out.
+    pub fn labels(&self, schema: &Schema, feature: usize) -> Option<Vec<String>> {
+        let kind = &schema.features[feature].kind;
+        match &self.0.iter().find(|condition| condition.feature == feature)?.values {
+            Values::Levels(levels) => Some(labels(kind, levels.listed()?.iter().copied())),
+            Values::Range { above, at_most } => {
+                let n_levels = kind.n_levels() as u32;
+                let n_below = |edge: Edge| ((edge.threshold + 1.0) as u32).min(n_levels);
+                let levels = above.map_or(0, n_below)..at_most.map_or(n_levels, n_below);
+                (n_levels > 0 && levels.len() <= FEW_LEVELS).then(|| labels(kind, levels))
             }
         }
     }
 
-    pub fn text(&self, schema: &Schema) -> String {
-        let part = |condition: &Condition| match condition.text(schema) {
+    /// Lists of over `most_levels` levels are shortened.
+    pub fn text(&self, schema: &Schema, most_levels: usize) -> String {
+        let part = |condition: &Condition| match condition.text(schema, most_levels) {
             text if self.0.len() > 1 && text.ends_with(OR_MISSING) => format!("({text})"),
             text => text,
         };
@@ -106,16 +129,15 @@ impl Path {
 const OR_MISSING: &str = " or missing";
 
 impl Condition {
-    pub fn text(&self, schema: &Schema) -> String {
+    pub fn text(&self, schema: &Schema, most_levels: usize) -> String {
         let (name, kind) =
             (&schema.features[self.feature].name, &schema.features[self.feature].kind);
         let is_finite = |edge: &Edge| edge.threshold < f64::INFINITY;
         let text = match &self.values {
-            Values::Levels(levels) => match &labels(kind, levels)[..] {
-                [] => return format!("{name} is missing"),
-                [label] => format!("{name} = {label}"),
-                labels => format!("{name} in {{{}}}", labels.join(", ")),
-            },
+            Values::Levels(levels) if levels.listed().is_some_and(<[_]>::is_empty) => {
+                return format!("{name} is missing");
+            }
+            Values::Levels(levels) => levels.text(name, kind, most_levels),
             Values::Range { above: Some(edge), .. } if !is_finite(edge) => {
                 return format!("{name} is missing");
             }
@@ -151,11 +173,6 @@ impl Edge {
         };
         text.unwrap_or_else(|| rounded(threshold, LEEWAY * margin))
     }
-}
-
-/// The labels of a feature's levels.
-pub(super) fn labels(kind: &Kind, levels: &[u32]) -> Vec<String> {
-    levels.iter().filter_map(|&level| kind.label(level as usize)).collect()
 }
 
 /// A number to the usual digits, or to as many more as keep it within `error`.

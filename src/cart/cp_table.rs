@@ -2,15 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::fork::{Fork, locate};
 use super::risk;
+use super::split::{SplitDetails, leaves, locate};
 use super::weakest_link::survives;
 use crate::tree::Tree;
 
-/// The best subtree for a range of prices. Errors are shares of the root's risk.
+/// The best subtree for a range of `cp`. Errors are fractions of the root's risk.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CpRow {
-    /// The least price per split that gives this subtree. The row before has the end of its range.
+    /// The least complexity parameter that gives this subtree. The row before has the end of its range.
     pub cp: f64,
     /// Its number of splits.
     pub n_splits: usize,
@@ -23,9 +23,9 @@ pub struct CpRow {
 }
 
 /// One row for each distinct complexity, from the root alone to the subtree at `cp`.
-pub(super) fn cp_table(tree: &Tree, forks: &[Fork], risks: &[f64], cp: f64) -> Vec<CpRow> {
+pub(super) fn cp_table(tree: &Tree, splits: &[SplitDetails], risks: &[f64], cp: f64) -> Vec<CpRow> {
     let link =
-        |node| Some((forks[locate(tree, node)?.0].complexity, risk::saving(tree, risks, node)));
+        |node| Some((splits[locate(tree, node)?.0].complexity, risk::saving(tree, risks, node)));
     let mut links: Vec<_> = (0..tree.n_nodes()).filter_map(link).collect();
     links.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
     let row = |cp, n_splits| CpRow { cp, n_splits, rel_error: 1.0, cv_error: None, cv_std: None };
@@ -40,8 +40,7 @@ pub(super) fn cp_table(tree: &Tree, forks: &[Fork], risks: &[f64], cp: f64) -> V
     rows.push(row(cp, n_splits));
 
     // Adding up from the leaves keeps small errors exact, where subtracting from 1 would not.
-    let leaves = (0..tree.n_nodes()).filter(|&node| tree.children(node).is_none());
-    let mut risk: f64 = leaves.map(|node| risks[node]).sum();
+    let mut risk: f64 = leaves(tree).map(|node| risks[node]).sum();
     for row in rows[1..].iter_mut().rev() {
         risk += links.drain(row.n_splits..).map(|link| link.1).sum::<f64>();
         row.rel_error = risk / risks[0];

@@ -5,12 +5,12 @@ use std::iter::{once, repeat_n};
 use rayon::prelude::*;
 
 use super::cp_table::CpRow;
-use super::fit::Fit;
+use super::fit::{Fit, Grown, Root};
 use super::folds::Rounds;
-use super::fork::locate;
-use super::grow::Grown;
 use super::policy::Purpose;
-use super::risk::{self, Prior};
+use super::rates::Prior;
+use super::risk;
+use super::split::{locate, route};
 use super::weakest_link::survives;
 use crate::split::Draw;
 use crate::tree::{Limits, Partitioner};
@@ -24,7 +24,7 @@ type Sums = [f64; 2];
 
 struct Validation<'a> {
     fit: &'a Fit<'a>,
-    /// For each table, its tree's limits, and for each of its rows, the price at which the rounds'
+    /// For each table, its tree's limits, and for each of its rows, the `cp` at which the rounds'
     /// trees stand in for it.
     trees: Vec<(Limits, Vec<f64>)>,
     /// The root's risk per unit of weight.
@@ -37,21 +37,20 @@ struct Validation<'a> {
 pub(super) fn score(
     fit: &Fit,
     rounds: &Rounds,
-    root_risk: f64,
-    prior: Option<Prior>,
+    root: Root,
     limits: &[Limits],
     tables: &mut [&mut [CpRow]],
 ) -> Result<()> {
     let weights = || (0..fit.cases.values().len()).map(|row| fit.cases.weight(row));
     let (weight, n_rows) = (weights().sum::<f64>(), weights().filter(|&w| w > 0.0).count());
-    // A subtree is best over a range of prices, and is judged at their geometric middle.
-    let prices = |table: &&mut [CpRow]| {
+    // A subtree is best over a range of `cp`, and is judged at their geometric middle.
+    let cps = |table: &&mut [CpRow]| {
         let middles = table.windows(2).map(|rows| (rows[0].cp * rows[1].cp).sqrt());
         once(f64::INFINITY).chain(middles).collect()
     };
-    let trees = limits.iter().copied().zip(tables.iter().map(prices)).collect();
-    let mean_risk = if root_risk > 0.0 { root_risk / weight } else { 1.0 };
-    let validation = Validation { fit, trees, mean_risk, prior };
+    let trees = limits.iter().copied().zip(tables.iter().map(cps)).collect();
+    let mean_risk = if root.risk > 0.0 { root.risk / weight } else { 1.0 };
+    let validation = Validation { fit, trees, mean_risk, prior: root.prior };
 
     let n_rows_in_all = tables.iter().map(|table| table.len()).sum();
     let (mut steps, mut scored) = (vec![[0.0; 2]; n_rows_in_all], 0.0);
@@ -86,15 +85,15 @@ impl Validation<'_> {
         if sample.is_empty() || held_out.is_empty() {
             return Ok((0.0, Vec::new()));
         }
-        let prior = self.prior.and_then(|whole| self.fit.root(&sample).1.or(Some(whole)));
-        let unit = self.mean_risk * self.fit.case_weight(&sample);
+        let prior = self.prior.and_then(|whole| self.fit.root(&sample).prior.or(Some(whole)));
+        let root = Root { risk: self.mean_risk * self.fit.case_weight(&sample), prior };
         let cp = self.trees.iter().filter_map(|tree| tree.1.last().copied()).reduce(f64::min);
-        let grown = self.fit.grow(&mut sample, cp, unit, prior, Purpose::Score)?;
+        let grown = self.fit.grow(&mut sample, cp, root, Purpose::Score)?;
         let (weight, mut steps) = (self.fit.case_weight(&held_out), Vec::new());
         let copies = repeat_n((grown, held_out), self.trees.len());
-        for ((grown, mut held_out), (limits, prices)) in copies.zip(&self.trees) {
-            let grown = self.fit.cut_back(grown, *limits, unit, prior);
-            steps.extend(self.steps(grown, prices, prior, &mut held_out)?);
+        for ((grown, mut held_out), (limits, cps)) in copies.zip(&self.trees) {
+            let grown = self.fit.truncate(grown, *limits, root);
+            steps.extend(self.steps(grown, cps, prior, &mut held_out)?);
         }
         Ok((weight, steps))
     }
@@ -104,23 +103,22 @@ impl Validation<'_> {
     fn steps(
         &self,
         grown: Grown,
-        prices: &[f64],
+        cps: &[f64],
         prior: Option<Prior>,
         draws: &mut [Draw],
     ) -> Result<Vec<Sums>> {
         let Fit { dataset, target, settings, .. } = self.fit;
         let (columns, criterion) = (dataset.columns(), settings.growth.criterion);
-        let stats = risk::of_nodes(grown.stats, criterion, prior);
-        let mut steps = vec![[0.0; 2]; prices.len() + 1];
+        let stats = risk::of_nodes(grown.stats, settings, prior);
+        let mut steps = vec![[0.0; 2]; cps.len() + 1];
         let (memory, spare) = (&mut Default::default(), &mut Default::default());
         let mut partitioner = Partitioner::new(fearless_simd::Level::new(), memory, spare);
         let mut pending = vec![(0, draws, 0)];
         while let Some((node, draws, from)) = pending.pop() {
             job::checkpoint()?;
-            let fork =
-                locate(&grown.tree, node).map(|(fork, children)| (&grown.forks[fork], children));
-            let complexity = fork.map_or(0.0, |(fork, _)| fork.complexity);
-            let until = prices.partition_point(|&price| !survives(complexity, price));
+            let split = locate(&grown.tree, node);
+            let complexity = split.map_or(0.0, |(at, _)| grown.splits[at].complexity);
+            let until = cps.partition_point(|&cp| !survives(complexity, cp));
             if from < until {
                 let (loss, mut sums) = (risk::loss(criterion, stats.value(node)), [0.0; 2]);
                 for draw in &*draws {
@@ -133,9 +131,11 @@ impl Validation<'_> {
                 add(&mut steps[from], sums, 1.0);
                 add(&mut steps[until], sums, -1.0);
             }
-            if let Some((fork, children)) = fork.filter(|_| until < prices.len()) {
+            if let Some((_, children)) = split.filter(|_| until < cps.len()) {
                 let n_left = partitioner.divide(draws, |row| {
-                    !fork.sends_left(settings.missing, |feature| columns[feature].cell(row))
+                    let cell = |feature: usize| columns[feature].cell(row);
+                    route((&grown.tree, &grown.splits), settings.missing, node, cell)
+                        == Some(children[1])
                 });
                 let sides: [_; 2] = draws.split_at_mut(n_left).into();
                 let sides = children.into_iter().zip(sides).filter(|(_, side)| !side.is_empty());

@@ -1,12 +1,107 @@
-//! What a single tree and the trees of its cross-validation are all grown from.
+//! Grows a single tree, prunes it at its `cp`, and cross-validates its subtrees.
 
-use super::risk::{self, Prior};
-use super::settings::TreeSettings;
-use crate::Criterion;
-use crate::data::{Dataset, Target};
+use std::borrow::Cow;
+use std::iter::repeat_n;
+
+use super::folds::{Folds, Rounds};
+use super::model::DecisionTree;
+use super::policy::{Cart, Purpose};
+use super::rates::{Prior, rates};
+use super::settings::{TreeSettings, check_cp};
+use super::split::{SplitDetails, locate};
+use super::weakest_link::{complexities, survives};
+use super::{cross_validation, prune, risk};
+use crate::data::{Dataset, Rows, Target};
 use crate::split::{Draw, Role, Summary};
+use crate::tree::{Branches, Limits, NodeStats, Tree};
+use crate::{Criterion, Result, job, random};
 
-/// What the trees of one fit share.
+const DEFAULT_FOLDS: usize = 10;
+
+impl DecisionTree {
+    /// Fits a tree with 10-fold cross-validation, on the threads of the current rayon pool.
+    pub fn fit(dataset: &Dataset, target: &Target, settings: &TreeSettings) -> Result<Self> {
+        Self::fit_with(dataset, target, None, &Folds::Random(DEFAULT_FOLDS), settings)
+    }
+
+    /// Fits a tree with folds of the caller's choice. Under the Poisson criterion, `target` holds
+    /// counts, `exposure` may give the time over which each was seen, and the tree predicts rates.
+    pub fn fit_with(
+        dataset: &Dataset,
+        target: &Target,
+        exposure: Option<&[f64]>,
+        folds: &Folds,
+        settings: &TreeSettings,
+    ) -> Result<Self> {
+        let limits = [settings.growth.limits()];
+        Ok(Self::fit_each(dataset, target, exposure, folds, settings, &limits)?.swap_remove(0))
+    }
+
+    /// What [`fit_with`](Self::fit_with) gives under each of `limits`, up to rounding, for the cost
+    /// of growing one tree and its folds. None may be looser than the limits of `settings`.
+    pub fn fit_each(
+        dataset: &Dataset,
+        target: &Target,
+        exposure: Option<&[f64]>,
+        folds: &Folds,
+        settings: &TreeSettings,
+        limits: &[Limits],
+    ) -> Result<Vec<Self>> {
+        let (cases, rounds) = settings.resolve(dataset, target, folds)?;
+        limits.iter().try_for_each(|&limits| settings.growth.expect_to_hold(limits))?;
+        let criterion = settings.growth.criterion;
+        let rates = exposure.map(|exposure| rates(&cases, exposure, criterion)).transpose()?;
+        let fit =
+            Fit { dataset, cases: &cases, target: rates.as_ref().unwrap_or(&cases), settings };
+        let pruned = fit.grow_and_prune(limits)?;
+        fit.finish(pruned, &rounds)
+    }
+}
+
+impl TreeSettings {
+    /// Fails as [`DecisionTree::fit_with`] would on these settings and folds, but grows nothing.
+    ///
+    /// ```
+    /// use weald::cart::Folds;
+    /// use weald::{Column, Criterion, Dataset, Table, Target, TreeSettings};
+    ///
+    /// let dataset = Dataset::new(&Table::new([Column::numbers("x", vec![1.0, 2.0])])?)?;
+    /// let (target, folds) = (Target::numbers([5.0, 9.0])?, Folds::Random(2));
+    /// let settings = |cp| TreeSettings { cp, ..TreeSettings::new(Criterion::SquaredError) };
+    ///
+    /// assert!(settings(None).check(&dataset, &target, &folds).is_ok());
+    /// assert!(settings(Some(-1.0)).check(&dataset, &target, &folds).is_err());
+    /// # Ok::<(), weald::Error>(())
+    /// ```
+    pub fn check(&self, dataset: &Dataset, target: &Target, folds: &Folds) -> Result<()> {
+        self.resolve(dataset, target, folds).map(drop)
+    }
+
+    /// The target with its class weights, and the rounds of cross-validation.
+    fn resolve<'a>(
+        &self,
+        dataset: &Dataset,
+        target: &'a Target,
+        folds: &'a Folds,
+    ) -> Result<(Cow<'a, Target>, Rounds<'a>)> {
+        self.growth.check(dataset, target)?;
+        self.cp.map(check_cp).transpose()?;
+        let cases = with_class_weights(target, self)?;
+        let rounds = folds.resolve(&cases, random::derive(self.seed, 0))?;
+        Ok((cases, rounds))
+    }
+}
+
+fn with_class_weights<'t>(target: &'t Target, settings: &TreeSettings) -> Result<Cow<'t, Target>> {
+    let Some(class_weight) = &settings.class_weight else { return Ok(Cow::Borrowed(target)) };
+    let by_class = class_weight.resolve(target)?;
+    let weigh = |(row, &class): (usize, &f64)| target.weight(row) * by_class[class as usize];
+    let weights: Vec<_> = target.values().iter().enumerate().map(weigh).collect();
+    Ok(Cow::Owned(target.clone().weighted(weights)?))
+}
+
+/// What a single tree and the trees of its cross-validation are all grown from.
+#[derive(Clone, Copy)]
 pub(super) struct Fit<'a> {
     pub dataset: &'a Dataset,
     /// Each row's weight as a case, by which surrogates and standard errors count it.
@@ -16,7 +111,70 @@ pub(super) struct Fit<'a> {
     pub settings: &'a TreeSettings,
 }
 
+/// What a tree takes from the whole of its sample.
+#[derive(Clone, Copy)]
+pub(super) struct Root {
+    /// Complexities, like `cp`, are fractions of this.
+    pub risk: f64,
+    /// On Poisson rates, if there are any events.
+    pub prior: Option<Prior>,
+}
+
+/// A tree before it is pruned at `cp`.
+#[derive(Clone)]
+pub(super) struct Grown {
+    pub tree: Tree,
+    pub splits: Vec<SplitDetails>,
+    /// As the tree derives them: of impurity, and not shrunken.
+    pub stats: NodeStats,
+}
+
+/// Models that lack only their surrogates and cross-validated errors.
+struct Pruned {
+    /// All rows, sorted by leaf.
+    sample: Vec<Draw>,
+    root: Root,
+    models: Vec<DecisionTree>,
+}
+
 impl Fit<'_> {
+    /// Grows a tree on all rows, and prunes it at `cp` under each of `limits`.
+    fn grow_and_prune(&self, limits: &[Limits]) -> Result<Pruned> {
+        let Self { dataset, target, settings, .. } = *self;
+        let mut sample = self.draws(vec![1; dataset.n_rows()]);
+        let root = self.root(&sample);
+        let grown = self.grow(&mut sample, settings.cp, root, Purpose::Keep)?;
+        let keeps =
+            |split: &SplitDetails| settings.cp.is_none_or(|cp| survives(split.complexity, cp));
+        let prune = |(grown, &limits): (Grown, &Limits)| {
+            job::checkpoint()?;
+            let Grown { tree, splits, stats } = self.truncate(grown, limits, root);
+            let (tree, splits) = prune::cut(&tree, &stats, splits, keeps);
+            let (schema, settings) = (dataset.schema(), settings.within(limits));
+            let mut model =
+                DecisionTree::new(schema, target.outcome(), &settings, tree, splits, root.prior);
+            model.tabulate();
+            Ok(model)
+        };
+        let models = repeat_n(grown, limits.len()).zip(limits).map(prune).collect::<Result<_>>()?;
+        Ok(Pruned { sample, root, models })
+    }
+
+    /// Finds the models' surrogates and cross-validated errors.
+    fn finish(&self, pruned: Pruned, rounds: &Rounds) -> Result<Vec<DecisionTree>> {
+        let Pruned { sample, root, mut models } = pruned;
+        let limits: Vec<_> = models.iter().map(|model| model.settings.growth.limits()).collect();
+        let (trees, mut tables): (Vec<_>, Vec<_>) = (models.iter_mut())
+            .map(|model| ((&model.tree, &mut model.splits[..]), &mut model.cp_table[..]))
+            .unzip();
+        let add_surrogates = |(tree, splits)| self.add_surrogates_to_tree(tree, splits, &sample);
+        let (added, scored) = rayon::join(
+            || trees.into_iter().try_for_each(add_surrogates),
+            || cross_validation::score(self, rounds, root, &limits, &mut tables),
+        );
+        added.and(scored).map(|()| models)
+    }
+
     /// The rows that have a count and a weight.
     pub fn draws(&self, mut counts: Vec<u32>) -> Vec<Draw> {
         for (count, &weight) in counts.iter_mut().zip(self.target.weights().unwrap_or_default()) {
@@ -32,13 +190,57 @@ impl Fit<'_> {
         self.settings.growth.problem(self.dataset, self.cases, Role::Single).total_weight(draws)
     }
 
-    /// The risk of a sample, and the prior on its rates if it has any events.
-    pub fn root(&self, sample: &[Draw]) -> (f64, Option<Prior>) {
+    pub fn root(&self, sample: &[Draw]) -> Root {
         let problem = self.settings.growth.problem(self.dataset, self.target, Role::Single);
         let mut summary = Summary::default();
         summary.measure(&problem, sample);
         let has_rate = problem.criterion == Criterion::Poisson && summary.mean() > 0.0;
         let prior = has_rate.then(|| Prior { rate: summary.mean() });
-        (risk::of_draws(&problem, &summary, sample, prior), prior)
+        Root { risk: risk::of_draws(&problem, &summary, sample, prior), prior }
+    }
+
+    /// Grows all that pruning at `cp` could keep.
+    pub fn grow(
+        &self,
+        sample: &mut [Draw],
+        cp: Option<f64>,
+        root: Root,
+        purpose: Purpose,
+    ) -> Result<Grown> {
+        let Self { dataset, target, settings, .. } = *self;
+        let growth = &settings.growth;
+        // Stopping early must not free leaves of a limited number for other branches.
+        let penalty = cp.filter(|_| growth.max_leaf_nodes.is_none()).map(|cp| cp * root.risk);
+        let new_policy = || Cart::new(self, penalty, root.prior, purpose);
+        let threads = if purpose == Purpose::Keep { rayon::current_num_threads() } else { 1 };
+        let branches = Branches { dataset, target, growth, threads, new_policy };
+        let (tree, policies) = branches.grow(sample, random::derive(settings.seed, 1))?;
+        let splits = policies.into_iter().flat_map(|policy| policy.splits).collect();
+        tree.expect_room_for_stats()?;
+        Ok(self.with_complexities(tree, splits, root))
+    }
+
+    /// The part of `grown` that is within `limits`. Its complexities are worked out afresh, as a
+    /// split that has lost some of its branch is worth less.
+    pub fn truncate(&self, grown: Grown, limits: Limits, root: Root) -> Grown {
+        if limits == self.settings.growth.limits() {
+            return grown;
+        }
+        let Grown { tree, splits, stats } = grown;
+        let mut kept = Vec::new();
+        let cut = tree.cut(&stats, |node, depth| {
+            let split = locate(&tree, node).filter(|_| limits.allow(stats.draws[node], depth));
+            split.map(|(at, _)| kept.push(splits[at].clone())).is_some()
+        });
+        self.with_complexities(cut, kept, root)
+    }
+
+    fn with_complexities(&self, tree: Tree, mut splits: Vec<SplitDetails>, root: Root) -> Grown {
+        let stats = tree.stats(self.settings.growth.criterion);
+        let risks = risk::of_nodes(stats.clone(), self.settings, root.prior).deviances;
+        for (split, complexity) in splits.iter_mut().zip(complexities(&tree, &risks, root.risk)) {
+            split.complexity = complexity;
+        }
+        Grown { tree, splits, stats }
     }
 }

@@ -32,7 +32,7 @@ impl Folds {
         let of_row = match self {
             Self::Random(0) => return Ok(Rounds::Splits(&[])),
             Self::Random(1) => return Err(Error::setting("cv", 1, "use 2 or more folds, or 0")),
-            &Self::Random(count) => Cow::Owned(deal(target, count, Stream::new(key))),
+            &Self::Random(count) => Cow::Owned(random_folds(target, count, Stream::new(key))),
             Self::Given(of_row) if of_row.len() != n_rows => {
                 let given = of_row.len();
                 return Err(Error::Data(format!("cv has {given} fold numbers for {n_rows} rows")));
@@ -56,14 +56,14 @@ impl Folds {
     }
 }
 
-/// Shuffles the rows that have weight, and deals them round.
-fn deal(target: &Target, count: usize, mut stream: Stream) -> Vec<u32> {
+/// Shuffles the rows that have weight, and gives them to the folds in turn.
+fn random_folds(target: &Target, count: usize, mut stream: Stream) -> Vec<u32> {
     let mut of_row = vec![0; target.values().len()];
     let mut rows: Vec<_> = (0..of_row.len()).filter(|&row| target.weight(row) > 0.0).collect();
-    for dealt in 0..rows.len() {
-        let pick = dealt + stream.below(rows.len() - dealt);
-        rows.swap(dealt, pick);
-        of_row[rows[dealt]] = (dealt % count) as u32;
+    for at in 0..rows.len() {
+        let pick = at + stream.below(rows.len() - at);
+        rows.swap(at, pick);
+        of_row[rows[at]] = (at % count) as u32;
     }
     of_row
 }

@@ -1,9 +1,10 @@
 //! Single trees that are pruned and read: classification and regression trees in the manner of
 //! Breiman, Friedman, Olshen and Stone, with the defaults and extensions of R's rpart.
 //!
-//! A tree is grown on impurity but judged on *risk*: its sum of squares, its misclassified weight
-//! or its Poisson deviance. A split's *complexity* is the highest price per split, as a share of the
-//! root's risk, at which the best subtree still holds it.
+//! A tree is grown on impurity but pruned on *risk*, which is the loss summed over a node's rows:
+//! its sum of squares, its Poisson deviance, or its loss on classes. Cost-complexity pruning adds a
+//! penalty for each split: the complexity parameter `cp`, times the root's risk. A split's
+//! *complexity* is the least `cp` that prunes it.
 
 mod agreement;
 mod codec;
@@ -12,29 +13,36 @@ mod cp_table;
 mod cross_validation;
 mod fit;
 mod folds;
-mod fork;
 mod from_forest;
-mod gaps;
-mod grow;
+mod level_set;
+mod missing;
 mod model;
 mod outline;
 mod policy;
 mod predict;
 mod prune;
+mod rates;
 mod risk;
 mod settings;
+mod split;
 mod surrogates;
 pub mod survival;
-mod train;
+#[cfg(test)]
+mod tests;
+mod text;
 mod weakest_link;
 
 pub(crate) use codec::SavedTree;
 pub use cp_table::CpRow;
 pub use folds::Folds;
-pub use fork::{Fork, Question, Surrogate, Test};
 pub use model::DecisionTree;
 pub use outline::{Outline, SurrogateTable};
 pub use prune::Pruning;
-pub use settings::{Missing, TreeSettings};
 #[cfg(feature = "python")]
-pub(crate) use train::check_exposure;
+pub(crate) use rates::check_exposure;
+pub use settings::{Missing, TreeSettings};
+pub use split::{SplitDetails, Surrogate};
+
+/// Gains, agreements and complexities are tied when they differ by less than this fraction. Equal
+/// sums that were added up in another order are closer.
+const TIE: f64 = 1e-9;

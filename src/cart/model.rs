@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::cp_table::{CpRow, cp_table};
-use super::fork::{Fork, locate};
-use super::risk::{self, Prior};
+use super::rates::{Prior, Shrinkage};
+use super::risk;
 use super::settings::TreeSettings;
+use super::split::{SplitDetails, locate};
 use crate::data::{Outcome, Schema};
 use crate::tree::{NodeStats, Tree};
 use crate::{Criterion, Error, Result};
@@ -35,9 +36,9 @@ pub struct DecisionTree {
     /// Its leaves hold what is predicted.
     pub(crate) tree: Tree,
     /// One for each split. That of a node whose left child is `2k + 1` is the `k`th.
-    pub(crate) forks: Vec<Fork>,
-    /// Where rates are shrunken: the same tree with the rates as observed, and the prior.
-    pub(crate) unshrunken: Option<(Tree, Prior)>,
+    pub(crate) splits: Vec<SplitDetails>,
+    /// For Poisson rates.
+    pub(crate) shrinkage: Option<Shrinkage>,
     pub(crate) cp_table: Vec<CpRow>,
 }
 
@@ -49,26 +50,24 @@ impl DecisionTree {
         outcome: &Outcome,
         settings: &TreeSettings,
         grown: Tree,
-        forks: Vec<Fork>,
+        splits: Vec<SplitDetails>,
         prior: Option<Prior>,
     ) -> Self {
-        let (tree, unshrunken) = match prior {
+        let (tree, shrinkage) = match prior {
             None => (grown, None),
             Some(prior) => {
-                let criterion = settings.growth.criterion;
-                let stats = risk::of_nodes(grown.stats(criterion), criterion, Some(prior));
-                (grown.cut(&stats, |_, _| true), Some((grown, prior)))
+                let stats = risk::of_nodes(grown.stats(Criterion::Poisson), settings, Some(prior));
+                (grown.cut(&stats, |_, _| true), Some(Shrinkage::new(prior, &grown)))
             }
         };
         let (schema, outcome, settings) = (Arc::clone(schema), outcome.clone(), settings.clone());
-        Self { schema, outcome, settings, tree, forks, unshrunken, cp_table: Vec::new() }
+        Self { schema, outcome, settings, tree, splits, shrinkage, cp_table: Vec::new() }
     }
 
-    /// Fills in the cp table, and returns the statistics that it came from.
-    pub(super) fn tabulate(&mut self) -> NodeStats {
-        let (cp, stats) = (self.settings.cp.unwrap_or(0.0), self.stats());
-        self.cp_table = cp_table(&self.tree, &self.forks, &stats.deviances, cp);
-        stats
+    /// Fills in the cp table.
+    pub(super) fn tabulate(&mut self) {
+        let (cp, risks) = (self.settings.cp.unwrap_or(0.0), self.stats().deviances);
+        self.cp_table = cp_table(&self.tree, &self.splits, &risks, cp);
     }
 
     /// The features.
@@ -92,10 +91,9 @@ impl DecisionTree {
         &self.tree
     }
 
-    /// A node's split and its children, unless it is a leaf.
-    #[inline]
-    pub fn fork(&self, node: usize) -> Option<(&Fork, [usize; 2])> {
-        locate(&self.tree, node).map(|(fork, children)| (&self.forks[fork], children))
+    /// What is known about a node's [split](Tree::split), unless it is a leaf.
+    pub fn split_details(&self, node: usize) -> Option<&SplitDetails> {
+        locate(&self.tree, node).map(|(at, _)| &self.splits[at])
     }
 
     /// Its best subtrees, from the root alone up.
@@ -106,8 +104,7 @@ impl DecisionTree {
     /// The size and prediction of every node. Deviances are risks, so for classes they are the
     /// misclassified weight. Under exposure, weights are multiplied by it.
     pub fn stats(&self) -> NodeStats {
-        let ((grown, prior), criterion) = (self.grown(), self.settings.growth.criterion);
-        risk::of_nodes(grown.stats(criterion), criterion, prior)
+        risk::of_nodes(self.grown_stats(), &self.settings, self.prior())
     }
 
     /// For each feature, the fall in weighted impurity from splits on it.
@@ -128,18 +125,29 @@ impl DecisionTree {
         }
         let in_bits = self.settings.growth.criterion == Criterion::Entropy;
         let mut sums = vec![0.0; self.schema.features.len()];
-        for fork in &self.forks {
-            let gain = if in_bits { fork.gain * std::f64::consts::LN_2 } else { fork.gain };
-            sums[fork.question.feature] += gain;
-            for surrogate in &fork.surrogates {
-                sums[surrogate.question.feature] += gain * surrogate.adjusted;
+        for node in 0..self.tree.n_nodes() {
+            let Some((feature, split)) = self.tree.feature(node).zip(self.split_details(node))
+            else {
+                continue;
+            };
+            let gain = if in_bits { split.gain * std::f64::consts::LN_2 } else { split.gain };
+            sums[feature] += gain;
+            for surrogate in &split.surrogates {
+                sums[surrogate.split.feature] += gain * surrogate.adjusted;
             }
         }
         Ok(sums)
     }
 
-    /// The tree as it was grown, and the prior that shrinks its rates.
-    pub(super) fn grown(&self) -> (&Tree, Option<Prior>) {
-        self.unshrunken.as_ref().map_or((&self.tree, None), |(tree, prior)| (tree, Some(*prior)))
+    /// The statistics of impurity, with any rates as observed.
+    pub(super) fn grown_stats(&self) -> NodeStats {
+        match &self.shrinkage {
+            Some(shrinkage) => shrinkage.observed_tree(&self.tree).stats(Criterion::Poisson),
+            None => self.tree.stats(self.settings.growth.criterion),
+        }
+    }
+
+    pub(super) fn prior(&self) -> Option<Prior> {
+        self.shrinkage.as_ref().map(|shrinkage| shrinkage.prior)
     }
 }

@@ -1,18 +1,21 @@
-//! A tree for people to read: as tables, as rules and as text.
+//! A tree for people to read, as tables and as rules.
 
-use std::{fmt, iter};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::iter;
 
 use serde::Serialize;
 
-use super::condition::{Path, labels, rounded};
-use super::fork::Test;
+use super::condition::{Condition, Path};
+use super::level_set::FEW_LEVELS;
 use super::model::DecisionTree;
-use crate::data::Outcome;
-use crate::metrics::likeliest;
+use super::split::sum_below;
+use crate::data::Schema;
+use crate::tree::Rule;
 use crate::{Result, job};
 
-/// Deeper nodes are indented no further, or the text of a long chain would grow with its square.
-const DEEPEST_INDENT: usize = 40;
+/// A rule repeats the levels of every split above it. A tree's rules share this many between them.
+const LEVELS_IN_RULES: usize = 1 << 20;
 
 /// A tree's nodes in preorder, as the columns of a table. Those of a split are `None` at a leaf.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -23,18 +26,21 @@ pub struct Outline {
     pub parent: Vec<Option<usize>>,
     /// Its distance from the root.
     pub depth: Vec<usize>,
-    /// The answer to its parent's question that leads to it, in words.
+    /// The side of its parent's split that leads to it, in words. Over 100 levels are shortened.
     pub condition: Vec<Option<String>>,
     /// The name of the feature that it splits on.
     pub feature: Vec<Option<String>>,
     /// Values up to this go left. Times are in microseconds, and ordered levels are positions.
     pub threshold: Vec<Option<f64>>,
-    /// The levels that go left.
+    /// The levels that go left. `None` for over 100 ordered levels, and in a forest's tree for a
+    /// side that takes all but a few of very many.
     pub left_levels: Vec<Option<Vec<String>>>,
-    /// The levels that go right.
+    /// The levels that go right, likewise.
     pub right_levels: Vec<Option<Vec<String>>>,
-    /// Whether a row goes left when it can answer nothing.
+    /// Whether a row goes left when neither the split nor a surrogate can place it.
     pub missing_left: Vec<Option<bool>>,
+    /// The leaves in its branch, whether or not they are listed.
+    pub n_leaves: Vec<usize>,
 }
 
 /// A tree's surrogates, best first within each split, as the columns of a table.
@@ -53,129 +59,121 @@ pub struct SurrogateTable {
 }
 
 /// A node as a walk from the root meets it.
-struct Visit {
-    node: usize,
-    /// Its parent, and the side of it.
-    from: Option<(usize, usize)>,
-    depth: usize,
+#[derive(Default)]
+pub(super) struct Visit {
+    pub node: usize,
+    pub depth: usize,
+    /// Its parent, and the step from there.
+    from: Option<(usize, Condition)>,
     path: Path,
 }
 
+impl Visit {
+    /// The step from its parent, in words.
+    pub fn condition(&self, schema: &Schema) -> Option<String> {
+        self.from.as_ref().map(|(_, step)| step.text(schema, FEW_LEVELS))
+    }
+}
+
 impl DecisionTree {
-    fn preorder(&self, max_depth: usize) -> impl Iterator<Item = Visit> {
-        let mut pending = vec![Visit { node: 0, from: None, depth: 0, path: Path::default() }];
+    /// The root, and the children of each node that passes `opens(node, depth)`.
+    pub(super) fn preorder(
+        &self,
+        opens: impl Fn(usize, usize) -> bool,
+    ) -> impl Iterator<Item = Visit> {
+        let mut pending = vec![Visit::default()];
         iter::from_fn(move || {
             let visit = pending.pop()?;
-            if let Some((fork, children)) =
-                self.fork(visit.node).filter(|_| visit.depth < max_depth)
-            {
-                pending.extend([1, 0].map(|side| Visit {
-                    node: children[side],
-                    from: Some((visit.node, side)),
-                    depth: visit.depth + 1,
-                    path: visit.path.and(fork.condition(side)),
-                }));
+            if opens(visit.node, visit.depth) {
+                pending.extend(self.children(&visit).into_iter().flatten().rev());
             }
             Some(visit)
         })
     }
 
-    fn condition(&self, visit: &Visit) -> Option<String> {
-        let (parent, side) = visit.from?;
-        Some(self.fork(parent)?.0.condition(side).text(&self.schema))
+    fn children(&self, &Visit { node, depth, ref path, .. }: &Visit) -> Option<[Visit; 2]> {
+        let (children, split) = (self.tree.children(node)?, self.tree.split(node)?);
+        let details = self.split_details(node)?;
+        Some([0, 1].map(|side| {
+            let mut path = path.clone();
+            let step = path.push(Condition::of_split(&split, details, side == 0), &self.schema);
+            Visit { node: children[side], depth: depth + 1, from: Some((node, step)), path }
+        }))
     }
 
     /// Describes every node.
     pub fn outline(&self) -> Result<Outline> {
-        let mut outline = Outline::default();
-        for visit in self.preorder(usize::MAX) {
+        self.outline_within(usize::MAX, usize::MAX)
+    }
+
+    /// Describes the top of the tree: of the splits above `max_depth`, the `max_splits` with the
+    /// most rows, and their children. No text or list is made for any other node.
+    pub fn outline_within(&self, max_depth: usize, max_splits: usize) -> Result<Outline> {
+        let (mut outline, schema) = (Outline::default(), &*self.schema);
+        let is_open = self.largest_splits(max_depth, max_splits);
+        let n_leaves = sum_below(&self.tree, iter::repeat(1));
+        for visit in self.preorder(|node, _| is_open[node]) {
             job::checkpoint()?;
-            let fork = self.fork(visit.node).map(|(fork, _)| fork);
-            let feature = fork.map(|fork| &self.schema.features[fork.question.feature]);
-            let levels = |side| {
-                let (fork, kind) = (fork?, &feature.filter(|f| f.kind.n_levels() > 0)?.kind);
-                let path = visit.path.and(fork.condition(side));
-                Some(labels(kind, &path.levels(&self.schema, fork.question.feature)))
-            };
+            let (split, children) = (self.tree.split(visit.node), self.children(&visit));
+            let feature = split.as_ref().map(|split| split.feature);
+            let levels = |side: usize| children.as_ref()?[side].path.labels(schema, feature?);
             outline.node.push(visit.node);
-            outline.parent.push(visit.from.map(|(parent, _)| parent));
+            outline.parent.push(visit.from.as_ref().map(|(parent, _)| *parent));
             outline.depth.push(visit.depth);
-            outline.condition.push(self.condition(&visit));
-            outline.feature.push(feature.map(|feature| feature.name.clone()));
-            outline.threshold.push(fork.and_then(|fork| match fork.question.test {
-                Test::AtMost(threshold) => Some(threshold),
-                _ => None,
+            outline.condition.push(visit.condition(schema));
+            outline.feature.push(feature.map(|feature| schema.features[feature].name.clone()));
+            outline.threshold.push(split.as_ref().and_then(|split| match split.rule {
+                Rule::AtMost(threshold) => Some(threshold),
+                Rule::Apart(_) => None,
             }));
             outline.left_levels.push(levels(0));
             outline.right_levels.push(levels(1));
-            outline.missing_left.push(fork.map(|fork| fork.missing_left));
+            outline.missing_left.push(split.map(|split| split.missing_left));
+            outline.n_leaves.push(n_leaves[visit.node]);
         }
         Ok(outline)
     }
 
-    /// Each leaf's number and the conditions that lead to it, with each feature named once.
+    /// Marks, by node, the `count` splits above `max_depth` that have the most draws.
+    fn largest_splits(&self, max_depth: usize, count: usize) -> Vec<bool> {
+        let draws = sum_below(&self.tree, self.tree.leaves().map(|(_, size)| size.draws as usize));
+        let (mut is_marked, mut n_marked) = (vec![false; draws.len()], 0);
+        let mut queue = BinaryHeap::from([(draws[0], Reverse(0), 0)]);
+        while let Some((_, Reverse(node), depth)) = queue.pop().filter(|_| n_marked < count) {
+            if let Some(children) = self.tree.children(node).filter(|_| depth < max_depth) {
+                (is_marked[node], n_marked) = (true, n_marked + 1);
+                queue.extend(children.map(|child| (draws[child], Reverse(child), depth + 1)));
+            }
+        }
+        is_marked
+    }
+
+    /// Each leaf's number and the conditions that lead to it, with those on one feature merged.
+    /// Lists of over 100 levels are shortened where the rules could hold over a million.
     pub fn rules(&self) -> Result<Vec<(usize, String)>> {
-        let leaves = self.preorder(usize::MAX).filter(|visit| self.fork(visit.node).is_none());
-        let text =
-            |visit: &Visit| visit.from.map_or("all rows".into(), |_| visit.path.text(&self.schema));
+        let most_levels = FEW_LEVELS.max(LEVELS_IN_RULES / (self.splits.len() + 1));
+        let leaves = self.preorder(|_, _| true).filter(|at| self.tree.children(at.node).is_none());
+        let text = |visit: &Visit| match visit.depth {
+            0 => "all rows".into(),
+            _ => visit.path.text(&self.schema, most_levels),
+        };
         leaves.map(|visit| job::checkpoint().map(|()| (visit.node, text(&visit)))).collect()
     }
 
     /// Describes every surrogate.
     pub fn surrogates(&self) -> Result<SurrogateTable> {
         let mut table = SurrogateTable::default();
-        for Visit { node, .. } in self.preorder(usize::MAX) {
+        for Visit { node, .. } in self.preorder(|_, _| true) {
             job::checkpoint()?;
-            for surrogate in self.fork(node).iter().flat_map(|(fork, _)| &fork.surrogates) {
+            for surrogate in self.split_details(node).iter().flat_map(|split| &split.surrogates) {
+                let condition = Condition::of_surrogate(surrogate);
                 table.node.push(node);
-                table.feature.push(self.schema.features[surrogate.question.feature].name.clone());
-                table.condition.push(surrogate.question.condition(0, 0.0).text(&self.schema));
+                table.feature.push(self.schema.features[surrogate.split.feature].name.clone());
+                table.condition.push(condition.text(&self.schema, FEW_LEVELS));
                 table.agreement.push(surrogate.agreement);
                 table.adjusted.push(surrogate.adjusted);
             }
         }
         Ok(table)
-    }
-
-    /// One line for each node down to a depth, indented, under a key.
-    pub fn to_text(&self, max_depth: usize) -> String {
-        self.lines(max_depth).collect::<Vec<_>>().join("\n")
-    }
-
-    /// The lines of [`to_text`](Self::to_text), each written only when it is asked for.
-    pub fn lines(&self, max_depth: usize) -> impl Iterator<Item = String> {
-        let (stats, figure) = (self.stats(), |value| rounded(value, f64::MAX));
-        let key = match &self.outcome {
-            Outcome::Number => "node) condition  n  deviance  value  * leaf".to_owned(),
-            Outcome::Classes(labels) => {
-                format!("node) condition  n  misclassified  class ({})  * leaf", labels.join(" "))
-            }
-        };
-        let line = move |visit: Visit| {
-            let (node, shares) = (visit.node, stats.value(visit.node));
-            let value = match &self.outcome {
-                Outcome::Number => figure(shares[0]),
-                Outcome::Classes(labels) => {
-                    let each: Vec<_> = shares.iter().map(|share| format!("{share:.3}")).collect();
-                    format!("{} ({})", labels[likeliest(shares)], each.join(" "))
-                }
-            };
-            let mark = match self.fork(node) {
-                None => "  *",
-                Some(_) if visit.depth == max_depth => "  ...",
-                Some(_) => "",
-            };
-            let indent = "  ".repeat(visit.depth.min(DEEPEST_INDENT));
-            let condition = self.condition(&visit).unwrap_or_else(|| "root".into());
-            let (n, risk) = (stats.draws[node], figure(stats.deviances[node]));
-            format!("{indent}{node}) {condition}  {n}  {risk}  {value}{mark}")
-        };
-        iter::once(key).chain(self.preorder(max_depth).map(line))
-    }
-}
-
-impl fmt::Display for DecisionTree {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.to_text(usize::MAX))
     }
 }

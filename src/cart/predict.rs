@@ -4,13 +4,14 @@ use ndarray::{Array1, Array2};
 
 use super::model::DecisionTree;
 use super::settings::Missing;
+use super::split::route;
 use crate::data::{Outcome, Rows, Table, TableRows};
 use crate::metrics::likeliest;
 use crate::tree::Block;
 use crate::{Error, Result, job, memory};
 
 /// Surrogates are followed for this many rows at a time.
-const STRETCH: usize = 256;
+const BATCH: usize = 256;
 
 impl DecisionTree {
     /// Matches a table to the tree's features, by column name and level label.
@@ -18,7 +19,7 @@ impl DecisionTree {
         TableRows::new(&self.schema, table)
     }
 
-    /// Rows x 1 for numbers and rates, rows x classes for class shares.
+    /// Rows x 1 for numbers and rates, rows x classes for class probabilities.
     pub fn predict(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
         let width = self.outcome.width();
         let mut values = memory::zeros([rows.n_rows(), width], "the predictions")?;
@@ -43,6 +44,13 @@ impl DecisionTree {
             leaves[row] = leaf as u32;
         })?;
         Ok(leaves)
+    }
+
+    /// The child to which a row goes from a node, unless that is a leaf. `cell` gives the row's
+    /// value of a feature, as [`Rows::read`] does.
+    #[inline]
+    pub fn route(&self, node: usize, cell: impl Fn(usize) -> f64) -> Option<usize> {
+        route((&self.tree, &self.splits), self.settings.missing, node, cell)
     }
 
     /// Fails unless `rows` are coded by this tree's schema.
@@ -73,19 +81,19 @@ impl DecisionTree {
         block: &Block,
         mut arrive: impl FnMut(usize, usize),
     ) -> Result<()> {
-        let (range, stretch) = (block.rows(), STRETCH.min(block.rows().len()));
-        let mut cells = vec![0.0; self.schema.features.len() * stretch];
-        for start in range.clone().step_by(stretch) {
+        let (range, batch) = (block.rows(), BATCH.min(block.rows().len()));
+        let mut cells = vec![0.0; self.schema.features.len() * batch];
+        for start in range.clone().step_by(batch) {
             job::checkpoint()?;
-            let length = stretch.min(range.end - start);
-            for (feature, column) in cells.chunks_mut(stretch).enumerate() {
+            let length = batch.min(range.end - start);
+            for (feature, column) in cells.chunks_mut(batch).enumerate() {
                 rows.read(feature, start, &mut column[..length]);
             }
             for row in 0..length {
                 let mut node = 0;
-                while let Some((fork, [left, right])) = self.fork(node) {
-                    let cell = |feature| cells[feature * stretch + row];
-                    node = if fork.sends_left(Missing::Surrogate, cell) { left } else { right };
+                let cell = |feature| cells[feature * batch + row];
+                while let Some(child) = self.route(node, cell) {
+                    node = child;
                 }
                 arrive(start - range.start + row, node);
             }

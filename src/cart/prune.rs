@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::cp_table::CpRow;
-use super::fork::{Fork, locate};
 use super::model::DecisionTree;
 use super::settings::check_cp;
+use super::split::{SplitDetails, locate};
 use super::weakest_link::survives;
 use crate::tree::{NodeStats, Tree};
 use crate::{Error, Result};
@@ -14,7 +14,7 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Pruning {
-    /// The smallest that is best at this price per split.
+    /// The smallest that is best at this complexity parameter.
     Cp(f64),
     /// The smallest of those with the least cross-validated error.
     Minimum,
@@ -23,7 +23,7 @@ pub enum Pruning {
 }
 
 impl DecisionTree {
-    /// A copy with fewer splits. A price below the one that it was fitted at changes nothing.
+    /// A copy with fewer splits. A `cp` below the one that it was fitted at changes nothing.
     pub fn prune(&self, pruning: Pruning) -> Result<Self> {
         let cp = match pruning {
             Pruning::Cp(cp) => check_cp(cp)?,
@@ -36,13 +36,13 @@ impl DecisionTree {
         cp_table.truncate(last + 1);
         cp_table.last_mut().into_iter().for_each(|row| row.cp = cp);
 
-        let (grown, prior) = self.grown();
-        let stats = grown.stats(self.settings.growth.criterion);
+        let (settings, stats) = (&self.settings, self.grown_stats());
         // A row's splits go together, though their complexities may differ in the last bits.
         let least = last.checked_sub(1).map_or(f64::INFINITY, |row| self.cp_table[row].cp);
-        let keeps = |fork: &Fork| !survives(least, fork.complexity);
-        let (tree, forks) = cut(grown, &stats, self.forks.clone(), keeps);
-        let mut pruned = Self::new(&self.schema, &self.outcome, &self.settings, tree, forks, prior);
+        let keeps = |split: &SplitDetails| !survives(least, split.complexity);
+        let (tree, splits) = cut(&self.tree, &stats, self.splits.clone(), keeps);
+        let mut pruned =
+            Self::new(&self.schema, &self.outcome, settings, tree, splits, self.prior());
         (pruned.settings.cp, pruned.cp_table) = (Some(cp), cp_table);
         Ok(pruned)
     }
@@ -59,18 +59,18 @@ impl DecisionTree {
     }
 }
 
-/// A tree and its forks without the splits that fail `keeps`, numbered from the root down.
+/// A tree and its details without the splits that fail `keeps`, numbered from the root down.
 pub(super) fn cut(
     tree: &Tree,
     stats: &NodeStats,
-    forks: Vec<Fork>,
-    keeps: impl Fn(&Fork) -> bool,
-) -> (Tree, Vec<Fork>) {
-    let mut forks: Vec<_> = forks.into_iter().map(Some).collect();
+    splits: Vec<SplitDetails>,
+    keeps: impl Fn(&SplitDetails) -> bool,
+) -> (Tree, Vec<SplitDetails>) {
+    let mut splits: Vec<_> = splits.into_iter().map(Some).collect();
     let mut kept = Vec::new();
     let cut = tree.cut(stats, |node, _| {
-        let fork = locate(tree, node).and_then(|(fork, _)| forks[fork].take()).filter(&keeps);
-        fork.map(|fork| kept.push(fork)).is_some()
+        let split = locate(tree, node).and_then(|(at, _)| splits[at].take()).filter(&keeps);
+        split.map(|split| kept.push(split)).is_some()
     });
     (cut, kept)
 }

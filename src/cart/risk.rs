@@ -1,27 +1,14 @@
-//! What a node loses by being a leaf.
+//! A node's risk: the loss, summed over its rows, from making it a leaf.
 
+use super::rates::Prior;
+use super::settings::TreeSettings;
 use crate::Criterion;
 use crate::metrics::likeliest;
 use crate::split::{Draw, Problem, Summary};
 use crate::tree::{NodeStats, Tree};
 
-/// Sums of weights are known to about this share of their size.
-pub(super) const ROUNDING: f64 = 1e-12;
-
-/// A gamma prior on Poisson rates, worth one event at the overall rate. Without it a leaf that had
-/// no event would predict a rate of zero, and have infinite deviance on any new event.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Prior {
-    pub rate: f64,
-}
-
-impl Prior {
-    /// The shrunken rate of a node, and what that adds to its deviance.
-    fn shrink(self, rate: f64, exposure: f64) -> (f64, f64) {
-        let shrunken = (rate * exposure + 1.0) / (exposure + self.rate.recip());
-        (shrunken, exposure * Criterion::Poisson.divergence(&[rate], &[shrunken]))
-    }
-}
+/// Sums of weights are known to about this fraction of their size.
+const ROUNDING: f64 = 1e-12;
 
 /// The risk of a node that is being grown.
 pub(super) fn of_draws(
@@ -40,7 +27,7 @@ pub(super) fn of_draws(
 /// A tree's statistics as its user knows them: values are shrunken, and deviances are risks.
 pub(super) fn of_nodes(
     mut stats: NodeStats,
-    criterion: Criterion,
+    settings: &TreeSettings,
     prior: Option<Prior>,
 ) -> NodeStats {
     let nodes = stats.values.outer_iter_mut().zip(&stats.weights).zip(&mut stats.deviances);
@@ -48,11 +35,11 @@ pub(super) fn of_nodes(
         if let Some(prior) = prior {
             let (shrunken, added) = prior.shrink(value[0], weight);
             (value[0], *risk) = (shrunken, *risk + added);
-        } else if criterion.is_for_classes() {
+        } else if settings.growth.criterion.is_for_classes() {
             let predicted = likeliest(&value);
             let others = value.indexed_iter().filter(|&(class, _)| class != predicted);
-            let wrong = weight * others.fold(0.0, |sum, (_, share)| sum + share);
-            // Counts come back from shares as whole numbers.
+            let wrong = weight * others.fold(0.0, |sum, (_, other)| sum + other);
+            // Counts come back from probabilities as whole numbers.
             *risk = if (wrong - wrong.round()).abs() < ROUNDING * wrong {
                 wrong.round()
             } else {

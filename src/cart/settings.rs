@@ -13,7 +13,7 @@ pub enum Missing {
     /// Each split learns a side for such rows, as in a forest.
     Learn,
     /// Each split is chosen on the rows that have its feature. The others follow the first
-    /// surrogate that they can answer, or else the majority.
+    /// surrogate whose feature they have, or else the majority.
     Surrogate,
 }
 
@@ -22,8 +22,8 @@ pub enum Missing {
 pub struct TreeSettings {
     /// The criterion, and the limits on size.
     pub growth: Growth,
-    /// The share of the root's risk that a split must save, on average over its branch, to be kept.
-    /// `None` keeps every split.
+    /// The complexity parameter: the fraction of the root's risk (its summed loss) that a split must
+    /// save, on average over its branch, to be kept. `None` keeps every split.
     pub cp: Option<f64>,
     /// How missing values are routed.
     pub missing: Missing,

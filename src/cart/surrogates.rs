@@ -5,15 +5,15 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::agreement::{FEWEST_ROWS, Partition, admit};
+use super::agreement::{FEWEST_ROWS, PrimarySplit, insert_ranked};
 use super::fit::Fit;
-use super::fork::{Fork, Surrogate, locate};
 use super::settings::Missing;
+use super::split::{SplitDetails, Surrogate, locate, sum_below};
 use crate::data::{Ranked, Rows};
 use crate::scratch::Scratch;
 use crate::sort::{Keyed, Sorter};
 use crate::split::Draw;
-use crate::tree::{NodeStats, Tree};
+use crate::tree::Tree;
 use crate::{Result, job};
 
 /// Features searched between merges, which bound the candidates that are held.
@@ -26,127 +26,126 @@ fn order<'s>(sorter: &'s mut Sorter, column: &Ranked, draws: &[Draw]) -> &'s mut
 }
 
 /// Moves a node's entries that went left to its front. Both sides stay in order.
-fn divide(entries: &mut [Keyed], division: &Partition, right: &mut Scratch<Keyed>) {
+fn divide(entries: &mut [Keyed], primary: &PrimarySplit, right: &mut Scratch<Keyed>) {
     let (right, mut n_right) = (right.take(entries.len()), 0);
     for at in 0..entries.len() {
         let entry = entries[at];
         (entries[at - n_right], right[n_right]) = (entry, entry);
-        n_right += division.side(&entry);
+        n_right += primary.side(&entry);
     }
     let n_left = entries.len() - n_right;
     entries[n_left..].copy_from_slice(&right[..n_right]);
 }
 
 /// A split of the finished tree.
-struct Stop<'a> {
-    fork: usize,
+struct SplitRows<'a> {
+    /// Its position among the tree's splits.
+    at: usize,
+    feature: usize,
     places: Range<usize>,
-    division: Partition<'a>,
+    primary: PrimarySplit<'a>,
     /// Whether growth has not already found its surrogates.
     is_wanted: bool,
 }
 
 impl Fit<'_> {
-    /// Gives a fork its majority side and, if `searches`, its surrogates. `draws` are its rows that
-    /// went left, then from `n_left` those that went right, and from `n_placed` the rest.
-    pub fn imitate_split(
+    /// Whether most of a split's weight went left, and if `searches`, its surrogates. `draws` are its
+    /// rows that went left, then from `n_left` those that went right, and from `n_placed` the rest.
+    pub fn majority_and_surrogates(
         &self,
-        fork: &mut Fork,
+        own_feature: u32,
         draws: &[Draw],
         [n_left, n_placed]: [usize; 2],
         searches: bool,
         sorter: &mut Sorter,
-    ) -> Result<()> {
+    ) -> Result<(bool, Vec<Surrogate>)> {
         let (placed, unplaced) = draws.split_at(n_placed);
         let weights = self.case_weights(placed);
         let totals = totals(weights.as_deref(), 0..n_left, n_left..n_placed);
-        let division =
-            Partition { middle: n_left as u32, totals, weights: weights.as_deref(), unplaced };
-        fork.missing_left = totals[0] >= totals[1];
-        let most = self.settings.max_surrogates;
+        let primary =
+            PrimarySplit { middle: n_left as u32, totals, weights: weights.as_deref(), unplaced };
+        let (most, mut found) = (self.settings.max_surrogates, Vec::new());
         let features =
             if searches && most > 0 { self.dataset.schema().candidates() } else { Vec::new() };
-        for feature in features.into_iter().filter(|&at| at as usize != fork.question.feature) {
+        for feature in features.into_iter().filter(|&at| at != own_feature) {
             job::checkpoint()?;
             let column = &self.dataset.columns()[feature as usize];
             let entries = order(sorter, column, placed);
             if let Some(surrogate) =
-                division.imitate((feature, column), entries, &fork.surrogates, most)
+                primary.best_surrogate((feature, column), entries, &found, most)
             {
-                admit(&mut fork.surrogates, surrogate, most);
+                insert_ranked(&mut found, surrogate, most);
             }
         }
-        Ok(())
+        Ok((totals[0] >= totals[1], found))
     }
 
-    /// Gives surrogates to the forks of a tree that was grown on `sample`, and left it sorted by
+    /// Gives surrogates to the splits of a tree that was grown on `sample`, and left it sorted by
     /// leaf. Each feature is sorted once, and its order is then divided down the tree.
-    pub fn imitate_tree(
+    pub fn add_surrogates_to_tree(
         &self,
-        (tree, stats): (&Tree, &NodeStats),
-        forks: &mut [Fork],
+        tree: &Tree,
+        splits: &mut [SplitDetails],
         sample: &[Draw],
     ) -> Result<()> {
         let (columns, most) = (self.dataset.columns(), self.settings.max_surrogates);
         let weights = self.case_weights(sample);
-        let stops = self.stops(tree, stats, forks, weights.as_deref());
-        if most == 0 || stops.is_empty() {
+        let nodes = self.split_rows(tree, weights.as_deref());
+        if most == 0 || nodes.is_empty() {
             return Ok(());
         }
         for features in self.dataset.schema().candidates().chunks(FEATURES_AT_ONCE) {
             let search = |(sorter, right): &mut (Sorter, Scratch<Keyed>), &feature: &u32| {
                 let (column, mut found) = (&columns[feature as usize], Vec::new());
                 let entries = order(sorter, column, sample);
-                for Stop { fork, places, division, is_wanted } in &stops {
+                for SplitRows { at, feature: own_feature, places, primary, is_wanted } in &nodes {
                     job::checkpoint()?;
                     let entries = &mut entries[places.clone()];
-                    let Fork { question, surrogates, .. } = &forks[*fork];
-                    if *is_wanted && question.feature != feature as usize {
-                        let best = division.imitate((feature, column), entries, surrogates, most);
-                        found.extend(best.map(|surrogate| (*fork, surrogate)));
+                    let surrogates = &splits[*at].surrogates;
+                    if *is_wanted && *own_feature != feature as usize {
+                        let best =
+                            primary.best_surrogate((feature, column), entries, surrogates, most);
+                        found.extend(best.map(|surrogate| (*at, surrogate)));
                     }
-                    divide(entries, division, right);
+                    divide(entries, primary, right);
                 }
                 Ok(found)
             };
             let found: Vec<Vec<(usize, Surrogate)>> =
                 features.par_iter().map_init(Default::default, search).collect::<Result<_>>()?;
-            for (fork, surrogate) in found.into_iter().flatten() {
-                admit(&mut forks[fork].surrogates, surrogate, most);
+            for (at, surrogate) in found.into_iter().flatten() {
+                insert_ranked(&mut splits[at].surrogates, surrogate, most);
             }
         }
         Ok(())
     }
 
     /// The splits that have rows enough for a surrogate, each before those below it.
-    fn stops<'w>(
-        &self,
-        tree: &Tree,
-        stats: &NodeStats,
-        forks: &[Fork],
-        weights: Option<&'w [f64]>,
-    ) -> Vec<Stop<'w>> {
-        let (mut stops, mut pending) = (Vec::new(), vec![(0, 0)]);
+    fn split_rows<'w>(&self, tree: &Tree, weights: Option<&'w [f64]>) -> Vec<SplitRows<'w>> {
+        let n_draws = sum_below(tree, tree.leaves().map(|(_, size)| size.draws as usize));
+        let (mut nodes, mut pending) = (Vec::new(), vec![(0, 0)]);
         while let Some((node, start)) = pending.pop() {
-            let end = start + stats.draws[node] as usize;
+            let end = start + n_draws[node];
             let is_large = |_: &_| end - start >= 2 * FEWEST_ROWS;
-            let Some((fork, [left, right])) = locate(tree, node).filter(is_large) else { continue };
-            let middle = start + stats.draws[left] as usize;
+            let split = locate(tree, node).zip(tree.feature(node)).filter(is_large);
+            let Some(((at, [left, right]), feature)) = split else { continue };
+            let middle = start + n_draws[left];
             let totals = totals(weights, start..middle, middle..end);
-            let division = Partition { middle: middle as u32, totals, weights, unplaced: &[] };
+            let primary = PrimarySplit { middle: middle as u32, totals, weights, unplaced: &[] };
             let is_found = self.settings.missing == Missing::Surrogate
-                && self.dataset.columns()[forks[fork].question.feature].has_missing;
+                && self.dataset.columns()[feature].has_missing;
             // To set a lone row apart, a surrogate must misplace another, which undoes the gain.
             let is_lone = weights.is_none() && totals.contains(&1.0);
-            stops.push(Stop {
-                fork,
+            nodes.push(SplitRows {
+                at,
+                feature,
                 places: start..end,
-                division,
+                primary,
                 is_wanted: !is_found && !is_lone,
             });
             pending.extend([(right, middle), (left, start)]);
         }
-        stops
+        nodes
     }
 
     fn case_weights(&self, draws: &[Draw]) -> Option<Vec<f64>> {

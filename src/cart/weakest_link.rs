@@ -1,14 +1,11 @@
-//! The exact sequence of subtrees that a rising price per split leaves.
+//! Weakest-link pruning: the exact sequence of subtrees that a rising `cp` leaves.
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
-use super::fork::locate;
-use super::risk;
+use super::split::locate;
+use super::{TIE, risk};
 use crate::tree::Tree;
-
-/// Complexities this close are one: equal savings, summed in another order, differ by less.
-const TIE: f64 = 1e-9;
 
 /// Whether a split of this complexity outlives pruning at `cp`.
 pub(super) fn survives(complexity: f64, cp: f64) -> bool {
@@ -42,20 +39,20 @@ impl PartialOrd for Link {
 
 impl Eq for Link {}
 
-/// The complexity of each fork, as a share of `unit`.
+/// The complexity of each split, as a fraction of `root_risk`.
 ///
 /// A split lasts as long as the best mean saving of any subtree that starts at it. That subtree
 /// takes in the strongest links below for as long as they raise its mean. Each link is taken once
 /// and the smaller heap joins the larger, so even a chain costs only `n log n`.
-pub(super) fn complexities(tree: &Tree, risks: &[f64], unit: f64) -> Vec<f64> {
-    let n_forks = tree.n_nodes() / 2;
-    let mut complexities = vec![0.0; n_forks];
-    let mut links: Vec<BinaryHeap<Link>> = (0..n_forks).map(|_| BinaryHeap::new()).collect();
-    let fork_of = |node| locate(tree, node).map(|(fork, _)| fork);
+pub(super) fn complexities(tree: &Tree, risks: &[f64], root_risk: f64) -> Vec<f64> {
+    let n_splits = tree.n_nodes() / 2;
+    let mut complexities = vec![0.0; n_splits];
+    let mut links: Vec<BinaryHeap<Link>> = (0..n_splits).map(|_| BinaryHeap::new()).collect();
+    let position = |node| locate(tree, node).map(|(at, _)| at);
     let splits = || (0..tree.n_nodes()).filter_map(|node| Some((node, locate(tree, node)?)));
-    for (node, (fork, children)) in splits().rev() {
+    for (node, (at, children)) in splits().rev() {
         let mut below = BinaryHeap::new();
-        for child in children.into_iter().filter_map(fork_of) {
+        for child in children.into_iter().filter_map(position) {
             below.append(&mut std::mem::take(&mut links[child]));
         }
         let mut link = Link { saving: risk::saving(tree, risks, node), n_splits: 1.0 };
@@ -64,13 +61,13 @@ pub(super) fn complexities(tree: &Tree, risks: &[f64], unit: f64) -> Vec<f64> {
             link.n_splits += strongest.n_splits;
             below.pop();
         }
-        complexities[fork] = (link.strength() / unit).max(0.0);
+        complexities[at] = (link.strength() / root_risk).max(0.0);
         below.push(link);
-        links[fork] = below;
+        links[at] = below;
     }
-    for (_, (fork, children)) in splits() {
-        for child in children.into_iter().filter_map(fork_of) {
-            complexities[child] = complexities[child].min(complexities[fork]);
+    for (_, (at, children)) in splits() {
+        for child in children.into_iter().filter_map(position) {
+            complexities[child] = complexities[child].min(complexities[at]);
         }
     }
     complexities

@@ -1,6 +1,10 @@
 //! The fitted single tree. Other files add the methods of their topics.
 
+use std::collections::BTreeSet;
+
+use ndarray::Axis;
 use numpy::{IntoPyArray, PyReadonlyArray1};
+use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use pythonize::pythonize;
@@ -69,16 +73,32 @@ impl PyDecisionTree {
         Ok(run_here(py, || self.0.surrogate_importance())?.into_pyarray(py))
     }
 
-    /// By node number: the rows, weights, risks and values.
-    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+    /// The rows, weights, risks and values of some nodes.
+    fn stats<'py>(&self, py: Python<'py>, nodes: Vec<usize>) -> PyResult<Bound<'py, PyTuple>> {
+        if let Some(node) = nodes.iter().find(|&&node| node >= self.n_nodes()) {
+            return Err(PyIndexError::new_err(format!("there is no node {node}")));
+        }
         let stats = run_here(py, || Ok(self.0.stats()))?;
-        let [weights, risks] = [stats.weights, stats.deviances].map(|each| each.into_pyarray(py));
-        (stats.draws.into_pyarray(py), weights, risks, stats.values.into_pyarray(py))
-            .into_pyobject(py)
+        let draws: Vec<_> = nodes.iter().map(|&node| stats.draws[node]).collect();
+        let [weights, risks] = [stats.weights, stats.deviances]
+            .map(|all| nodes.iter().map(|&node| all[node]).collect::<Vec<_>>().into_pyarray(py));
+        let values = stats.values.select(Axis(0), &nodes).into_pyarray(py);
+        (draws.into_pyarray(py), weights, risks, values).into_pyobject(py)
     }
 
-    fn outline<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        Ok(pythonize(py, &run(py, 1, || self.0.outline())?)?)
+    /// The positions of the features that are split on.
+    fn features_used(&self) -> BTreeSet<usize> {
+        (0..self.n_nodes()).filter_map(|node| self.0.tree().feature(node)).collect()
+    }
+
+    fn outline<'py>(
+        &self,
+        py: Python<'py>,
+        max_depth: Option<usize>,
+        max_splits: Option<usize>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let [max_depth, max_splits] = [max_depth, max_splits].map(|x| x.unwrap_or(usize::MAX));
+        Ok(pythonize(py, &run(py, 1, || self.0.outline_within(max_depth, max_splits))?)?)
     }
 
     fn surrogates<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

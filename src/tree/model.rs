@@ -43,7 +43,7 @@ pub struct Split {
 pub enum Rule {
     /// Values up to this one go left. It is infinite where only missing values go right.
     AtMost(f64),
-    /// These levels, as positions in the schema, go to the side that missing values do not.
+    /// These levels, as ascending positions in the schema, go to the side that missing values do not.
     Apart(Vec<u32>),
 }
 
@@ -53,7 +53,9 @@ impl Split {
         match &self.rule {
             _ if cell.is_nan() => self.missing_left,
             Rule::AtMost(threshold) => cell <= *threshold,
-            Rule::Apart(levels) => levels.contains(&(cell as u32)) != self.missing_left,
+            Rule::Apart(levels) => {
+                levels.binary_search(&(cell as u32)).is_ok() != self.missing_left
+            }
         }
     }
 }
@@ -136,6 +138,15 @@ impl Tree {
             Rule::AtMost(crate::float::from_ordered_bits(payload))
         };
         Some(Split { feature, rule, missing_left })
+    }
+
+    /// What a node's [`Split::sends_left`] says, without unpacking the split.
+    #[inline]
+    pub(crate) fn sends_left(&self, node: usize, cell: f64) -> bool {
+        let node = self.nodes[node];
+        let is_on_levels = node.test & (Node::LIST | Node::MASK) != 0;
+        let key = if is_on_levels { node::level_key(cell) } else { node::number_key(cell) };
+        !node.sends_right(key, &self.level_lists)
     }
 
     /// Each leaf's prediction and size, in node order.

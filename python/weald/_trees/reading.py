@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from weald._base.model import Model
-from weald._base.rules import NONE, whole
+from weald._base.rules import NONE, count, whole
 from weald._base.text import aligned, table_text
 from weald._data.targets import label_series, probability_names
 from weald._trees.exposure import ExposedFitted
@@ -22,6 +22,7 @@ _OUTLINE: dict[str, Any] = {
     "left_levels": pl.List(pl.String),
     "right_levels": pl.List(pl.String),
     "missing_left": pl.Boolean,
+    "n_leaves": pl.Int64,
 }
 _SURROGATES = {
     "node": pl.Int64,
@@ -51,17 +52,24 @@ class Readable(Model[DecisionTree]):
         """
         return pl.DataFrame(self._native.cp_table, schema=_CP_TABLE)
 
-    def nodes(self) -> pl.DataFrame:
+    def nodes(self, max_depth: int | None = None, *, max_splits: int | None = None) -> pl.DataFrame:
         """List the nodes in preorder: each one, its left branch, then its right branch.
+
+        Parameters
+        ----------
+        max_depth : int, optional
+            Deeper nodes are left out.
+        max_splits : int, optional
+            Only this many splits, those of the most rows, have their children listed.
 
         Returns
         -------
         polars.DataFrame
             `node` (as `apply` gives it), `parent`, `depth`, and the `condition` that leads
             there. For a split, `feature`, `threshold` (`<=` goes left), `left_levels`,
-            `right_levels` and `missing_left`. Then `n` rows, their `share` of all rows, `weight`,
-            `deviance` (sum of squares, Poisson deviance or misclassified weight) and `value`. A
-            classifier adds `probability_<label>` for each class.
+            `right_levels` and `missing_left`. Then the `n_leaves` in its branch, `n` rows, their
+            `share` of all rows, `weight`, `deviance` (the risk that the tree is pruned on) and
+            `value`. A classifier adds `probability_<label>` for each class.
 
         Examples
         --------
@@ -70,7 +78,9 @@ class Readable(Model[DecisionTree]):
         >>> tree.nodes().select("threshold", "n", "deviance", "value").rows()
         [(1.5, 40, 160.0, 7.0), (None, 20, 0.0, 5.0), (None, 20, 0.0, 9.0)]
         """
-        return self._with_figures(pl.DataFrame(self._native.outline(), schema=_OUTLINE))
+        (count(0) | NONE).check(max_depth=max_depth, max_splits=max_splits)
+        outline = self._native.outline(max_depth, max_splits)
+        return self._with_figures(pl.DataFrame(outline, schema=_OUTLINE))
 
     def rules(self) -> pl.DataFrame:
         """State each leaf as one rule, which names each feature once.
@@ -91,7 +101,7 @@ class Readable(Model[DecisionTree]):
         return self._with_figures(pl.DataFrame({"node": leaves, "rule": rules}))
 
     def surrogates(self) -> pl.DataFrame:
-        """List the questions on other features that best imitate each split.
+        """List the splits on other features that best imitate each split.
 
         Returns
         -------
@@ -157,14 +167,14 @@ class Readable(Model[DecisionTree]):
         1            0          1
         0.01         1          0
         """
-        nodes = self.nodes()
-        root = nodes.row(0, named=True)
+        root, names = self.nodes(max_depth=0).row(0, named=True), self._native.schema.names
+        used = sorted(names[at] for at in self._native.features_used())
         size = root["n"] if isinstance(self._state, ExposedFitted) else root["weight"]
         risk = root["deviance"]
         facts = {
             "Training rows": f"{root['n']:,}",
-            "Leaves": f"{nodes['feature'].null_count():,}",
-            "Variables used": ", ".join(nodes["feature"].drop_nulls().unique().sort()) or "none",
+            "Leaves": f"{root['n_leaves']:,}",
+            "Variables used": ", ".join(used) or "none",
             "Root error": f"{risk:.7g} / {size:.7g} = {risk / size:.5g}",
         }
         # Enough digits that a printed cp can be told from its neighbours.
@@ -177,16 +187,17 @@ class Readable(Model[DecisionTree]):
 
     def _with_figures(self, table: pl.DataFrame) -> pl.DataFrame:
         """Add the size and prediction of each `node`."""
-        at, classes = table["node"].to_numpy(), self._state.classes
-        rows, weights, risks, values = self._native.stats()
+        classes = self._state.classes
+        rows, weights, risks, values = self._native.stats([0, *table["node"]])
         table = table.with_columns(
-            n=rows[at].astype(np.int64),
-            share=rows[at] / rows[0],
-            weight=weights[at],
-            deviance=risks[at],
+            n=rows[1:].astype(np.int64),
+            share=rows[1:] / rows[0],
+            weight=weights[1:],
+            deviance=risks[1:],
         )
+        values = values[1:]
         if classes is None:
-            return table.with_columns(value=values[at, 0])
+            return table.with_columns(value=values[:, 0])
         names = probability_names(classes)
-        label = label_series("value", classes).gather(values[at].argmax(axis=1))
-        return table.with_columns(label, *map(pl.Series, names, values[at].T))
+        label = label_series("value", classes).gather(values.argmax(axis=1))
+        return table.with_columns(label, *map(pl.Series, names, values.T))

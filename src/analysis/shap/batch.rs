@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use crate::DecisionTree;
-use crate::cart::Missing;
 use crate::data::Rows;
 use crate::tree::{Block, Tree};
 
@@ -14,7 +13,7 @@ pub(super) const BATCH: usize = 64;
 #[derive(Clone, Copy)]
 pub(crate) enum Routing<'a> {
     Splits,
-    /// The forks of this tree, which is the only one.
+    /// The splits and surrogates of this tree, which is the only one.
     Surrogates(&'a DecisionTree),
 }
 
@@ -41,11 +40,10 @@ impl<'a> Batch<'a> {
         let feature = tree.feature(node).expect("a split");
         match self {
             Self::Keys(columns) => tree.right_bits(node, columns.column(feature)),
-            Self::Cells(columns, tree) => {
-                let (fork, _) = tree.fork(node).expect("a split");
-                let goes_left =
-                    |row: usize| fork.sends_left(Missing::Surrogate, |at| columns[at][row]);
-                (0..columns[feature].len()).map(|row| u64::from(!goes_left(row)) << row).sum()
+            Self::Cells(columns, model) => {
+                let right = tree.children(node).map(|[_, right]| right);
+                let goes_right = |row: usize| model.route(node, |at| columns[at][row]) == right;
+                (0..columns[feature].len()).map(|row| u64::from(goes_right(row)) << row).sum()
             }
         }
     }

@@ -79,8 +79,7 @@ struct CpRow {
 #[derive(Default, Deserialize, Serialize)]
 #[serde(from = "Vec<Split>")]
 struct Splits {
-    rules: Rules,
-    missing_left: Vec<bool>,
+    other_levels: Vec<Option<Vec<u32>>>,
     met_missing: Vec<bool>,
     margin: Floats,
     gain: Floats,
@@ -100,8 +99,11 @@ impl From<Vec<Split>> for Splits {
     fn from(splits: Vec<Split>) -> Self {
         let mut columns = Self::default();
         for split in splits {
-            columns.rules.push(split.rule);
-            columns.missing_left.push(split.missing_left);
+            // The rest of the rule repeats what the tree's own stream holds.
+            columns.other_levels.push(match split.rule.test {
+                Test::Levels([left, right]) => Some(if split.missing_left { left } else { right }),
+                Test::AtMost(_) | Test::Above(_) => None,
+            });
             columns.met_missing.push(split.met_missing);
             columns.margin.0.push(split.margin);
             columns.gain.0.push(split.gain);

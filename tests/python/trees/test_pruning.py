@@ -32,12 +32,12 @@ def problem(kind, seed=0, n=100):
 def best_subtree(nodes, cp):
     """The splits and risk of the smallest subtree of least cost."""
     risks = dict(nodes.select("node", "deviance").rows())
-    price, below = cp * risks[0], {}
+    penalty, below = cp * risks[0], {}
     for node, parent in nodes.select("node", "parent").reverse().rows():
         best = (0, risks[node])
         if node in below:
             splits, risk = np.sum([*below[node], (1, 0)], axis=0)
-            if risk + price * splits < risks[node] * (1 - 1e-9):
+            if risk + penalty * splits < risks[node] * (1 - 1e-9):
                 best = (splits, risk)
         below.setdefault(parent, []).append(best)
     return best
@@ -53,10 +53,10 @@ def test_each_row_is_the_best_subtree_over_its_range(kind, weighted):
     assert table.height > 5
     ends = [2.0, *table["cp"][:-1]]
     for (cp, n_splits, error, *_), end in zip(table.rows(), ends, strict=True):
-        for price in (cp, 0.999 * end + 0.001 * cp):
+        for value in (cp, 0.999 * end + 0.001 * cp):
             expected = (n_splits, error * nodes["deviance"][0])
-            assert best_subtree(nodes, price) == pytest.approx(expected)
-            assert full.prune(price).n_nodes_ == 2 * n_splits + 1
+            assert best_subtree(nodes, value) == pytest.approx(expected)
+            assert full.prune(value).n_nodes_ == 2 * n_splits + 1
 
 
 @pytest.mark.parametrize("kind", ["squared_error", "poisson", "gini"])
@@ -82,12 +82,12 @@ def test_cross_validated_error_equals_refitting_and_pruning_each_fold(kind, miss
     settings = {"min_samples_split": 6, "missing": missing}
     whole = Tree(cv=cv, cp=0.003, **settings).fit(X, y, weights)
     table, mean_risk = whole.cp_table_, whole.nodes()["deviance"][0] / weights.sum()
-    prices = [1e9, *(np.sqrt(a * b) for a, b in pairwise(table["cp"]))]
+    values = [1e9, *(np.sqrt(a * b) for a, b in pairwise(table["cp"]))]
     losses, scored = [], []
     for train, test in cv.split(y):
         tree = Tree(cv=0, cp=None, **settings).fit(X[train], y[train], weights[train])
         scale = mean_risk * weights[train].sum() / tree.nodes()["deviance"][0]
-        guesses = np.array([tree.prune(price * scale).predict(X[test]) for price in prices])
+        guesses = np.array([tree.prune(value * scale).predict(X[test]) for value in values])
         losses.append(guesses != y[test] if kind == "gini" else (guesses - y[test]) ** 2)
         scored.append(weights[test])
     losses, scored = np.hstack(losses) / mean_risk, np.hstack(scored)
@@ -160,8 +160,8 @@ def test_tied_splits_are_pruned_together():
     X, y = np.arange(8)[:, None], [0, 0, 1, 1, 10, 10, 11, 11]
     tree = DecisionTreeRegressor(**FULL).fit(X, y)
     assert_allclose(tree.cp_table_.select("cp", "n_splits"), [(200 / 202, 0), (1 / 202, 1), (0, 3)])
-    prices = [0, 0.99 / 202, 1 / 202, 199.9 / 202, 200 / 202]
-    assert [tree.prune(cp).rules().height for cp in prices] == [4, 4, 2, 2, 1]
+    values = [0, 0.99 / 202, 1 / 202, 199.9 / 202, 200 / 202]
+    assert [tree.prune(cp).rules().height for cp in values] == [4, 4, 2, 2, 1]
 
 
 @pytest.mark.parametrize("by_class", [False, True])

@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_score
 from weald import DecisionTreeClassifier, DecisionTreeRegressor, SurvivalTree, WealdWarning
 
 
-def gappy(seed, n):
+def incomplete(seed, n):
     rng = np.random.default_rng(seed)
     base = rng.random(n)
     X = pl.DataFrame(
@@ -38,7 +38,7 @@ def divisions(cells):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_split_and_its_surrogates_equal_exhaustive_search(seed):
-    X, y, w = gappy(seed, 120)
+    X, y, w = incomplete(seed, 120)
     tree = DecisionTreeRegressor(missing="surrogate", max_depth=1, cv=0).fit(X, y, w)
 
     def squares(rows):
@@ -66,7 +66,7 @@ def test_a_split_and_its_surrogates_equal_exhaustive_search(seed):
 
 @pytest.mark.parametrize("missing", ["learn", "surrogate"])
 def test_training_rows_are_predicted_by_the_leaves_that_they_grew(missing):
-    X, y, _ = gappy(0, 3000)
+    X, y, _ = incomplete(0, 3000)
     tree = DecisionTreeRegressor(cp=0, cv=0, missing=missing).fit(X, y)
     leaves = pl.DataFrame({"node": tree.apply(X), "y": y}).group_by("node")
     expected = leaves.agg(pl.len(), pl.col("y").mean()).sort("node")
@@ -87,7 +87,7 @@ def test_a_row_follows_the_first_surrogate_that_it_can_and_else_the_majority():
 @pytest.mark.parametrize("missing", ["learn", "surrogate"])
 def test_a_large_tree_is_the_same_on_any_number_of_threads(missing):
     rng = np.random.default_rng(0)
-    X, y, weights = gappy(0, 40_000)
+    X, y, weights = incomplete(0, 40_000)
     X = X.with_columns(
         many=pl.Series([f"level {level}" for level in rng.integers(100, size=len(y))]),
         **{f"noise {at}": rng.random(len(y)) for at in range(3)},
@@ -138,7 +138,7 @@ def test_one_size_limit_follows_the_other(sizes, split, leaf):
 
 @pytest.mark.parametrize("Tree", [DecisionTreeClassifier, DecisionTreeRegressor])
 def test_without_limits_on_size_a_weight_is_a_repeat(Tree):
-    X, y, _ = gappy(0, 200)
+    X, y, _ = incomplete(0, 200)
     y, weights, folds = (2 * y).astype(int), np.arange(200) % 4, np.arange(200) % 5
     rows = np.repeat(np.arange(200), weights)
     weighted = Tree(min_samples_split=2, cv=folds).fit(X, y, weights)
@@ -148,7 +148,7 @@ def test_without_limits_on_size_a_weight_is_a_repeat(Tree):
 
 
 def test_rows_of_weight_zero_take_no_part():
-    X, y, _ = gappy(0, 200)
+    X, y, _ = incomplete(0, 200)
     kept = np.arange(200) % 4 > 0
     model = DecisionTreeRegressor(missing="surrogate", random_state=0)
     weighted, dropped = clone(model).fit(X, y, kept), model.fit(X.filter(kept), y[kept])

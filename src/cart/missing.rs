@@ -1,17 +1,16 @@
 //! Scores each feature on the rows that have it, as rpart does.
 //!
-//! The gain is not scaled up to the whole node, so a feature with many gaps is at a disadvantage.
+//! The gain is not scaled up to the whole node, so a feature with many missing values is at a
+//! disadvantage.
 
+use super::TIE;
 use crate::Result;
 use crate::data::MISSING;
 use crate::random::Stream;
 use crate::split::{BestSplit, Draw, Searcher, Summary};
 use crate::tree::NodeContext;
 
-/// Gains from separate searches are tied when they are this close.
-const TIE: f64 = 1e-10;
-
-/// The choice that gains more, or on a tie the one on the earlier column.
+/// The split that gains more, or on a tie the one on the earlier column.
 pub(super) fn better(a: Option<BestSplit>, b: Option<BestSplit>) -> Option<BestSplit> {
     let (Some(first), Some(second)) = (&a, &b) else { return a.or(b) };
     let is_tied = (first.gain - second.gain).abs() <= TIE * first.gain;
@@ -21,13 +20,13 @@ pub(super) fn better(a: Option<BestSplit>, b: Option<BestSplit>) -> Option<BestS
 }
 
 /// Working memory for scoring a feature on the rows that have it.
-pub(super) struct GapSearcher {
+pub(super) struct CompleteCaseSearcher {
     draws: Vec<Draw>,
     summary: Summary,
     searcher: Searcher,
 }
 
-impl GapSearcher {
+impl CompleteCaseSearcher {
     pub fn new() -> Self {
         let searcher = Searcher::new(fearless_simd::Level::new());
         Self { draws: Vec::new(), summary: Summary::default(), searcher }
@@ -37,15 +36,15 @@ impl GapSearcher {
     pub fn search(
         &mut self,
         whole: &mut Searcher,
-        site: NodeContext,
+        context: NodeContext,
         features: &[u32],
         stream: &mut Stream,
     ) -> Result<Option<BestSplit>> {
-        let NodeContext { problem, draws, .. } = site;
-        let (gapped, full): (Vec<_>, Vec<_>) =
+        let NodeContext { problem, draws, .. } = context;
+        let (incomplete, complete): (Vec<_>, Vec<_>) =
             features.iter().partition(|&&feature| problem.column(feature).has_missing);
-        let mut best = whole.search(problem, draws, &full, stream)?;
-        for feature in gapped {
+        let mut best = whole.search(problem, draws, &complete, stream)?;
+        for feature in incomplete {
             let column = problem.column(feature);
             self.draws.clear();
             self.draws.extend(draws.iter().filter(|draw| column.rank(draw.row) != MISSING));
@@ -54,7 +53,7 @@ impl GapSearcher {
             }
             self.summary.measure(problem, &self.draws);
             if !self.summary.is_pure() && self.summary.draws / 2 >= problem.min_leaf {
-                self.searcher.begin(problem, &self.summary, &self.draws, site.bounds);
+                self.searcher.begin(problem, &self.summary, &self.draws, context.bounds);
                 best =
                     better(best, self.searcher.search(problem, &self.draws, &[feature], stream)?);
             }

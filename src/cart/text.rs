@@ -1,0 +1,74 @@
+//! A tree as indented text.
+
+use std::{fmt, iter};
+
+use super::condition::rounded;
+use super::model::DecisionTree;
+use super::outline::Visit;
+use crate::metrics::likeliest;
+
+/// Deeper nodes are indented no further, or the text of a long chain would grow with its square.
+const DEEPEST_INDENT: usize = 40;
+/// With more classes than this, a line has only its node's leading ones.
+const FEW_CLASSES: usize = 12;
+const LEADING_CLASSES: usize = 3;
+
+impl DecisionTree {
+    /// One line for each node down to a depth, indented, under a key.
+    pub fn to_text(&self, max_depth: usize) -> String {
+        self.lines(max_depth).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The lines of [`to_text`](Self::to_text), each written only when it is asked for.
+    pub fn lines(&self, max_depth: usize) -> impl Iterator<Item = String> {
+        let (stats, figure) = (self.stats(), |value| rounded(value, f64::MAX));
+        let columns = match self.outcome.labels() {
+            None => "deviance  value".to_owned(),
+            Some(labels) if labels.len() > FEW_CLASSES => {
+                "misclassified  class (leading classes)".to_owned()
+            }
+            Some(labels) => format!("misclassified  class ({})", labels.join(" ")),
+        };
+        let line = move |visit: Visit| {
+            let (node, value) = (visit.node, stats.value(visit.node));
+            let value = match self.outcome.labels() {
+                None => figure(value[0]),
+                Some(labels) => {
+                    let each = by_class(labels, value, |probability| format!("{probability:.3}"));
+                    format!("{} ({each})", labels[likeliest(value)])
+                }
+            };
+            let mark = match self.tree.children(node) {
+                None => "  *",
+                Some(_) if visit.depth == max_depth => "  ...",
+                Some(_) => "",
+            };
+            let indent = "  ".repeat(visit.depth.min(DEEPEST_INDENT));
+            let condition = visit.condition(&self.schema).unwrap_or_else(|| "root".into());
+            let (n, risk) = (stats.draws[node], figure(stats.deviances[node]));
+            format!("{indent}{node}) {condition}  {n}  {risk}  {value}{mark}")
+        };
+        let nodes = self.preorder(move |_, depth| depth < max_depth);
+        iter::once(format!("node) condition  n  {columns}  * leaf")).chain(nodes.map(line))
+    }
+}
+
+/// A figure for each class, or of many classes, the largest few with their labels.
+fn by_class(labels: &[String], values: &[f64], figure: impl Fn(f64) -> String) -> String {
+    if labels.len() <= FEW_CLASSES {
+        return values.iter().map(|&value| figure(value)).collect::<Vec<_>>().join(" ");
+    }
+    let mut present: Vec<_> = labels.iter().zip(values).filter(|class| *class.1 > 0.0).collect();
+    present.sort_by(|a, b| b.1.total_cmp(a.1));
+    let leading = present.iter().take(LEADING_CLASSES);
+    let mut parts: Vec<_> = leading.map(|(label, x)| format!("{label} {}", figure(**x))).collect();
+    let n_others = present.len() - parts.len();
+    parts.extend((n_others > 0).then(|| format!("... {n_others} more")));
+    parts.join(", ")
+}
+
+impl fmt::Display for DecisionTree {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.to_text(usize::MAX))
+    }
+}
