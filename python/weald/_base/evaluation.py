@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._base.text import aligned, figure, table_text
+from weald._base.text import aligned, figure, largest, table_text
 from weald._data.targets import Observed, label_names, label_series
 from weald._weald import Metrics
+
+_MOST_CLASSES_PRINTED = 20
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,7 +43,7 @@ class Evaluation:
     def __repr__(self) -> str:
         figures = {name: figure(value) for name, value in self.metrics.items()}
         text = aligned({"rows": f"{self.n_rows:,}"} | figures)
-        return text if self.confusion is None else f"{text}\n\n{table_text(self.confusion)}"
+        return text if self.confusion is None else f"{text}\n\n{confusion_text(self.confusion)}"
 
 
 def evaluate(values: NDArray[np.float64], observed: Observed) -> Evaluation:
@@ -71,3 +73,12 @@ def confusion_table(metrics: Metrics, classes: NDArray[Any]) -> pl.DataFrame:
     predicted = map(pl.Series, names, counts.T)
     observed = label_series("observed", classes)
     return pl.DataFrame([observed, *predicted, pl.Series("class_error", errors)])
+
+
+def confusion_text(table: pl.DataFrame) -> str:
+    """A confusion table as text. Of many classes, it has only the commonest."""
+    if table.height <= _MOST_CLASSES_PRINTED:
+        return table_text(table)
+    shown = largest(table[:, 1:-1].to_numpy().sum(axis=1), _MOST_CLASSES_PRINTED)
+    part = table[shown, [0, *(at + 1 for at in shown), -1]]
+    return f"{table_text(part)}\n(the {len(shown)} commonest of {table.height:,} classes)"

@@ -1,11 +1,18 @@
 """Numbers, facts and small tables as plain text."""
 
+import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 
 def figure(value: float) -> str:
     """A number to about four digits, in full where that is not long."""
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def largest(sizes: ArrayLike, most: int) -> list[int]:
+    """The positions of the items to show, if there is room for only so many, in their own order."""
+    return sorted(np.argsort(-np.asarray(sizes), kind="stable")[:most].tolist())
 
 
 def aligned(facts: dict[str, str]) -> str:

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald._base.estimator import Fitted
-from weald._base.evaluation import confusion_table
+from weald._base.evaluation import confusion_table, confusion_text
 from weald._base.model import Model
 from weald._base.progress import Progress, progress_bar
 from weald._base.settings import RandomState
-from weald._base.text import aligned, figure, table_text
+from weald._base.text import aligned, figure
 from weald._data.targets import Observed, label_names
 from weald._data.training import Training
 from weald._forests.settings import FOREST_RULES, forest_settings
@@ -189,7 +189,7 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         }
         if metrics is not None and state.classes is not None:
             facts["OOB error"] = f"{metrics.error:.2%}"
-            confusion = ["", table_text(confusion_table(metrics, state.classes))]
+            confusion = ["", confusion_text(confusion_table(metrics, state.classes))]
         elif metrics is not None:
             facts["OOB error (MSE)"] = figure(metrics.error)
             facts["OOB RMSE"] = figure(metrics.figures["rmse"])

@@ -101,7 +101,7 @@ class Explainable(Model[ModelT]):
                 axis, values = _given_axis(schema, at, given[at])
             else:
                 axis = Axis.spanning(rows, at, min(int(grid_resolution), sys.maxsize), threads)
-                values = _series(*axis.values())
+                values = axis_series(axis)
             axes.append(axis)
             grid.append(values.alias(schema.names[at]))
         native = self._native
@@ -145,8 +145,9 @@ def _given_axis(schema: Schema, feature: int, values: Any) -> tuple[Axis, pl.Ser
     return Axis.given(schema, feature, rows), pl.Series(cells)
 
 
-def _series(kind: str, values: list[Any]) -> pl.Series:
+def axis_series(axis: Axis) -> pl.Series:
     """The points of an axis, in the type of their column."""
+    kind, values = axis.values()
     if kind in ("Ordinal", "Text"):
         return pl.Series(values, dtype=pl.Enum(values) if kind == "Ordinal" else pl.String)
     return in_unit(kind, values)

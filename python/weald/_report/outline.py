@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import polars as pl
+import numpy as np
 
 from weald._base.text import figure
 from weald._trees.base import BaseTree
@@ -17,11 +17,7 @@ _MOST_CLASSES, _MOST_DEPTH = 5, 60
 
 def outline(tree: BaseTree) -> list[dict[str, Any]]:
     """The nodes in preorder. Of a large tree, only the splits of the most rows are kept."""
-    table = tree.nodes()
-    splits = table.filter(pl.col("feature").is_not_null(), pl.col("depth") < _MOST_DEPTH)
-    # A split has more rows than any below it, so its parent is kept whenever it is.
-    kept = splits.sort("n", descending=True, maintain_order=True)["node"][:_MOST_SPLITS]
-    nodes = describe(tree, table, table["parent"].is_in(kept.implode()).fill_null(True))
+    nodes = describe(tree, tree.nodes(_MOST_DEPTH, max_splits=_MOST_SPLITS))
     places, classes = {node: at for at, node in enumerate(nodes)}, class_names(tree)
     title = target_name(tree) if classes else value_name(tree)
     return [
@@ -53,9 +49,10 @@ def _answer(answers: list[str]) -> str:
 
 def _details(node: Node, classes: list[str]) -> list[tuple[str, str]]:
     facts = node.facts
-    likeliest = sorted(zip(node.shares, classes, strict=True), key=lambda pair: -pair[0])
+    likeliest = np.argsort(-node.probabilities, kind="stable")[:_MOST_CLASSES]
+    leading = {classes[at]: node.probabilities[at] for at in likeliest}
     return [
-        *((f"P({name})", f"{share:.3f}") for share, name in likeliest[:_MOST_CLASSES] if share),
+        *((f"P({name})", f"{p:.3f}") for name, p in leading.items() if p),
         ("Rows", f"{facts['n']:,} ({percent(facts['share'])})"),
         ("Misclassified" if classes else "Deviance", figure(facts["deviance"])),
         *([("Leaves below", f"{node.n_leaves:,}")] if node.n_leaves > 1 else []),

@@ -21,8 +21,8 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Without these, the text between two dollar signs is set as mathematics."""
 
 MOST_TICKS = 40
-_MOST_IN_LEGEND = 20
-_MOST_VECTOR_POINTS = 1500
+MOST_IN_LEGEND = 20
+MOST_VECTOR_POINTS = 1500
 _PREFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 
@@ -101,11 +101,10 @@ def height_for(n_rows: float) -> float:
 
 def shorten(text: object, most: int = 32) -> str:
     """One line of at most so many characters. The middle goes: names often differ at the end."""
-    line = "".join(char if char.isprintable() else " " for char in str(text))
-    if len(line) <= most:
-        return line
-    tail = (most - 1) * 2 // 5
-    return f"{line[: most - 1 - tail]}…{line[-tail:]}"
+    line, tail = str(text), (most - 1) * 2 // 5
+    if len(line) > most:
+        line = f"{line[: most - 1 - tail]}…{line[-tail:]}"
+    return "".join(char if char.isprintable() else " " for char in line)
 
 
 def percent(share: float) -> str:
@@ -146,8 +145,8 @@ def legend(
 ) -> None:
     """Add a key, which stands beside the Axes unless it is given a place in them."""
     place = {"loc": loc} if loc else {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
-    if (more := len(entries) - _MOST_IN_LEGEND) > 1:
-        entries = [*entries[:_MOST_IN_LEGEND], (Line2D([], [], alpha=0), f"and {more} more")]
+    if (more := len(entries) - MOST_IN_LEGEND) > 1:
+        entries = [*entries[:MOST_IN_LEGEND], (Line2D([], [], alpha=0), f"and {more} more")]
     key = ax.legend(
         [handle for handle, _ in entries],
         [" "] * len(entries),  # Given now, a label that starts with "_" would be left out.
@@ -170,6 +169,12 @@ def remark(ax: Axes, text: str) -> None:
     ax.set_title(text, loc="right", fontsize=9, color=GREY, **LITERAL)
 
 
+def remark_on_classes(ax: Axes, n_shown: int, n_classes: int) -> None:
+    """Say so if only the commonest classes are drawn."""
+    if n_shown < n_classes:
+        remark(ax, f"The {n_shown} commonest of {n_classes:,} classes")
+
+
 def colour_bar(ax: Axes, shades: ScalarMappable, title: str) -> Colorbar:
     """Add a key to a scale of colours."""
     bar = ax.figure.colorbar(shades, ax=ax, format=Numbers(), fraction=0.05, pad=0.03, aspect=28)
@@ -187,7 +192,7 @@ def dots(n_points: int) -> dict[str, Any]:
         "s": np.interp(crowd, [2, 3, 4, 5], [30, 13, 5, 2]),
         "alpha": np.interp(crowd, [2, 3, 4, 5], [0.9, 0.65, 0.35, 0.15]),
         "linewidths": 0,
-        "rasterized": n_points > _MOST_VECTOR_POINTS,
+        "rasterized": n_points > MOST_VECTOR_POINTS,
     }
 
 

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from weald._forests.base import BaseForest
 from weald._trees.base import BaseTree
-from weald.plot._canvas import canvas, legend, numbered
+from weald.plot._canvas import MOST_VECTOR_POINTS, canvas, legend, numbered
 from weald.plot._colours import AMBER, BLUE, GREY, INK, RED, colour
 from weald.plot._models import out_of_bag, snapshot_of, target_name, warns_once
 
@@ -45,17 +45,22 @@ def cp(model: BaseTree, *, ax: Axes | None = None) -> Axes:
     table = model.cp_table_
     ax = canvas(ax)
     x, size = np.arange(table.height), 4.5 if table.height <= 40 else 2
-    (training,) = ax.plot(x, table["rel_error"], color=GREY, marker="s", markersize=size / 1.5)
+    look: dict[str, Any] = {"rasterized": table.height > MOST_VECTOR_POINTS}
+    (training,) = ax.plot(
+        x, table["rel_error"], color=GREY, marker="s", markersize=size / 1.5, **look
+    )
     entries: list[tuple[Any, str]] = [(training, "Training")]
     if not table["cv_error"].has_nulls():
         error, std = table["cv_error"].to_numpy(), table["cv_std"].to_numpy()
-        bars = ax.errorbar(x, error, std, color=BLUE, marker="o", markersize=size, elinewidth=1)
+        bars = ax.errorbar(
+            x, error, std, color=BLUE, marker="o", markersize=size, elinewidth=1, **look
+        )
         best, chosen = error.argmin(), model.prune("1se").cp_table_.height - 1
         line = ax.axhline(error[best] + std[best], color=RED, linestyle="--", linewidth=1)
         (ring,) = ax.plot(chosen, error[chosen], "o", color=INK, fillstyle="none", markersize=12)
         entries = [(bars, "Cross-validated"), *entries, (line, "Least + 1 SE"), (ring, "1-SE tree")]
     ticks = x[:: -(-len(x) // _MOST_CP_TICKS)]
-    ax.set_xticks(ticks, [f"{price:.3g}" for price in table["cp"][ticks]])
+    ax.set_xticks(ticks, [f"{value:.3g}" for value in table["cp"][ticks]])
     ax.set(xlabel="Complexity parameter (cp)", xlim=(-0.5, len(x) - 0.5))
     sizes = ax.secondary_xaxis("top")
     sizes.set_xticks(ticks, [f"{splits + 1:,}" for splits in table["n_splits"][ticks]])

@@ -4,14 +4,26 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from numpy.typing import NDArray
 
+from weald import _weald
 from weald._base.model import Model
+from weald._base.text import largest
 from weald._data.tables import collected
 from weald._data.training import feature_positions
-from weald.plot._canvas import canvas, class_key, colour_bar, height_for, legend, numbered
+from weald._inspection.explanation import axis_series
+from weald.plot._canvas import (
+    canvas,
+    class_key,
+    colour_bar,
+    height_for,
+    legend,
+    numbered,
+    remark_on_classes,
+)
 from weald.plot._colours import FAINT, GREY, INK, SHADES, colour, marker, spanning
 from weald.plot._models import class_names, outputs, snapshot_of, some_rows, target_name, warns_once
 from weald.plot._scale import Scale, size_for
@@ -47,7 +59,8 @@ def partial_dependence(
     individual : bool, default=False
         Also draw the own curves of up to 100 rows, for one feature.
     label : optional
-        The class whose probability to show. By default the second of two, or else all of them.
+        The class whose probability to show. By default the second of two, or else the 20
+        commonest.
     grid_resolution : int, default=50
         The most points for a numeric feature.
     ax : matplotlib.axes.Axes, optional
@@ -67,7 +80,6 @@ def partial_dependence(
     """
     model = snapshot_of(model, Model)
     X, (shown, title) = collected(X), outputs(model, label)
-    table = model.partial_dependence(X, features, grid_resolution=grid_resolution)
     picks, rows = (
         feature_positions("features", features, model._native.schema.names),
         model._rows(X),
@@ -76,8 +88,14 @@ def partial_dependence(
         raise ValueError("this plot shows one class at a time; choose it with label=")
     if individual and len(picks) > 1:
         raise ValueError("individual=True needs a single feature")
-    scales = [_commonest(Scale.of(model, rows, at), model, X) for at in picks]
-    values = table[:, len(picks) :].to_numpy()[:, shown]
+    scales, grids = [Scale.of(model, rows, at) for at in picks], {}
+    for at, scale in enumerate(scales):
+        if len(scale.levels or ()) > _MOST_LEVELS:
+            scales[at], grids[scale.name] = _commonest(scale, model, X)
+    table = model.partial_dependence(
+        X, features, grid_resolution=grid_resolution, custom_values=grids
+    )
+    values = table[:, [len(picks) + at for at in shown]].to_numpy()
     title = title[0].upper() + title[1:]
     if len(scales) == 2:
         grid = [scale.place(table[scale.name]) for scale in scales]
@@ -107,17 +125,19 @@ def partial_dependence(
         scale.label(ax.yaxis)
         numbered(ax.xaxis, title)
     if len(shown) > 1:
-        legend(ax, class_key(class_names(model)), target_name(model))
+        classes = class_names(model)
+        legend(ax, class_key([classes[at] for at in shown]), target_name(model))
+        remark_on_classes(ax, len(shown), len(classes))
     return ax
 
 
-def _commonest(scale: Scale, model: Model[Any], X: Any) -> Scale:
-    if scale.levels is None or len(scale.levels) <= _MOST_LEVELS:
-        return scale
-    places = scale.read(model, X)
-    counts = np.bincount(places[~np.isnan(places)].astype(int), minlength=len(scale.levels))
-    kept = np.sort(np.argsort(-counts, kind="stable")[:_MOST_LEVELS])
-    return replace(scale, levels=[scale.levels[at] for at in kept])
+def _commonest(scale: Scale, model: Model[Any], X: Any) -> tuple[Scale, pl.Series]:
+    """The scale cut down to its commonest levels, and those as the points of a grid."""
+    levels, places = scale.levels or [], scale.read(model, X)
+    counts = np.bincount(places[~np.isnan(places)].astype(int), minlength=len(levels))
+    kept = largest(counts, _MOST_LEVELS)
+    every = _weald.Axis.spanning(model._rows(X), scale.position, 2, model._threads)
+    return replace(scale, levels=[levels[at] for at in kept]), axis_series(every).gather(kept)
 
 
 def _lines(

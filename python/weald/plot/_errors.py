@@ -8,10 +8,20 @@ from matplotlib.ticker import PercentFormatter
 
 from weald._base.evaluation import Evaluation, measure
 from weald._base.model import Model
-from weald._base.text import figure
+from weald._base.text import figure, largest
 from weald._data.tables import collected
 from weald._data.targets import label_names
-from weald.plot._canvas import canvas, colour_bar, dots, heat_map, named, numbered, remark
+from weald.plot._canvas import (
+    MOST_TICKS,
+    canvas,
+    colour_bar,
+    dots,
+    heat_map,
+    named,
+    numbered,
+    remark,
+    remark_on_classes,
+)
 from weald.plot._colours import BLUE, INK
 from weald.plot._models import (
     is_training_table,
@@ -28,6 +38,8 @@ def confusion(
     model: Model[Any] | Evaluation, X: Any = None, y: Any = None, *, ax: Axes | None = None
 ) -> Axes:
     """Draw the counts of observed by predicted classes, shaded by their share of the observed.
+
+    Of over 40 classes, the commonest are shown.
 
     Parameters
     ----------
@@ -66,6 +78,9 @@ def confusion(
     names = label_names(table["observed"].to_numpy())
     counts = table[:, 1:-1].to_numpy().astype(float)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    shown, n_classes = largest(counts.sum(axis=1), MOST_TICKS), len(names)
+    names, cells = [names[at] for at in shown], np.ix_(shown, shown)
+    counts, shares = counts[cells], shares[cells]
     texts = np.vectorize(figure)(counts) if len(names) <= _MOST_COUNTED_CLASSES else None
     if texts is not None and len(names) > 4:
         texts[counts == 0] = ""
@@ -76,6 +91,7 @@ def confusion(
     ax.invert_yaxis()
     named(ax.xaxis, f"Predicted {title}{note}", names)
     named(ax.yaxis, f"Observed {title}", names)
+    remark_on_classes(ax, len(shown), n_classes)
     colour_bar(ax, mesh, "Share of the observed class").formatter = PercentFormatter(1)
     return ax
 

@@ -9,12 +9,14 @@ from matplotlib.axes import Axes
 
 from weald._base.model import Model
 from weald._base.rules import whole
+from weald._base.text import largest
 from weald._data.tables import collected
 from weald._forests.base import BaseForest
 from weald.plot._canvas import canvas, height_for, legend, named, numbered, remark
 from weald.plot._colours import GREY, INK, colour
 from weald.plot._models import is_training_table, snapshot_of, warns_once
 
+_MOST_CLASSES = 19
 _TITLES = {
     "impurity": "Decrease in impurity",
     "surrogate": "Decrease in impurity, with surrogates",
@@ -51,7 +53,8 @@ def importance(
     top : int, default=20
         The most features to show.
     by_class : bool, default=False
-        Show a classifier's permutation importance overall and within each class.
+        Show a classifier's permutation importance overall and within each class: of many, the 19
+        that depend most on some feature.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -144,5 +147,6 @@ def _by_class(table: pl.DataFrame) -> dict[str, pl.DataFrame]:
     classes = table.drop("feature", "importance", "std_error", strict=False).get_columns()
     if not (classes and "std_error" in table.columns):
         raise ValueError("by_class=True needs the permutation importance of a classifier")
+    classes = [classes[at] for at in largest([c.to_numpy().max() for c in classes], _MOST_CLASSES)]
     each = {column.name: table.select("feature", importance=column) for column in classes}
     return {"All classes": table} | each

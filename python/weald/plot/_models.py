@@ -9,6 +9,7 @@ import numpy as np
 
 from weald._base.model import Model
 from weald._base.snapshots import snapshot
+from weald._base.text import largest
 from weald._data.parts import take_rows
 from weald._data.targets import label_names
 from weald._forests.base import BaseForest
@@ -17,7 +18,7 @@ from weald._trees.base import BaseTree
 from weald._trees.exposure import ExposedFitted
 from weald._trees.survival import SurvivalTree
 from weald._warnings import WealdWarning, warn
-from weald.plot._canvas import shorten
+from weald.plot._canvas import MOST_IN_LEGEND, shorten
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -80,14 +81,17 @@ def value_name(model: Model[Any]) -> str:
 
 
 def outputs(model: Model[Any], label: object) -> tuple[list[int], str]:
-    """The outputs to show, and their name. Of two classes, the second tells all."""
+    """The outputs to show, and their name. Of two classes, the second tells all.
+
+    Of more classes than a legend holds, they are the commonest in training.
+    """
     classes = class_names(model)
     if not classes:
         if label is not None:
             raise ValueError(f"label={label!r} picks a class, but this model is a regressor")
         return [0], f"predicted {value_name(model)}"
     if label is None and len(classes) > 2:
-        return list(range(len(classes))), "probability"
+        return largest(model.expected_value_, MOST_IN_LEGEND), "probability"
     labels = model.classes_.tolist()
     if label is not None and label not in labels:
         raise ValueError(f"label={label!r} is not a class; use one of {labels!r:.200}")

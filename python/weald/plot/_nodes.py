@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from matplotlib.colors import Normalize, to_hex
+from numpy.typing import NDArray
 
 from weald._base.text import figure
 from weald._trees.base import BaseTree
@@ -24,47 +25,36 @@ class Node:
     answers: list[str]
     """What its parent's feature is on the way here: levels, or one comparison."""
     value: str
-    shares: list[float]
+    probabilities: NDArray[np.float64]
     """Of each class."""
     fill: str
     n_leaves: int
     children: list["Node"] = field(default_factory=list)
 
 
-def describe(
-    tree: BaseTree, table: pl.DataFrame, shown: pl.Series, norm: Normalize | None = None
-) -> list[Node]:
-    """Describe the `shown` rows of the table of nodes, which hold the parent of each."""
+def describe(tree: BaseTree, table: pl.DataFrame, norm: Normalize | None = None) -> list[Node]:
+    """Describe some rows of the table of nodes, which hold the parent of each."""
     classes, nodes = class_names(tree), dict[int, Node]()
-    rows = table.with_columns(n_leaves=_leaves_below(table)).filter(shown)
-    values = rows["value"].to_numpy() if not classes else np.zeros(0)
-    norm, texts = norm or spanning(values), _distinct(values)
-    for at, facts in enumerate(rows.iter_rows(named=True)):
-        shares = [facts[f"probability_{name}"] for name in classes]
+    columns = [f"probability_{name}" for name in classes]
+    values = table[columns].to_numpy() if classes else table["value"].to_numpy()
+    numbers = np.zeros(0) if classes else values
+    norm, texts = norm or spanning(numbers), _distinct(numbers)
+    for at, facts in enumerate(table.drop(columns).iter_rows(named=True)):
+        probabilities = values[at] if classes else np.zeros(0)
         if classes:
-            best, even = int(np.argmax(shares)), 1 / max(len(classes), 2)
-            purity = (shares[best] - even) / (1 - even)
+            best, even = int(np.argmax(probabilities)), 1 / max(len(classes), 2)
+            purity = (probabilities[best] - even) / (1 - even)
             value, fill = classes[best], tint(colour(best), 0.15 + 0.47 * purity)
         else:
             value, fill = texts[at], to_hex(SHADES(norm(values[at])))
         parent = nodes.get(facts["parent"])
         answers = _answers(parent, facts["condition"]) if parent else []
-        nodes[facts["node"]] = node = Node(facts, answers, value, shares, fill, facts["n_leaves"])
+        nodes[facts["node"]] = node = Node(
+            facts, answers, value, probabilities, fill, facts["n_leaves"]
+        )
         if parent:
             parent.children.append(node)
     return list(nodes.values())
-
-
-def _leaves_below(table: pl.DataFrame) -> pl.Series:
-    # In preorder, a branch ends where leaves first outnumber splits, counted from its root.
-    is_split = pl.col("feature").is_not_null().cast(pl.Int64)
-    counted = table.select(surplus=(2 * is_split - 1).cum_sum(), is_split=is_split).with_row_index()
-    starts = counted.select("index", surplus=pl.col("surplus") - 2 * pl.col("is_split"))
-    ends = counted.select("index", "surplus", end="index")
-    spans = starts.join_asof(
-        ends, on="index", by="surplus", strategy="forward", check_sortedness=False
-    )
-    return (spans["end"] - spans["index"]) // 2 + 1
 
 
 def _distinct(values: Any) -> list[str]:

@@ -34,6 +34,7 @@ from weald.plot._nodes import Node, describe
 from weald.plot._scale import Scale, size_for
 
 _MOST_LEAVES = 5000
+_MOST_LEVEL_CELLS = 2_000_000
 _USUAL_POINTS = 400, 300
 """The size of the Axes, by which a region is judged to have room for its label."""
 
@@ -50,8 +51,8 @@ class _Strips:
         if (levels := self.scale.levels) is None:
             return self.edges[1:] <= self.scale.convert(split["threshold"])
         if split["missing_left"]:  # Levels that the node never met follow the missing values.
-            return ~np.isin(levels, split["right_levels"])
-        return np.isin(levels, split["left_levels"])
+            return ~pl.Series(levels).is_in(split["right_levels"]).to_numpy()
+        return pl.Series(levels).is_in(split["left_levels"]).to_numpy()
 
     def spans(self, strips: NDArray[np.bool_]) -> NDArray[np.float64]:
         """The ends of each run of neighbouring strips."""
@@ -89,9 +90,9 @@ def partition(
     ('weight', 'mpg')
     """
     model = snapshot_of(model, BaseTree)
-    X, table = collected(X), model.nodes()
-    if (n_leaves := table["feature"].null_count()) > _MOST_LEAVES:
+    if (n_leaves := (model.n_nodes_ + 1) // 2) > _MOST_LEAVES:
         raise ValueError(f"the tree has {n_leaves:,} leaves; prune it to {_MOST_LEAVES:,} or fewer")
+    X, table = collected(X), model.nodes()
     picks = _features(model, table, features)
     # A rate cannot be seen on one row, so such rows are drawn without a value.
     rows, observed = (model._rows(X), None) if predicts_rates(model) else model._labelled_rows(X, y)
@@ -102,7 +103,7 @@ def partition(
     axes = [_cut(model, X, scale, table) for scale in scales]
     classes, seen = class_names(model), None if observed is None else observed.values
     norm = None if classes else spanning(table["value"].to_numpy() if seen is None else seen)
-    leaves = list(_leaves(describe(model, table, table["depth"] >= 0, norm), axes))
+    leaves = list(_leaves(describe(model, table, norm), axes))
 
     ax = canvas(ax, size_for(scales), grid=None)
     x = axes[0].points
@@ -156,6 +157,11 @@ def _features(model: BaseTree, table: pl.DataFrame, features: Any) -> list[int]:
 def _cut(model: BaseTree, X: Any, scale: Scale, table: pl.DataFrame) -> _Strips:
     splits = table.filter(pl.col("feature") == scale.name)
     if (levels := scale.levels) is not None:
+        if len(levels) * (splits.height + 1) > _MOST_LEVEL_CELLS:
+            raise ValueError(
+                f"column '{scale.name}' has {len(levels):,} levels and {splits.height:,} splits, "
+                "too many to draw; prune the tree, or use weald.plot.partial_dependence"
+            )
         if scale.kind != "ordinal":  # Levels that go the same ways stand together.
             sides = [set(side) for side in splits["right_levels"]]
             levels = sorted(levels, key=lambda level: [level in side for side in sides])

@@ -24,6 +24,7 @@ from weald.plot._canvas import (
     named,
     numbered,
     remark,
+    remark_on_classes,
     shorten,
 )
 from weald.plot._colours import AMBER, BLUE, DOT_SHADES, GREY, colour
@@ -55,7 +56,8 @@ def shap(
     X : table
         The rows to explain.
     label : optional
-        The class whose probability to explain. By default the second of two, or else all of them.
+        The class whose probability to explain. By default the second of two, or else the 20
+        commonest.
     top : int, default=15
         The most features to show.
     max_rows : int, default=1000
@@ -89,11 +91,12 @@ def shap(
     if len(shown) > 1:
         widths, title = sizes[leading], "Mean size of effect on probability"
         starts = widths.cumsum(axis=1) - widths
-        entries = []
-        for at, name in enumerate(class_names(model)):
+        entries, classes = [], class_names(model)
+        for at, name in enumerate(classes[output] for output in shown):
             look: dict[str, Any] = {"color": colour(at), "edgecolor": "white", "linewidth": 0.5}
             entries.append((ax.barh(places, widths[:, at], left=starts[:, at], **look)[0], name))
         legend(ax, entries, target_name(model))
+        remark_on_classes(ax, len(shown), len(classes))
     elif len(values) == 1:
         effects, start = values[0, leading, 0], np.atleast_1d(model.expected_value_)[shown[0]]
         ax.barh(places, effects, 0.7, color=np.where(effects > 0, BLUE, AMBER))

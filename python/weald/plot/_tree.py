@@ -12,7 +12,7 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
-from weald._base.rules import whole
+from weald._base.rules import NONE, whole
 from weald._trees.base import BaseTree
 from weald.plot._canvas import FittedText, canvas, percent, shorten
 from weald.plot._colours import GREY, INK, ink_on
@@ -65,8 +65,9 @@ def tree(model: BaseTree, max_depth: int | None = None, *, ax: Axes | None = Non
     ['7', '100%', 'town', 'Hove', '9', '50%']
     """
     model = snapshot_of(model, BaseTree)
-    table = model.nodes()
-    nodes = describe(model, table, table["depth"] <= _depth(table, max_depth))
+    (whole(0) | NONE).check(max_depth=max_depth)
+    table = model.nodes(_USUAL_DEPTH if max_depth is None else min(max_depth, model.n_nodes_))
+    nodes = describe(model, table.filter(pl.col("depth") <= _depth(table, max_depth)))
     cards = {node: _card(node) for node in nodes}
     left, right = _spread(nodes, cards)
     forks, boxes = _stack(nodes, cards)
@@ -136,7 +137,6 @@ def _depth(table: pl.DataFrame, max_depth: int | None) -> int:
     ends = np.append(1, 1 + np.bincount(splits).cumsum())
     if max_depth is None:
         return min(int((ends <= _USUAL_ENDS).sum()) - 1, _USUAL_DEPTH)
-    whole(0).check(max_depth=max_depth)
     if (count := ends[min(max_depth, len(ends) - 1)]) > _MOST_ENDS:
         raise ValueError(
             f"max_depth={max_depth} would draw {count:,} branch ends, and {_MOST_ENDS} is the "
@@ -146,7 +146,7 @@ def _depth(table: pl.DataFrame, max_depth: int | None) -> int:
 
 
 def _card(node: Node) -> _Card:
-    probability = [f"{max(node.shares):.2f}"] if node.shares else []
+    probability = [f"{node.probabilities.max():.2f}"] if len(node.probabilities) else []
     box = [shorten(node.value, 18), *probability, percent(node.facts["share"])]
     cut = f"{node.n_leaves:,} leaves" if node.n_leaves > 1 else ""
     question = shorten(node.facts["feature"], 28) if node.children else cut
@@ -160,12 +160,15 @@ def _wrap(answers: list[str]) -> list[str]:
         return [shorten(answer, 32), *(["or missing"] if answer != answers[0] else [])]
     lines: list[list[str]] = []
     for answer in (shorten(answer, _LEVEL_CHARACTERS) for answer in answers):
+        if len(lines) > _LEVEL_LINES:
+            break
         if lines and len(", ".join([*lines[-1], answer])) <= _LEVEL_CHARACTERS - 4:
             lines[-1].append(answer)
         else:
             lines.append([answer])
     if len(lines) > _LEVEL_LINES:
-        lines[_LEVEL_LINES - 1 :] = [[f"+ {sum(map(len, lines[_LEVEL_LINES - 1 :])):,} more"]]
+        del lines[_LEVEL_LINES - 1 :]
+        lines.append([f"+ {len(answers) - sum(map(len, lines)):,} more"])
     return [", ".join(line) for line in lines]
 
 

@@ -50,7 +50,7 @@ REFUSALS = [
     "sample_weight is zero on every row",
     "y is zero on every row",
     "rows can be drawn without replacement",
-    "class_weight=.* is not valid",
+    "give a positive weight to a class that occurs in y",
 ]
 
 

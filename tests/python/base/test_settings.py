@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.datasets import make_classification, make_friedman1
 
 from weald import RandomForestClassifier, RandomForestRegressor
+from weald._base import settings
 
 X, Y = make_friedman1(300, 12, random_state=0)
 LABELS = np.where(np.arange(300) < 60, "rare", "common")
@@ -187,3 +188,18 @@ def test_every_parameter_of_every_estimator_is_checked(kind):
     for name in estimator.get_params():
         with pytest.raises(ValueError, match=f"{name}=Ellipsis is not valid: use "):
             clone(estimator).set_params(**{name: ...}).fit(X, y)
+
+
+def test_a_dict_of_constraints_reads_the_names_once(monkeypatch):
+    calls, positions = [], settings.feature_positions
+    monkeypatch.setattr(
+        settings, "feature_positions", lambda *args: calls.append(1) or positions(*args)
+    )
+    X = pl.DataFrame(np.random.default_rng(0).random((30, 300)))
+    signs = {name: at % 3 - 1 for at, name in enumerate(X.columns)}
+    by_name, in_order = (
+        RandomForestRegressor(3, monotonic_cst=given, random_state=0).fit(X, range(30))
+        for given in (dict(reversed(signs.items())), list(signs.values()))
+    )
+    assert by_name.predict(X).tolist() == in_order.predict(X).tolist()
+    assert len(calls) == 1
