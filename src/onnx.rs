@@ -13,7 +13,7 @@ const BYTES_PER_ENTRY: usize = 40;
 /// More levels than this are not tested one by one.
 const LONGEST_CHAIN: usize = 16;
 /// onnxruntime recurses once for each test on a path, and this many fit a stack of 8 MB.
-const DEEPEST: usize = 12_000;
+const DEEPEST: usize = 10_000;
 
 /// What a node does.
 #[derive(Clone, Copy, Default)]

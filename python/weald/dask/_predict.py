@@ -44,6 +44,7 @@ def predict(model: Any, X: Any, *, method: Literal["predict", "predict_proba"] =
         raise ValueError(
             f"method={method!r} is not valid: use 'predict', or for a classifier 'predict_proba'"
         )
+    model = copy(model)  # A later fit must not reach the lazy result.
     # Answering for no rows finds a missing column now, and shows the type of the result.
     if isinstance(X, dd.DataFrame):
         meta = _predict_frame(X._meta, model, method)
@@ -60,7 +61,7 @@ def _placed(model: Any) -> Any:
     try:
         client = default_client()
     except ValueError:  # Without a cluster, Dask computes on threads of this process.
-        return dask.delayed(copy(model), traverse=False)
+        return dask.delayed(model, traverse=False)
     return dask.delayed(send(client, model))
 
 

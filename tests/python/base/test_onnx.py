@@ -85,6 +85,13 @@ for kind in weald.DecisionTreeRegressor, weald.DecisionTreeClassifier:
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[1])
 
 
+def test_a_tree_too_deep_for_onnxruntime_is_refused():
+    x = np.arange(12_100.0)[:, None]
+    chain = weald.RandomForestClassifier(1, bootstrap=False).fit(x, x[:, 0] % 2)
+    with pytest.raises(ValueError, match=r"tests deep.*max_depth"):
+        chain.to_onnx()
+
+
 def test_successive_splits_on_one_column_lead_to_different_classes(tree_classifier):
     X = pl.DataFrame({"c": ["a", "b", "c", "d"] + ["e"] * 5})
     assert_agrees(tree_classifier().fit(X, X["c"]), X)
