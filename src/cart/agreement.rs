@@ -8,6 +8,7 @@
 use std::hint::select_unpredictable;
 
 use super::TIE;
+use super::many_levels::has_many_levels;
 use super::split::Surrogate;
 use crate::data::{MISSING, Ranked};
 use crate::sort::Keyed;
@@ -104,7 +105,8 @@ impl PrimarySplit<'_> {
         Some(Candidate { weight, rule, reversed: side == 1, other_levels: None })
     }
 
-    /// Each level goes where most of its weight went, or on a tie where most of all did.
+    /// Each level goes where most of its weight went, or on a tie where most of all did. Many levels
+    /// could imitate any split, so each of their rows is scored by the others of its level.
     fn best_levels(
         &self,
         column: &Ranked,
@@ -114,11 +116,21 @@ impl PrimarySplit<'_> {
     ) -> Option<Candidate> {
         let heavier =
             |[left, right]: [f64; 2]| (left != right).then_some(usize::from(right > left));
+        let side_of = |weights| heavier(weights).or(heavier(totals)).unwrap_or(1);
         let runs = || {
             entries.chunk_by(|a, b| a.key == b.key).map(|run| {
                 let (weights, counts) = self.tally(run);
-                let side = heavier(weights).or(heavier(totals)).unwrap_or(1);
-                (run[0].key, side, weights[side], counts[1 - side])
+                let side = side_of(weights);
+                let is_placed_by_others = |entry: &&Keyed| {
+                    let mut others = weights;
+                    others[self.side(entry)] -= self.weight(entry);
+                    side_of(others) == self.side(entry)
+                };
+                let agreeing = match has_many_levels(column) {
+                    true => run.iter().filter(is_placed_by_others).map(|at| self.weight(at)).sum(),
+                    false => weights[side],
+                };
+                (run[0].key, side, agreeing, counts[1 - side])
             })
         };
         let (weight, misplaced) = runs().fold((0.0, 0), |sum, run| (sum.0 + run.2, sum.1 + run.3));

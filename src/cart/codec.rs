@@ -7,6 +7,7 @@ use std::slice;
 
 use serde::{Deserialize, Serialize};
 
+use super::class_counts::ClassCounts;
 use super::rates::{Prior, Shrinkage};
 use super::split::locate;
 use super::{CpRow, DecisionTree, SplitDetails, Surrogate, TreeSettings};
@@ -29,11 +30,22 @@ pub(crate) struct SavedTree<'a> {
     #[serde(borrow)]
     unshrunken: Option<(Streams<'a>, f64)>,
     cp_table: SavedCpTable,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    class_counts: Option<ClassCounts>,
 }
 
 impl<'a> SavedTree<'a> {
     pub fn encode(model: &'a DecisionTree, _: SaveOptions) -> Result<Self> {
-        let DecisionTree { schema, outcome, settings, tree, splits, shrinkage, cp_table } = model;
+        let DecisionTree {
+            schema,
+            outcome,
+            settings,
+            tree,
+            splits,
+            shrinkage,
+            class_counts,
+            cp_table,
+        } = model;
         let codec = TreeCodec::new(schema, outcome);
         Ok(Self {
             schema: SavedSchema::encode(schema),
@@ -48,6 +60,7 @@ impl<'a> SavedTree<'a> {
                 None => None,
             },
             cp_table: SavedCpTable::encode(cp_table),
+            class_counts: class_counts.clone(),
         })
     }
 
@@ -75,7 +88,18 @@ impl<'a> SavedTree<'a> {
         let cp_table = self.cp_table.decode().unwrap_or_default();
         let is_subtree = |row: &CpRow| row.n_splits <= splits.len();
         ensure(!cp_table.is_empty() && cp_table.iter().all(is_subtree), "the cp table")?;
-        Ok(DecisionTree { schema, outcome, settings, tree, splits, shrinkage, cp_table })
+        let class_counts = self.class_counts;
+        ensure(class_counts.iter().all(|counts| counts.suits(&tree)), "the counts of classes")?;
+        Ok(DecisionTree {
+            schema,
+            outcome,
+            settings,
+            tree,
+            splits,
+            shrinkage,
+            class_counts,
+            cp_table,
+        })
     }
 }
 

@@ -27,8 +27,10 @@ struct Validation<'a> {
     /// For each table, its tree's limits, and for each of its rows, the `cp` at which the rounds'
     /// trees stand in for it.
     trees: Vec<(Limits, Vec<f64>)>,
-    /// The root's risk per unit of weight.
+    /// The root's risk per unit of sample weight.
     mean_risk: f64,
+    /// The same, with class weights counted as weight.
+    risk_per_weight: f64,
     prior: Option<Prior>,
 }
 
@@ -41,16 +43,18 @@ pub(super) fn score(
     limits: &[Limits],
     tables: &mut [&mut [CpRow]],
 ) -> Result<()> {
-    let weights = || (0..fit.cases.values().len()).map(|row| fit.cases.weight(row));
-    let (weight, n_rows) = (weights().sum::<f64>(), weights().filter(|&w| w > 0.0).count());
+    let rows = || (0..fit.cases.values().len()).filter(|&row| fit.cases.weight(row) > 0.0);
+    let [weight, class_weighted] =
+        [fit.given, fit.cases].map(|target| rows().map(|row| target.weight(row)).sum::<f64>());
     // A subtree is best over a range of `cp`, and is judged at their geometric middle.
     let cps = |table: &&mut [CpRow]| {
         let middles = table.windows(2).map(|rows| (rows[0].cp * rows[1].cp).sqrt());
         once(f64::INFINITY).chain(middles).collect()
     };
     let trees = limits.iter().copied().zip(tables.iter().map(cps)).collect();
-    let mean_risk = if root.risk > 0.0 { root.risk / weight } else { 1.0 };
-    let validation = Validation { fit, trees, mean_risk, prior: root.prior };
+    let [mean_risk, risk_per_weight] = [weight, class_weighted]
+        .map(|weight| if root.risk > 0.0 { root.risk / weight } else { 1.0 });
+    let validation = Validation { fit, trees, mean_risk, risk_per_weight, prior: root.prior };
 
     let n_rows_in_all = tables.iter().map(|table| table.len()).sum();
     let (mut steps, mut scored) = (vec![[0.0; 2]; n_rows_in_all], 0.0);
@@ -62,8 +66,8 @@ pub(super) fn score(
             steps.iter_mut().zip(own).for_each(|(step, own)| add(step, own, 1.0));
         }
     }
-    // Weights count cases, as in rpart, but rows never count as fewer cases than there are rows.
-    let n_cases = weight.max(n_rows as f64) * (scored / weight).min(1.0);
+    // Sample weights count cases, as in rpart, but never fewer cases than there are rows.
+    let n_cases = weight.max(rows().count() as f64) * (scored / weight).min(1.0);
     let mut steps = steps.into_iter().filter(|_| scored > 0.0);
     for table in tables {
         let mut sums = [0.0; 2];
@@ -86,10 +90,11 @@ impl Validation<'_> {
             return Ok((0.0, Vec::new()));
         }
         let prior = self.prior.and_then(|whole| self.fit.root(&sample).prior.or(Some(whole)));
-        let root = Root { risk: self.mean_risk * self.fit.case_weight(&sample), prior };
+        let root =
+            Root { risk: self.risk_per_weight * self.fit.weight(self.fit.cases, &sample), prior };
         let cp = self.trees.iter().filter_map(|tree| tree.1.last().copied()).reduce(f64::min);
         let grown = self.fit.grow(&mut sample, cp, root, Purpose::Score)?;
-        let (weight, mut steps) = (self.fit.case_weight(&held_out), Vec::new());
+        let (weight, mut steps) = (self.fit.weight(self.fit.given, &held_out), Vec::new());
         let copies = repeat_n((grown, held_out), self.trees.len());
         for ((grown, mut held_out), (limits, cps)) in copies.zip(&self.trees) {
             let grown = self.fit.truncate(grown, *limits, root);
@@ -107,8 +112,8 @@ impl Validation<'_> {
         prior: Option<Prior>,
         draws: &mut [Draw],
     ) -> Result<Vec<Sums>> {
-        let Fit { dataset, target, settings, .. } = self.fit;
-        let (columns, criterion) = (dataset.columns(), settings.growth.criterion);
+        let Fit { dataset, given, target, settings, .. } = self.fit;
+        let columns = dataset.columns();
         let stats = risk::of_nodes(grown.stats, settings, prior);
         let mut steps = vec![[0.0; 2]; cps.len() + 1];
         let (memory, spare) = (&mut Default::default(), &mut Default::default());
@@ -120,12 +125,13 @@ impl Validation<'_> {
             let complexity = split.map_or(0.0, |(at, _)| grown.splits[at].complexity);
             let until = cps.partition_point(|&cp| !survives(complexity, cp));
             if from < until {
-                let (loss, mut sums) = (risk::loss(criterion, stats.value(node)), [0.0; 2]);
+                let (loss, mut sums) = (risk::loss(settings, stats.value(node)), [0.0; 2]);
                 for draw in &*draws {
                     let row = draw.row as usize;
-                    let exposure = target.weight(row) / self.fit.cases.weight(row);
-                    let loss = exposure * loss(draw.target) / self.mean_risk;
-                    let weight = f64::from(draw.count) * self.fit.cases.weight(row);
+                    // Exposure and class weights scale the loss of a case, and add no cases.
+                    let scale = target.weight(row) / given.weight(row);
+                    let loss = scale * loss(draw.target) / self.mean_risk;
+                    let weight = f64::from(draw.count) * given.weight(row);
                     add(&mut sums, [loss, loss * loss], weight);
                 }
                 add(&mut steps[from], sums, 1.0);

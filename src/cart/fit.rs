@@ -3,15 +3,18 @@
 use std::borrow::Cow;
 use std::iter::repeat_n;
 
+use super::class_counts::ClassCounts;
 use super::folds::{Folds, Rounds};
 use super::model::DecisionTree;
 use super::policy::{Cart, Purpose};
 use super::rates::{Prior, rates};
+use super::risk::{self, Risk};
 use super::settings::{TreeSettings, check_cp};
 use super::split::{SplitDetails, locate};
 use super::weakest_link::{complexities, survives};
-use super::{cross_validation, prune, risk};
+use super::{cross_validation, prune};
 use crate::data::{Dataset, Rows, Target};
+use crate::forest::ClassWeight;
 use crate::split::{Draw, Role, Summary};
 use crate::tree::{Branches, Limits, NodeStats, Tree};
 use crate::{Criterion, Result, job, random};
@@ -51,10 +54,12 @@ impl DecisionTree {
         limits.iter().try_for_each(|&limits| settings.growth.expect_to_hold(limits))?;
         let criterion = settings.growth.criterion;
         let rates = exposure.map(|exposure| rates(&cases, exposure, criterion)).transpose()?;
-        let fit =
-            Fit { dataset, cases: &cases, target: rates.as_ref().unwrap_or(&cases), settings };
-        let pruned = fit.grow_and_prune(limits)?;
-        fit.finish(pruned, &rounds)
+        let grown_on = rates.as_ref().unwrap_or(&cases);
+        let fit = Fit { dataset, given: target, cases: &cases, target: grown_on, settings };
+        if criterion.is_for_classes() && settings.risk == Risk::Auto {
+            return fit.choosing_risk(limits, &rounds);
+        }
+        fit.run(limits, &rounds)
     }
 }
 
@@ -94,7 +99,13 @@ impl TreeSettings {
 
 fn with_class_weights<'t>(target: &'t Target, settings: &TreeSettings) -> Result<Cow<'t, Target>> {
     let Some(class_weight) = &settings.class_weight else { return Ok(Cow::Borrowed(target)) };
-    let by_class = class_weight.resolve(target)?;
+    let mut by_class = class_weight.resolve(target)?;
+    if *class_weight != ClassWeight::Balanced {
+        // Only their ratios mean anything, so their scale must reach no figure.
+        let least =
+            by_class.iter().copied().filter(|&weight| weight > 0.0).fold(f64::MAX, f64::min);
+        by_class.iter_mut().for_each(|weight| *weight /= least);
+    }
     let weigh = |(row, &class): (usize, &f64)| target.weight(row) * by_class[class as usize];
     let weights: Vec<_> = target.values().iter().enumerate().map(weigh).collect();
     Ok(Cow::Owned(target.clone().weighted(weights)?))
@@ -104,7 +115,9 @@ fn with_class_weights<'t>(target: &'t Target, settings: &TreeSettings) -> Result
 #[derive(Clone, Copy)]
 pub(super) struct Fit<'a> {
     pub dataset: &'a Dataset,
-    /// Each row's weight as a case, by which surrogates and standard errors count it.
+    /// With its sample weights, by which standard errors count the rows.
+    pub given: &'a Target,
+    /// With class weights too, by which surrogates count the rows.
     pub cases: &'a Target,
     /// What is grown on. Exposure is part of its weights, and its values are then rates.
     pub target: &'a Target,
@@ -129,21 +142,31 @@ pub(super) struct Grown {
     pub stats: NodeStats,
 }
 
-/// Models that lack only their surrogates and cross-validated errors.
-struct Pruned {
-    /// All rows, sorted by leaf.
-    sample: Vec<Draw>,
-    root: Root,
-    models: Vec<DecisionTree>,
+/// A tree of all rows, before it is pruned.
+#[derive(Clone)]
+pub(super) struct Whole {
+    /// Sorted by leaf.
+    pub sample: Vec<Draw>,
+    pub root: Root,
+    pub grown: Grown,
 }
 
 impl Fit<'_> {
-    /// Grows a tree on all rows, and prunes it at `cp` under each of `limits`.
-    fn grow_and_prune(&self, limits: &[Limits]) -> Result<Pruned> {
-        let Self { dataset, target, settings, .. } = *self;
-        let mut sample = self.draws(vec![1; dataset.n_rows()]);
+    pub fn run(&self, limits: &[Limits], rounds: &Rounds) -> Result<Vec<DecisionTree>> {
+        let Whole { sample, root, grown } = self.grow_whole()?;
+        self.finish(self.prune(grown, root, limits)?, &sample, root, rounds)
+    }
+
+    pub fn grow_whole(&self) -> Result<Whole> {
+        let mut sample = self.all_draws();
         let root = self.root(&sample);
-        let grown = self.grow(&mut sample, settings.cp, root, Purpose::Keep)?;
+        let grown = self.grow(&mut sample, self.settings.cp, root, Purpose::Keep)?;
+        Ok(Whole { sample, root, grown })
+    }
+
+    /// Prunes a tree at `cp` under each of `limits`.
+    pub fn prune(&self, grown: Grown, root: Root, limits: &[Limits]) -> Result<Vec<DecisionTree>> {
+        let Self { dataset, target, settings, .. } = *self;
         let keeps =
             |split: &SplitDetails| settings.cp.is_none_or(|cp| survives(split.complexity, cp));
         let prune = |(grown, &limits): (Grown, &Limits)| {
@@ -156,18 +179,32 @@ impl Fit<'_> {
             model.tabulate();
             Ok(model)
         };
-        let models = repeat_n(grown, limits.len()).zip(limits).map(prune).collect::<Result<_>>()?;
-        Ok(Pruned { sample, root, models })
+        repeat_n(grown, limits.len()).zip(limits).map(prune).collect()
     }
 
-    /// Finds the models' surrogates and cross-validated errors.
-    fn finish(&self, pruned: Pruned, rounds: &Rounds) -> Result<Vec<DecisionTree>> {
-        let Pruned { sample, root, mut models } = pruned;
+    /// Gives pruned models their counts of classes, surrogates and cross-validated errors.
+    pub fn finish(
+        &self,
+        mut models: Vec<DecisionTree>,
+        sample: &[Draw],
+        root: Root,
+        rounds: &Rounds,
+    ) -> Result<Vec<DecisionTree>> {
+        if models.is_empty() {
+            return Ok(models);
+        }
+        let weight = |draw: &Draw| self.cases.weight(draw.row as usize);
+        let is_weighted = sample.iter().any(|draw| weight(draw) != weight(&sample[0]));
+        if is_weighted && self.settings.growth.criterion.is_for_classes() {
+            for model in &mut models {
+                model.class_counts = Some(ClassCounts::new(&model.tree, sample));
+            }
+        }
         let limits: Vec<_> = models.iter().map(|model| model.settings.growth.limits()).collect();
         let (trees, mut tables): (Vec<_>, Vec<_>) = (models.iter_mut())
             .map(|model| ((&model.tree, &mut model.splits[..]), &mut model.cp_table[..]))
             .unzip();
-        let add_surrogates = |(tree, splits)| self.add_surrogates_to_tree(tree, splits, &sample);
+        let add_surrogates = |(tree, splits)| self.add_surrogates_to_tree(tree, splits, sample);
         let (added, scored) = rayon::join(
             || trees.into_iter().try_for_each(add_surrogates),
             || cross_validation::score(self, rounds, root, &limits, &mut tables),
@@ -185,9 +222,19 @@ impl Fit<'_> {
         draws
     }
 
-    /// The weight of some draws as cases.
-    pub fn case_weight(&self, draws: &[Draw]) -> f64 {
-        self.settings.growth.problem(self.dataset, self.cases, Role::Single).total_weight(draws)
+    pub fn all_draws(&self) -> Vec<Draw> {
+        self.draws(vec![1; self.dataset.n_rows()])
+    }
+
+    /// The weight that one of the fit's targets gives some draws.
+    pub fn weight(&self, target: &Target, draws: &[Draw]) -> f64 {
+        self.settings.growth.problem(self.dataset, target, Role::Single).total_weight(draws)
+    }
+
+    /// `cp`, if growth may stop where pruning at it would undo the work. That must not free leaves of
+    /// a limited number for other branches.
+    pub fn early_stopping_cp(&self, cp: Option<f64>) -> Option<f64> {
+        cp.filter(|&cp| cp > 0.0 && self.settings.growth.max_leaf_nodes.is_none())
     }
 
     pub fn root(&self, sample: &[Draw]) -> Root {
@@ -196,7 +243,7 @@ impl Fit<'_> {
         summary.measure(&problem, sample);
         let has_rate = problem.criterion == Criterion::Poisson && summary.mean() > 0.0;
         let prior = has_rate.then(|| Prior { rate: summary.mean() });
-        Root { risk: risk::of_draws(&problem, &summary, sample, prior), prior }
+        Root { risk: risk::of_draws(&problem, &summary, sample, &self.settings.risk, prior), prior }
     }
 
     /// Grows all that pruning at `cp` could keep.
@@ -209,8 +256,7 @@ impl Fit<'_> {
     ) -> Result<Grown> {
         let Self { dataset, target, settings, .. } = *self;
         let growth = &settings.growth;
-        // Stopping early must not free leaves of a limited number for other branches.
-        let penalty = cp.filter(|_| growth.max_leaf_nodes.is_none()).map(|cp| cp * root.risk);
+        let penalty = self.early_stopping_cp(cp).map(|cp| cp * root.risk);
         let new_policy = || Cart::new(self, penalty, root.prior, purpose);
         let threads = if purpose == Purpose::Keep { rayon::current_num_threads() } else { 1 };
         let branches = Branches { dataset, target, growth, threads, new_policy };
@@ -235,7 +281,12 @@ impl Fit<'_> {
         self.with_complexities(cut, kept, root)
     }
 
-    fn with_complexities(&self, tree: Tree, mut splits: Vec<SplitDetails>, root: Root) -> Grown {
+    pub fn with_complexities(
+        &self,
+        tree: Tree,
+        mut splits: Vec<SplitDetails>,
+        root: Root,
+    ) -> Grown {
         let stats = tree.stats(self.settings.growth.criterion);
         let risks = risk::of_nodes(stats.clone(), self.settings, root.prior).deviances;
         for (split, complexity) in splits.iter_mut().zip(complexities(&tree, &risks, root.risk)) {

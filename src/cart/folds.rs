@@ -12,7 +12,8 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Folds {
-    /// Into this many folds of equal size, by the tree's seed. 0 skips cross-validation.
+    /// Into this many folds of equal size, shuffled by the tree's seed and stratified by class.
+    /// 0 skips cross-validation.
     Random(usize),
     /// By a fold number for each row.
     Given(Vec<u32>),
@@ -56,15 +57,18 @@ impl Folds {
     }
 }
 
-/// Shuffles the rows that have weight, and gives them to the folds in turn.
+/// Shuffles the rows that have weight, and gives those of each class to the folds in turn.
 fn random_folds(target: &Target, count: usize, mut stream: Stream) -> Vec<u32> {
     let mut of_row = vec![0; target.values().len()];
     let mut rows: Vec<_> = (0..of_row.len()).filter(|&row| target.weight(row) > 0.0).collect();
     for at in 0..rows.len() {
         let pick = at + stream.below(rows.len() - at);
         rows.swap(at, pick);
-        of_row[rows[at]] = (at % count) as u32;
     }
+    if target.outcome().labels().is_some() {
+        rows.sort_by_key(|&row| target.values()[row] as u32);
+    }
+    rows.iter().enumerate().for_each(|(at, &row)| of_row[row] = (at % count) as u32);
     of_row
 }
 

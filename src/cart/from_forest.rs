@@ -1,7 +1,7 @@
 //! One of a forest's trees, as a model of its own.
 
 use super::model::DecisionTree;
-use super::risk;
+use super::risk::{self, Risk};
 use super::settings::TreeSettings;
 use super::split::{SplitDetails, locate};
 use super::weakest_link::complexities;
@@ -17,7 +17,8 @@ impl Forest {
         })?;
         let growth = self.settings().growth.clone();
         let defaults = TreeSettings::new(growth.criterion);
-        let settings = TreeSettings { growth, cp: None, max_surrogates: 0, ..defaults };
+        let risk = Risk::Misclassification;
+        let settings = TreeSettings { growth, cp: None, risk, max_surrogates: 0, ..defaults };
         tree.expect_room_for_stats()?;
         let stats = risk::of_nodes(tree.stats(settings.growth.criterion), &settings, None);
         let complexities = complexities(tree, &stats.deviances, stats.deviances[0]);

@@ -2,11 +2,13 @@
 //! Breiman, Friedman, Olshen and Stone, with the defaults and extensions of R's rpart.
 //!
 //! A tree is grown on impurity but pruned on *risk*, which is the loss summed over a node's rows:
-//! its sum of squares, its Poisson deviance, or its loss on classes. Cost-complexity pruning adds a
+//! its sum of squares, its Poisson deviance, or a [`Risk`] for classes. Cost-complexity pruning adds a
 //! penalty for each split: the complexity parameter `cp`, times the root's risk. A split's
 //! *complexity* is the least `cp` that prunes it.
 
 mod agreement;
+mod auto_risk;
+mod class_counts;
 mod codec;
 mod condition;
 mod cp_table;
@@ -15,6 +17,7 @@ mod fit;
 mod folds;
 mod from_forest;
 mod level_set;
+mod many_levels;
 mod missing;
 mod model;
 mod outline;
@@ -40,6 +43,7 @@ pub use outline::{Outline, SurrogateTable};
 pub use prune::Pruning;
 #[cfg(feature = "python")]
 pub(crate) use rates::check_exposure;
+pub use risk::Risk;
 pub use settings::{Missing, TreeSettings};
 pub use split::{SplitDetails, Surrogate};
 

@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use ndarray::Array2;
+
+use super::class_counts::ClassCounts;
 use super::cp_table::{CpRow, cp_table};
 use super::rates::{Prior, Shrinkage};
 use super::risk;
@@ -39,6 +42,8 @@ pub struct DecisionTree {
     pub(crate) splits: Vec<SplitDetails>,
     /// For Poisson rates.
     pub(crate) shrinkage: Option<Shrinkage>,
+    /// For classes whose rows have unequal weights.
+    pub(crate) class_counts: Option<ClassCounts>,
     pub(crate) cp_table: Vec<CpRow>,
 }
 
@@ -61,7 +66,16 @@ impl DecisionTree {
             }
         };
         let (schema, outcome, settings) = (Arc::clone(schema), outcome.clone(), settings.clone());
-        Self { schema, outcome, settings, tree, splits, shrinkage, cp_table: Vec::new() }
+        Self {
+            schema,
+            outcome,
+            settings,
+            tree,
+            splits,
+            shrinkage,
+            class_counts: None,
+            cp_table: Vec::new(),
+        }
     }
 
     /// Fills in the cp table.
@@ -101,10 +115,16 @@ impl DecisionTree {
         &self.cp_table
     }
 
-    /// The size and prediction of every node. Deviances are risks, so for classes they are the
-    /// misclassified weight. Under exposure, weights are multiplied by it.
+    /// The size and prediction of every node. Deviances are risks, so for classes they follow
+    /// [`TreeSettings::risk`]. Under exposure, weights are multiplied by it.
     pub fn stats(&self) -> NodeStats {
         risk::of_nodes(self.grown_stats(), &self.settings, self.prior())
+    }
+
+    /// The training rows of each class at each node, whatever their weight: nodes x classes. Only a
+    /// classification tree that was fitted with unequal weights has them.
+    pub fn class_counts(&self) -> Option<Array2<f64>> {
+        self.class_counts.as_ref().map(|counts| counts.by_node(&self.tree))
     }
 
     /// For each feature, the fall in weighted impurity from splits on it.

@@ -1,20 +1,21 @@
 //! How a single tree grows differently from a forest's: it stops where pruning would undo its work,
-//! may leave missing values to surrogates, and notes what each split met.
+//! discounts many levels, may leave missing values to surrogates, and notes what each split met.
 
 use rayon::prelude::*;
 
 use super::fit::Fit;
+use super::many_levels::{credit, has_many_levels};
 use super::missing::{CompleteCaseSearcher, better};
 use super::rates::Prior;
 use super::risk;
 use super::settings::Missing;
 use super::split::SplitDetails;
-use crate::Result;
 use crate::data::{MISSING, Ranked, Rows};
 use crate::random::Stream;
 use crate::sort::Sorter;
 use crate::split::{BestSplit, Cut, Draw, Problem, Searcher};
 use crate::tree::{NodeContext, Partition, Partitioner, PendingSplit, Policy, Rule};
+use crate::{Result, Splitter};
 
 /// Near the root there are too few branches for the threads. So a node with half the table's rows
 /// searches its features in parallel batches, if each then has this many cells.
@@ -41,15 +42,59 @@ pub(super) struct Cart<'a> {
     penalty: Option<f64>,
     prior: Option<Prior>,
     purpose: Purpose,
+    memory: Memory,
+}
+
+/// What one thread needs besides the grower's searcher.
+#[derive(Default)]
+struct Memory {
     /// Made when first needed.
     complete_cases: Option<CompleteCaseSearcher>,
     sorter: Sorter,
 }
 
+impl Memory {
+    /// The best split on any of `features`, given a searcher that has begun on the node.
+    fn search(
+        &mut self,
+        searcher: &mut Searcher,
+        context: NodeContext,
+        missing: Missing,
+        features: &[u32],
+        stream: &mut Stream,
+    ) -> Result<Option<BestSplit>> {
+        let NodeContext { problem, draws, .. } = context;
+        let mut search = |features: &[u32]| match missing {
+            Missing::Learn => searcher.search(problem, draws, features, stream),
+            Missing::Surrogate => {
+                (self.complete_cases.get_or_insert_with(CompleteCaseSearcher::new))
+                    .search(searcher, context, features, stream)
+            }
+        };
+        // A random split has no order of levels to choose.
+        let is_discounted = |feature: &u32| {
+            problem.splitter == Splitter::Best && has_many_levels(problem.column(*feature))
+        };
+        if !features.iter().any(is_discounted) {
+            return search(features);
+        }
+        let (discounted, plain): (Vec<_>, Vec<_>) =
+            features.iter().copied().partition(is_discounted);
+        let mut best = search(&plain)?;
+        for feature in discounted {
+            let credit = credit(context, problem.column(feature), &mut self.sorter);
+            if credit > 0.0 {
+                let discount = |split: BestSplit| BestSplit { gain: split.gain * credit, ..split };
+                best = better(best, search(&[feature])?.map(discount));
+            }
+        }
+        Ok(best)
+    }
+}
+
 impl<'a> Cart<'a> {
     pub fn new(fit: &'a Fit, penalty: Option<f64>, prior: Option<Prior>, purpose: Purpose) -> Self {
-        let (splits, complete_cases, sorter) = Default::default();
-        Self { splits, fit, penalty, prior, purpose, complete_cases, sorter }
+        Self { splits: Vec::new(), fit, penalty, prior, purpose, memory: Memory::default() }
     }
 
     /// The features in each batch, if a node is to search them in parallel.
@@ -66,7 +111,13 @@ impl Policy for Cart<'_> {
     /// A branch can save no more than the risk at its top, and pays for every split on the way down.
     fn is_worth_searching(&self, context: NodeContext, allowance: &mut f64) -> bool {
         let Some(penalty) = self.penalty.filter(|&penalty| penalty > 0.0) else { return true };
-        let risk = risk::of_draws(context.problem, context.summary, context.draws, self.prior);
+        let risk = risk::of_draws(
+            context.problem,
+            context.summary,
+            context.draws,
+            &self.fit.settings.risk,
+            self.prior,
+        );
         *allowance = allowance.min(risk) - penalty;
         *allowance > 0.0
     }
@@ -79,31 +130,23 @@ impl Policy for Cart<'_> {
         stream: &mut Stream,
     ) -> Result<Option<BestSplit>> {
         let missing = self.fit.settings.missing;
-        let search =
-            |searcher: &mut _, complete_cases: &mut Option<_>, batch, stream: &mut _| match missing
-            {
-                Missing::Learn => {
-                    Searcher::search(searcher, context.problem, context.draws, batch, stream)
-                }
-                Missing::Surrogate => complete_cases
-                    .get_or_insert_with(CompleteCaseSearcher::new)
-                    .search(searcher, context, batch, stream),
-            };
         let Some(size) = self.batch_size(context.draws.len(), features.len()) else {
-            return search(searcher, &mut self.complete_cases, features, stream);
+            return self.memory.search(searcher, context, missing, features, stream);
         };
         let batches: Vec<_> = features.chunks(size).map(|batch| (batch, stream.key())).collect();
         let begin = || {
             let mut searcher = Searcher::new(fearless_simd::Level::new());
             searcher.begin(context.problem, context.summary, context.draws, context.bounds);
-            (searcher, None)
+            (searcher, Memory::default())
         };
         // Beginning costs as much as a feature does, so each thread takes a run of batches.
         let run = batches.len() / rayon::current_num_threads();
-        let bests =
-            batches.into_par_iter().with_min_len(run).map_init(begin, |memory, (batch, key)| {
-                search(&mut memory.0, &mut memory.1, batch, &mut Stream::new(key))
-            });
+        let bests = batches.into_par_iter().with_min_len(run).map_init(
+            begin,
+            |(searcher, memory), (batch, key)| {
+                memory.search(searcher, context, missing, batch, &mut Stream::new(key))
+            },
+        );
         Ok(bests.collect::<Result<Vec<_>>>()?.into_iter().fold(None, better))
     }
 
@@ -134,7 +177,7 @@ impl Policy for Cart<'_> {
             // A held-out row may also bring a level that the node never met.
             let searches =
                 column.has_missing || (column.categorical && self.purpose == Purpose::Score);
-            let (ends, sorter) = ([n_left, n_known], &mut self.sorter);
+            let (ends, sorter) = ([n_left, n_known], &mut self.memory.sorter);
             (split.missing_left, details.surrogates) =
                 self.fit.majority_and_surrogates(best.feature, draws, ends, searches, sorter)?;
         }

@@ -44,6 +44,8 @@ impl DecisionTree {
         let mut pruned =
             Self::new(&self.schema, &self.outcome, settings, tree, splits, self.prior());
         (pruned.settings.cp, pruned.cp_table) = (Some(cp), cp_table);
+        pruned.class_counts =
+            self.class_counts.as_ref().map(|counts| counts.pruned(&self.tree, &pruned.tree));
         Ok(pruned)
     }
 

@@ -2,9 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::risk::Risk;
 use crate::forest::ClassWeight;
 use crate::tree::{Growth, Limits};
 use crate::{Criterion, Error, Result};
+
+pub(super) const DEFAULT_CP: f64 = 0.01;
 
 /// What a tree does with a row that lacks the feature of a split.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,18 +28,21 @@ pub struct TreeSettings {
     /// The complexity parameter: the fraction of the root's risk (its summed loss) that a split must
     /// save, on average over its branch, to be kept. `None` keeps every split.
     pub cp: Option<f64>,
+    /// What a classification tree is pruned on. A fitted one holds what [`Risk::Auto`] chose.
+    #[serde(default = "risk_of_older_files")]
+    pub risk: Risk,
     /// How missing values are routed.
     pub missing: Missing,
     /// The most surrogates kept for a split. 0 saves the search for them.
     pub max_surrogates: usize,
-    /// Multiplies each row's weight.
+    /// Multiplies each row's weight. Given weights are divided by the least that is above 0.
     pub class_weight: Option<ClassWeight>,
     /// Decides random folds, and any random features and splits.
     pub seed: u64,
 }
 
 impl TreeSettings {
-    /// rpart's defaults.
+    /// rpart's defaults, apart from [`Risk::Auto`].
     pub fn new(criterion: Criterion) -> Self {
         let growth = Growth {
             min_samples_split: 20,
@@ -44,8 +50,8 @@ impl TreeSettings {
             max_depth: Some(30),
             ..Growth::full(criterion)
         };
-        let (cp, missing) = (Some(0.01), Missing::Learn);
-        Self { growth, cp, missing, max_surrogates: 5, class_weight: None, seed: 0 }
+        let (cp, risk, missing) = (Some(DEFAULT_CP), Risk::Auto, Missing::Learn);
+        Self { growth, cp, risk, missing, max_surrogates: 5, class_weight: None, seed: 0 }
     }
 
     pub(super) fn within(&self, Limits { min_samples_split, max_depth }: Limits) -> Self {
@@ -54,6 +60,10 @@ impl TreeSettings {
             (min_samples_split, max_depth);
         settings
     }
+}
+
+fn risk_of_older_files() -> Risk {
+    Risk::Misclassification
 }
 
 pub(super) fn check_cp(cp: f64) -> Result<f64> {

@@ -1,7 +1,7 @@
 //! Growing, pruning, routing and cross-validation, against plain slow definitions.
 
 use super::level_set::LevelSet;
-use super::{DecisionTree, Folds, Missing, Pruning, SplitDetails, TreeSettings};
+use super::{DecisionTree, Folds, Missing, Pruning, Risk, SplitDetails, TreeSettings};
 use crate::data::Rows;
 use crate::random::Stream;
 use crate::tree::{Rule, Split};
@@ -62,7 +62,9 @@ fn best_subtree(model: &DecisionTree, risks: &[f64], node: usize, penalty: f64) 
 fn each_row_of_the_cp_table_is_the_subtree_of_least_cost() {
     for (seed, criterion) in (0..12).zip(CRITERIA.into_iter().cycle()) {
         let (table, target) = problem(seed, criterion);
-        let model = fit(&table, &target, &Folds::Random(0), &unpruned(criterion));
+        let risk = [Risk::Misclassification, Risk::Brier][seed as usize % 2].clone();
+        let settings = TreeSettings { risk, ..unpruned(criterion) };
+        let model = fit(&table, &target, &Folds::Random(0), &settings);
         let risks = model.stats().deviances;
         assert!(model.cp_table().len() > 2);
         for rows in model.cp_table().windows(2) {
@@ -186,4 +188,19 @@ fn a_set_of_levels_is_spelled_out_only_where_that_is_cheap() {
     assert_eq!(many.listed(), None);
     let rest = without(&many, &(0..997).collect::<Vec<_>>(), 1000);
     assert_eq!(rest.listed(), Some(&[997, 998][..]));
+}
+
+#[test]
+fn random_folds_are_shuffled_and_share_out_each_class() {
+    let labels = [["a"; 50], ["b"; 50]].concat().into_iter().chain(["c"; 5]).collect::<Vec<_>>();
+    let target = Target::labels(&labels);
+    let held_out = |key, round| {
+        let [_, counts] = Folds::Random(5).resolve(&target, key).unwrap().counts(round, 105);
+        counts
+    };
+    for round in 0..5 {
+        let counts = held_out(0, round);
+        assert_eq!(counts.chunks(50).map(|x| x.iter().sum()).collect::<Vec<u32>>(), [10, 10, 1]);
+        assert_ne!(counts, held_out(1, round));
+    }
 }

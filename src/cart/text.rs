@@ -5,6 +5,7 @@ use std::{fmt, iter};
 use super::condition::rounded;
 use super::model::DecisionTree;
 use super::outline::Visit;
+use super::risk::Risk;
 use crate::metrics::likeliest;
 
 /// Deeper nodes are indented no further, or the text of a long chain would grow with its square.
@@ -22,20 +23,34 @@ impl DecisionTree {
     /// The lines of [`to_text`](Self::to_text), each written only when it is asked for.
     pub fn lines(&self, max_depth: usize) -> impl Iterator<Item = String> {
         let (stats, figure) = (self.stats(), |value| rounded(value, f64::MAX));
-        let columns = match self.outcome.labels() {
-            None => "deviance  value".to_owned(),
-            Some(labels) if labels.len() > FEW_CLASSES => {
-                "misclassified  class (leading classes)".to_owned()
+        let counts = self.class_counts();
+        let columns = self.outcome.labels().map_or("deviance  value".to_owned(), |labels| {
+            let risk = match self.settings.risk {
+                Risk::Auto | Risk::Misclassification => "misclassified",
+                Risk::Brier => "brier",
+            };
+            let classes = if labels.len() > FEW_CLASSES {
+                "leading classes".into()
+            } else {
+                labels.join(" ")
+            };
+            match counts {
+                None => format!("{risk}  class ({classes})"),
+                Some(_) => format!("{risk}  class (weighted: {classes})  counts (observed shares)"),
             }
-            Some(labels) => format!("misclassified  class ({})", labels.join(" ")),
-        };
+        });
         let line = move |visit: Visit| {
             let (node, value) = (visit.node, stats.value(visit.node));
             let value = match self.outcome.labels() {
                 None => figure(value[0]),
                 Some(labels) => {
                     let each = by_class(labels, value, |probability| format!("{probability:.3}"));
-                    format!("{} ({each})", labels[likeliest(value)])
+                    let observed = counts.as_ref().map_or(String::new(), |counts| {
+                        let (counts, n) = (counts.row(node).to_vec(), f64::from(stats.draws[node]));
+                        let shares = by_class(labels, &counts, |rows| format!("{:.3}", rows / n));
+                        format!("  {} ({shares})", by_class(labels, &counts, figure))
+                    });
+                    format!("{} ({each}){observed}", labels[likeliest(value)])
                 }
             };
             let mark = match self.tree.children(node) {

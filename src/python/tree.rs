@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use pythonize::pythonize;
 
-use super::convert::Array1;
+use super::convert::{Array1, Array2};
 use super::data::{PyDataset, PyRows, PyTarget};
 use super::forest::PyForest;
 use super::run::{run, run_here, run_over_rows};
@@ -84,6 +84,11 @@ impl PyDecisionTree {
             .map(|all| nodes.iter().map(|&node| all[node]).collect::<Vec<_>>().into_pyarray(py));
         let values = stats.values.select(Axis(0), &nodes).into_pyarray(py);
         (draws.into_pyarray(py), weights, risks, values).into_pyobject(py)
+    }
+
+    /// Nodes x classes, for a weighted classifier.
+    fn class_counts<'py>(&self, py: Python<'py>) -> PyResult<Option<Array2<'py>>> {
+        Ok(run_here(py, || Ok(self.0.class_counts()))?.map(|counts| counts.into_pyarray(py)))
     }
 
     /// The positions of the features that are split on.

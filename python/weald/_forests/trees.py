@@ -39,5 +39,7 @@ class ForestTrees(Model[Forest]):
         # A forest's class weights thin its samples, which a tree's do not.
         shared = (vars(tree).keys() & vars(self).keys()) - {"class_weight"}
         tree.set_params(**{name: getattr(self, name) for name in shared})
+        if isinstance(tree, DecisionTreeClassifier):
+            tree.risk = "misclassification"
         native = DecisionTree.from_forest(state.native, i % n_trees, self._threads)
         return tree._keep(Fitted(native, state.classes, state.target_name))

@@ -2,11 +2,12 @@
 
 PARAMETERS = """\
 cp : float or None, default=0.01
-    The share of the root's error that a split must save, on average over its branch, to be kept.
-    None prunes nothing.
+    The complexity parameter: the fraction of the root's error that a split must save, on average
+    over its branch, to be kept. None prunes nothing.
 cv : int, array-like or splitter, default=10
-    The folds behind the cross-validated errors in `cp_table_`: a count, 0 for none, a fold
-    number for each row, a scikit-learn splitter, or a list of (train, test) row numbers.
+    The folds behind the cross-validated errors in `cp_table_`: a count (shuffled, and stratified
+    for classes), 0 for none, a fold number for each row, a scikit-learn splitter, or a list of
+    (train, test) row numbers.
 max_depth : int or None, default=30
     Nodes this far below the root are not split.
 min_samples_split, min_samples_leaf : int or float, optional

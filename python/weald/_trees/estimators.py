@@ -19,14 +19,19 @@ from weald._weald import DecisionTree
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
 @dataclass(eq=False, repr=False, kw_only=True)
 class DecisionTreeClassifier(Classifier[DecisionTree], BaseTree):
-    """A tree that predicts classes. It is pruned on the weight that it misclassifies.
+    """A tree that predicts classes, and their probabilities.
 
     Parameters
     ----------
     criterion : {"gini", "entropy"}, default="gini"
         The impurity that splits reduce. "log_loss" is another name for entropy.
+    risk : {"auto", "misclassification", "brier"}, default="auto"
+        The loss that pruning and `cp_table_` measure. Misclassification, as in rpart, ignores a
+        split that changes no predicted class. "auto" uses it unless one class has over 85% of the
+        weight or it would leave a bare root, and then uses the Brier score. `summary` says which.
     class_weight : dict or "balanced", optional
-        Multiplies each row's weight. "balanced" gives every class the same total.
+        Multiplies each row's weight; only the ratios matter. "balanced" gives every class the same
+        total.
     $parameters
 
     Attributes
@@ -45,9 +50,15 @@ class DecisionTreeClassifier(Classifier[DecisionTree], BaseTree):
     """
 
     criterion: Literal["gini", "entropy", "log_loss"] = "gini"
+    risk: Literal["auto", "misclassification", "brier"] = "auto"
     class_weight: Mapping[Any, float] | str | None = None
 
     _rules: ClassVar = BaseTree._rules | CLASS_RULES
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A tree that was fitted before there was a choice keeps the risk that it had.
+        former = {"risk": "misclassification"} if "_fitted" in state else {}
+        super().__setstate__(former | state)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Grow the tree, prune it at `cp`, and cross-validate its subtrees.

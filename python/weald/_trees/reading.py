@@ -38,6 +38,8 @@ _CP_TABLE = {
     "cv_error": pl.Float64,
     "cv_std": pl.Float64,
 }
+_RISKS = {"misclassification": "misclassification", "brier": "the Brier score"}
+_SUMMARY_ROWS = 100
 
 
 class Readable(Model[DecisionTree]):
@@ -69,7 +71,9 @@ class Readable(Model[DecisionTree]):
             there. For a split, `feature`, `threshold` (`<=` goes left), `left_levels`,
             `right_levels` and `missing_left`. Then the `n_leaves` in its branch, `n` rows, their
             `share` of all rows, `weight`, `deviance` (the risk that the tree is pruned on) and
-            `value`. A classifier adds `probability_<label>` for each class.
+            `value`. A classifier adds `probability_<label>` for each class. If its rows had
+            unequal weights, it also adds `count_<label>` and `observed_<label>`: the rows of each
+            class, and their share of the node's rows.
 
         Examples
         --------
@@ -147,6 +151,8 @@ class Readable(Model[DecisionTree]):
     def summary(self) -> str:
         """Describe the tree: the features that it uses, the root's error, and the cp table.
 
+        A classifier also says on which risk it is pruned.
+
         Returns
         -------
         str
@@ -175,15 +181,21 @@ class Readable(Model[DecisionTree]):
             "Training rows": f"{root['n']:,}",
             "Leaves": f"{root['n_leaves']:,}",
             "Variables used": ", ".join(used) or "none",
-            "Root error": f"{risk:.7g} / {size:.7g} = {risk / size:.5g}",
         }
+        if self._classifies:
+            facts["Pruned on"] = _RISKS[self._native.settings["risk"]]
+        facts["Root error"] = f"{risk:.7g} / {size:.7g} = {risk / size:.5g}"
+        cp_table = self.cp_table_
         # Enough digits that a printed cp can be told from its neighbours.
         table = pl.DataFrame(
             pl.Series(column.name, [f"{cell:.7g}" for cell in column])
-            for column in self.cp_table_
+            for column in cp_table.head(_SUMMARY_ROWS)
             if not column.has_nulls()
         )
-        return "\n".join([self._title, aligned(facts), "", table_text(table)])
+        lines = [self._title, aligned(facts), "", table_text(table)]
+        if n_hidden := cp_table.height - table.height:
+            lines.append(f"... {n_hidden:,} more rows are in cp_table_")
+        return "\n".join(lines)
 
     def _with_figures(self, table: pl.DataFrame) -> pl.DataFrame:
         """Add the size and prediction of each `node`."""
@@ -200,4 +212,9 @@ class Readable(Model[DecisionTree]):
             return table.with_columns(value=values[:, 0])
         names = probability_names(classes)
         label = label_series("value", classes).gather(values.argmax(axis=1))
-        return table.with_columns(label, *map(pl.Series, names, values.T))
+        columns = [label, *map(pl.Series, names, values.T)]
+        if (counts := self._native.class_counts()) is not None:
+            counts = counts[table["node"]].T
+            for kind, each in ("count", counts.astype(np.int64)), ("observed", counts / rows[1:]):
+                columns += map(pl.Series, (x.replace("probability", kind, 1) for x in names), each)
+        return table.with_columns(columns)

@@ -16,6 +16,7 @@ TREE_RULES = GROWTH_RULES | {
     "min_samples_leaf": GROWTH_RULES["min_samples_leaf"] | NONE,
     "cp": AMOUNT | NONE,
     "cv": CV,
+    "risk": one_of("auto", "misclassification", "brier"),
     "missing": one_of("learn", "surrogate"),
     "max_surrogates": count(0),
 }
@@ -37,6 +38,7 @@ def tree_settings(parameters: Mapping[str, Any], training: Training) -> dict[str
     return {
         "growth": limits,
         "cp": None if parameters["cp"] is None else float(parameters["cp"]),
+        "risk": parameters.get("risk", "auto"),
         "missing": parameters["missing"],
         "max_surrogates": int(parameters["max_surrogates"]),
         "class_weight": class_weights(class_weight, training.observed.classes),
