@@ -47,14 +47,14 @@ class Evaluation:
 
 
 def evaluate(values: NDArray[np.float64], observed: Observed) -> Evaluation:
-    """Score a model's answers: a mean for each row, or a share for each class that it knows."""
+    """Score a model's answers: a mean for each row, or probabilities for its classes."""
     metrics = measure(values, observed)
     confusion = None if observed.classes is None else confusion_table(metrics, observed.classes)
     return Evaluation(len(values), metrics.figures, confusion)
 
 
 def measure(values: NDArray[np.float64], observed: Observed) -> Metrics:
-    """Measure a model's answers, which give no share to a class that training never met."""
+    """Measure a model's answers, which give probability 0 to a class that training never met."""
     return Metrics.of(values, observed.native)
 
 

@@ -12,7 +12,7 @@ from weald._data.targets import label_series, probability_names
 
 
 class Classifier(ClassifierMixin, Model[ModelT]):
-    """A model whose leaves hold a share for each class."""
+    """A model whose leaves hold a probability for each class."""
 
     _classifies = True
 
@@ -88,10 +88,10 @@ class Classifier(ClassifierMixin, Model[ModelT]):
         >>> model.predict_table([[1]]).to_dicts()
         [{'prediction': 'yes', 'probability_no': 0.0, 'probability_yes': 1.0}]
         """
-        shares = self._values(X)
+        probabilities = self._values(X)
         names = probability_names(self.classes_)
-        prediction = label_series("prediction", self.classes_).gather(shares.argmax(axis=1))
-        return pl.DataFrame([prediction, *map(pl.Series, names, shares.T)])
+        prediction = label_series("prediction", self.classes_).gather(probabilities.argmax(axis=1))
+        return pl.DataFrame([prediction, *map(pl.Series, names, probabilities.T)])
 
     score = Model.score  # The mixin's would not find `y` by name.
 

@@ -106,10 +106,15 @@ def _weighted(observed: Observed, weights: NDArray[np.float64] | str | None) -> 
 
 def _given_groups(feature_groups: Any, names: Sequence[str]) -> list[tuple[str, list[int]]]:
     """Name each group and list its features, and add a group for each feature that is in none."""
-    groups = [
-        (str(name), feature_positions(f"feature_groups[{name!r}]", columns, names))
-        for name, columns in feature_groups.items()
-    ]
+    known = {name: at for at, name in enumerate(names)}
+
+    def positions(group: Any, columns: Any) -> list[int]:
+        # Indexing all the names again for each of many groups would take quadratic time.
+        if isinstance(columns, list) and all(isinstance(x, str) and x in known for x in columns):
+            return [known[column] for column in columns]
+        return feature_positions(f"feature_groups[{group!r}]", columns, names)
+
+    groups = [(str(name), positions(name, columns)) for name, columns in feature_groups.items()]
     grouped = {at for _, members in groups for at in members}
     alone = {name: [at] for at, name in enumerate(names) if at not in grouped}
     for name, members in groups:
