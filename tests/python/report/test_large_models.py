@@ -1,5 +1,6 @@
 """What is drawn or printed costs what is shown, however many levels or classes a model has."""
 
+import os
 import subprocess
 import sys
 
@@ -13,7 +14,7 @@ import weald
 PRELUDE = """
 import io, resource, numpy as np, polars as pl, weald
 from matplotlib.figure import Figure
-resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
+resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
 rng = np.random.default_rng(0)
 def check(draw, *arguments, **options):
     figure, drawing = Figure(), io.BytesIO()
@@ -23,9 +24,9 @@ def check(draw, *arguments, **options):
 """
 MANY_LEVELS = """
 level = np.arange(120_000) // 2
-y = rng.random(60_000)[level]
-table = pl.DataFrame({"shop": [f"s{at}" for at in level], "x": rng.random(120_000), "y": y})
-forest = weald.RandomForestRegressor(2, max_features=None, n_jobs=2, random_state=0).fit(table, "y")
+x, effect = rng.random((2, 60_000))[:, level]
+table = pl.DataFrame({"shop": [f"s{at}" for at in level], "x": x, "y": x + effect})
+forest = weald.RandomForestRegressor(2, n_jobs=2, random_state=0).fit(table, "y")
 assert forest.tree(0).n_nodes_ > 10_000
 assert len(weald.report(forest, table).html) < 5e6
 check(weald.plot.tree, forest.tree(0))
@@ -47,7 +48,9 @@ check(weald.plot.importance, forest, table, by_class=True)
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on memory")
 @pytest.mark.parametrize("script", [MANY_LEVELS, MANY_CLASSES], ids=["levels", "classes"])
 def test_reports_and_plots_stay_small_within_4_gb(script):
-    subprocess.run([sys.executable, "-c", PRELUDE + script], check=True)
+    # Each thread maps address space that it may never use.
+    threads = dict.fromkeys(["POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "2")
+    subprocess.run([sys.executable, "-c", PRELUDE + script], check=True, env=os.environ | threads)
 
 
 def test_the_commonest_classes_are_shown_with_their_own_figures():
