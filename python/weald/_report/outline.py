@@ -9,8 +9,9 @@ from weald._trees.base import BaseTree
 from weald.plot._canvas import percent, shorten
 from weald.plot._colours import ink_on
 from weald.plot._models import class_names, target_name, value_name
-from weald.plot._nodes import Node, describe
+from weald.plot._nodes import Node, describe, is_weighted, observed
 
+_RISKS = {"misclassification": "Misclassified", "brier": "Summed Brier score"}
 _MOST_SPLITS = 1000
 _MOST_CLASSES, _MOST_DEPTH = 5, 60
 
@@ -20,6 +21,7 @@ def outline(tree: BaseTree) -> list[dict[str, Any]]:
     nodes = describe(tree, tree.nodes(_MOST_DEPTH, max_splits=_MOST_SPLITS))
     places, classes = {node: at for at, node in enumerate(nodes)}, class_names(tree)
     title = target_name(tree) if classes else value_name(tree)
+    risk = _RISKS[tree._native.settings["risk"]] if classes else "Deviance"
     return [
         {
             "children": [places[child] for child in node.children],
@@ -32,7 +34,7 @@ def outline(tree: BaseTree) -> list[dict[str, Any]]:
             "leaves": node.n_leaves,
             "fill": node.fill,
             "ink": ink_on(node.fill),
-            "details": [(title, node.value), *_details(node, classes)],
+            "details": [(title, node.value), *_details(node, classes, risk)],
         }
         for node in nodes
     ]
@@ -47,14 +49,16 @@ def _answer(answers: list[str]) -> str:
     return shorten(", ".join(answers[:count]), 24 - len(more)) + more
 
 
-def _details(node: Node, classes: list[str]) -> list[tuple[str, str]]:
+def _details(node: Node, classes: list[str], risk: str) -> list[tuple[str, str]]:
     facts = node.facts
     likeliest = np.argsort(-node.probabilities, kind="stable")[:_MOST_CLASSES]
-    leading = {classes[at]: node.probabilities[at] for at in likeliest}
+    leading = {classes[at]: node.probabilities[at] for at in likeliest if node.probabilities[at]}
+    counted = leading if is_weighted(node) else {}
     return [
-        *((f"P({name})", f"{p:.3f}") for name, p in leading.items() if p),
+        *((f"P({name})", f"{p:.3f}") for name, p in leading.items()),
+        *((f"Observed {name}", observed(node, name)) for name in counted),
         ("Rows", f"{facts['n']:,} ({percent(facts['share'])})"),
-        ("Misclassified" if classes else "Deviance", figure(facts["deviance"])),
+        (risk, figure(facts["deviance"])),
         *([("Leaves below", f"{node.n_leaves:,}")] if node.n_leaves > 1 else []),
         ("Node", str(facts["node"])),
     ]

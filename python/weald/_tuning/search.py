@@ -96,6 +96,9 @@ class Search:
             self._metric = f"cross-validated {self._scorer.name}"
         else:
             self._plan = source.whole(repeats)
+            if getattr(self._base, "risk", None) == "auto":
+                # Candidates that chose for themselves could not be compared.
+                self._base.set_params(risk="brier")
             own_error = "cross-validated relative error"
             self._metric = own_error if self._is_tree else f"OOB {self._scorer.name}"
         self._first = self._plan[0].splits[0]()

@@ -57,6 +57,17 @@ def describe(tree: BaseTree, table: pl.DataFrame, norm: Normalize | None = None)
     return list(nodes.values())
 
 
+def is_weighted(node: Node) -> bool:
+    """Whether its probabilities are weighted, and so differ from the shares of its rows."""
+    return f"count_{node.value}" in node.facts
+
+
+def observed(node: Node, label: str) -> str:
+    """A class's rows in a weighted node, and their share."""
+    count, share = node.facts[f"count_{label}"], node.facts[f"observed_{label}"]
+    return f"{count:,} of {node.facts['n']:,} ({share:.1%})"
+
+
 def _distinct(values: Any) -> list[str]:
     """Short numbers, unless they are so close that more digits are needed to tell them apart."""
     spread = np.ptp(values) if len(values) else 0

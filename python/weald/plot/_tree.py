@@ -17,7 +17,7 @@ from weald._trees.base import BaseTree
 from weald.plot._canvas import FittedText, canvas, percent, shorten
 from weald.plot._colours import GREY, INK, ink_on
 from weald.plot._models import snapshot_of, target_name, value_name
-from weald.plot._nodes import Node, describe
+from weald.plot._nodes import Node, describe, is_weighted, observed
 
 # The drawing is laid out in points, with y running down, and then scaled as a whole.
 _FONT, _LINE, _PAD, _GAP, _STEM = 9.0, 11.5, 4.0, 7.0, 7.0
@@ -72,7 +72,10 @@ def tree(model: BaseTree, max_depth: int | None = None, *, ax: Axes | None = Non
     left, right = _spread(nodes, cards)
     forks, boxes = _stack(nodes, cards)
     box_height = len(cards[nodes[0]].box) * _LINE + 2 * _PAD
-    if model._classifies:
+    if is_weighted(nodes[0]):
+        key = f"Boxes: predicted {target_name(model)}, its weighted probability, "
+        key += "its observed rows, share of all rows"
+    elif model._classifies:
         key = f"Boxes: predicted {target_name(model)}, its probability, share of rows"
     else:
         key = f"Boxes: {value_name(model)}, share of rows"
@@ -147,7 +150,8 @@ def _depth(table: pl.DataFrame, max_depth: int | None) -> int:
 
 def _card(node: Node) -> _Card:
     probability = [f"{node.probabilities.max():.2f}"] if len(node.probabilities) else []
-    box = [shorten(node.value, 18), *probability, percent(node.facts["share"])]
+    counts = [observed(node, node.value)] if is_weighted(node) else []
+    box = [shorten(node.value, 18), *probability, *counts, percent(node.facts["share"])]
     cut = f"{node.n_leaves:,} leaves" if node.n_leaves > 1 else ""
     question = shorten(node.facts["feature"], 28) if node.children else cut
     return _Card(_wrap(node.answers), box, question)

@@ -1,10 +1,12 @@
 """A default tree sees rare outcomes, shows what its weights hide, and is not fooled by chance."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
@@ -86,6 +88,32 @@ def test_a_weighted_tree_shows_counts_and_observed_shares():
         )
     assert "bad (0.577 0.423)  60 440 (0.120 0.880)" in tree.to_text()
     assert "count_bad" not in DecisionTreeClassifier().fit(X, y).nodes()
+
+
+def test_the_drawing_and_the_report_of_a_weighted_tree_show_observed_shares():
+    X, y = two_groups(12, 1)
+    tree = DecisionTreeClassifier(class_weight={"bad": 10, "good": 1}).fit(X, y)
+    texts = [text.get_text() for text in weald.plot.tree(tree, ax=Figure().add_subplot()).texts]
+    assert texts[texts.index("0.58") + 1] == "60 of 500 (12.0%)"
+    assert "60 of 500 (12.0%)" in weald.report(tree, X, y).html
+
+
+def test_tuning_compares_trees_on_one_risk():
+    # A stump is a bare root under misclassification, and a deeper tree is not.
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(1000, 2))
+    y = rng.random(1000) < 0.05 + 0.65 * X.all(axis=1)
+    depths = [1, 2]
+    trees = [DecisionTreeClassifier(max_depth=depth, random_state=0) for depth in depths]
+    assert ["Brier" in tree.fit(X, y).summary() for tree in trees] == [True, False]
+    search = weald.tune(DecisionTreeClassifier(random_state=0), X, y, {"max_depth": depths})
+    errors = [tree.set_params(risk="brier").fit(X, y).cp_table_["cv_error"].min() for tree in trees]
+    assert_allclose(search.table.sort("max_depth")["error"], errors)
+
+
+def test_a_tree_of_the_first_release_keeps_its_risk():
+    tree = weald.load(Path(__file__).parents[2] / "format/v1/tree_classifier.weald")
+    assert "misclassification" in tree.prune(0.05).summary()
 
 
 @pytest.mark.parametrize("missing", ["learn", "surrogate"])

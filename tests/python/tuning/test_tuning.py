@@ -73,7 +73,7 @@ def test_a_classifiers_errors_are_exactly_those_of_fresh_fits(seats, y, weights)
         (DecisionTreeRegressor(missing="surrogate", min_samples_leaf=2, cp=0.002), "Sales"),
         (DecisionTreeRegressor(criterion="poisson", min_samples_leaf=2, cv=3), "Advertising"),
         (DecisionTreeRegressor(max_leaf_nodes=5, cv=3), "Sales"),
-        (DecisionTreeClassifier(min_samples_leaf=2, cp=0), "ShelveLoc"),
+        (DecisionTreeClassifier(min_samples_leaf=2, cp=0, risk="misclassification"), "ShelveLoc"),
         (DecisionTreeClassifier(max_features=3, class_weight="balanced", cv=3), "US"),
     ],
 )
@@ -81,6 +81,8 @@ def test_a_trees_error_and_cp_are_the_best_of_its_cp_table(seats, tree, y):
     tree = clone(tree).set_params(random_state=5)
     grid = {"min_samples_split": [5, 7, 40], "max_depth": [2, 4, None]}
     result = weald.tune(tree, seats, y, grid)
+    if getattr(tree, "risk", None) == "auto":
+        tree.set_params(risk="brier")
     for row, model in fresh(tree, result):
         best = model.fit(seats, y).prune("min").cp_table_.row(-1, named=True)
         assert (row["error"], row["cp"]) == pytest.approx((best["cv_error"], best["cp"]), rel=1e-9)
