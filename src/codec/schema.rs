@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{damaged, ensure};
-use crate::data::{Feature, Kind, Levels, Outcome, Schema, Unit};
+use crate::data::{Feature, Kind, Levels, Outcome, Provenance, Schema, Unit};
 use crate::tree::Growth;
 use crate::{Result, limits};
 
@@ -20,20 +20,23 @@ pub(crate) struct SavedSchema<'a> {
     /// The position and kind of each feature that is not a plain number.
     kinds: Vec<(usize, Cow<'a, Kind>)>,
     named: bool,
+    #[serde(default, skip_serializing_if = "is_usual")]
+    provenance: Cow<'a, Provenance>,
 }
 
 impl<'a> SavedSchema<'a> {
-    pub fn encode(Schema { features, named }: &'a Schema) -> Self {
+    pub fn encode(Schema { features, named, provenance }: &'a Schema) -> Self {
         let kinds = features.iter().map(|feature| Cow::Borrowed(&feature.kind)).enumerate();
         Self {
             names: features.iter().map(|feature| feature.name.as_str().into()).collect(),
             kinds: kinds.filter(|(_, kind)| **kind != USUAL_KIND).collect(),
             named: *named,
+            provenance: Cow::Borrowed(provenance),
         }
     }
 
     pub fn decode(self) -> Result<Arc<Schema>> {
-        let Self { names, kinds, named } = self;
+        let Self { names, kinds, named, provenance } = self;
         ensure((1..=limits::FEATURES.most).contains(&names.len()), "the number of features")?;
         ensure(FxHashSet::from_iter(&names).len() == names.len(), "a feature's name")?;
         let feature = |name: Cow<str>| Feature { name: name.into_owned(), kind: USUAL_KIND };
@@ -43,13 +46,19 @@ impl<'a> SavedSchema<'a> {
             let feature = features.get_mut(position).ok_or_else(|| damaged("a feature's kind"))?;
             feature.kind = kind.into_owned();
         }
-        Ok(Arc::new(Schema { features, named }))
+        Ok(Arc::new(Schema { features, named, provenance: provenance.into_owned() }))
     }
+}
+
+fn is_usual(provenance: &Provenance) -> bool {
+    *provenance == Provenance::default()
 }
 
 fn check_levels(kind: &Kind) -> Result<()> {
     let is_searchable = match kind {
-        Kind::Categorical(Levels::Text(labels)) => labels.is_sorted_by(|a, b| a < b),
+        Kind::Categorical(Levels::Text(labels) | Levels::Integers(labels)) => {
+            labels.is_sorted_by(|a, b| a < b)
+        }
         Kind::Categorical(Levels::Numbers(codes) | Levels::Times(_, codes)) => {
             codes.is_sorted_by(|a, b| a < b)
         }

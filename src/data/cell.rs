@@ -1,5 +1,6 @@
 //! One value of one row.
 
+use super::integers::{digits, is_long};
 use super::matching::position_of_code;
 use super::schema::{Kind, Levels};
 
@@ -23,9 +24,18 @@ impl Kind {
             (Self::Categorical(Levels::Numbers(_) | Levels::Times(..)), Cell::Number(code)) => {
                 position_of_code(self, code)
             }
-            (Self::Categorical(Levels::Text(levels)), Cell::Label(label)) => {
-                levels.binary_search_by(|level| level.as_str().cmp(label)).ok()
+            (Self::Categorical(Levels::Integers(_)) | Self::Ordinal(_), Cell::Number(code))
+                if is_long(code) =>
+            {
+                return None;
             }
+            (Self::Categorical(Levels::Integers(levels)), Cell::Number(code)) => {
+                levels.binary_search(&digits(code)).ok()
+            }
+            (
+                Self::Categorical(Levels::Text(levels) | Levels::Integers(levels)),
+                Cell::Label(label),
+            ) => levels.binary_search_by(|level| level.as_str().cmp(label)).ok(),
             (Self::Ordinal(levels), Cell::Label(label)) => {
                 levels.iter().position(|level| level == label)
             }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::cell::Cell;
 use super::ranks::Ranked;
 use super::rows::{Rows, TableRows, combine_hashes, hash_cells};
 use super::schema::Schema;
-use super::table::Table;
+use super::table::{Column, Content, Table};
 use crate::{Error, Result, job, limits, memory};
 
 /// Neighbouring columns are read together, a stretch of rows at a time, so that each cache line of
@@ -41,8 +42,8 @@ impl Dataset {
         }
         limits::check_table(n_rows, n_features)?;
         limits::check_levels(&schema)?;
-        let share = n_features / (4 * rayon::current_num_threads());
-        let group = (CELLS_AT_ONCE / n_rows).min(share).clamp(1, COLUMNS_AT_ONCE);
+        let per_task = n_features / (4 * rayon::current_num_threads());
+        let group = (CELLS_AT_ONCE / n_rows).min(per_task).clamp(1, COLUMNS_AT_ONCE);
         let expect_room = || {
             // The cells, their ranks and distinct values, and the sorting of one column.
             let what = || format!("ranking a table of {n_rows} x {n_features}");
@@ -71,6 +72,23 @@ impl Dataset {
             .collect::<Result<_>>()?;
         let (columns, hashes): (_, Vec<_>) = groups.into_iter().flatten().unzip();
         Ok(Self { schema, columns, n_rows, fingerprint: combine_hashes(&hashes) })
+    }
+
+    /// The names of the features that have this column's value on every row, as a leaked copy of
+    /// the target does.
+    pub fn copies_of(&self, column: &Column) -> Vec<&str> {
+        let cells = column.to_vec();
+        let value = |cell: f64| match &column.content {
+            _ if cell.is_nan() => Cell::Missing,
+            Content::Text(labels, _) => Cell::Label(&labels[cell as usize]),
+            _ => Cell::Number(cell),
+        };
+        let features = self.schema.features.iter().zip(&self.columns);
+        let copies = features.filter(|(feature, ranked)| {
+            let agrees = |(&cell, row)| feature.kind.code(value(cell)) == Some(ranked.cell(row));
+            cells.len() == self.n_rows && cells.iter().zip(0..).all(agrees)
+        });
+        copies.map(|(feature, _)| feature.name.as_str()).collect()
     }
 
     pub(crate) fn columns(&self) -> &[Ranked] {

@@ -1,15 +1,18 @@
 //! Which column of a table stands for each feature, and how its cells are recoded.
 
-use std::sync::Arc;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use rustc_hash::FxHashMap;
-
-use super::notice::{UnseenLevels, listing};
+use super::cell::Cell;
+use super::integers::is_long;
 use super::schema::{Feature, Kind, Levels, Schema, distinct_numbers};
+use super::spelling::{near_label, near_name};
 use super::table::{Column, Content, Table};
 use super::unit::Unit;
-use super::values::Values;
+use super::warning::{MOST_LISTED, UnseenLevels, listing};
 use crate::{Error, Result};
+
+/// So few labels are found sooner by looking through the levels than by indexing them.
+const FEW_LABELS: usize = 8;
 
 /// Finds each feature's column. Only an identifier may have none.
 pub(super) fn pair_columns<'t, 'a>(
@@ -35,24 +38,35 @@ pub(super) fn pair_columns<'t, 'a>(
         .filter(|(feature, column)| column.is_none() && needed(feature))
         .map(|(feature, _)| &feature.name)
         .collect();
-    let remedy = "with nulls if the values are unknown";
-    match absent[..] {
-        [] => Ok(columns),
-        [name] => Err(Error::column(
-            name,
-            format!("was a feature in training but is absent here; add it, {remedy}"),
-        )),
-        _ => Err(Error::Data(format!(
-            "columns {} were features in training but are absent here; add them, {remedy}",
-            listing(&absent)
-        ))),
+    if absent.is_empty() {
+        return Ok(columns);
     }
+    let features: FxHashSet<_> = schema.features.iter().map(|f| f.name.as_str()).collect();
+    let names = table.columns.iter().map(Column::name).chain(table.unread.iter().map(|n| &**n));
+    let others = names.filter(|name| !features.contains(name));
+    let renaming =
+        |name: &&String| Some(format!("'{}' to '{name}'", near_name(name, others.clone())?));
+    let renamings: Vec<_> = absent.iter().take(MOST_LISTED).filter_map(renaming).collect();
+    let remedy = match (&renamings[..], absent.len()) {
+        ([], 1) => "add it, with nulls if the values are unknown".into(),
+        ([], _) => "add them, with nulls if the values are unknown".into(),
+        _ => format!("names must match exactly, so rename {}", renamings.join(", ")),
+    };
+    Err(match absent[..] {
+        [name] => {
+            Error::column(name, format!("was a feature in training but is absent here; {remedy}"))
+        }
+        _ => Error::Data(format!(
+            "columns {} were features in training but are absent here; {remedy}",
+            listing(&absent)
+        )),
+    })
 }
 
 /// Reads one column in its feature's coding.
 pub(super) enum Reader<'a> {
     Blank,
-    Numbers(Arc<dyn Values + 'a>),
+    Numbers(Column<'a>),
     /// With the schema's position for each of the column's own labels.
     Text(Column<'a>, Vec<f64>),
     /// Numbers that are looked up among the schema's levels.
@@ -63,19 +77,34 @@ impl<'a> Reader<'a> {
     pub fn new(feature: &Feature, column: Option<&Column<'a>>) -> Result<Self> {
         let Some(column) = column else { return Ok(Self::Blank) };
         let (then, now) = (feature.kind.unit(), column.content.unit());
-        let shares_scale = then.zip(now).is_some_and(|(then, now)| then.noun() == now.noun());
-        if now == Some(Unit::Number)
-            && let Some(levels) = feature.kind.numbered_levels()
-        {
-            return Ok(Self::numbered_levels(&levels, column));
+        let shares_scale = then.zip(now).is_some_and(|(then, now)| then.stands_in_for(now));
+        if now == Some(Unit::Number) {
+            let levels = feature.kind.numbered_levels();
+            let are_long = levels.iter().flatten().any(|&level| is_long(level));
+            if matches!(feature.kind, Kind::Categorical(Levels::Integers(_)))
+                || (are_long && column.has_long_integers())
+            {
+                let text = column.to_digits().ok_or_else(|| rounded_codes(feature))?;
+                return Self::new(feature, Some(&text));
+            }
+            if let Some(levels) = levels {
+                return Ok(Self::numbered_levels(&levels, column));
+            }
         }
         Ok(match (&feature.kind, &column.content) {
             (Kind::Identifier | Kind::Empty, _) => Self::Blank,
-            (Kind::Numeric(_), _) if shares_scale => Self::Numbers(Arc::clone(&column.values)),
+            (Kind::Numeric(_), _) if shares_scale => Self::Numbers(column.clone()),
             (Kind::Categorical(_), _) if shares_scale => Self::Codes(column.clone()),
-            (Kind::Categorical(Levels::Text(levels)), Content::Text(labels, _)) => {
+            (
+                Kind::Categorical(Levels::Text(levels) | Levels::Integers(levels)),
+                Content::Text(labels, _),
+            ) => {
                 let position = |label| levels.binary_search(label).map_or(f64::NAN, |at| at as f64);
                 Self::Text(column.clone(), labels.iter().map(position).collect())
+            }
+            (Kind::Ordinal(_), Content::Text(labels, _)) if labels.len() <= FEW_LABELS => {
+                let position = |label: &String| feature.kind.code(Cell::Label(label));
+                Self::Text(column.clone(), labels.iter().filter_map(position).collect())
             }
             (Kind::Ordinal(levels), Content::Text(labels, _)) => {
                 let known: FxHashMap<_, _> = levels.iter().zip(0u32..).collect();
@@ -108,7 +137,7 @@ impl<'a> Reader<'a> {
     pub fn read(&self, kind: &Kind, start: usize, out: &mut [f64]) {
         match self {
             Self::Blank => out.fill(f64::NAN),
-            Self::Numbers(values) => values.read(start, out),
+            Self::Numbers(column) => column.values.read(start, out),
             Self::Text(column, positions) => {
                 column.values.read(start, out);
                 for cell in out {
@@ -143,7 +172,24 @@ impl<'a> Reader<'a> {
             }
             _ => return None,
         };
-        (!levels.is_empty()).then(|| UnseenLevels { column: feature.name.clone(), levels })
+        let known = feature.kind.labels().unwrap_or_default();
+        let near = |level: &String| Some((level.clone(), near_label(level, known)?.clone()));
+        let near_match = levels.iter().take(MOST_LISTED).find_map(near);
+        (!levels.is_empty()).then(|| UnseenLevels {
+            column: feature.name.clone(),
+            levels,
+            near_match,
+        })
+    }
+
+    /// Whether every cell is missing.
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Blank => true,
+            Self::Numbers(column) | Self::Text(column, _) | Self::Codes(column) => {
+                column.first().is_none()
+            }
+        }
     }
 }
 
@@ -156,9 +202,29 @@ fn position_among(ascending: &[f64], number: f64) -> Option<usize> {
     (ascending.get(at) == Some(&number)).then_some(at)
 }
 
+fn rounded_codes(feature: &Feature) -> Error {
+    let problem = "held long integer codes in training but holds floats here, which have lost \
+                   their last digits; read it as integers or as text";
+    Error::column(&feature.name, problem)
+}
+
 fn mismatch(feature: &Feature, column: &Column, first: f64) -> Error {
+    if let (Some(then), Some(now)) = (feature.kind.unit(), column.content.unit())
+        && then.differs_in_zone(now)
+    {
+        let change = match then {
+            Unit::ZonedDatetime => "had a time zone in training but has none here; state its zone",
+            _ => {
+                "had no time zone in training but has one here; convert it to the clock that \
+                  training used, and remove the zone"
+            }
+        };
+        let means = "as with dt.replace_time_zone, or dt.tz_localize in pandas";
+        return Error::column(&feature.name, format!("{change}, {means}"));
+    }
     let then = match feature.kind.unit() {
         Some(Unit::Boolean) => "booleans",
+        _ if matches!(feature.kind, Kind::Categorical(Levels::Integers(_))) => "numbers",
         unit => unit.map_or("text", Unit::noun),
     };
     let mut remedy = "cast it to the type that it had in training".to_owned();
@@ -172,7 +238,8 @@ fn mismatch(feature: &Feature, column: &Column, first: f64) -> Error {
                 && let Some(odd) = labels.find(|label| !is_number(label))
             {
                 example = odd;
-                remedy += &format!(", or read the file with null_values={odd:?} if that is a gap");
+                remedy +=
+                    &format!(", or read the file with null_values={odd:?} if that means missing");
             }
             format!("text here (such as '{example}')")
         }

@@ -6,11 +6,14 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::matching::{Reader, pair_columns};
-use super::notice::Notice;
-use super::schema::Schema;
+use super::schema::{Kind, Schema};
 use super::table::Table;
+use super::warning::Warning;
 use crate::Result;
 use crate::simd::dispatch;
+
+/// In fewer rows than this, a column may well have no value by chance.
+const LARGE_BATCH: usize = 100;
 
 /// Rows coded by a schema. Every model method that takes data takes these.
 pub trait Rows: Sync {
@@ -96,10 +99,24 @@ impl<'a> TableRows<'a> {
     }
 
     /// Names the levels that occur here but not in training, if there are any.
-    pub fn unseen_levels(&self) -> Option<Notice> {
+    pub fn unseen_levels(&self) -> Option<Warning> {
         let pairs = self.schema.features.iter().zip(&self.readers);
         let unseen: Vec<_> = pairs.filter_map(|(feature, reader)| reader.unseen(feature)).collect();
-        (!unseen.is_empty()).then_some(Notice::UnseenLevels(unseen))
+        (!unseen.is_empty()).then_some(Warning::UnseenLevels(unseen))
+    }
+
+    /// Names the features that often had a value in training, but have none in this large batch.
+    pub fn empty_columns(&self) -> Option<Warning> {
+        let Schema { features, provenance, .. } = &*self.schema;
+        let is_emptied = |&at: &usize| {
+            !matches!(features[at].kind, Kind::Identifier | Kind::Empty)
+                && provenance.mostly_missing.binary_search(&at).is_err()
+                && self.readers[at].is_empty()
+        };
+        let positions = (self.n_rows >= LARGE_BATCH).then_some(0..features.len())?;
+        let names: Vec<_> =
+            positions.filter(is_emptied).map(|at| features[at].name.clone()).collect();
+        (!names.is_empty()).then_some(Warning::EmptyColumns(names))
     }
 }
 

@@ -4,19 +4,44 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+use super::identifiers::{count_row_numbers, is_identifier};
+use super::integers::is_long;
 use super::table::{Column, Content, Role, Table};
 use super::unit::Unit;
 
-/// A text column with more values than this, all distinct, is an identifier.
-const MOST_DISTINCT_LABELS: usize = 50;
+/// A feature is mostly missing unless one row in this many has a value.
+pub(super) const ROWS_PER_VALUE: usize = 10;
 
 /// The features of a model, in training order.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Schema {
     /// One for each training column.
     pub features: Vec<Feature>,
     /// Whether the training table had names of its own. If not, tables are matched by position.
     pub named: bool,
+    /// What else is remembered of the training table.
+    #[serde(default)]
+    pub provenance: Provenance,
+}
+
+/// Two schemas are equal if they code every table alike.
+impl PartialEq for Schema {
+    fn eq(&self, other: &Self) -> bool {
+        let alike = |(a, b): (&Feature, &Feature)| a.name == b.name && a.kind.codes_like(&b.kind);
+        self.named == other.named
+            && self.features.len() == other.features.len()
+            && self.features.iter().zip(&other.features).all(alike)
+    }
+}
+
+/// Facts about a training table that change no prediction.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provenance {
+    /// Whether no column's name was text, as in a pandas frame that was made from an array.
+    pub has_numbered_columns: bool,
+    /// The features that were missing on over nine rows in ten, in order.
+    pub mostly_missing: Vec<usize>,
 }
 
 /// A column as a model knows it.
@@ -37,7 +62,7 @@ pub enum Kind {
     Ordinal(Vec<String>),
     /// Split into two sets of levels.
     Categorical(Levels),
-    /// Text that differs on every row. It is never read or split.
+    /// Text or row numbers that differ on every row. It is never read or split.
     Identifier,
     /// Missing on every row, so that its type is unknown. It is never read or split.
     Empty,
@@ -52,11 +77,18 @@ pub enum Levels {
     Numbers(Vec<f64>),
     /// From a column of times that was declared categorical.
     Times(Unit, Vec<f64>),
+    /// From categorical integers of which some are beyond 2⁵³: their digits, sorted as text.
+    Integers(Vec<String>),
 }
 
 impl Levels {
-    pub(super) fn of_codes(unit: Unit, codes: Vec<f64>) -> Self {
-        if unit.is_time() { Self::Times(unit, codes) } else { Self::Numbers(codes) }
+    fn of_codes(unit: Unit, column: &Column) -> Self {
+        let codes = distinct_numbers(column, |_| true);
+        if unit.is_time() {
+            return Self::Times(unit, codes);
+        }
+        let text = codes.iter().any(|&code| is_long(code)).then(|| column.to_digits()).flatten();
+        text.map_or(Self::Numbers(codes), |text| Self::Integers(sorted_labels(&text)))
     }
 }
 
@@ -71,7 +103,15 @@ impl Schema {
     pub fn of(table: &Table) -> Self {
         let feature =
             |column: &Column| Feature { name: column.name.clone(), kind: Kind::of(column) };
-        Self { features: table.columns.par_iter().map(feature).collect(), named: table.named }
+        let enough = table.n_rows().div_ceil(ROWS_PER_VALUE);
+        let is_mostly_missing = |&at: &usize| table.columns[at].count_up_to(enough) < enough;
+        let positions = (0..table.columns.len()).into_par_iter();
+        let provenance = Provenance {
+            has_numbered_columns: table.has_numbered_columns,
+            mostly_missing: positions.filter(is_mostly_missing).collect(),
+        };
+        let features = table.columns.par_iter().map(feature).collect();
+        Self { features, named: table.named, provenance }
     }
 }
 
@@ -79,21 +119,17 @@ impl Kind {
     fn of(column: &Column) -> Self {
         match &column.content {
             _ if column.first().is_none() => Self::Empty,
+            _ if count_row_numbers(column).is_some_and(|n| is_identifier(n, n)) => Self::Identifier,
             Content::Numbers(unit) => Self::Numeric(*unit),
-            Content::Codes(unit) => {
-                Self::Categorical(Levels::of_codes(*unit, distinct_numbers(column, |_| true)))
-            }
+            Content::Codes(unit) => Self::Categorical(Levels::of_codes(*unit, column)),
             Content::Ordered(levels) => Self::Ordinal(levels.iter().map(f64::to_string).collect()),
             Content::Text(labels, Role::Ordinal) => Self::Ordinal(labels.to_vec()),
             Content::Text(..) => {
-                let (mut levels, counts): (Vec<_>, Vec<_>) =
-                    column.label_counts().into_iter().unzip();
-                levels.sort_unstable();
-                levels.dedup();
-                if is_identifier(levels.len(), counts.iter().sum()) {
+                let levels = sorted_labels(column);
+                if is_identifier(levels.len(), column.count_up_to(levels.len() + 1)) {
                     return Self::Identifier;
                 }
-                Self::Categorical(Levels::Text(levels.into_iter().map(String::from).collect()))
+                Self::Categorical(Levels::Text(levels))
             }
         }
     }
@@ -108,13 +144,30 @@ impl Kind {
         }
     }
 
+    /// Whether the two give every cell one code. Times of unknown zone do so with any others.
+    pub(crate) fn codes_like(&self, other: &Self) -> bool {
+        let units = self.unit().zip(other.unit()).map(<[Unit; 2]>::from);
+        let is_unknown = units.is_some_and(|units| {
+            units.contains(&Unit::Datetime) && units[0].stands_in_for(units[1])
+        });
+        let [own_codes, codes] = [self, other].map(|kind| kind.codes().map(|(_, codes)| codes));
+        self == other || (is_unknown && own_codes == codes)
+    }
+
+    /// The levels of a feature that knows them by their labels.
+    pub(crate) fn labels(&self) -> Option<&[String]> {
+        match self {
+            Self::Ordinal(labels)
+            | Self::Categorical(Levels::Text(labels) | Levels::Integers(labels)) => Some(labels),
+            _ => None,
+        }
+    }
+
     /// How the level at a position is written, wherever a user reads it.
     pub(crate) fn label(&self, level: usize) -> Option<String> {
-        match self {
-            Self::Ordinal(labels) | Self::Categorical(Levels::Text(labels)) => {
-                labels.get(level).cloned()
-            }
-            _ => self.codes().and_then(|(unit, codes)| Some(unit.text(*codes.get(level)?))),
+        match self.codes() {
+            Some((unit, codes)) => Some(unit.text(*codes.get(level)?)),
+            None => self.labels()?.get(level).cloned(),
         }
     }
 
@@ -135,7 +188,8 @@ impl Kind {
     /// The number of levels of a categorical or ordinal feature, and otherwise 0.
     pub fn n_levels(&self) -> usize {
         match self {
-            Self::Ordinal(labels) | Self::Categorical(Levels::Text(labels)) => labels.len(),
+            Self::Ordinal(labels)
+            | Self::Categorical(Levels::Text(labels) | Levels::Integers(labels)) => labels.len(),
             Self::Categorical(Levels::Numbers(codes) | Levels::Times(_, codes)) => codes.len(),
             Self::Numeric(_) | Self::Identifier | Self::Empty => 0,
         }
@@ -147,9 +201,13 @@ impl Kind {
     }
 }
 
-/// Whether text with this many distinct labels, in this many cells, only names its rows.
-pub(super) fn is_identifier(n_labels: usize, n_cells: usize) -> bool {
-    n_labels > MOST_DISTINCT_LABELS && n_labels == n_cells
+/// The labels that occur in a column of text.
+pub(super) fn sorted_labels(column: &Column) -> Vec<String> {
+    let mut labels: Vec<String> =
+        column.label_counts().into_iter().map(|(label, _)| label.into()).collect();
+    labels.sort_unstable();
+    labels.dedup();
+    labels
 }
 
 /// The distinct values of a column that pass `keep`, ascending.

@@ -57,6 +57,8 @@ pub struct Column<'a> {
     pub(super) name: String,
     pub(super) values: Arc<dyn Values + 'a>,
     pub(crate) content: Content,
+    /// Whether its owner asked for this treatment, which settles what would be ambiguous.
+    pub(super) is_declared: bool,
 }
 
 impl<'a> Column<'a> {
@@ -67,7 +69,8 @@ impl<'a> Column<'a> {
 
     /// A numeric column of dates, times or truth values.
     pub fn measures(name: impl Into<String>, values: impl Values + 'a, unit: Unit) -> Self {
-        Self { name: name.into(), values: Arc::new(values), content: Content::Numbers(unit) }
+        let content = Content::Numbers(unit);
+        Self { name: name.into(), values: Arc::new(values), content, is_declared: false }
     }
 
     /// A categorical column, from `&str` or `Option<&str>` cells.
@@ -96,7 +99,20 @@ impl<'a> Column<'a> {
         role: Role,
     ) -> Self {
         let content = Content::Text(labels.into(), role);
-        Self { name: name.into(), values: Arc::new(codes), content }
+        Self { name: name.into(), values: Arc::new(codes), content, is_declared: false }
+    }
+
+    /// The cells at these rows. Any row past the last gives a missing cell.
+    #[cfg(feature = "python")]
+    pub(crate) fn take(self, rows: Vec<u32>) -> Self {
+        let cells = self.to_vec();
+        Self { values: Arc::new(Taken { source: self.values, cells, rows }), ..self }
+    }
+
+    /// Marks the column as one whose treatment its owner has chosen. Distinct integers are then a
+    /// feature under any name, and levels that are spelled nearly alike bring no warning.
+    pub fn declared(self) -> Self {
+        Self { is_declared: true, ..self }
     }
 
     /// Treats the column's values as unordered categories, even if they are numbers.
@@ -185,12 +201,48 @@ impl<'a> Column<'a> {
         self.scan(ControlFlow::Break)
     }
 
+    /// The number of cells that are not missing, or `most` if there are more.
+    pub(super) fn count_up_to(&self, most: usize) -> usize {
+        let mut count = 0;
+        self.scan(|_| {
+            count += 1;
+            if count < most { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        count.min(most)
+    }
+
     /// The labels that occur, each with its number of rows. Only text has any.
     pub(super) fn label_counts(&self) -> Vec<(&str, usize)> {
         let Content::Text(labels, _) = &self.content else { return Vec::new() };
         let mut counts = vec![0; labels.len()];
         self.for_each(|code| counts[code as usize] += 1);
         labels.iter().map(String::as_str).zip(counts).filter(|&(_, rows)| rows > 0).collect()
+    }
+}
+
+/// Some rows of a column, whose `cells` were read once.
+#[cfg(feature = "python")]
+struct Taken<'a> {
+    source: Arc<dyn Values + 'a>,
+    cells: Vec<f64>,
+    rows: Vec<u32>,
+}
+
+#[cfg(feature = "python")]
+impl Values for Taken<'_> {
+    fn n_rows(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn read(&self, start: usize, out: &mut [f64]) {
+        for (cell, &row) in out.iter_mut().zip(&self.rows[start..]) {
+            *cell = self.cells.get(row as usize).copied().unwrap_or(f64::NAN);
+        }
+    }
+
+    fn integer(&self, row: usize) -> Option<i128> {
+        let row = self.rows[row] as usize;
+        (row < self.cells.len()).then(|| self.source.integer(row))?
     }
 }
 
@@ -241,12 +293,17 @@ pub(crate) fn intern<'s>(cells: impl Iterator<Item = Option<&'s [u8]>>) -> (Vec<
 pub struct Table<'a> {
     pub(super) columns: Vec<Column<'a>>,
     pub(super) named: bool,
+    /// Whether the names stand for numbers, or for anything else that is not text.
+    pub(crate) has_numbered_columns: bool,
+    /// The names of columns that were not read, for the message about one that is absent.
+    pub(crate) unread: Vec<String>,
 }
 
 impl<'a> Table<'a> {
     /// Gathers columns into a table.
     pub fn new(columns: impl IntoIterator<Item = Column<'a>>) -> Result<Self> {
-        let table = Self { columns: columns.into_iter().collect(), named: true };
+        let columns = columns.into_iter().collect();
+        let table = Self { columns, named: true, has_numbered_columns: false, unread: Vec::new() };
         let n_rows = table.n_rows();
         let mut names = FxHashSet::with_capacity_and_hasher(table.columns.len(), FxBuildHasher);
         for column in &table.columns {
@@ -295,6 +352,6 @@ impl<'a> Table<'a> {
         mut change: impl FnMut(usize, Column<'a>) -> Result<Column<'a>>,
     ) -> Result<Self> {
         let columns = self.columns.into_iter().enumerate().map(|(at, column)| change(at, column));
-        Ok(Self { named: self.named, ..Self::new(columns.collect::<Result<Vec<_>>>()?)? })
+        Ok(Self { columns: Self::new(columns.collect::<Result<Vec<_>>>()?)?.columns, ..self })
     }
 }

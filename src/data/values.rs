@@ -11,6 +11,11 @@ pub trait Values: Send + Sync {
 
     /// Fills `out` with the cells from row `start` on.
     fn read(&self, start: usize, out: &mut [f64]);
+
+    /// A cell exactly, if it is an integer. Only category codes beyond 2⁵³ are read this way.
+    fn integer(&self, _row: usize) -> Option<i128> {
+        None
+    }
 }
 
 /// A cell of a vector, slice or array: any machine number, a `bool`, or an `Option` of one.
@@ -25,20 +30,32 @@ pub trait Values: Send + Sync {
 pub trait Number: Copy + Send + Sync {
     /// The nearest `f64`, or NaN if the cell is missing.
     fn to_f64(self) -> f64;
+
+    /// The cell exactly, if it is of an integer type.
+    fn to_integer(self) -> Option<i128> {
+        None
+    }
 }
 
 macro_rules! numbers {
-    ($($type:ty),+) => {$(
+    ($($type:ty),+ => $to_integer:expr) => {$(
         impl Number for $type {
             #[inline]
             fn to_f64(self) -> f64 {
                 self as f64
             }
+
+            #[inline]
+            fn to_integer(self) -> Option<i128> {
+                $to_integer(self)
+            }
         }
     )+};
 }
 
-numbers!(f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
+numbers!(f32, f64 => |_| None);
+numbers!(i8, i16, i32, i64, i128, u8, u16, u32, u64 => |cell| Some(i128::from(cell)));
+numbers!(isize, usize, u128 => |cell| i128::try_from(cell).ok());
 
 impl Number for bool {
     fn to_f64(self) -> f64 {
@@ -49,6 +66,10 @@ impl Number for bool {
 impl<T: Number> Number for Option<T> {
     fn to_f64(self) -> f64 {
         self.map_or(f64::NAN, T::to_f64)
+    }
+
+    fn to_integer(self) -> Option<i128> {
+        self?.to_integer()
     }
 }
 
@@ -62,6 +83,10 @@ impl<T: Number> Values for &[T] {
             *cell = value.to_f64();
         }
     }
+
+    fn integer(&self, row: usize) -> Option<i128> {
+        self[row].to_integer()
+    }
 }
 
 impl<T: Number> Values for Vec<T> {
@@ -71,6 +96,10 @@ impl<T: Number> Values for Vec<T> {
 
     fn read(&self, start: usize, out: &mut [f64]) {
         self.as_slice().read(start, out);
+    }
+
+    fn integer(&self, row: usize) -> Option<i128> {
+        self[row].to_integer()
     }
 }
 
@@ -82,6 +111,10 @@ impl<T: Number> Values for ArrayView1<'_, T> {
     fn read(&self, start: usize, out: &mut [f64]) {
         let values = self.slice(s![start..start + out.len()]);
         values.iter().zip(out).for_each(|(&value, cell)| *cell = value.to_f64());
+    }
+
+    fn integer(&self, row: usize) -> Option<i128> {
+        self[row].to_integer()
     }
 }
 

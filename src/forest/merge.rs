@@ -106,7 +106,8 @@ impl Forest {
 
 fn schema_difference(own: &Schema, other: &Schema) -> Option<String> {
     let counts = (own.features.len(), other.features.len());
-    let odd = own.features.iter().zip(&other.features).enumerate().find(|(_, (a, b))| a != b);
+    let mut pairs = own.features.iter().zip(&other.features).enumerate();
+    let odd = pairs.find(|(_, (a, b))| a.name != b.name || !a.kind.codes_like(&b.kind));
     Some(match odd {
         Some((at, (a, b))) if a.name != b.name => {
             format!("feature {at} (column '{}' against '{}')", a.name, b.name)

@@ -126,6 +126,9 @@ fn level_positions(own: &Kind, union: &Kind) -> Vec<u32> {
         (Kind::Categorical(Levels::Text(own)), Kind::Categorical(Levels::Text(all)), _) => {
             positions(own, all)
         }
+        (_, Kind::Categorical(Levels::Integers(all)), _) => {
+            positions(&Vec::from_iter((0..).map_while(|level| own.label(level))), all)
+        }
         (.., Some(((_, own), (_, all)))) => positions(own, all),
         _ => Vec::new(),
     }

@@ -7,16 +7,17 @@ use pyo3::prelude::*;
 
 use super::run::run;
 use super::schema::PySchema;
-use super::table::PyTable;
-use crate::data::{Dataset, Notice, Rows, Subset, TableRows, Target};
+use super::table::{PyColumn, PyTable};
+use crate::data::{Dataset, Rows, Subset, TableRows, Target, Warning};
 
 #[pymethods]
 impl PySchema {
-    /// Matches a table, and gives the warning about its new levels if it has any.
-    fn rows(&self, table: &PyTable) -> PyResult<(PyRows, Option<String>)> {
+    /// Matches a table, and gives the warnings about it.
+    fn rows(&self, table: &PyTable) -> PyResult<(PyRows, Vec<String>)> {
         let rows = TableRows::new(&self.0, &table.0)?;
-        let warning = rows.unseen_levels().as_ref().map(Notice::to_string);
-        Ok((PyRows(Arc::new(rows)), warning))
+        let warnings = [rows.unseen_levels(), rows.empty_columns()];
+        let warnings = warnings.iter().flatten().map(Warning::to_string).collect();
+        Ok((PyRows(Arc::new(rows)), warnings))
     }
 }
 
@@ -43,8 +44,8 @@ impl PyDataset {
     fn encode(py: Python, table: &PyTable, threads: usize) -> PyResult<(Self, Vec<String>)> {
         run(py, threads, || {
             let dataset = Dataset::new(&table.0)?;
-            let notices = dataset.schema().notices(&table.0);
-            Ok((Self(Arc::new(dataset)), notices.iter().map(Notice::to_string).collect()))
+            let warnings = dataset.schema().warnings(&table.0);
+            Ok((Self(Arc::new(dataset)), warnings.iter().map(Warning::to_string).collect()))
         })
     }
 
@@ -62,6 +63,11 @@ impl PyDataset {
     #[getter]
     fn n_rows(&self) -> usize {
         self.0.n_rows()
+    }
+
+    /// The features that have a column's value on every row.
+    fn copies_of(&self, column: &PyColumn) -> Vec<&str> {
+        self.0.copies_of(&column.0)
     }
 
     /// Some rows to predict, or without `picks`, all.

@@ -47,6 +47,9 @@ impl PyAxis {
         Ok(match &self.schema.features[self.axis.feature].kind {
             Kind::Ordinal(levels) => ("Ordinal".into(), levels.into_pyobject(py)?),
             Kind::Categorical(Levels::Text(levels)) => ("Text".into(), levels.into_pyobject(py)?),
+            Kind::Categorical(Levels::Integers(digits)) => {
+                ("Integers".into(), digits.into_pyobject(py)?)
+            }
             Kind::Categorical(Levels::Numbers(levels)) => {
                 ("Number".into(), levels.into_pyobject(py)?)
             }

@@ -2,6 +2,7 @@
 
 mod convert;
 mod data;
+mod fast_paths;
 mod forest;
 mod format;
 mod impute;
@@ -15,7 +16,6 @@ mod proximity;
 mod quantiles;
 mod run;
 mod schema;
-mod shortcuts;
 mod table;
 mod tree;
 mod tuning;

@@ -97,8 +97,8 @@ impl PySchema {
     }
 
     #[staticmethod]
-    fn in_doubt(survey: Survey) -> Vec<String> {
-        survey.in_doubt().into_iter().map(String::from).collect()
+    fn possible_identifiers(survey: Survey) -> Vec<String> {
+        survey.possible_identifiers().into_iter().map(String::from).collect()
     }
 
     #[staticmethod]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use pythonize::pythonize;
 
-use crate::data::{Kind, Levels, Schema};
+use crate::data::{Kind, Levels, Provenance, Schema, Unit};
 
 /// What each column means to a model.
 #[pyclass(name = "Schema", module = "weald._weald", frozen)]
@@ -38,9 +38,24 @@ impl PySchema {
         self.0.named
     }
 
+    #[getter]
+    fn has_numbered_columns(&self) -> bool {
+        self.0.provenance.has_numbered_columns
+    }
+
+    /// The name of each feature that holds dates or times of day, and whether it is the latter.
+    #[getter]
+    fn times(&self) -> Vec<(&str, bool)> {
+        let features = self.0.features.iter();
+        let units = features.filter_map(|feature| Some((&*feature.name, feature.kind.unit()?)));
+        let times = units.filter(|&(_, unit)| unit.is_time() && unit != Unit::Duration);
+        times.map(|(name, unit)| (name, unit == Unit::Time)).collect()
+    }
+
     /// The schema of one feature alone.
     fn only(&self, feature: usize) -> Self {
-        Self(Arc::new(Schema { features: vec![self.0.features[feature].clone()], named: false }))
+        let features = vec![self.0.features[feature].clone()];
+        Self(Arc::new(Schema { features, named: false, provenance: Provenance::default() }))
     }
 
     /// A feature's levels, as a tree's splits write them.
@@ -54,7 +69,9 @@ impl PySchema {
         let coding = |kind| match kind {
             &Kind::Numeric(_) => ("number", LevelList::Text(&[])),
             Kind::Ordinal(labels) => ("ordinal", LevelList::Text(labels)),
-            Kind::Categorical(Levels::Text(labels)) => ("categorical", LevelList::Text(labels)),
+            Kind::Categorical(Levels::Text(labels) | Levels::Integers(labels)) => {
+                ("categorical", LevelList::Text(labels))
+            }
             Kind::Categorical(Levels::Numbers(codes) | Levels::Times(_, codes)) => {
                 ("categorical", LevelList::Numbers(codes))
             }

@@ -8,8 +8,7 @@ use pyo3::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::convert::Array1;
-use super::input::{Matrix, read_frame, read_series};
-use super::schema::PySchema;
+use super::input::{Matrix, read_arrow};
 use crate::data::{Column, Content, Sparse, Table, Unit};
 use crate::limits;
 
@@ -25,13 +24,28 @@ impl PyColumn {
     }
 
     #[staticmethod]
-    fn from_arrow(name: &str, series: &Bound<PyAny>) -> PyResult<Self> {
-        read_series(name, series).map(Self)
+    fn from_arrow(name: &str, series: &Bound<PyAny>, training: bool) -> PyResult<Self> {
+        read_arrow(name, series, training).map(Self)
+    }
+
+    /// For integers that Arrow has no type for.
+    #[staticmethod]
+    fn from_integers(name: &str, cells: Vec<Option<i128>>) -> Self {
+        Self(Column::numbers(name, cells))
     }
 
     #[staticmethod]
     fn from_codes(name: &str, codes: PyReadonlyArray1<i32>, labels: Vec<String>) -> Self {
         Self(Column::dictionary(name, codes.as_array().to_vec(), labels))
+    }
+
+    /// The cells at these rows. A negative row gives a missing cell.
+    fn take(&self, rows: PyReadonlyArray1<i32>) -> Self {
+        Self(self.0.clone().take(rows.as_array().iter().map(|row| row.cast_unsigned()).collect()))
+    }
+
+    fn exact_levels(&self) -> Self {
+        Self(self.0.clone().exact_levels())
     }
 
     fn categorical(&self) -> Self {
@@ -91,22 +105,6 @@ impl PyTable {
         Self::new((0..matrix.shape()[1]).map(column), named)
     }
 
-    /// Reads the columns that `schema` needs, or without one, all but those to `skip`.
-    #[staticmethod]
-    fn from_arrow(
-        frame: &Bound<PyAny>,
-        schema: Option<&PySchema>,
-        skip: Vec<String>,
-    ) -> PyResult<Self> {
-        let needed: Option<FxHashSet<&str>> = (schema.filter(|schema| schema.0.named))
-            .map(|schema| schema.0.features.iter().map(|feature| feature.name.as_str()).collect());
-        let wanted = |name: &str| match &needed {
-            Some(needed) => needed.contains(name),
-            None => !skip.iter().any(|skipped| skipped == name),
-        };
-        Self::new(read_frame(frame, wanted)?, true)
-    }
-
     /// Reads a matrix of compressed sparse columns.
     #[staticmethod]
     fn from_sparse(
@@ -140,16 +138,30 @@ impl PyTable {
     }
 
     /// The rows on which the column at a position is missing.
-    fn gaps<'py>(&self, py: Python<'py>, position: usize) -> Array1<'py, usize> {
+    fn missing_rows<'py>(&self, py: Python<'py>, position: usize) -> Array1<'py, usize> {
         let cells = self.0.columns()[position].to_vec();
         PyArray1::from_iter(py, (0..cells.len()).filter(|&row| cells[row].is_nan()))
+    }
+
+    /// The same table, knowing the names of the columns that were not read.
+    fn beside(&self, unread: Vec<String>) -> Self {
+        let mut table = self.0.clone();
+        table.unread = unread;
+        Self(table)
+    }
+
+    /// The same table, knowing that none of its names was text.
+    fn numbered(&self) -> Self {
+        let mut table = self.0.clone();
+        table.has_numbered_columns = true;
+        Self(table)
     }
 
     /// The same table, with the columns at these positions declared categorical or ordinal.
     fn declare(&self, categorical: FxHashSet<usize>, ordinal: FxHashSet<usize>) -> PyResult<Self> {
         let declare = |at, column: Column<'static>| match at {
-            _ if categorical.contains(&at) => Ok(column.categorical()),
-            _ if ordinal.contains(&at) => column.ordinal(),
+            _ if categorical.contains(&at) => Ok(column.categorical().declared()),
+            _ if ordinal.contains(&at) => column.declared().ordinal(),
             _ => Ok(column),
         };
         Ok(Self(self.0.clone().try_map(declare)?))

@@ -1,7 +1,10 @@
 """Made-up tables that several tests share."""
 
+import duckdb
 import numpy as np
+import pandas as pd
 import polars as pl
+import pyarrow as pa
 from hypothesis import strategies as st
 
 CELLS = [
@@ -32,6 +35,36 @@ def any_tables(draw):
         for at, (dtype, values) in enumerate(types)
     ]
     return pl.DataFrame(columns), cells(st.integers(0, 2)), draw(st.integers(0, n_rows))
+
+
+class Stream:
+    """An object that has nothing but an Arrow stream, which can be read once."""
+
+    def __init__(self, source):
+        self.source = source
+
+    def __arrow_c_stream__(self, requested_schema=None):
+        source, self.source = self.source, None
+        return source.__arrow_c_stream__(requested_schema)
+
+
+def named_forms(table, cut):
+    """A polars table in every other form that has names, with chunks that end at row `cut`."""
+    arrow = table.to_arrow()
+    chunked = pa.concat_tables([arrow.slice(0, cut), arrow.slice(cut)])
+    unordered = table.with_columns(pl.col(pl.Enum).cast(pl.String))
+    shuffled = np.random.default_rng(cut).permutation(len(table))
+    indexed = unordered.to_pandas().set_axis(shuffled)
+    yield table.lazy()
+    yield pl.concat([table, table.head(cut), table.slice(cut)], rechunk=False).slice(len(table))
+    yield chunked
+    yield chunked.to_reader()
+    yield Stream(chunked)
+    yield duckdb.from_arrow(unordered.to_arrow())
+    yield indexed
+    yield pa.Table.from_pandas(indexed, preserve_index=True)
+    yield unordered.to_pandas(use_pyarrow_extension_array=True)
+    yield pd.DataFrame(np.array(table.rows(), dtype=object), columns=table.columns, dtype=object)
 
 
 def mixed_table(n_rows, seed=0):

@@ -76,9 +76,9 @@ class Estimator(BaseEstimator, Generic[NativeT]):
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
-        """The names of the features, if the training table had names."""
+        """The names of the features, if the training table had text for names."""
         schema = self._native.schema
-        if not schema.named:
+        if not schema.named or schema.has_numbered_columns:
             raise AttributeError("feature_names_in_ is not set: the training table had no names")
         return np.array(schema.names, dtype=object)
 

@@ -13,8 +13,9 @@ from weald._base.estimator import Fitted as Fitted  # Older pickles name it here
 from weald._base.evaluation import Evaluation, evaluate, measure
 from weald._base.expressions import expression
 from weald._base.rules import one_of
-from weald._data.doubts import warn_of_continuous_classes
-from weald._data.tables import as_rows, collected, name_of, names_among
+from weald._data.arguments import Arguments
+from weald._data.tables import as_rows
+from weald._data.target_warnings import target_warnings
 from weald._data.targets import (
     Observed,
     expect_same_rows,
@@ -23,6 +24,7 @@ from weald._data.targets import (
     read_observed,
 )
 from weald._data.training import Training
+from weald._warnings import warn
 from weald._weald import Axis, Rows
 
 if TYPE_CHECKING:
@@ -255,12 +257,13 @@ class Model(Estimator[ModelT]):
         """Read a training table. A column that any other argument names is no feature."""
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None")
-        X = collected(X)
-        dataset = self._dataset(X, names_among(y, sample_weight, groups, reserved))
-        observed = read_observed(X, y, sample_weight, classify=self._classifies)
+        given = Arguments(X, y=y, sample_weight=sample_weight, groups=groups, exposure=reserved)
+        dataset = self._dataset(given.X, given.columns)
+        observed = read_observed(given, classify=self._classifies)
         expect_same_rows(dataset.n_rows, observed.values, "y")
-        warn_of_continuous_classes(observed)
-        return Training(dataset, observed, name_of(y), read_groups(X, groups, dataset.n_rows))
+        for warning in target_warnings(given, dataset, observed):
+            warn(warning)
+        return Training(dataset, observed, given.column("y"), read_groups(given, dataset.n_rows))
 
     def _fit_encoded(self, training: Training) -> Self:
         raise NotImplementedError
@@ -290,4 +293,4 @@ class Model(Estimator[ModelT]):
         y = state.target_name if y is None else y
         if y is None:
             raise ValueError("y is needed: pass the targets, or the name of their column in X")
-        return labelled_rows(collected(X), y, sample_weight, state.native.schema, state.classes)
+        return labelled_rows(X, y, sample_weight, state.native.schema, state.classes)

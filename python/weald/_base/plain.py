@@ -9,11 +9,15 @@ import math
 import uuid
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from importlib import import_module
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import model_selection
+
+from weald._data.columns import is_instance
 
 _BIT_GENERATORS = {
     name: getattr(np.random, name) for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
@@ -59,6 +63,10 @@ def _tagged(value: Any) -> tuple[str, Any]:
             return "set", sorted(value, key=repr)
         case bytes():
             return "bytes", value.hex()
+        case dt.datetime() if getattr(value, "nanosecond", 0):
+            return "timestamp", value.isoformat()
+        case dt.datetime(tzinfo=ZoneInfo(key=str(zone))):
+            return "zoned", [value.isoformat(), zone]
         case dt.datetime():
             return "datetime", value.isoformat()
         case dt.date() | dt.time():
@@ -71,6 +79,10 @@ def _tagged(value: Any) -> tuple[str, Any]:
             return "random_state", value.get_state(legacy=False)
         case np.random.Generator():
             return "generator", value.bit_generator.state
+    if is_instance(value, "pandas", "Period"):
+        return "period", [value.ordinal, value.freqstr]
+    if is_instance(value, "pandas", "Interval"):
+        return "interval", [value.left, value.right, value.closed]
     if _SPLITTERS.get(type(value).__name__) is type(value):
         # A repeated splitter keeps some of its arguments apart.
         known = vars(value) | getattr(value, "cvargs", {})
@@ -114,6 +126,13 @@ def _random_state(state: dict[str, Any]) -> np.random.RandomState:
     return random_state
 
 
+def _interval(parts: list[Any]) -> Any:
+    pd, (left, right, closed) = import_module("pandas"), parts
+    if isinstance(left, dt.datetime | dt.timedelta):
+        left, right = pd.Index([left, right])
+    return pd.Interval(left, right, closed)
+
+
 _READERS: dict[str, Callable[[Any], Any]] = {
     "float": float,
     "scalar": lambda array: array[0],
@@ -123,6 +142,10 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "set": set,
     "bytes": bytes.fromhex,
     "datetime": dt.datetime.fromisoformat,
+    "zoned": lambda parts: dt.datetime.fromisoformat(parts[0]).astimezone(ZoneInfo(parts[1])),
+    "timestamp": lambda text: import_module("pandas").Timestamp(text),
+    "period": lambda parts: import_module("pandas").Period(ordinal=parts[0], freq=parts[1]),
+    "interval": _interval,
     "date": dt.date.fromisoformat,
     "time": dt.time.fromisoformat,
     "timedelta": lambda parts: dt.timedelta(*parts),

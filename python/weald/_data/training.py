@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from weald._data.records import Records
 from weald._data.tables import as_table, is_column_name
 from weald._data.targets import Observed
 from weald._weald import Dataset, Table
@@ -42,6 +43,8 @@ def training_table(
             f"X has shape {X.shape}, or {cells:,} cells, but sparse input is fitted as dense "
             f"columns, up to {MOST_SPARSE_CELLS:,} cells; select columns or reduce them first"
         )
+    if isinstance(X, Records):
+        raise TypeError("X is a dict, or a list of them; make it a table with polars.DataFrame(X)")
     table = as_table(X, skip=skip)
     if not (names := table.names):
         raise ValueError("X has 0 features; it needs a column besides the target and the weights")

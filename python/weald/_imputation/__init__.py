@@ -1,1 +1,1 @@
-"""Transformers that fill gaps."""
+"""Transformers that fill missing values."""

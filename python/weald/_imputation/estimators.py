@@ -1,9 +1,10 @@
-"""Transformers that fill the gaps in a table, and change nothing else about it."""
+"""Transformers that fill the missing values in a table, and change nothing else about it."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import polars as pl
 from sklearn import get_config
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
@@ -13,10 +14,11 @@ from weald._base.estimator import Estimator, Fitted
 from weald._base.progress import Progress, progress_bar
 from weald._base.rules import count
 from weald._base.settings import RandomState
-from weald._data.columns import as_column, is_instance
+from weald._data.arguments import Arguments
+from weald._data.columns import as_column, is_instance, is_series
 from weald._data.parts import take_columns
-from weald._data.tables import as_table, collected, column_names, name_of, names_among
-from weald._data.targets import Observed, expect_same_rows, per_row, read_observed
+from weald._data.tables import as_table, collected, column_names, is_column_name, names_among
+from weald._data.targets import Observed, expect_same_rows, read_observed
 from weald._data.training import Training
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
 from weald._forests.unsupervised import contrast_settings
@@ -32,8 +34,10 @@ class Imputer(
 ):
     """What both imputers share."""
 
+    _uses_target: ClassVar[bool] = False
+
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn what to fill gaps with. If that fails or is interrupted, any earlier fit is kept.
+        """Learn what to fill in. If that fails or is interrupted, any earlier fit is kept.
 
         Parameters
         ----------
@@ -54,12 +58,12 @@ class Imputer(
         array([[2.0],
                [5.0]], dtype=object)
         """
-        X = collected(X)
-        native = self._learn(self._dataset(X, names_among(y)), X, y)
-        return self._keep(Fitted(native, None, name_of(y)))
+        given = Arguments(X, y=y if self._uses_target or _may_be_column(y) else None)
+        native = self._learn(self._dataset(given.X, given.columns), given)
+        return self._keep(Fitted(native, None, given.column("y")))
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Fit, and fill the gaps of the same table.
+        """Fit, and fill the missing values of the same table.
 
         Parameters
         ----------
@@ -79,10 +83,10 @@ class Imputer(
         """
         table = collected(X)
         filled = self.fit(table, y).transform(table)
-        return filled if table is X or self._output != "default" else filled.lazy()
+        return _as_lazy_as(X, filled) if self._output == "default" else filled
 
     def transform(self, X: Any) -> Any:
-        """Fill the gaps of a table. No target is needed, and observed cells never change.
+        """Fill a table's missing values. No target is needed, and observed cells never change.
 
         Parameters
         ----------
@@ -115,18 +119,18 @@ class Imputer(
         unfilled = []
         found = {fill[0]: fill[1:] for fill in state.native.fills(rows, self._threads)}
         for feature, at in in_table.items():
-            gaps = table.gaps(at)
-            if len(gaps) and feature in found:
-                # A level that training never met is blank to the model, but is no gap.
+            missing = table.missing_rows(at)
+            if len(missing) and feature in found:
+                # A level that training never met is blank to the model, but is not missing.
                 kind, blank, values = found[feature]
-                cells = values[np.searchsorted(blank, gaps)]
-                fills[in_given[at]] = Fill(gaps, decode(kind, cells, is_text=table.is_text(at)))
-            elif len(gaps):
+                cells = values[np.searchsorted(blank, missing)]
+                fills[in_given[at]] = Fill(missing, decode(kind, cells, is_text=table.is_text(at)))
+            elif len(missing):
                 unfilled.append(features[feature])
         if unfilled:
             warn(
-                f"the gaps in {unfilled!r:.200} are left as they are: in training, those columns "
-                "were empty or were identifiers"
+                f"the gaps in {unfilled!r:.200} are left as they are: in training, "
+                "those columns were empty or were identifiers"
             )
         filled = fill_table(given, fills)
         if self._output != "default":
@@ -135,7 +139,7 @@ class Imputer(
             filled = take_columns(filled, [in_given[at] for at in in_table.values()])
             converts = self._output == "pandas" and not is_instance(filled, "pandas", "DataFrame")
             return filled.to_pandas() if converts and hasattr(filled, "to_pandas") else filled
-        return filled if given is X else filled.lazy()
+        return _as_lazy_as(X, filled)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -148,12 +152,12 @@ class Imputer(
         own = vars(self).get("_sklearn_output_config", {})
         return str(own.get("transform", get_config()["transform_output"]))
 
-    def _learn(self, dataset: _weald.Dataset, X: Any, y: Any) -> Any:
+    def _learn(self, dataset: _weald.Dataset, given: Arguments) -> Any:
         raise NotImplementedError
 
 
 class RoughImputer(Imputer):
-    """Fills gaps with the median of a numeric column, or the most frequent value of any other.
+    """Fills in the median of a numeric column, or the most frequent value of any other.
 
     Parameters
     ----------
@@ -172,17 +176,18 @@ class RoughImputer(Imputer):
     [('fur', 4.0), ('fur', 5.0), ('fur', 4.0), ('down', 0.1)]
     """
 
-    def _learn(self, dataset: _weald.Dataset, X: Any, y: Any) -> _weald.RoughImputer:
+    def _learn(self, dataset: _weald.Dataset, given: Arguments) -> _weald.RoughImputer:
         return _weald.RoughImputer.fit(dataset, self._threads)
 
 
 @dataclass(eq=False, repr=False)
 class ProximityImputer(Imputer):
-    """Fills each gap from the rows that a forest finds near, and that have a value there.
+    """Fills each missing value from the rows that a forest finds near, and that have a value there.
 
-    It starts from the median and mode. Each round then grows a forest, and puts in each gap the
-    mean or the mode of the observed values, weighted by out-of-bag proximity. Without `y`, the
-    forests are unsupervised. The fitted imputer keeps the training table, to fill new rows from.
+    It starts from the median and mode. Each round then grows a forest, and puts in each missing
+    cell the mean or the mode of the observed values, weighted by out-of-bag proximity. Without `y`,
+    the forests are unsupervised. The fitted imputer keeps the training table, to fill new rows
+    from.
 
     Parameters
     ----------
@@ -210,17 +215,18 @@ class ProximityImputer(Imputer):
     _: KW_ONLY
     progress: Progress = "auto"
 
+    _uses_target = True
     _rules: ClassVar = RandomForestClassifier._rules | {"n_iter": count(1)}
 
-    def _learn(self, dataset: _weald.Dataset, X: Any, y: Any) -> _weald.ProximityImputer:
+    def _learn(self, dataset: _weald.Dataset, given: Arguments) -> _weald.ProximityImputer:
         parameters: dict[str, Any] = {
             "n_estimators": self.n_estimators,
             "random_state": self.random_state,
         }
-        if y is None:
+        if given.values("y") is None:
             target, settings = None, contrast_settings(dataset, **parameters)
         else:
-            observed = _read_target(X, y)
+            observed = _read_target(given)
             expect_same_rows(dataset.n_rows, observed.values, "y")
             kind = RandomForestRegressor if observed.classes is None else RandomForestClassifier
             target = observed.native
@@ -232,9 +238,18 @@ class ProximityImputer(Imputer):
             )
 
 
-def _read_target(X: Any, y: Any) -> Observed:
+def _may_be_column(y: Any) -> bool:
+    """A pipeline passes on whatever targets its last step takes."""
+    return is_column_name(y) or is_series(y)
+
+
+def _as_lazy_as(X: Any, filled: Any) -> Any:
+    return filled.lazy() if isinstance(X, pl.LazyFrame) else filled
+
+
+def _read_target(given: Arguments) -> Observed:
     """Read `y` as classes or as numbers, by what it holds."""
-    y = per_row(X, y, "y")
+    y = given.values("y")
     column = as_column("y", y)
     values = np.unique(column.cells())
     classify = (
@@ -242,7 +257,7 @@ def _read_target(X: Any, y: Any) -> Observed:
         or is_instance(getattr(y, "array", y), "pandas", "Categorical")
         or (len(values) <= MOST_NUMBERED_CLASSES and bool((values == values.round()).all()))
     )
-    return read_observed(X, y, None, classify=classify)
+    return read_observed(given, classify=classify)
 
 
 def _positions(names: list[str], among: list[str]) -> dict[int, int]:

@@ -1,9 +1,11 @@
-"""Write values into the gaps of a table, and keep its kind and its columns' types."""
+"""Write values into the missing cells of a table, and keep its kind and its columns' types."""
 
 import datetime as dt
 import sys
+import uuid
 from dataclasses import dataclass
 from decimal import Decimal
+from importlib import import_module
 from numbers import Integral
 from typing import Any
 
@@ -12,7 +14,16 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weald._data.columns import as_array, as_column, is_instance, is_number
+from weald._data.columns import (
+    EXACT_INTEGERS,
+    as_array,
+    as_column,
+    is_instance,
+    is_number,
+    is_pandas_extension,
+    to_pandas,
+)
+from weald._data.records import Records
 from weald._data.units import in_unit
 
 
@@ -25,6 +36,8 @@ class Fill:
 
     def whole(self) -> pl.Series:
         """The values, for a column of integers or truth values."""
+        if self.values.dtype.is_integer():
+            return self.values
         return pl.Series(self.values.to_numpy().astype(np.float64).round())
 
     def sources(self, n_rows: int) -> NDArray[np.intp]:
@@ -38,9 +51,17 @@ def decode(kind: dict[str, Any], values: NDArray[np.float64], *, is_text: bool) 
     """Turn cells as the crate codes them, for a feature of this `Kind`, back into values."""
     match kind:
         case {"Ordinal": levels} if not is_text and all(map(is_number, levels)):
-            return pl.Series(np.array(levels, dtype=np.float64)[values.astype(np.intp)])
+            numbers = np.array(levels, dtype=np.float64)
+            are_long = np.abs(numbers).max() >= EXACT_INTEGERS and all(
+                x.lstrip("-").isdigit() for x in levels
+            )
+            codes = in_unit("Integers", levels) if are_long else pl.Series(numbers)
+            return codes.gather(values.astype(np.intp))
         case {"Ordinal": levels} | {"Categorical": {"Text": levels} | {"Numbers": levels}}:
             return pl.Series(levels).gather(values.astype(np.intp))
+        case {"Categorical": {"Integers": levels}}:
+            codes = pl.Series(levels) if is_text else in_unit("Integers", levels)
+            return codes.gather(values.astype(np.intp))
         case {"Categorical": {"Times": [unit, levels]}}:
             return in_unit(unit, levels).gather(values.astype(np.intp))
         case {"Numeric": unit}:
@@ -53,15 +74,20 @@ def fill_table(X: Any, fills: dict[int, Fill]) -> Any:
     if isinstance(X, pl.DataFrame):
         return X.with_columns(_fill_polars(X.to_series(at), fill) for at, fill in fills.items())
     if is_instance(X, "pandas", "DataFrame"):
-        X = X.copy()
-        for at, fill in fills.items():
-            X.isetitem(at, _fill_pandas(X.iloc[:, at], fill))
-        return X
+        return _fill_pandas_frame(X, fills)
     if is_instance(X, "pyarrow", "Table", "RecordBatch"):
+        columns, fields = X.columns, list(X.schema)
         for at, fill in fills.items():
-            column = _fill_arrow(X.column(at), fill)
-            X = X.set_column(at, X.field(at).with_type(column.type), column)
-        return X
+            columns[at] = _fill_arrow(columns[at], fill)
+            fields[at] = fields[at].with_type(columns[at].type)
+        schema = sys.modules["pyarrow"].schema(fields, X.schema.metadata)
+        return type(X).from_arrays(columns, schema=schema)
+    if isinstance(X, Records):
+        records = [dict(record) for record in X.records]
+        for at, fill in fills.items():
+            for row, value in zip(fill.rows, _objects(X.column(at), fill), strict=True):
+                records[row][X.keys[at]] = value
+        return records[0] if X.is_single else records
     if sparse.issparse(X):
         columns = X.tocsc(copy=True)
         columns.sum_duplicates()
@@ -69,11 +95,24 @@ def fill_table(X: Any, fills: dict[int, Fill]) -> Any:
             cells = columns.data[columns.indptr[at] : columns.indptr[at + 1]]
             cells[np.isnan(cells)] = fill.values.to_numpy()
         return columns.asformat(X.format)
-    array = np.array(as_array(X))
+    array = np.array(as_array(X), ndmin=1)
     for at, fill in fills.items():
         column = array[array.dtype.names[at]] if array.dtype.names else array[:, at]
         column[fill.rows] = _objects(column, fill) if column.dtype == object else fill.values
     return array
+
+
+def _fill_pandas_frame(X: Any, fills: dict[int, Fill]) -> Any:
+    """Builds the frame once: pandas takes time for all its columns to replace one."""
+    pd, numbered = sys.modules["pandas"], X.set_axis(range(X.shape[1]), axis=1)
+    numbered = numbered.reset_index(drop=True)
+    columns = {
+        at: _fill_pandas(column, fills[at]) if at in fills else column
+        for at, column in numbered.items()
+    }
+    filled = pd.DataFrame(columns, index=numbered.index)
+    filled.index, filled.columns, filled.attrs = X.index, X.columns, X.attrs
+    return filled
 
 
 def _objects(cells: NDArray[np.object_], fill: Fill) -> list[Any]:
@@ -111,18 +150,28 @@ def _fill_polars(column: pl.Series, fill: Fill) -> pl.Series:
 
 
 def _family(dtype: pl.DataType) -> tuple[bool, bool]:
-    """Readers guess a type for a column of nothing but gaps. Only a near guess is kept."""
+    """Readers guess a type for a column of no values. Only a near guess is kept."""
     is_text = dtype == pl.String or isinstance(dtype, pl.Enum | pl.Categorical)
     return is_text or dtype.is_temporal(), is_text or dtype.is_numeric() or dtype == pl.Boolean
 
 
 def _fill_arrow(column: Any, fill: Fill) -> Any:
     pa = sys.modules["pyarrow"]
+    if is_pandas_extension(column.type):
+        return pa.array(_fill_pandas(to_pandas(column), fill))
+    if pa.types.is_run_end_encoded(column.type):
+        compute = import_module("pyarrow.compute")
+        filled = _fill_arrow(compute.run_end_decode(column), fill)
+        return compute.run_end_encode(filled, run_end_type=column.type.run_end_type)
     if pa.types.is_string_view(column.type):  # Arrow has no `take` for these.
         return _fill_arrow(column.cast(pa.large_string()), fill).cast(column.type)
     chunks, values = getattr(column, "chunks", [column]), fill.values
     if len(values) == len(column) and _family(pl.Series(column).dtype) != _family(values.dtype):
         return values.to_arrow()
+    if extension := getattr(column.type, "extension_name", None):
+        cells = [uuid.UUID(x).bytes for x in values] if extension == "arrow.uuid" else values
+        added = pa.array(cells).cast(column.type.storage_type).cast(column.type)
+        return pa.concat_arrays([*chunks, added]).take(fill.sources(len(column)))
     cell_type = getattr(column.type, "value_type", column.type)
     if pa.types.is_integer(cell_type) or pa.types.is_boolean(cell_type):
         values = fill.whole()
@@ -136,6 +185,10 @@ def _fill_arrow(column: Any, fill: Fill) -> Any:
 def _fill_pandas(column: Any, fill: Fill) -> Any:
     pd, dtype = sys.modules["pandas"], column.dtype
     values: Any = fill.values.to_numpy()
+    if isinstance(dtype, np.dtype) and dtype.kind == values.dtype.kind == "f":
+        cells = column.to_numpy(copy=True)
+        cells[fill.rows] = values
+        return cells
     if isinstance(dtype, pd.ArrowDtype):
         filled = _fill_arrow(column.array.__arrow_array__(), fill)
         return pd.arrays.ArrowExtensionArray(filled)
@@ -145,7 +198,7 @@ def _fill_pandas(column: Any, fill: Fill) -> Any:
     if dtype.name == "object" or (is_text and dtype.kind == "O"):
         values = _objects(column.to_numpy(), fill)
     elif is_blank and not (
-        dtype.kind == values.dtype.kind or (fill.values.dtype == pl.Float64 and dtype.kind in "iu")
+        dtype.kind == values.dtype.kind or (fill.values.dtype.is_numeric() and dtype.kind in "iu")
     ):
         return values
     elif isinstance(dtype, pd.PeriodDtype):
@@ -167,6 +220,8 @@ def _fill_categories(column: Any, fill: Fill) -> Any:
     pd, levels = sys.modules["pandas"], column.categories
     if fill.values.dtype == pl.String:
         values, known = fill.values.to_numpy(), levels.map(str)
+    elif fill.values.dtype.is_integer() and levels.dtype.kind in "iu":
+        values, known = fill.values.to_numpy(), levels
     else:
         values, known = as_column("", fill.values).cells(), pd.Index(as_column("", levels).cells())
     # Ordered numbers are averaged, and a mean may fall between two levels.
@@ -183,6 +238,6 @@ def _fill_categories(column: Any, fill: Fill) -> Any:
 
 def _too_narrow(name: str, dtype: object) -> ValueError:
     return ValueError(
-        f"column '{name}' is {dtype} here, which cannot hold the values that would fill its gaps; "
+        f"column '{name}' is {dtype} here, which cannot hold the values that would fill it; "
         "cast it to the type that it had in training"
     )

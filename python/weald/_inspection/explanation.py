@@ -137,8 +137,8 @@ def _given_axis(schema: Schema, feature: int, values: Any) -> tuple[Axis, pl.Ser
     if np.ndim(values) != 1:
         raise ValueError(f"custom_values[{name!r}] is {values!r}, but must be a list of values")
     cells = plain_cells(name, per_row(None, values, "custom_values"))
-    rows, warning = schema.only(feature).rows(Table.from_columns([as_column(name, cells)], True))
-    if warning:
+    rows, warnings = schema.only(feature).rows(Table.from_columns([as_column(name, cells)], True))
+    for warning in warnings:
         warn(warning)
     if is_instance(cells, "pandas", "Categorical"):
         cells = plain_cells(name, np.asarray(cells))

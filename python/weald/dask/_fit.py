@@ -7,6 +7,7 @@ from typing import Any
 
 import dask.array as da
 import dask.dataframe as dd
+import polars as pl
 from dask import is_dask_collection
 from dask.distributed import Client, Future, as_completed, get_client, get_worker
 from sklearn.base import clone
@@ -16,14 +17,16 @@ from weald._base.estimator import Fitted
 from weald._base.progress import progress_bar
 from weald._base.rules import NONE, whole
 from weald._base.threads import thread_count
-from weald._data.tables import collected, name_of
+from weald._data.queries import Reordered
+from weald._data.tables import collected
 from weald._forests.base import BaseForest
 from weald._forests.merge import ForestT, expect_random_forest
 from weald._forests.quantiles import QuantileForestRegressor
+from weald._warnings import warn
 from weald._weald import Forest
 from weald.dask._partitions import deal
 from weald.dask._send import send
-from weald.dask._share import Arguments, Coding, Share
+from weald.dask._shard import Call, Coding, Shard
 
 # Enough for fast workers to take more than slow ones, and for a lost task to cost little.
 TASKS_PER_THREAD = 4
@@ -42,7 +45,7 @@ def fit(
     """Fit a forest on a Dask cluster.
 
     A table that fits a worker gives the very forest that `estimator.fit` would. A Dask collection
-    that does not is dealt at random into shares that do, and each tree is grown on one share.
+    that does not is dealt at random into shards that do, and each tree is grown on one shard.
 
     Parameters
     ----------
@@ -55,9 +58,9 @@ def fit(
     client : dask.distributed.Client, optional
         By default, the current one.
     sample_weight, groups : array-like, Dask Series, Dask Array or str, optional
-        As for `estimator.fit`. A group is never divided between shares.
+        As for `estimator.fit`. A group is never divided between shards.
     shares : int, optional
-        How many shares a Dask collection is dealt into. By default, the fewest that each take at
+        How many shards a Dask collection is dealt into. By default, the fewest that each take at
         most an eighth of the smallest worker's memory.
 
     Returns
@@ -76,23 +79,25 @@ def fit(
     >>> forest.predict([[2]])
     array([9.])
     """
-    given = Arguments(collected(X), y, sample_weight, groups)
+    given = Call(X if is_dask_collection(X) else collected(X), y, sample_weight, groups)
     _check(estimator, given, shares)
     client = client or get_client()
     seed = shared_settings.seed(estimator.random_state)
     recipe = clone(estimator).set_params(random_state=seed)
     if isinstance(X, dd.DataFrame | da.Array):
         with client.as_current():
-            held, coding = deal(client, recipe, given, shares, seed)
+            held, coding, target_name = deal(client, recipe, given, shares, seed)
+        for warning in client.submit(_warnings, held[0], pure=False).result():
+            warn(warning)
     else:
-        coding = _agree_here(recipe, given)
-        held = [send(client, Share(given, coding))]
+        given, coding, target_name = _agree_here(recipe, given)
+        held = [send(client, Shard(given, coding))]
     native = _grow(client, recipe, held)
-    fitted = Fitted(native, coding.classes, name_of(y))
+    fitted = Fitted(native, coding.classes, target_name)
     return estimator._keep(fitted if sample_weight is None else replace(fitted, weights="lost"))
 
 
-def _check(estimator: BaseForest, given: Arguments, shares: int | None) -> None:
+def _check(estimator: BaseForest, given: Call, shares: int | None) -> None:
     expect_random_forest(estimator, "weald.dask.fit")
     if isinstance(estimator, QuantileForestRegressor):
         raise TypeError("a QuantileForestRegressor keeps every target, so it is fitted locally")
@@ -114,25 +119,35 @@ def _check(estimator: BaseForest, given: Arguments, shares: int | None) -> None:
             raise TypeError(f"{name} is a Dask {type(value).__name__}, but X is not a Dask table")
 
 
-def _agree_here(recipe: BaseForest, given: Arguments) -> Coding:
+def _agree_here(recipe: BaseForest, given: Call) -> tuple[Call, Coding, str | None]:
     """Read a table that is at hand, so that its faults and warnings come before it is sent."""
-    training = recipe._encode(given.X, given.y, given.sample_weight, given.groups)
-    return Coding(training.dataset.schema.as_dict(), training.observed.classes)
+    # A stream can be read only once, and cannot be sent.
+    arguments = given.read()
+    roles = [role for role in vars(given) if role != "X"]
+    X = pl.DataFrame(given.X) if isinstance(given.X, Reordered) else given.X
+    given = Call(X, *(arguments.column(role) or arguments.values(role) for role in roles))
+    training = recipe._encode(**vars(given))
+    coding = Coding(training.dataset.schema.as_dict(), training.observed.classes)
+    return given, coding, training.target_name
 
 
-def _grow(client: Client, recipe: BaseForest, shares: list[Future]) -> Forest:
-    settings = client.submit(_resolve, shares[0], recipe, pure=False).result()
+def _warnings(shard: Shard) -> list[str]:
+    return shard.warnings(_worker_threads())
+
+
+def _grow(client: Client, recipe: BaseForest, shards: list[Future]) -> Forest:
+    settings = client.submit(_resolve, shards[0], recipe, pure=False).result()
     n_trees, n_threads = settings["n_trees"], sum(client.nthreads().values()) or 1
-    tasks_per_share = math.ceil(TASKS_PER_THREAD * n_threads / len(shares))
+    tasks_per_shard = math.ceil(TASKS_PER_THREAD * n_threads / len(shards))
     tasks: dict[Future, int] = {}
     results = []
-    for share, trees in zip(shares, _divide(range(n_trees), len(shares)), strict=True):
+    for shard, trees in zip(shards, _divide(range(n_trees), len(shards)), strict=True):
         parts = {
-            client.submit(_grow_trees, share, settings, some, recipe.n_jobs, pure=False): len(some)
-            for some in _divide(trees, min(tasks_per_share, len(trees)))
+            client.submit(_grow_trees, shard, settings, some, recipe.n_jobs, pure=False): len(some)
+            for some in _divide(trees, min(tasks_per_shard, len(trees)))
         }
-        alone = len(shares) == 1
-        results.append(client.submit(_score, share, list(parts), settings, alone, pure=False))
+        alone = len(shards) == 1
+        results.append(client.submit(_score, shard, list(parts), settings, alone, pure=False))
         tasks |= parts
     try:
         with progress_bar(recipe.progress, n_trees, "tree") as report:
@@ -146,8 +161,8 @@ def _grow(client: Client, recipe: BaseForest, shares: list[Future]) -> Forest:
         grown = client.gather(results)
     finally:
         # A traceback that is kept would otherwise keep the cluster working after Ctrl-C.
-        client.cancel([*results, *tasks, *shares])
-    forest: Forest = grown[0] if len(shares) == 1 else Forest.from_shards(grown)
+        client.cancel([*results, *tasks, *shards])
+    forest: Forest = grown[0] if len(shards) == 1 else Forest.from_shards(grown)
     return forest
 
 
@@ -156,21 +171,21 @@ def _divide(trees: range, n_parts: int) -> list[range]:
     return [trees[start:stop] for start, stop in pairwise(ends)]
 
 
-def _resolve(share: Share, recipe: BaseForest) -> dict[str, Any]:
-    """Sizes given as fractions are resolved on one share, so that every tree has the same."""
-    return recipe._settings(share.training(_worker_threads()))
+def _resolve(shard: Shard, recipe: BaseForest) -> dict[str, Any]:
+    """Sizes given as fractions are resolved on one shard, so that every tree has the same."""
+    return recipe._settings(shard.training(_worker_threads()))
 
 
-def _grow_trees(share: Share, settings: dict[str, Any], trees: range, n_jobs: int | None) -> Forest:
-    training = share.training(_worker_threads())
+def _grow_trees(shard: Shard, settings: dict[str, Any], trees: range, n_jobs: int | None) -> Forest:
+    training = shard.training(_worker_threads())
     target, threads = training.observed.native, thread_count(n_jobs or 1)
     return Forest.fit_part(training.dataset, target, settings, trees.start, trees.stop, threads)
 
 
-def _score(share: Share, parts: list[Forest], settings: dict[str, Any], alone: bool) -> Any:
-    """Join a share's trees. Scoring them in order gives the bits that one machine would."""
+def _score(shard: Shard, parts: list[Forest], settings: dict[str, Any], alone: bool) -> Any:
+    """Join a shard's trees. Scoring them in order gives the bits that one machine would."""
     forest, threads = Forest.merge(parts), _worker_threads()
-    training, settings = share.training(threads), settings | {"n_trees": forest.n_trees}
+    training, settings = shard.training(threads), settings | {"n_trees": forest.n_trees}
     forest = forest.grow_on(training.dataset, training.observed.native, settings, threads, None)
     return forest if alone else forest.as_shard()
 

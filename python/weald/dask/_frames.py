@@ -2,43 +2,72 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-from dask.dataframe.dask_expr._expr import are_co_aligned
 from dask.delayed import Delayed
+from numpy.typing import NDArray
 
+from weald._data.arguments import Arguments, is_column
+from weald._data.labels import read_labels
 from weald._data.tables import find_column, is_column_name
-from weald.dask._share import Arguments
+from weald._data.targets import read_numbers
+from weald.dask._pairing import can_align, expect_same_order, local_blocks
+from weald.dask._shard import Call
 
 
-def as_partitions(given: Arguments) -> tuple[dd.DataFrame, list[Delayed], Arguments]:
-    """Give `X` as a frame, its partitions with all arguments added, and their columns' names."""
-    X, names, arrays = _as_frame(given.X), {}, {}
-    for role in ("y", "sample_weight", "groups"):
-        values = getattr(given, role)
-        if is_column_name(values):
-            find_column(given.X._meta, values, role)
-        elif values is not None:
-            names[role] = f"<{role}>"
-            if isinstance(values, dd.DataFrame) and len(values.columns) == 1:
-                values = values[values.columns[0]]
-            if _dask_can_align(values, given.X):
-                X = X.assign(**{names[role]: values})
+class Partitioned(NamedTuple):
+    """The arguments of a fit, joined row by row."""
+
+    frame: dd.DataFrame
+    partitions: list[Delayed]
+    roles: Call
+    """The name of each argument's column in the partitions."""
+    classes: NDArray[Any] | None
+    """The classes, if `y` was read on the client."""
+
+
+def as_partitions(given: Call, *, classify: bool) -> Partitioned:
+    """Add each argument to the partitions of `X`, unless it is a column of theirs already."""
+    X, roles, classes = _as_frame(given.X), {}, None
+    apart = {}
+    for role, argument in vars(given).items():
+        if role == "X" or argument is None:
+            continue
+        if is_column_name(argument):
+            find_column(given.X._meta, argument, role)
+        else:
+            apart[role] = _as_series(argument)
+    local = Arguments(None, **{r: x for r, x in apart.items() if not dask.is_dask_collection(x)})
+    aligned = {role: x for role, x in apart.items() if can_align(x, given.X)}
+    partitions = X.assign(**{f"<{role}>": x for role, x in aligned.items()}).to_delayed()
+    for role, argument in apart.items():
+        roles[role] = f"<{role}>"
+        if role in aligned:
+            continue
+        if dask.is_dask_collection(argument):
+            blocks = _distributed_blocks(given.X, partitions, argument, role)
+        elif isinstance(values := local.values(role), float):
+            blocks = [values] * len(partitions)
+        else:
+            if role == "groups" or (role == "y" and classify):
+                codes, labels = read_labels(values, role)
+                cells, classes = labels[codes], labels if role == "y" else classes
             else:
-                arrays[role] = _as_array(values)
-    partitions = X.to_delayed()
-    lengths = dask.compute(*map(dask.delayed(len), partitions)) if arrays else ()
-    for role, array in arrays.items():
-        if array.shape != (sum(lengths),):
-            raise ValueError(f"X has {sum(lengths)} rows, but {role} has shape {array.shape}")
-        blocks = zip(partitions, array.rechunk((lengths,)).to_delayed(), strict=True)
-        partitions = [dask.delayed(_attach)(part, names[role], block) for part, block in blocks]
-    return X, partitions, replace(given, X=None, **names)
+                cells = read_numbers(values, role)
+            blocks = local_blocks(given.X, partitions, cells, _index_of(values), role)
+        pairs = zip(partitions, blocks, strict=True)
+        partitions = [dask.delayed(_attach)(part, roles[role], block) for part, block in pairs]
+    for role, argument in apart.items():
+        name = argument.name if isinstance(argument, dd.Series) else local.name(role)
+        if name is not None and _is_column(given.X, partitions, str(name), roles[role]):
+            partitions = [dask.delayed(_drop)(part, roles[role]) for part in partitions]
+            roles[role] = str(name)
+    return Partitioned(X, partitions, replace(given, X=None, **roles), classes)
 
 
 def _as_frame(X: dd.DataFrame | da.Array) -> dd.DataFrame:
@@ -49,22 +78,48 @@ def _as_frame(X: dd.DataFrame | da.Array) -> dd.DataFrame:
     return dd.from_dask_array(X, columns=[f"x{at}" for at in range(X.shape[1])])
 
 
-def _dask_can_align(values: Any, X: Any) -> bool:
-    """Pairing by position is the last resort: two computations of a shuffle may differ in order."""
-    if not (isinstance(values, dd.Series) and isinstance(X, dd.DataFrame)):
-        return False
-    return bool(
-        (X.known_divisions and values.known_divisions) or are_co_aligned(X.expr, values.expr)
-    )
+def _as_series(values: Any) -> Any:
+    if isinstance(values, dd.DataFrame) and len(values.columns) == 1:
+        return values[values.columns[0]]
+    return values[:, 0] if isinstance(values, da.Array) and values.shape[1:] == (1,) else values
 
 
-def _as_array(values: Any) -> da.Array:
+def _index_of(values: Any) -> pd.Index | None:
+    return values.index if isinstance(values, pd.Series) else None
+
+
+def _distributed_blocks(X: Any, partitions: list[Delayed], values: Any, role: str) -> list[Any]:
+    """Cut a Dask collection where the partitions end."""
     if isinstance(values, dd.Series | dd.DataFrame):
-        return values.to_dask_array(lengths=True)
-    if not isinstance(values, da.Array):
-        return da.from_array(np.asarray(values), chunks=-1)
-    return values.copy().compute_chunk_sizes() if math.isnan(values.size) else values
+        if isinstance(X, dd.DataFrame):
+            expect_same_order(partitions, values.to_delayed(), role)
+        values = values.to_dask_array(lengths=True)
+    elif math.isnan(values.size):
+        values = values.copy().compute_chunk_sizes()
+    lengths = dask.compute(*map(dask.delayed(len), partitions))
+    if values.shape != (sum(lengths),):
+        raise ValueError(f"X has {sum(lengths)} rows, but {role} has shape {values.shape}")
+    return list(values.rechunk((lengths,)).to_delayed())
+
+
+def _is_column(X: Any, partitions: list[Delayed], name: str, attached: str) -> bool:
+    if not isinstance(X, dd.DataFrame) or name not in map(str, X.columns):
+        return False
+    equal = dask.delayed(_equals_attached)
+    return all(dask.compute(*(equal(part, name, attached) for part in partitions)))
+
+
+def _equals_attached(part: pd.DataFrame, name: str, attached: str) -> bool:
+    return len(part) == 0 or is_column(part, name, part[attached])
 
 
 def _attach(part: pd.DataFrame, name: str, values: Any) -> pd.DataFrame:
-    return part.assign(**{name: values})
+    if isinstance(values, pd.Series):
+        values = values.loc[part.index].to_numpy()
+    # Without its own dtype, pandas would guess one for objects, partition by partition.
+    dtype = object if isinstance(values, np.ndarray) and values.dtype.kind in "OS" else None
+    return part.assign(**{name: pd.Series(values, part.index, dtype)})
+
+
+def _drop(part: pd.DataFrame, name: str) -> pd.DataFrame:
+    return part.drop(columns=name)

@@ -1,4 +1,4 @@
-"""From a Dask collection to shares of its rows, without ever gathering it."""
+"""From a Dask collection to shards of its rows, without ever gathering it."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,17 +12,19 @@ import pandas as pd
 from dask.distributed import Client, Future
 from numpy.typing import NDArray
 
-from weald._data.tables import find_column
-from weald._data.targets import read_labels, read_observed
+from weald._data.arguments import Arguments
+from weald._data.labels import read_labels
+from weald._data.tables import find_column, names_among
+from weald._data.targets import read_observed
 from weald._data.training import training_table
 from weald._forests.base import BaseForest
 from weald._warnings import warn
 from weald._weald import Schema
 from weald.dask._frames import as_partitions
-from weald.dask._share import Arguments, Coding, Share, column_roles
+from weald.dask._shard import Call, Coding, Shard
 
-# A worker also holds the pieces of a share, its ranks, and the samples and trees of its threads.
-ROOM_PER_SHARE = 8
+# A worker also holds the pieces of a shard, its ranks, and the samples and trees of its threads.
+MEMORY_PER_SHARD_BYTE = 8
 # For a worker that was started without a memory limit.
 ASSUMED_MEMORY = 4 * 2**30
 SURVEYS_JOINED_AT_ONCE = 16
@@ -39,36 +41,40 @@ class Findings:
 
 
 def deal(
-    client: Client, forest: BaseForest, given: Arguments, n_shares: int | None, seed: int
-) -> tuple[list[Future], Coding]:
-    """Agree how the rows are coded, and start dealing them at random into shares."""
-    frame, partitions, roles = as_partitions(given)
+    client: Client, forest: BaseForest, given: Call, n_shards: int | None, seed: int
+) -> tuple[list[Future], Coding, str | None]:
+    """Agree how the rows are coded, and start dealing them at random into shards.
+
+    The last result is the column of `X` that holds the targets, if one does.
+    """
+    frame, partitions, roles, classes = as_partitions(given, classify=forest._classifies)
     found = _survey(client, forest, partitions, roles, repeating=[])
-    if repeating := _repeating(client, frame, Schema.in_doubt(found.survey)):
+    if repeating := _repeating(client, frame, Schema.possible_identifiers(found.survey)):
         found = _survey(client, forest, partitions, roles, repeating)
     schema, warnings = Schema.from_survey(found.survey, named=isinstance(given.X, dd.DataFrame))
     for warning in warnings:
         warn(warning)
 
-    n_shares = n_shares or math.ceil(found.n_bytes * ROOM_PER_SHARE / _least_memory(client))
-    if n_shares > (n_trees := forest.n_estimators):
+    n_shards = n_shards or math.ceil(found.n_bytes * MEMORY_PER_SHARD_BYTE / _least_memory(client))
+    if n_shards > (n_trees := forest.n_estimators):
         raise ValueError(
-            f"X is dealt into {n_shares} shares, each of which needs a tree, but "
+            f"X is dealt into {n_shards} shards, each of which needs a tree, but "
             f"n_estimators={n_trees}; grow more trees, or pass fewer shares"
         )
-    cut = dask.delayed(_cut, nout=n_shares)
-    pieces = [cut(part, roles, n_shares, (seed, at)) for at, part in enumerate(partitions)]
-    coding = Coding(schema.as_dict(), found.classes)
+    cut = dask.delayed(_cut, nout=n_shards)
+    pieces = [cut(part, roles, n_shards, (seed, at)) for at, part in enumerate(partitions)]
+    coding = Coding(schema.as_dict(), found.classes if classes is None else classes)
     shared = dask.delayed(coding, traverse=False)
-    shares = [dask.delayed(_join)(own, roles, shared) for own in zip(*pieces, strict=True)]
-    return client.compute(shares), coding
+    shards = [dask.delayed(_join)(own, roles, shared) for own in zip(*pieces, strict=True)]
+    target = str(roles.y) if str(roles.y) in map(str, getattr(given.X, "columns", ())) else None
+    return client.compute(shards), coding, target
 
 
 def _survey(
     client: Client,
     forest: BaseForest,
     partitions: list[Any],
-    roles: Arguments,
+    roles: Call,
     repeating: list[str],
 ) -> Findings:
     declarations = forest.categorical_features, forest.ordinal_features
@@ -89,7 +95,7 @@ def _survey(
 def _inspect(
     part: pd.DataFrame,
     at: int,
-    roles: Arguments,
+    roles: Call,
     declarations: tuple[Any, Any],
     repeating: list[str],
     *,
@@ -98,9 +104,9 @@ def _inspect(
     if len(part) == 0:
         return None
     try:
-        table = training_table(part, column_roles(roles), *declarations)
-        # Weights are checked share by share: all those of one partition may well be 0.
-        classes = read_observed(part, roles.y, None, classify=classify).classes
+        table = training_table(part, names_among(*vars(roles).values()), *declarations)
+        # Weights are checked shard by shard: all those of one partition may well be 0.
+        classes = read_observed(Arguments(part, y=roles.y), classify=classify).classes
     except (TypeError, ValueError) as error:
         error.add_note(f"This is in partition {at} of X.")
         raise
@@ -114,7 +120,7 @@ def _add(findings: list[Findings | None]) -> Findings | None:
     classes = [part.classes for part in parts if part.classes is not None]
     return Findings(
         reduce(Schema.join_surveys, (part.survey for part in parts)),
-        np.unique(np.concatenate(classes)) if classes else None,
+        read_labels(np.concatenate(classes), "y")[1] if classes else None,
         sum(part.n_rows for part in parts),
         sum(part.n_bytes for part in parts),
     )
@@ -122,7 +128,8 @@ def _add(findings: list[Findings | None]) -> Findings | None:
 
 def _repeating(client: Client, X: dd.DataFrame, names: list[str]) -> list[str]:
     """Those of these columns in which some value occurs twice."""
-    columns = [X[label].astype("string") for label in X.columns if str(label) in names]
+    labels = {str(label): label for label in X.columns}
+    columns = [X[labels[name]].astype("string") for name in names]
     repeats = client.gather(client.compute([c.count() - c.nunique() for c in columns]))
     return [name for name, count in zip(names, repeats, strict=True) if count]
 
@@ -134,16 +141,16 @@ def _least_memory(client: Client) -> int:
 
 
 def _cut(
-    part: pd.DataFrame, roles: Arguments, n_shares: int, seed: tuple[int, int]
+    part: pd.DataFrame, roles: Call, n_shards: int, seed: tuple[int, int]
 ) -> list[pd.DataFrame]:
     """Deal a partition's rows, and keep them in order within each piece."""
     if roles.groups is None or len(part) == 0:
         random = np.random.default_rng(seed)
-        owners = (random.permutation(len(part)) + random.integers(n_shares)) % n_shares
+        owners = (random.permutation(len(part)) + random.integers(n_shards)) % n_shards
     else:
-        owners = _hash_groups(find_column(part, roles.groups, "groups")) % n_shares
+        owners = _hash_groups(find_column(part, roles.groups, "groups")) % n_shards
     order = np.argsort(owners, kind="stable")
-    starts = np.searchsorted(owners[order], np.arange(1, n_shares))
+    starts = np.searchsorted(owners[order], np.arange(1, n_shards))
     return [part.take(rows) for rows in np.split(order, starts)]
 
 
@@ -155,7 +162,7 @@ def _hash_groups(groups: pd.Series) -> NDArray[np.uint64]:
     return hashes
 
 
-def _join(pieces: list[pd.DataFrame], roles: Arguments, coding: Coding) -> Share:
+def _join(pieces: list[pd.DataFrame], roles: Call, coding: Coding) -> Shard:
     if not (pieces := [piece for piece in pieces if len(piece)]):
-        raise ValueError("X has too few rows or groups to give each share some; pass fewer shares")
-    return Share(replace(roles, X=pd.concat(pieces, ignore_index=True)), coding)
+        raise ValueError("X has too few rows or groups to give each shard some; pass fewer shares")
+    return Shard(replace(roles, X=pd.concat(pieces, ignore_index=True)), coding)

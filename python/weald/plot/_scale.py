@@ -17,7 +17,8 @@ from weald._weald import Rows
 from weald.plot._canvas import LITERAL, MOST_TICKS, height_for, named, numbered, shorten
 
 # Times are read in microseconds. These are the units that they are drawn in.
-_UNITS = {"Date": _DAY, "Datetime": _DAY, "Time": _DAY, "Duration": 1e6}
+_UNITS = dict.fromkeys(["Date", "Datetime", "NaiveDatetime", "ZonedDatetime", "Time"], _DAY)
+_UNITS["Duration"] = 1e6
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Scale:
     def place(self, values: Any) -> NDArray[np.float64]:
         """The coordinates of a column's values: NaN for a gap, a new level or an infinity."""
         column = as_column(self.name, values)
+        if self.levels is not None:
+            column = column.exact_levels()
         cells, labels = column.cells(), column.labels
         known = np.isfinite(cells)
         if self.levels is None:

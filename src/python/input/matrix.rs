@@ -1,5 +1,6 @@
 //! A numpy array of any numeric type and memory order.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
@@ -68,11 +69,16 @@ impl Matrix {
 
     /// Fills `out` with a column's cells from row `start` on.
     pub fn read(&self, column: usize, start: usize, out: &mut [f64]) {
-        assert!(column < self.shape[1] && start + out.len() <= self.shape[0]);
-        let [down, across] = self.strides;
-        let first = self.first.wrapping_offset(start as isize * down + column as isize * across);
+        let first = self.address(column, start..start + out.len());
         // SAFETY: these cells are within the array's shape.
-        unsafe { self.scalar.read(first, down, out) }
+        unsafe { self.scalar.read(first, self.strides[0], out) }
+    }
+
+    /// Where the first of some cells of a column is.
+    fn address(&self, column: usize, rows: Range<usize>) -> *const u8 {
+        assert!(column < self.shape[1] && rows.end <= self.shape[0]);
+        let [down, across] = self.strides;
+        self.first.wrapping_offset(rows.start as isize * down + column as isize * across)
     }
 
     /// Whether the cells of a row lie closer together than those of a column.
@@ -103,5 +109,10 @@ impl Values for MatrixColumn {
 
     fn read(&self, start: usize, out: &mut [f64]) {
         self.0.read(self.1, start, out);
+    }
+
+    fn integer(&self, row: usize) -> Option<i128> {
+        // SAFETY: this cell is within the array's shape.
+        unsafe { self.0.scalar.integer(self.0.address(self.1, row..row + 1)) }
     }
 }

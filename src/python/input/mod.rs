@@ -4,5 +4,5 @@ mod arrow;
 mod matrix;
 mod scalar;
 
-pub use arrow::{read_frame, read_series};
+pub use arrow::read_arrow;
 pub use matrix::Matrix;

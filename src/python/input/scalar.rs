@@ -1,4 +1,4 @@
-//! The machine number types that numpy and Arrow share.
+//! The machine number types of numpy.
 
 /// How one number is stored, in the machine's byte order.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -7,31 +7,16 @@ pub enum Scalar {
     I16,
     I32,
     I64,
-    I128,
     U8,
     U16,
     U32,
     U64,
-    U128,
     F16,
     F32,
     F64,
-    /// An `i64` of nanoseconds, read as microseconds.
-    Nanoseconds,
 }
 
 impl Scalar {
-    /// The size in bytes.
-    pub fn size(self) -> usize {
-        match self {
-            Self::I8 | Self::U8 => 1,
-            Self::I16 | Self::U16 | Self::F16 => 2,
-            Self::I32 | Self::U32 | Self::F32 => 4,
-            Self::I64 | Self::U64 | Self::F64 | Self::Nanoseconds => 8,
-            Self::I128 | Self::U128 => 16,
-        }
-    }
-
     /// Fills `out` with numbers that lie `stride` bytes apart.
     ///
     /// # Safety
@@ -63,32 +48,28 @@ impl Scalar {
             Self::I16 => fill!(i16),
             Self::I32 => fill!(i32),
             Self::I64 => fill!(i64),
-            Self::I128 => fill!(i128),
             Self::U8 => fill!(u8),
             Self::U16 => fill!(u16),
             Self::U32 => fill!(u32),
             Self::U64 => fill!(u64),
-            Self::U128 => fill!(u128),
-            Self::F16 => fill!(u16, widen_half),
+            Self::F16 => fill!(half::f16, half::f16::to_f64),
             Self::F32 => fill!(f32),
             Self::F64 => fill!(f64, f64::from),
-            Self::Nanoseconds => fill!(i64, microseconds),
         }
     }
-}
 
-/// Dividing before rounding gives a whole microsecond the same value in every time unit.
-fn microseconds(nanoseconds: i64) -> f64 {
-    (nanoseconds / 1000) as f64 + (nanoseconds % 1000) as f64 / 1000.0
-}
-
-fn widen_half(bits: u16) -> f64 {
-    let fraction = f64::from(bits & 0x3ff);
-    let size = match i32::from(bits >> 10 & 0x1f) {
-        0 => fraction * 2f64.powi(-24),
-        31 if fraction == 0.0 => f64::INFINITY,
-        31 => f64::NAN,
-        exponent => (1024.0 + fraction) * 2f64.powi(exponent - 25),
-    };
-    if bits >> 15 == 0 { size } else { -size }
+    /// The number at `cell`, if it is of a type that an `f64` may round.
+    ///
+    /// # Safety
+    /// A number of this type must be readable there.
+    pub unsafe fn integer(self, cell: *const u8) -> Option<i128> {
+        // SAFETY: the caller vouches for the number.
+        unsafe {
+            match self {
+                Self::I64 => Some(cell.cast::<i64>().read_unaligned().into()),
+                Self::U64 => Some(cell.cast::<u64>().read_unaligned().into()),
+                _ => None,
+            }
+        }
+    }
 }

@@ -7,13 +7,16 @@ from pathlib import Path
 import dask
 import dask.array as da
 import dask.dataframe as dd
+import hypothesis
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from dask.distributed import Client, LocalCluster, WorkerPlugin
 from numpy.testing import assert_array_equal
+from samples import any_tables, named_forms
 from sklearn.base import clone
+from sklearn.model_selection import train_test_split
 
 import weald
 from weald import RandomForestClassifier, RandomForestRegressor
@@ -82,6 +85,68 @@ def test_targets_may_be_given_beside_the_table(client, seats):
         forest, expected = weald.dask.fit(regressor(), table, targets), regressor().fit(local, y)
         assert_same_forest(forest, expected, local)
         assert hasattr(forest, "feature_names_in_") == hasattr(expected, "feature_names_in_")
+
+
+@hypothesis.settings(max_examples=4, derandomize=True, deadline=None, database=None)
+@hypothesis.given(any_tables().filter(lambda case: len(case[0]) > 9))
+def test_all_forms_of_a_table_give_the_forest_of_a_local_fit(client, case):
+    table, y, cut = case
+    estimator = RandomForestClassifier(2, random_state=1)
+    expected = clone(estimator).fit(table, y).predict_trees(table)
+    frame = table.with_columns(pl.col(pl.Enum).cast(pl.String)).to_pandas()
+    spread = partitioned(frame[:cut], frame[cut:].set_axis(range(len(frame) - cut)))
+    for form in (*named_forms(table, cut), spread):
+        assert_array_equal(weald.dask.fit(clone(estimator), form, y).predict_trees(table), expected)
+
+
+def test_targets_follow_the_rows_that_dask_has_sorted(client):
+    X = pd.DataFrame({"a": np.random.default_rng(0).random(300)})
+    X_train, _, y_train, _ = train_test_split(X, 10 * X["a"].rename("y"), random_state=0)
+    frame = dd.from_pandas(X_train, 3)
+    expected = regressor().fit(X_train.sort_index(), y_train.sort_index(), y_train.sort_index())
+    for table, y in [
+        (frame, y_train),
+        (frame.persist(), y_train),
+        (frame, dd.from_pandas(y_train)),
+    ]:
+        assert_same_forest(weald.dask.fit(regressor(), table, y, sample_weight=y), expected, X)
+    with pytest.raises(ValueError, match=r"from_pandas has sorted the rows.*sort=False"):
+        weald.dask.fit(regressor(), frame, y_train.to_numpy())
+    unsorted = dd.from_pandas(X_train, 3, sort=False)
+    assert weald.dask.fit(regressor(), unsorted, y_train.to_numpy()).oob_score_ > 0.99
+    with pytest.raises(ValueError, match="same index labels in a different order"):
+        weald.dask.fit(regressor(), unsorted, dd.from_pandas(y_train, 2))
+
+
+def test_targets_and_weights_are_read_as_in_a_local_fit(client):
+    X = pd.DataFrame({"a": [0, 1] * 20})
+    frame, forest = dd.from_pandas(X, 3), RandomForestClassifier(4, random_state=1)
+    with pytest.raises(ValueError, match=r"y is missing .* 20 of 40 rows"):
+        weald.dask.fit(forest, frame, ["u", np.nan] * 20)
+    with pytest.raises(ValueError, match="sample_weight is negative, missing"):
+        weald.dask.fit(forest, frame, [0, 1] * 20, sample_weight=np.ma.masked_equal(X["a"], 0))
+    zoned = pd.Series(pd.date_range("2024", periods=2, tz="Asia/Tokyo")).take(X["a"])
+    for y in (["u", 1] * 20, pl.Series([True, False] * 20), zoned.reset_index(drop=True)):
+        expected = clone(forest).fit(X, y, 2.0)
+        weald.dask.fit(forest, frame, y, sample_weight=2.0)
+        assert_array_equal(forest.predict(X), expected.predict(X), strict=True)
+
+
+def test_what_is_no_feature_locally_is_none_on_a_cluster(client):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"id": range(120), "a": random.random(120), "y": random.random(120)})
+    table["code"] = pd.Categorical([5] * 30 + list(2**60 + random.integers(3, size=90)))
+    frame = dd.from_pandas(table, 4)
+    for y in (frame["y"], table["y"]):
+        with pytest.warns(weald.WealdWarning, match="'id' .* identifier"):
+            forest = weald.dask.fit(regressor(), frame, y)
+        with pytest.warns(weald.WealdWarning, match="'id' .* identifier"):
+            assert_same_forest(forest, regressor().fit(table, "y"), table)
+    with pytest.warns(weald.WealdWarning, match="'copy' equals y"):
+        forest = weald.dask.fit(
+            regressor(), frame.assign(id=frame["id"] % 30, copy=frame["y"]), "y"
+        )
+    assert forest.feature_importances_[0] > 0
 
 
 def test_trees_are_spread_over_the_workers(client, real_table):
@@ -157,7 +222,7 @@ def test_pooled_errors_are_those_of_all_rows_and_groups_stay_whole(client):
 
 def test_a_table_too_large_for_a_worker_is_dealt_into_shares(client, seats, monkeypatch):
     table = seats.select("Price", "Age", "Sales").to_pandas()
-    room = table.memory_usage().sum() * _partitions.ROOM_PER_SHARE
+    room = table.memory_usage().sum() * _partitions.MEMORY_PER_SHARD_BYTE
     monkeypatch.setattr(_partitions, "_least_memory", lambda _: room / 3.5)
     forest = weald.dask.fit(regressor(), dd.from_pandas(table, 2), "Sales")
     assert [forest.tree(at).nodes()["n"][0] for at in range(12)] == [100] * 12

@@ -5,10 +5,12 @@ import sys
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
+from samples import Stream
 
 import weald
-from weald._weald import Column, Table
+from weald._weald import Column
 
 WORDS = ["", "a", None, "twelve bytes", "thirteen bytes", "é" * 40, None, "a"] * 5
 NUMBERS = [3, None, 0, 100, 7, 7, None, 1] * 5
@@ -22,14 +24,16 @@ ARRAYS = {
     "dictionary": pa.array(WORDS).dictionary_encode(),
     "null entries": pa.array(WORDS).dictionary_encode(null_encoding="encode"),
     "dictionary of numbers": pa.array(NUMBERS).dictionary_encode(),
+    "run ends": pc.run_end_encode(pa.array(NUMBERS)),
+    "large dictionary": pa.DictionaryArray.from_arrays(NUMBERS, list(map(str, range(999)))),
     "sliced dictionary of views": pa.DictionaryArray.from_arrays(
         pa.array([4, 0, None, 2, 3] * 8), pa.array(WORDS, pa.string_view())[3:9]
     ),
 }
 
 
-def cells(chunked):
-    column = Column.from_arrow("x", chunked)
+def cells(chunked, training=True):
+    column = Column.from_arrow("x", chunked, training)
     known = [None if np.isnan(cell) else cell for cell in column.cells()]
     if column.labels is None:
         return known
@@ -51,12 +55,13 @@ def test_slices_and_empty_chunks_read_as_pyarrow_reads_them(kind):
     chunked = pa.chunked_array([array[:0], array[3:14], array[40:], array[9:], array[1:2]])
     assert cells(chunked) == chunked.to_pylist()
     assert cells(pa.chunked_array([], array.type)) == []
+    assert cells(chunked, training=False) == chunked.to_pylist()
 
 
 def test_a_batch_passes_its_offset_on_to_its_columns():
-    batch = pa.StructArray.from_arrays([pa.array(NUMBERS)[1:]], ["x"])[10:]
-    gaps = Table.from_arrow(pa.chunked_array([batch]), None, []).gaps(0)
-    assert gaps.tolist() == [row for row, x in enumerate(NUMBERS[11:]) if x is None]
+    batch = pa.record_batch({"x": pa.array(NUMBERS)[1:]})[10:]
+    filled = weald.RoughImputer().fit([[-1]]).transform(Stream(batch))
+    assert filled["x"].to_pylist() == [-1 if x is None else x for x in NUMBERS[11:]]
 
 
 def test_chunks_with_dictionaries_of_their_own():
@@ -103,7 +108,7 @@ words = [f"a rather long word {at}" for at in range(50_000)]
 whole = pl.Series(words, dtype=pl.Enum(words))
 chunked = pl.concat([whole[at : at + 100] for at in range(0, 50_000, 100)], rechunk=False)
 before = peak()
-assert Column.from_arrow("x", chunked).cells().tolist() == list(range(50_000))
+assert Column.from_arrow("x", chunked, True).cells().tolist() == list(range(50_000))
 assert peak() - before < 50_000, peak() - before
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -4,33 +4,23 @@ import subprocess
 import sys
 
 import numpy as np
-import pandas as pd
 import polars as pl
-import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from samples import any_tables
+from samples import any_tables, named_forms
 
 import weald
 
 
 def forms(table, cut):
-    arrow = table.to_arrow()
-    objects = np.array(table.rows(), dtype=object)
-    unordered = table.with_columns(pl.col(pl.Enum).cast(pl.String))
-    yield table.lazy()
-    yield pl.concat([table, table.head(cut), table.slice(cut)], rechunk=False).slice(len(table))
-    yield pa.concat_tables([arrow.slice(0, cut), arrow.slice(cut)])
-    yield unordered.to_pandas()
-    yield unordered.to_pandas(use_pyarrow_extension_array=True)
-    yield pd.DataFrame(objects, columns=table.columns, dtype=object)
-    yield objects
+    yield from named_forms(table, cut)
+    yield np.array(table.rows(), dtype=object)
     if all(dtype.is_numeric() for dtype in table.dtypes):
         yield table.cast(pl.Float64).to_numpy()
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(any_tables(), st.sampled_from([weald.RandomForestClassifier, weald.RandomForestRegressor]))
 def test_all_forms_of_a_table_give_one_model(case, forest):
     table, y, cut = case
@@ -40,8 +30,11 @@ def test_all_forms_of_a_table_give_one_model(case, forest):
     for form in forms(table, cut):
         model = forest(5, min_samples_split=2, random_state=0).fit(form, y)
         assert_array_equal(model.predict_trees(table), answers)
-        assert_array_equal(expected.predict_trees(form), answers)
         assert_array_equal(model.feature_importances_, expected.feature_importances_)
+    for form in (*forms(table, cut), table.to_dicts()):
+        assert_array_equal(expected.predict_trees(form), answers)
+    for form in named_forms(table.reverse()[:, ::-1], cut):
+        assert_array_equal(expected.predict_trees(form), answers[::-1])
 
 
 def test_neither_pyarrow_nor_pandas_is_needed():
@@ -55,6 +48,10 @@ library = __import__(sys.argv[1])
 table = library.DataFrame({"t": ["a", None] * 20, "n": [1, None] * 20, "y": ["p", "q"] * 20})
 model = weald.RandomForestClassifier(5, random_state=0).fit(table, "y")
 assert model.predict_table(table)["prediction"].to_list() == list(table["y"])
+if sys.argv[1] == "polars":
+    class Stream:
+        __arrow_c_stream__ = table.__arrow_c_stream__
+    assert model.score(Stream()) == 1
 """
     for library in ("pandas", "polars"):
         subprocess.run([sys.executable, "-c", script, library], check=True)

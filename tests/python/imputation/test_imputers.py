@@ -236,3 +236,10 @@ def test_each_setting_has_its_effect():
     assert not SmallImputer().fit_transform(X).equals(base)
     coded = SmallImputer(categorical_features=[0]).fit_transform(X, y)
     assert set(coded[:, 0]) == {0, 1, 2, 3} != set(base[:, 0])
+
+
+def test_a_wide_pandas_frame_is_built_once(monkeypatch):
+    # Replacing one column takes pandas time for every other.
+    monkeypatch.delattr(pd.DataFrame, "isetitem")
+    X = pd.DataFrame(np.tile([[1.0], [np.nan], [3.0]], 300), index=[5, 5, 0])
+    pd.testing.assert_frame_equal(RoughImputer().fit_transform(X), X.fillna(2))

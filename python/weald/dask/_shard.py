@@ -7,7 +7,9 @@ from typing import Any
 from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
-from weald._data.tables import as_table, names_among
+from weald._data.arguments import Arguments
+from weald._data.tables import as_table
+from weald._data.target_warnings import target_warnings
 from weald._data.targets import read_groups, read_observed, recode
 from weald._data.training import Training
 from weald._weald import Dataset, Schema
@@ -15,14 +17,14 @@ from weald._weald import Dataset, Schema
 
 @dataclass(frozen=True)
 class Coding:
-    """What every share must agree on, so that their trees make one forest."""
+    """What every shard must agree on, so that their trees make one forest."""
 
     schema: dict[str, Any]
     classes: NDArray[Any] | None
 
 
 @dataclass(frozen=True)
-class Arguments:
+class Call:
     """The arguments of a fit. All but the first are values, the name of a column, or None."""
 
     X: Any
@@ -30,12 +32,16 @@ class Arguments:
     sample_weight: Any
     groups: Any
 
+    def read(self) -> Arguments:
+        """Resolve and check the arguments, as a local fit does."""
+        return Arguments(**vars(self))
 
-class Share:
+
+class Shard:
     """Rows that travel as they are, and are ranked once by each worker that receives them."""
 
-    def __init__(self, arguments: Arguments, coding: Coding) -> None:
-        self._arguments, self._coding = arguments, coding
+    def __init__(self, call: Call, coding: Coding) -> None:
+        self._call, self._coding = call, coding
         self._lock = Lock()
         self._training: Training | None = None
 
@@ -45,25 +51,23 @@ class Share:
             self._training = self._training or self._encode(threads)
             return self._training
 
+    def warnings(self, threads: int) -> list[str]:
+        """What is suspect about the targets of these rows."""
+        training = self.training(threads)
+        return list(target_warnings(self._call.read(), training.dataset, training.observed))
+
     def _encode(self, threads: int) -> Training:
-        given, classes = self._arguments, self._coding.classes
+        given, classes = self._call.read(), self._coding.classes
         schema = Schema.from_dict(self._coding.schema)
-        rows, _ = schema.rows(as_table(given.X, schema, skip=column_roles(given)))
-        observed = read_observed(
-            given.X, given.y, given.sample_weight, classify=classes is not None
-        )
+        rows, _ = schema.rows(as_table(given.X, schema, skip=given.columns))
+        observed = read_observed(given, classify=classes is not None)
         observed = observed if classes is None else recode(observed, classes)
-        groups = read_groups(given.X, given.groups, rows.n_rows)
+        groups = read_groups(given, rows.n_rows)
         return Training(Dataset.from_rows(rows, threads), observed.grouped(groups), None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Share, (self._arguments, self._coding)
+        return Shard, (self._call, self._coding)
 
     def __sizeof__(self) -> int:
         # The scheduler weighs this against the time of a task before it moves one.
-        return int(sizeof(self._arguments.X))
-
-
-def column_roles(arguments: Arguments) -> list[str]:
-    """The columns of `X` that are not features."""
-    return names_among(arguments.y, arguments.sample_weight, arguments.groups)
+        return int(sizeof(self._call.X))

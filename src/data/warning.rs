@@ -5,24 +5,27 @@ use std::fmt::{self, Display};
 use chrono::{Datelike, NaiveDate, NaiveTime};
 use serde::{Deserialize, Serialize};
 
-use super::schema::{Feature, Kind, Schema};
+use super::schema::{Feature, Kind, Levels, Schema};
+use super::spelling::variants;
 use super::table::{Column, Content, Role, Table};
 
-/// The share of its values that must be numbers for a text column to look misread.
+/// The fraction of its values that must be numbers for a text column to look misread.
 const NEARLY_ALL: f64 = 0.9;
 /// What files put for a missing number, in lower case.
-const GAP_MARKS: [&str; 12] =
+const MISSING_MARKS: [&str; 12] =
     ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "missing", "?", "-", "."];
 /// The usual ways to write a date. `%B` also reads a month's short name.
 const DATE_FORMATS: &str = "%Y-%m-%d|%Y/%m/%d|%Y.%m.%d|%d-%m-%Y|%d/%m/%Y|%d.%m.%Y|%m-%d-%Y|\
     %m/%d/%Y|%m.%d.%Y|%d/%m/%y|%m/%d/%y|%d-%B-%Y|%d-%B-%y|%d %B %Y|%d %B %y|%B %d, %Y|%b. %d, %Y";
 const LABELS_READ_FOR_DATES: usize = 100;
-const MOST_LISTED: usize = 10;
+/// In a table of no more rows than this, odd spellings are plain to see.
+const FEW_ROWS: usize = 20;
+pub(super) const MOST_LISTED: usize = 10;
 
 /// A warning about a table. Its `Display` gives the cause and the remedy.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub enum Notice {
+pub enum Warning {
     /// A training column differs on every row, and is left out.
     Identifier {
         /// The column's name.
@@ -46,6 +49,15 @@ pub enum Notice {
         /// Whether it also differs on every row, and so is left out.
         is_left_out: bool,
     },
+    /// A training column has levels that differ only by case or outer spaces.
+    Spellings {
+        /// The column's name.
+        column: String,
+        /// The spellings of one level.
+        levels: Vec<String>,
+    },
+    /// A large table has no value in these columns, which training often had.
+    EmptyColumns(Vec<String>),
     /// A table holds levels that training never met.
     UnseenLevels(Vec<UnseenLevels>),
 }
@@ -57,41 +69,57 @@ pub struct UnseenLevels {
     pub column: String,
     /// The levels, sorted.
     pub levels: Vec<String>,
+    /// One of them, and the known level that it differs from only by case or outer spaces.
+    pub near_match: Option<(String, String)>,
 }
 
 impl Schema {
     /// What is doubtful about the table that this schema was learnt from.
-    pub fn notices(&self, table: &Table) -> Vec<Notice> {
+    pub fn warnings(&self, table: &Table) -> Vec<Warning> {
         let features = self.features.iter().zip(&table.columns);
-        features.filter_map(|(feature, column)| notice_of(feature, misreading(column))).collect()
+        let warning = |(feature, column): (_, &Column)| {
+            warning_of(feature, misreading(column), table.n_rows(), column.is_declared)
+        };
+        features.filter_map(warning).collect()
     }
 }
 
-/// The one notice about a feature. A misreading is the likelier reason why its rows all differ.
-pub(super) fn notice_of(feature: &Feature, mut misreading: Option<Notice>) -> Option<Notice> {
+/// The one warning about a feature. A misreading is the likelier reason why its rows all differ.
+pub(super) fn warning_of(
+    feature: &Feature,
+    mut misreading: Option<Warning>,
+    n_rows: usize,
+    is_declared: bool,
+) -> Option<Warning> {
     let is_identifier = feature.kind == Kind::Identifier;
     if let Some(
-        Notice::NumbersAsText { is_left_out, .. } | Notice::DatesAsText { is_left_out, .. },
+        Warning::NumbersAsText { is_left_out, .. } | Warning::DatesAsText { is_left_out, .. },
     ) = &mut misreading
     {
         *is_left_out = is_identifier;
     }
-    misreading
-        .or_else(|| is_identifier.then(|| Notice::Identifier { column: feature.name.clone() }))
+    let column = || feature.name.clone();
+    misreading.or_else(|| match &feature.kind {
+        Kind::Identifier => Some(Warning::Identifier { column: column() }),
+        Kind::Categorical(Levels::Text(levels)) if n_rows > FEW_ROWS && !is_declared => {
+            Some(Warning::Spellings { column: column(), levels: variants(levels)? })
+        }
+        _ => None,
+    })
 }
 
 /// Tells of plain text that was probably meant as dates or numbers.
-pub(super) fn misreading(column: &Column) -> Option<Notice> {
+pub(super) fn misreading(column: &Column) -> Option<Warning> {
     let Content::Text(_, Role::Plain) = column.content else { return None };
     let counts = column.label_counts();
     dates_as_text(&column.name, &counts).or_else(|| numbers_as_text(&column.name, &counts))
 }
 
-fn dates_as_text(column: &str, counts: &[(&str, usize)]) -> Option<Notice> {
+fn dates_as_text(column: &str, counts: &[(&str, usize)]) -> Option<Warning> {
     let labels = counts.iter().take(LABELS_READ_FOR_DATES).map(|&(label, _)| label);
     let dates: Vec<_> = labels.clone().filter(|label| looks_like_a_date(label.trim())).collect();
     // Two levels have no order to lose.
-    (dates.len() > (labels.len() / 2).max(2)).then(|| Notice::DatesAsText {
+    (dates.len() > (labels.len() / 2).max(2)).then(|| Warning::DatesAsText {
         column: column.into(),
         example: dates[0].into(),
         is_left_out: false,
@@ -110,19 +138,19 @@ fn looks_like_a_date(label: &str) -> bool {
     label.contains(|c: char| c.is_ascii_digit()) && DATE_FORMATS.split('|').any(fits)
 }
 
-fn numbers_as_text(column: &str, counts: &[(&str, usize)]) -> Option<Notice> {
+fn numbers_as_text(column: &str, counts: &[(&str, usize)]) -> Option<Warning> {
     let (mut numbers, mut words) = (0, 0);
     for &(label, rows) in counts {
         if looks_like_a_number(label) {
             numbers += rows;
-        } else if !is_gap_mark(label) {
+        } else if !is_missing_mark(label) {
             words += rows;
         }
     }
     (numbers > 0 && numbers as f64 >= NEARLY_ALL * (numbers + words) as f64).then(|| {
         let obstacle = counts.iter().find(|(label, _)| label.parse::<f64>().is_err());
         let obstacle = obstacle.map(|&(label, _)| label.to_owned());
-        Notice::NumbersAsText { column: column.into(), obstacle, is_left_out: false }
+        Warning::NumbersAsText { column: column.into(), obstacle, is_left_out: false }
     })
 }
 
@@ -136,8 +164,8 @@ fn looks_like_a_number(label: &str) -> bool {
     grouped && label.contains(|c: char| c.is_ascii_digit()) && bare().parse::<f64>().is_ok()
 }
 
-fn is_gap_mark(label: &str) -> bool {
-    GAP_MARKS.iter().any(|mark| mark.eq_ignore_ascii_case(label.trim()))
+fn is_missing_mark(label: &str) -> bool {
+    MISSING_MARKS.iter().any(|mark| mark.eq_ignore_ascii_case(label.trim()))
 }
 
 /// Quotes the first few items, and counts the rest.
@@ -158,19 +186,33 @@ fn effect_and_alternative(is_left_out: bool) -> (&'static str, &'static str) {
     }
 }
 
-impl Display for Notice {
+impl Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Identifier { column } => write!(
                 f,
-                "column '{column}' is text that differs on every row, so it is taken for an \
-                 identifier and never split on; drop it to silence this warning"
+                "column '{column}' differs on every row, so it is taken for an identifier and \
+                 never split on; drop it, or list it in ordinal_features if its order matters"
+            ),
+            Self::Spellings { column, levels } => write!(
+                f,
+                "column '{column}' has the levels {}, which differ only by case or spaces but are \
+                 kept apart; clean them, as with str.strip_chars() and str.to_lowercase() (if they \
+                 do differ, list the column in categorical_features)",
+                listing(levels)
+            ),
+            Self::EmptyColumns(columns) => write!(
+                f,
+                "every row is missing in column{} {}, which had values in training; an empty \
+                 column often comes of a failed join, cast or parse, so check how it was made",
+                if columns.len() == 1 { "" } else { "s" },
+                listing(columns)
             ),
             Self::NumbersAsText { column, obstacle, is_left_out } => {
                 let (effect, otherwise) = effect_and_alternative(*is_left_out);
                 write!(f, "column '{column}' is text but nearly all numbers, {effect}")?;
                 match obstacle {
-                    Some(mark) if is_gap_mark(mark) => {
+                    Some(mark) if is_missing_mark(mark) => {
                         write!(f, "; it holds '{mark}': read the file with null_values={mark:?}")?;
                     }
                     Some(value) if value.contains(',') => write!(
@@ -193,9 +235,13 @@ impl Display for Notice {
             }
             Self::UnseenLevels(columns) => {
                 write!(f, "levels not seen in training are treated as missing")?;
-                for (at, UnseenLevels { column, levels }) in columns.iter().enumerate() {
+                for (at, UnseenLevels { column, levels, near_match }) in columns.iter().enumerate()
+                {
                     let mark = if at == 0 { ':' } else { ';' };
                     write!(f, "{mark} column '{column}' has {}", listing(levels))?;
+                    if let Some((new, known)) = near_match {
+                        write!(f, " (if '{new}' is training's '{known}', spell it that way)")?;
+                    }
                 }
                 Ok(())
             }

@@ -1,0 +1,51 @@
+"""Warnings about targets that may have been misread, or that have leaked into the features."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from weald._data.arguments import Arguments
+from weald._data.columns import as_column
+from weald._data.tables import find_column
+from weald._data.targets import Observed
+from weald._weald import Column, Dataset
+
+# In a table of no more rows than this, a feature may well equal the target by design or by chance.
+FEW_ROWS = 50
+
+
+def target_warnings(given: Arguments, dataset: Dataset, observed: Observed) -> Iterator[str]:
+    """What is suspect about the targets of a training table."""
+    classes, n_rows = observed.classes, len(observed.values)
+    if classes is not None and classes.dtype.kind in "iuf" and len(classes) > max(50, n_rows / 5):
+        yield (
+            f"y has {len(classes):,} classes in {n_rows:,} rows, so it looks continuous; use a "
+            "regressor, or cast y to text if these really are classes"
+        )
+    schema, name = dataset.schema, given.name("y")
+    if not schema.named or n_rows <= FEW_ROWS or (observed.values == observed.values[0]).all():
+        return
+    y = as_column("y", given.values("y"), training=False)
+    if copies := dataset.copies_of(y):
+        yield (
+            f"column '{copies[0]}' equals y on every row, so the model only learns to copy it; "
+            "drop it from X, or pass its name as y"
+        )
+    elif name in schema.names and _determines(as_column(name, find_column(given.X, name, "y")), y):
+        yield (
+            f"y has the name of column '{name}' and follows from it, so the model only learns to "
+            "convert that column; drop it from X, or rename y if it is known at prediction"
+        )
+
+
+def _determines(feature: Column, y: Column) -> bool:
+    """Whether `y` is a recoding of the feature's levels, or rises or falls with its numbers."""
+    cells = feature.cells()
+    order = np.argsort(cells)
+    steps, changes = np.diff(cells[order]), np.diff(y.cells()[order])
+    if (changes[steps == 0] != 0).any():
+        return False
+    if feature.labels is not None or y.labels is not None:
+        # Each class of text must come from one stretch of the numbers.
+        return feature.labels is not None or int(np.count_nonzero(changes)) < len(y.labels or ())
+    return bool((changes >= 0).all() or (changes <= 0).all())
