@@ -104,13 +104,11 @@ def fill_table(X: Any, fills: dict[int, Fill]) -> Any:
 
 def _fill_pandas_frame(X: Any, fills: dict[int, Fill]) -> Any:
     """Builds the frame once: pandas takes time for all its columns to replace one."""
-    pd, numbered = sys.modules["pandas"], X.set_axis(range(X.shape[1]), axis=1)
-    numbered = numbered.reset_index(drop=True)
     columns = {
         at: _fill_pandas(column, fills[at]) if at in fills else column
-        for at, column in numbered.items()
+        for at, (_, column) in enumerate(X.reset_index(drop=True).items())
     }
-    filled = pd.DataFrame(columns, index=numbered.index)
+    filled = sys.modules["pandas"].DataFrame(columns, index=range(len(X)))
     filled.index, filled.columns, filled.attrs = X.index, X.columns, X.attrs
     return filled
 

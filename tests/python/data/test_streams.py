@@ -101,10 +101,10 @@ def test_each_call_reads_a_stream_once():
     model = weald.RandomForestClassifier(20, random_state=0).fit(table, "y")
     for call in (
         lambda X: new.fit(X, "y", sample_weight="b").predict_proba(table),
-        lambda X: weald.tune(new, X, "y", {"max_depth": [1, 2]}).best_estimator_.predict(table),
+        lambda X: weald.tune(new, X, "y", {"max_depth": [1, 2]}).best_estimator.predict(table),
         lambda X: weald.RoughImputer().fit_transform(X)["a"],
         lambda X: model.partial_dependence(X, "a"),
-        lambda X: model.permutation_importance(X, random_state=0)["importance"],
+        lambda X: model.permutation_importance(X)["importance"],
         lambda X: model.predict_table(X)["prediction"],
         *(model.score, model.error_curve, model.shap_values, model.proximity, model.outlier_scores),
     ):
