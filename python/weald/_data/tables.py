@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -172,6 +173,11 @@ def _wanted(
 
 def _from_frame(X: Any, wanted: dict[int, str], training: bool) -> Table:
     """Reads column by column. To export a whole frame, polars would rechunk it in place."""
+    if isinstance(X, pl.DataFrame):
+        # Few columns are of a type that Arrow lacks, and asking first would slow a small batch.
+        with suppress(TypeError, ValueError):
+            columns = [Column.from_arrow(x, X.to_series(at), training) for at, x in wanted.items()]
+            return Table.from_columns(columns, named=True)
     if is_instance(X, "pandas", "DataFrame"):
         dtypes = X.dtypes.tolist()
         uniform = all(isinstance(dtype, np.dtype) and dtype == dtypes[0] for dtype in dtypes)
