@@ -63,7 +63,8 @@ def per_row(X: Any, argument: Any, role: str) -> Any:
 def is_column(X: Any, name: str, values: Any) -> bool:
     """Whether a collected table has one column of this name, and it holds these values."""
     names = column_names(X) or []
-    if names.count(name) != 1:
+    # A table's only column must be a feature.
+    if names.count(name) != 1 or len(names) == 1:
         return False
     try:
         own, other = (as_column(name, x) for x in (column_at(X, names.index(name)), values))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from weald._weald import Rows, Schema
 
@@ -64,7 +65,7 @@ class Records:
 def is_records(X: Any) -> bool:
     """Whether `X` is a dict, or a list that starts with one."""
     first = X[0] if isinstance(X, list | tuple) and X else X
-    return isinstance(first, Mapping)
+    return isinstance(first, Mapping) and not sparse.issparse(first)  # A DOK matrix is a dict.
 
 
 def one_record(record: dict[Any, Any], schema: Schema) -> Rows | None:

@@ -103,7 +103,7 @@ def _distributed_blocks(X: Any, partitions: list[Delayed], values: Any, role: st
 
 
 def _is_column(X: Any, partitions: list[Delayed], name: str, attached: str) -> bool:
-    if not isinstance(X, dd.DataFrame) or name not in map(str, X.columns):
+    if not isinstance(X, dd.DataFrame) or len(X.columns) == 1 or name not in map(str, X.columns):
         return False
     equal = dask.delayed(_equals_attached)
     return all(dask.compute(*(equal(part, name, attached) for part in partitions)))

@@ -182,6 +182,7 @@ def test_ties_between_columns_favour_none():
     assert_allclose(model.feature_importances_, 0.1, atol=0.03)
 
 
+@pytest.mark.filterwarnings("ignore:column 'x' equals y")
 def test_neighbouring_seeds_share_no_samples():
     def bags(seed):
         model = RandomForestRegressor(50, random_state=seed).fit(column(range(100)), range(100))

@@ -14,6 +14,8 @@ from samples import mixed_table
 import weald
 
 X, Y = mixed_table(300)
+# The slow way to a curve's point for missing values is to predict with the column emptied.
+pytestmark = pytest.mark.filterwarnings("ignore:every row is missing in column")
 
 
 def assert_equals_repeated_prediction(model, X, features, **options):
