@@ -9,7 +9,7 @@ pub enum Error {
     /// A setting is out of range, or does not suit the data.
     #[error("{name}={value} is not valid: {remedy}")]
     Setting {
-        /// The setting's name.
+        /// The name of the setting or argument in this crate, such as `sampling.size`.
         name: &'static str,
         /// The value that it was given.
         value: String,

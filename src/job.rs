@@ -52,7 +52,7 @@ impl Workers {
             .thread_name(|index| format!("weald-{index}"))
             .start_handler(move |_| STATUS.with(|cell| drop(cell.set(Arc::clone(&shared)))))
             .build()
-            .map_err(|cause| Error::setting("n_jobs", threads, cause))?;
+            .map_err(|cause| Error::setting("threads", threads, cause))?;
         Ok(Self { pool, status })
     }
 

@@ -2,6 +2,7 @@
 
 pub mod analysis;
 mod bits;
+mod builders;
 pub mod cart;
 mod codec;
 pub mod data;
@@ -13,9 +14,9 @@ pub mod impute;
 pub mod job;
 mod memory;
 pub mod metrics;
-#[cfg(feature = "python")]
 mod onnx;
 mod pages;
+mod predictor;
 #[cfg(feature = "python")]
 mod python;
 pub mod quantiles;
@@ -34,4 +35,5 @@ pub use data::{Column, Dataset, Table, Target};
 pub use error::{Error, Result};
 pub use forest::{Forest, ForestSettings};
 pub use ndarray;
+pub use predictor::Predictor;
 pub use split::{Criterion, Splitter};

@@ -13,13 +13,13 @@ const MOST_ROWS: usize = 10_000;
 const FEWEST_ROWS: f64 = 10.0;
 
 /// Divides the features into groups, in each of which every pair has a rank correlation of at least
-/// `threshold` in size. The strongest pairs are joined first.
+/// `min_correlation` in size. The strongest pairs are joined first.
 ///
 /// A pair is compared on the rows where both are known, in a sample of at most 10,000. A category
 /// of more than two levels has no ranks, and stays alone. Groups and members are in schema order.
-pub fn correlated_groups(rows: &dyn Rows, threshold: f64) -> Result<Vec<Vec<usize>>> {
-    if !(threshold > 0.0 && threshold <= 1.0) {
-        return Err(Error::setting("min_correlation", threshold, "give a number in (0, 1]"));
+pub fn correlated_groups(rows: &dyn Rows, min_correlation: f64) -> Result<Vec<Vec<usize>>> {
+    if !(min_correlation > 0.0 && min_correlation <= 1.0) {
+        return Err(Error::setting("min_correlation", min_correlation, "give a number in (0, 1]"));
     }
     let (n_features, sample) = (rows.schema().features.len(), sample(rows.n_rows()));
     let rank = |cells: &mut Vec<f64>, feature: usize| {
@@ -34,7 +34,9 @@ pub fn correlated_groups(rows: &dyn Rows, threshold: f64) -> Result<Vec<Vec<usiz
     let partners = |a: usize| {
         job::checkpoint()?;
         let strength = |b: usize| Some(ranks[a].as_ref()?.correlation(ranks[b].as_ref()?).abs());
-        Ok((0..a).filter_map(|b| Some((b, strength(b).filter(|&r| r >= threshold)?))).collect())
+        Ok((0..a)
+            .filter_map(|b| Some((b, strength(b).filter(|&r| r >= min_correlation)?)))
+            .collect())
     };
     Ok(join(&(0..n_features).into_par_iter().map(partners).collect::<Result<Vec<_>>>()?))
 }

@@ -18,6 +18,7 @@ const TREES_WEIGHED: usize = 8;
 /// The out-of-bag kinds know the training table by its cells. Every tree counts for a row of any
 /// other table.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Proximity<'a> {
     /// The share of trees in which both rows reach the same leaf.
     All,

@@ -13,6 +13,7 @@ use crate::{Error, Result};
 /// Which subtree to keep.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Pruning {
     /// The smallest that is best at this complexity parameter.
     Cp(f64),

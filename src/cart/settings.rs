@@ -12,6 +12,7 @@ pub(super) const DEFAULT_CP: f64 = 0.01;
 /// What a tree does with a row that lacks the feature of a split.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Missing {
     /// Each split learns a side for such rows, as in a forest.
     Learn,

@@ -60,7 +60,7 @@ impl Forest {
             self.settings.growth.expect_to_hold(part.limits)?;
             if !(1..=self.trees.len()).contains(&part.n_trees) {
                 let remedy = format!("use 1 to {} trees", self.trees.len());
-                return Err(Error::setting("n_estimators", part.n_trees, remedy));
+                return Err(Error::setting("n_trees", part.n_trees, remedy));
             }
             cuts.push(part.limits);
             ends.push(part.n_trees);

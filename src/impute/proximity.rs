@@ -62,7 +62,7 @@ impl ProximityImputer {
         rounds: usize,
     ) -> Result<Self> {
         if rounds == 0 {
-            return Err(Error::setting("n_iter", rounds, "use at least one round"));
+            return Err(Error::setting("rounds", rounds, "use at least one round"));
         }
         limits::ROUNDS.check("n_iter", rounds)?;
         let (schema, rough, donors) = (rows.schema(), RoughImputer::fit(rows)?, cells::copy(rows)?);
@@ -79,7 +79,11 @@ impl ProximityImputer {
             };
             let bags = forest.bags_of_real(&table)?;
             if bags.hold_every_row() {
-                return Err(Error::setting("bootstrap", false, "imputation works out of bag"));
+                return Err(Error::setting(
+                    "sampling.replace",
+                    false,
+                    "imputation works out of bag",
+                ));
             } else if has_gaps {
                 let leaves = Leaves::out_of_bag(&forest, &table, &bags)?;
                 let index = NeighbourIndex::over_common_trees(&forest, &leaves)?;

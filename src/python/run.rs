@@ -104,7 +104,26 @@ impl From<Error> for PyErr {
             Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
             Error::Io { ref cause, .. } => io::Error::new(cause.kind(), error.to_string()).into(),
             Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+            Error::Setting { name, value, remedy } => {
+                let error = Error::Setting { name: parameter(name), value, remedy };
+                PyValueError::new_err(error.to_string())
+            }
             _ => PyValueError::new_err(error.to_string()),
         }
+    }
+}
+
+/// What Python calls one of the crate's settings.
+fn parameter(setting: &'static str) -> &'static str {
+    match setting {
+        "n_trees" => "n_estimators",
+        "sampling.replace" => "bootstrap",
+        "sampling.size" => "max_samples",
+        "sampling.strata" => "sampling",
+        "folds" => "cv",
+        "rounds" => "n_iter",
+        "levels" => "q",
+        "threads" => "n_jobs",
+        same => same,
     }
 }

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from weald._base import onnx
 from weald._base.estimator import Estimator, Native
-from weald._base.estimator import Fitted as Fitted  # Older pickles name it here.
 from weald._base.evaluation import Evaluation, evaluate, measure
 from weald._base.expressions import expression
 from weald._base.rules import one_of
@@ -39,7 +38,7 @@ class Predictor(Native, Protocol):
     def predict(self, rows: Rows, threads: int) -> NDArray[np.float64]: ...
     def apply(self, rows: Rows, threads: int) -> NDArray[np.uint32]: ...
     def impurity_importance(self, threads: int) -> NDArray[np.float64]: ...
-    def onnx_attributes(self) -> dict[str, NDArray[Any]]: ...
+    def to_onnx(self, name: str, classes: bytes | None) -> bytes: ...
     def expected_value(self, threads: int) -> NDArray[np.float64]: ...
     def shap_values(self, rows: Rows, threads: int) -> NDArray[np.float64]: ...
     def partial_dependence(
@@ -239,8 +238,7 @@ class Model(Estimator[ModelT]):
         >>> [port.name for port in (*graph.input, *graph.output)]
         ['town', 'prediction']
         """
-        native, classes = self._native, self._state.classes
-        return onnx.export(type(self).__name__, native.schema, native.onnx_attributes(), classes)
+        return onnx.export(self._native.to_onnx, type(self).__name__, self._state.classes)
 
     @property
     def _title(self) -> str:

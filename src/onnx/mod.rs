@@ -1,0 +1,111 @@
+//! Trees and forests as ONNX models. `docs/deployment.md` describes their inputs and outputs.
+
+mod ensemble;
+mod graph;
+mod inputs;
+mod proto;
+
+pub(crate) use self::ensemble::Ensemble;
+use self::ensemble::{Contribution, Mode, Node};
+use self::graph::GraphBuilder;
+pub(crate) use self::proto::Tensor;
+use self::proto::{Attribute, DOUBLE};
+use crate::analysis::centre::median;
+use crate::data::{Outcome, Schema};
+use crate::{DecisionTree, Forest, Result, job};
+
+impl Forest {
+    /// The bytes of an `.onnx` file that predicts as the forest does.
+    ///
+    /// It has an input for each feature, under its name: strings for text, and doubles for all
+    /// else. Its outputs are `prediction`, and for a classifier `probabilities`.
+    pub fn to_onnx(&self) -> Result<Vec<u8>> {
+        export("Forest", &self.schema, &self.outcome, Ensemble::of(&self.trees)?, None)
+    }
+}
+
+impl DecisionTree {
+    /// As [`Forest::to_onnx`]. It fails for a tree that follows surrogates.
+    pub fn to_onnx(&self) -> Result<Vec<u8>> {
+        export("DecisionTree", &self.schema, &self.outcome, Ensemble::of_tree(self)?, None)
+    }
+}
+
+/// `classes` are what a classifier predicts, if not the text of its labels.
+pub(crate) fn export(
+    name: &str,
+    schema: &Schema,
+    outcome: &Outcome,
+    ensemble: Ensemble,
+    classes: Option<Tensor>,
+) -> Result<Vec<u8>> {
+    let mut graph = GraphBuilder::new(name, schema);
+    let features = inputs::feature_matrix(&mut graph, schema)?;
+    if let Some(labels) = outcome.labels() {
+        let classes = classes.unwrap_or_else(|| Tensor::of_strings(labels.to_vec()));
+        let data_type = classes.data_type;
+        let probabilities = average(&mut graph, features, ensemble, labels.len());
+        let by_row = [Attribute::of_int("axis", 1), Attribute::of_int("keepdims", 0)];
+        let likeliest = graph.apply("ArgMax", [probabilities.clone()], by_row);
+        let classes = graph.constant(classes);
+        let prediction = graph.apply("Gather", [classes, likeliest], []);
+        graph.output("prediction", prediction, data_type, None);
+        graph.output("probabilities", probabilities, DOUBLE, Some(labels.len()));
+    } else {
+        let means = means(&mut graph, features, ensemble);
+        let prediction = graph.apply_with("Reshape", means, Tensor::of_int(-1));
+        graph.output("prediction", prediction, DOUBLE, None);
+    }
+    job::checkpoint()?;
+    Ok(graph.finish())
+}
+
+/// The operator rounds its result to float32. Centred and scaled, that costs 6e-8 of the spread of
+/// the targets, whatever their offset and their units.
+fn means(graph: &mut GraphBuilder, features: String, mut ensemble: Ensemble) -> String {
+    let leaves = &mut ensemble.contributions;
+    let centre = median(&mut Vec::from_iter(leaves.iter().map(|leaf| leaf.value)));
+    let spread = leaves.iter().map(|leaf| (leaf.value - centre).abs()).fold(0.0, f64::max);
+    // A power of two, by which division is exact.
+    let unit = if spread.is_normal() { spread.log2().ceil().exp2() } else { 1.0 };
+    leaves.iter_mut().for_each(|leaf| leaf.value = (leaf.value - centre) / unit);
+    let scaled = average(graph, features, ensemble, 1);
+    let means = graph.apply_with("Mul", scaled, Tensor::of_doubles([unit]).into_scalar());
+    // onnxruntime would drop an `Add` of a centre that is zero in float32.
+    graph.apply_with("Sum", means, Tensor::of_doubles([centre]).into_scalar())
+}
+
+/// The mean over trees of each of `width` outputs.
+fn average(graph: &mut GraphBuilder, features: String, ensemble: Ensemble, width: usize) -> String {
+    let Ensemble { nodes, contributions } = &ensemble;
+    let of_nodes = |name, field: fn(&Node) -> _| Attribute::of_ints(name, nodes.iter().map(field));
+    let of_leaves = |name, field: fn(&Contribution) -> _| {
+        Attribute::of_ints(name, contributions.iter().map(field))
+    };
+    let modes = nodes.iter().map(|node| match node.mode {
+        Mode::Leaf => "LEAF",
+        Mode::AtMost => "BRANCH_LEQ",
+        Mode::Equal => "BRANCH_EQ",
+        Mode::Unequal => "BRANCH_NEQ",
+    });
+    let thresholds = Tensor::of_doubles(nodes.iter().map(|node| node.value));
+    let values = Tensor::of_doubles(contributions.iter().map(|leaf| leaf.value));
+    let attributes = [
+        Attribute::of_string("aggregate_function", "AVERAGE"),
+        Attribute::of_int("n_targets", width as i64),
+        of_nodes("nodes_treeids", |node| node.tree),
+        of_nodes("nodes_nodeids", |node| node.id),
+        Attribute::of_strings("nodes_modes", modes),
+        of_nodes("nodes_featureids", |node| node.feature),
+        Attribute::of_tensor("nodes_values_as_tensor", thresholds),
+        of_nodes("nodes_truenodeids", |node| node.next[0]),
+        of_nodes("nodes_falsenodeids", |node| node.next[1]),
+        of_nodes("nodes_missing_value_tracks_true", |node| node.holds_if_missing.into()),
+        of_leaves("target_treeids", |leaf| leaf.tree),
+        of_leaves("target_nodeids", |leaf| leaf.node),
+        of_leaves("target_ids", |leaf| leaf.output),
+        Attribute::of_tensor("target_weights_as_tensor", values),
+    ];
+    let average = graph.apply("ai.onnx.ml/TreeEnsembleRegressor", [features], attributes);
+    graph.apply("Cast", [average], [Attribute::of_int("to", DOUBLE.into())])
+}
