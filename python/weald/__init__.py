@@ -3,7 +3,9 @@
 from importlib import import_module
 from types import ModuleType
 
+from weald import _old_pickles
 from weald._base.evaluation import Evaluation
+from weald._base.pickling import from_pickle
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
 from weald._forests.merge import merge
 from weald._forests.quantiles import QuantileForestRegressor
@@ -32,12 +34,15 @@ __all__ = [
     "UnsupervisedForest",
     "WealdWarning",
     "__version__",
+    "from_pickle",
     "load",
     "merge",
     "report",
     "tune",
     "tune_max_features",
 ]
+
+_old_pickles.keep_names(_old_pickles.OLD_NAMES)
 
 # These need optional libraries, and so are imported on first use.
 _EXTRAS = {"dask", "plot"}

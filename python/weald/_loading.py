@@ -1,7 +1,10 @@
 """Fitted estimators from files."""
 
+import copyreg
+import dataclasses
 import json
 import os
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,6 +12,7 @@ from sklearn.base import is_classifier
 
 from weald import _weald
 from weald._base.estimator import Fitted
+from weald._base.pickling import reduce_native
 from weald._base.plain import from_plain
 from weald._base.threads import thread_count
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
@@ -30,6 +34,13 @@ _ESTIMATORS: dict[tuple[type, bool], list[type]] = {
     (_weald.RoughImputer, False): [RoughImputer],
     (_weald.ProximityImputer, False): [ProximityImputer],
 }
+
+for _native in {native for native, _ in _ESTIMATORS} - {tuple}:
+    copyreg.pickle(_native, reduce_native)
+
+
+class _UnknownNameError(Exception):
+    """The metadata names something that this release does not have."""
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -64,6 +75,9 @@ def load(path: str | os.PathLike[str]) -> Any:
         return _from_rust(kinds[0], native, labels)
     try:
         return _from_metadata(kinds, native, labels, json.loads(text))
+    except _UnknownNameError as e:
+        problem = f"the file was saved by a newer weald: its metadata names {e.args[0]!r:.80}"
+        raise ValueError(f"cannot load the model: {problem}; upgrade weald") from None
     except (
         ArithmeticError,
         AttributeError,
@@ -77,7 +91,10 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def _from_metadata(kinds: list[type], native: Any, labels: list[str] | None, metadata: Any) -> Any:
-    model = {kind.__name__: kind for kind in kinds}[metadata["estimator"]]()
+    by_name = {kind.__name__: kind for kind in kinds}
+    _expect_known([metadata["estimator"]], by_name)
+    model = by_name[metadata["estimator"]]()
+    _expect_known(metadata["parameters"], vars(model))
     model.set_params(**{name: from_plain(x) for name, x in metadata["parameters"].items()})
     facts = {name: from_plain(fact) for name, fact in metadata["fitted"].items()}
     classes = model._keep(_fitted(native, **facts))._state.classes
@@ -97,9 +114,17 @@ def _from_rust(kind: type, native: Any, labels: list[str] | None) -> Any:
 
 
 def _fitted(native: Any, **facts: Any) -> Fitted[Any]:
+    kind: type[Fitted[Any]] = ExposedFitted if "exposure_name" in facts else Fitted
     if isinstance(native, tuple):
-        return FittedQuantiles(native[0], quantiles=native[1], **facts)
-    return (ExposedFitted if "exposure_name" in facts else Fitted)(native, **facts)
+        kind, (native, facts["quantiles"]) = FittedQuantiles, native
+    _expect_known(facts, [field.name for field in dataclasses.fields(kind)])
+    return kind(native, **facts)
+
+
+def _expect_known(names: Iterable[str], known: Container[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise _UnknownNameError(name)
 
 
 def _parameters(settings: dict[str, Any], labels: list[str]) -> dict[str, Any]:

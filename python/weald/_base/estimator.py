@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from weald._base import saving
+from weald._base.pickling import Picklable
 from weald._base.rules import LIST, NONE, Rule, check_each, instance
 from weald._base.snapshots import answer_from_snapshots
 from weald._base.threads import thread_count
@@ -34,7 +35,7 @@ NativeT = TypeVar("NativeT", bound=Native)
 
 
 @dataclass(frozen=True)
-class Fitted(Generic[NativeT]):
+class Fitted(Picklable, Generic[NativeT]):
     """All that fitting leaves behind. It is set in one step, so a failed fit changes nothing."""
 
     native: NativeT
@@ -50,7 +51,7 @@ class Fitted(Generic[NativeT]):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Estimator(BaseEstimator, Generic[NativeT]):
+class Estimator(Picklable, BaseEstimator, Generic[NativeT]):
     """The base of every estimator. The fields of a subclass are its parameters."""
 
     categorical_features: Any = None

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from weald._base.pickling import Picklable
 from weald._base.text import aligned, figure, largest, table_text
 from weald._data.targets import Observed, label_names, label_series
 from weald._weald import Metrics
@@ -15,7 +16,7 @@ _MOST_CLASSES_PRINTED = 20
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Evaluation:
+class Evaluation(Picklable):
     """A model's errors on some rows, as `evaluate` returns them.
 
     Attributes

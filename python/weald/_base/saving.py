@@ -1,6 +1,5 @@
-"""Fitted estimators to files and to pickles, which hold a model in the same format."""
+"""Fitted estimators to files."""
 
-import copyreg
 import json
 import os
 from collections.abc import Mapping
@@ -12,7 +11,6 @@ from sklearn.base import BaseEstimator
 
 from weald import _weald
 from weald._base.plain import to_plain
-from weald._base.threads import thread_count
 from weald._data.columns import as_text
 from weald._warnings import warn
 
@@ -61,18 +59,3 @@ def _plain_fact(fact: str | NDArray[Any] | None) -> Any:
     except TypeError as cause:
         warn(f"the classes are saved as text, as {cause}; pickle the model to keep their type")
         return to_plain(np.array(list(map(as_text, np.asarray(fact).tolist())), dtype=object))
-
-
-def to_pickle(native: object) -> bytes:
-    """Write a native model as the bytes of a file that leaves nothing out."""
-    return _weald.to_bytes(native, thread_count(None))
-
-
-# Pickles call this by name, so it can never be moved or renamed.
-def unpickle(file: bytes) -> Any:
-    """Read a native model from the bytes of a file."""
-    return _weald.from_bytes(file, thread_count(None))
-
-
-for _kind in (_weald.Forest, _weald.DecisionTree, _weald.RoughImputer, _weald.ProximityImputer):
-    copyreg.pickle(_kind, lambda native: (unpickle, (to_pickle(native),)))

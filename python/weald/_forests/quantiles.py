@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from weald._base.docstrings import documented
 from weald._base.estimator import Fitted
+from weald._base.pickling import from_pickle, to_file_bytes
 from weald._base.rules import number
-from weald._base.saving import to_pickle, unpickle
 from weald._data.training import Training
 from weald._forests.docstrings import REGRESSION_PARAMETERS
 from weald._forests.estimators import RandomForestRegressor
@@ -24,15 +24,15 @@ class FittedQuantiles(Fitted[Forest]):
 
     quantiles: Quantiles
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> dict[str, Any]:
         # The format stores quantiles with the forest whose leaves they fill.
-        file = to_pickle((self.native, self.quantiles))
-        return _unpickle, (file, self.target_name, self.weights)
+        state = dict(vars(self))
+        state["file"] = to_file_bytes((state.pop("native"), state.pop("quantiles")))
+        return state
 
-
-def _unpickle(file: bytes, target_name: str | None, weights: Any = None) -> FittedQuantiles:
-    forest, quantiles = unpickle(file)
-    return FittedQuantiles(forest, None, target_name, quantiles, weights=weights)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        native, quantiles = from_pickle(state.pop("file"))
+        super().__setstate__(state | {"native": native, "quantiles": quantiles})
 
 
 @documented(parameters=REGRESSION_PARAMETERS)

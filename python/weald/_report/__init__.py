@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+from weald._base.pickling import Picklable
 from weald._extras import needing_extra
 from weald._weald import replace_file
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(Picklable):
     """The page that `report` makes. A notebook shows it when it ends a cell.
 
     Attributes

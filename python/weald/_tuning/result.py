@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 import polars as pl
 
 from weald._base.model import Model
+from weald._base.pickling import Picklable
 from weald._base.text import aligned, table_text
 
 Stop: TypeAlias = Literal["n_iter", "max_time", "patience", "interrupt"]
@@ -17,7 +18,7 @@ _ROWS_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Trial:
+class Trial(Picklable):
     """One repeat of one candidate."""
 
     seed: int
@@ -29,7 +30,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Outcome(Picklable):
     """A candidate, with all its trials."""
 
     params: dict[str, Any]
@@ -47,7 +48,7 @@ class Outcome:
         return statistics.median_high(cps) if cps else None
 
 
-class Tuning:
+class Tuning(Picklable):
     """The result of `tune` or `tune_max_features`. It prints as a short report.
 
     Parameters

@@ -5,7 +5,6 @@ import datetime as dt
 import enum
 import os
 import pickle
-import pkgutil
 import signal
 import uuid
 from decimal import Decimal
@@ -260,15 +259,15 @@ def test_a_chain_thousands_deep_is_saved(tree_classifier, reloaded):
 
 
 @pytest.mark.parametrize(
-    "name",
+    "metadata",
     [
-        "_base.estimator.Fitted",
-        "_base.model.Fitted",
-        "_base.saving.unpickle",
-        "_forests.quantiles._unpickle",
-        "_trees.base.ExposedFitted",
-        "_trees.exposure.ExposedFitted",
+        '{"estimator":"Novelty","parameters":{},"fitted":{}}',
+        '{"estimator":"RandomForestRegressor","parameters":{"Novelty":1},"fitted":{}}',
+        '{"estimator":"RandomForestRegressor","parameters":{},"fitted":{"Novelty":1}}',
     ],
+    ids=["class", "parameter", "fitted"],
 )
-def test_what_pickles_have_named_stays_in_its_place(name):
-    assert callable(pkgutil.resolve_name(f"weald.{name}"))
+def test_an_unknown_name_is_put_down_to_a_newer_release(metadata, path):
+    weald._weald.save(fit("forest_regressor")._native, metadata, False, str(path), 1)
+    with pytest.raises(ValueError, match=r"saved by a newer weald.*Novelty"):
+        weald.load(path)
