@@ -44,7 +44,7 @@ bench: .venv/extras .venv/group-bench
 # Needs `cargo install cargo-fuzz`. Without a sanitizer it runs on stable Rust.
 fuzz:
 	mkdir -p fuzz/corpus/load
-	cp tests/format/v1/*.weald fuzz/corpus/load
+	for file in tests/format/*/*.weald; do cp $$file fuzz/corpus/load/$$(echo $$file | tr / -); done
 	cargo fuzz run --sanitizer none --debug-assertions load -- \
 		-max_total_time=600 -timeout=10 -malloc_limit_mb=256
 

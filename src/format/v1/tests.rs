@@ -2,6 +2,7 @@
 //! an old file without an error. These tests fail instead.
 
 use std::fs;
+use std::path::Path;
 
 use cbor4ii::core::Value;
 use serde::Serialize;
@@ -33,11 +34,15 @@ fn assert_holds(new: &Value, old: &Value, path: &str) {
 
 #[test]
 fn every_field_of_an_old_file_is_read_and_saved_again() {
-    let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format/v1")).unwrap();
-    let paths = folder.map(|entry| entry.unwrap().path());
+    let entries = |folder| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format");
+    let paths = entries(root).filter(|path| path.is_dir()).flat_map(entries);
     for path in paths.filter(|path| path.extension().is_some_and(|end| end == "weald")) {
         let file = fs::read(&path).unwrap();
-        let migrated = migrate(envelope::open(&file).unwrap().1).unwrap();
+        let migrated = match envelope::open(&file).unwrap() {
+            (1, body) => migrate(body).unwrap(),
+            (_, body) => body.to_vec(),
+        };
         let Loaded { model, metadata } = Loaded::from_bytes(&file).unwrap();
         let contents =
             Contents { model: model.as_ref(), metadata: &metadata, oob_predictions: true };

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from keep_files import kept_rows
 from models import answers, training_table
 from sklearn.base import clone
 
@@ -30,8 +31,7 @@ def as_json(value):
 
 @pytest.fixture(scope="module")
 def rows():
-    path = Path(__file__).parents[2] / "format" / "v1" / "rows.json"
-    return pl.read_json(path).with_columns(pl.col("built").str.to_date())
+    return kept_rows()
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
