@@ -69,8 +69,9 @@ class Picklable:
         return from_pickle, (kind.__name__,), self.__getstate__()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        defaults = {}
-        for field in dataclasses.fields(self) if dataclasses.is_dataclass(self) else ():
+        defaults: dict[str, Any] = {}
+        kind: type = type(self)
+        for field in dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ():
             if field.default is not dataclasses.MISSING:
                 defaults[field.name] = field.default
             elif field.default_factory is not dataclasses.MISSING:
