@@ -156,6 +156,7 @@ fn a_row_follows_its_split_then_the_surrogates_then_the_majority() {
 
 #[test]
 fn a_surrogate_agrees_as_often_as_the_best_threshold_does() {
+    let mut n_found = 0;
     for seed in 0..8 {
         let (table, target) = problem(seed, Criterion::SquaredError);
         let model = fit(&table, &target, &Folds::Random(0), &unpruned(Criterion::SquaredError));
@@ -167,16 +168,25 @@ fn a_surrogate_agrees_as_often_as_the_best_threshold_does() {
         });
         let goes_left = |row: usize| model.route(0, |at| columns[at][row]) == Some(1);
         let surrogates = &model.split_details(0).unwrap().surrogates;
-        let on_a_number = surrogates.iter().find(|other| other.split.feature < 2).unwrap();
-        let cells = &columns[on_a_number.split.feature];
+        let feature = usize::from(model.tree().feature(0) == Some(0));
+        let cells = &columns[feature];
+        let known = || (0..N_ROWS).filter(|&row| !cells[row].is_nan());
         let agreement = |(threshold, reversed): (f64, bool)| {
-            let known = (0..N_ROWS).filter(|&row| !cells[row].is_nan());
-            known.filter(|&row| ((cells[row] <= threshold) != reversed) == goes_left(row)).count()
+            known().filter(|&row| ((cells[row] <= threshold) != reversed) == goes_left(row)).count()
         };
-        let candidates = cells.iter().flat_map(|&cell| [(cell, false), (cell, true)]);
-        let best = candidates.filter(|at| !at.0.is_nan()).map(agreement).max().unwrap();
-        assert_close(on_a_number.agreement, best as f64 / N_ROWS as f64);
+        let sends_two_each_way = |threshold: &f64| {
+            let n_below = known().filter(|&row| cells[row] <= *threshold).count();
+            n_below.min(known().count() - n_below) >= 2
+        };
+        let thresholds = known().map(|row| cells[row]).filter(sends_two_each_way);
+        let best = thresholds.flat_map(|at| [(at, false), (at, true)]).map(agreement).max();
+        let n_left = (0..N_ROWS).filter(|&row| goes_left(row)).count();
+        let expected = best.filter(|&best| best > n_left.max(N_ROWS - n_left));
+        let found = surrogates.iter().find(|other| other.split.feature == feature);
+        assert_eq!(found.map(|other| (other.agreement * N_ROWS as f64).round() as usize), expected);
+        n_found += usize::from(found.is_some());
     }
+    assert!(n_found >= 4);
 }
 
 #[test]
