@@ -45,9 +45,9 @@ fn split(bench: &mut Bench) {
     for (name, n_rows, n_values, criterion, splitter) in [
         ("lanes", 64, None, SquaredError, Splitter::Best),
         ("lanes, many classes", 64, None, Gini, Splitter::Best),
-        ("buckets, few values", 20_000, Some(12), SquaredError, Splitter::Best),
-        ("buckets", 20_000, None, SquaredError, Splitter::Best),
-        ("buckets, many classes", 20_000, None, Gini, Splitter::Best),
+        ("histogram, few values", 20_000, Some(12), SquaredError, Splitter::Best),
+        ("histogram", 20_000, None, SquaredError, Splitter::Best),
+        ("histogram, many classes", 20_000, None, Gini, Splitter::Best),
         ("sweep", 20_000, None, Entropy, Splitter::Best),
         ("levels", 20_000, Some(100), SquaredError, Splitter::Best),
         ("random", 20_000, None, SquaredError, Splitter::Random),

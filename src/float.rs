@@ -1,5 +1,8 @@
 //! Cheap and careful operations on floats.
 
+/// Sums of weights are known to about this fraction of their size.
+pub(crate) const ROUNDING: f64 = 1e-12;
+
 /// Adding 1.5 * 2^52 leaves the nearest integer in the low bits. A cast would also pay to saturate.
 pub(crate) const ROUNDER: f64 = 6_755_399_441_055_744.0;
 

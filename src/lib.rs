@@ -25,6 +25,7 @@ mod scratch;
 mod simd;
 mod sort;
 mod split;
+mod task;
 pub mod tree;
 mod unsupervised;
 

@@ -1,14 +1,17 @@
 //! How well predictions match a target.
 
-use ndarray::{Array2, ArrayView1, ArrayView2, s};
+use ndarray::{Array2, ArrayView1, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Outcome, Target};
-use crate::{Error, Result, memory};
+pub use crate::task::likeliest;
+use crate::task::with_task;
+use crate::{Error, Result};
 
 /// Weighted measures of error.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Metrics {
     /// For a numeric target.
     Regression {
@@ -31,6 +34,13 @@ pub enum Metrics {
         #[serde(with = "crate::codec::matrix")]
         confusion: Array2<f64>,
     },
+    /// For several targets.
+    MultiOutput {
+        /// Those of each one.
+        targets: Vec<Metrics>,
+        /// For classes, the fraction of rows on which every target is right.
+        subset_accuracy: Option<f64>,
+    },
 }
 
 impl Metrics {
@@ -46,88 +56,142 @@ impl Metrics {
     /// # Ok::<(), weald::Error>(())
     /// ```
     pub fn of(predictions: ArrayView2<f64>, target: &Target) -> Result<Self> {
+        Self::of_model(target.outcome(), predictions, target)
+    }
+
+    /// Scores the predictions of a model of `outcome`, on a target in its coding.
+    pub(crate) fn of_model(
+        outcome: &Outcome,
+        predictions: ArrayView2<f64>,
+        target: &Target,
+    ) -> Result<Self> {
         target.expect_rows(predictions.nrows())?;
-        let (given, width) = (predictions.ncols(), target.outcome().width());
+        let (given, width) = (predictions.ncols(), outcome.width());
         if given != width {
             let problem = format!("the predictions have {given} columns, but y needs {width}");
             return Err(Error::Data(format!("{problem}: one for a number, or one for each class")));
         }
-        let scored = || {
-            let rows = predictions.outer_iter().zip(target.values()).enumerate();
-            rows.map(|(row, (prediction, &truth))| (prediction, truth, target.weight(row)))
-                .filter(|(prediction, ..)| !prediction[0].is_nan())
-        };
-        let total: f64 = scored().map(|(.., weight)| weight).sum();
-        let mean = |loss: &dyn Fn(ArrayView1<f64>, f64) -> f64| {
-            scored().map(|(guess, truth, weight)| weight * loss(guess, truth)).sum::<f64>() / total
-        };
-        Ok(match target.outcome() {
-            Outcome::Number => {
-                let mse = mean(&|guess, truth| (guess[0] - truth).powi(2));
-                let centre = mean(&|_, truth| truth);
-                let variance = mean(&|_, truth| (truth - centre).powi(2));
-                // A constant target is either matched or not, as in scikit-learn.
-                let r2 = if variance == 0.0 { (mse == 0.0).into() } else { 1.0 - mse / variance };
-                Self::Regression { mse, mae: mean(&|guess, truth| (guess[0] - truth).abs()), r2 }
-            }
-            Outcome::Classes(labels) => {
-                let mut confusion = memory::zeros([labels.len(); 2], "the confusion matrix")?;
-                for (probabilities, truth, weight) in scored() {
-                    confusion[[truth as usize, likeliest(probabilities)]] += weight;
-                }
-                let squares = mean(&|probabilities, truth| {
-                    let hit = |class| f64::from(class == truth as usize);
-                    probabilities
-                        .indexed_iter()
-                        .map(|(class, probability)| (probability - hit(class)).powi(2))
-                        .sum()
-                });
-                Self::Classification {
-                    error: mean(&|probabilities, truth| {
-                        (likeliest(probabilities) != truth as usize).into()
-                    }),
-                    log_loss: mean(&|probabilities, truth| {
-                        -probabilities[truth as usize].max(f64::EPSILON).ln()
-                    }),
-                    brier: if labels.len() == 2 { squares / 2.0 } else { squares },
-                    confusion,
-                }
-            }
-        })
+        with_task!(outcome, task => task.metrics(predictions, target))
     }
 
-    /// Scores a model that knows only the target's first classes, and gives the rest no probability.
-    pub(crate) fn of_first_classes(predictions: ArrayView2<f64>, target: &Target) -> Result<Self> {
-        let ((n_rows, known), width) = (predictions.dim(), target.outcome().width());
-        if known >= width {
-            return Self::of(predictions, target);
-        }
-        let mut probabilities = memory::zeros([n_rows, width], "the predictions")?;
-        probabilities.slice_mut(s![.., ..known]).assign(&predictions);
-        Self::of(probabilities.view(), target)
-    }
-
-    /// Mean squared error, or the fraction misclassified.
+    /// Mean squared error, or the fraction misclassified. With several targets, the mean of theirs.
     pub fn error(&self) -> f64 {
         match self {
             Self::Regression { mse, .. } => *mse,
             Self::Classification { error, .. } => *error,
+            Self::MultiOutput { targets, .. } => mean(targets, Self::error),
         }
     }
 
-    /// R², or accuracy.
+    /// R², or accuracy. With several targets, their mean R² or their subset accuracy, as in
+    /// scikit-learn.
     pub fn score(&self) -> f64 {
         match self {
             Self::Regression { r2, .. } => *r2,
             Self::Classification { error, .. } => 1.0 - error,
+            Self::MultiOutput { targets, subset_accuracy } => {
+                subset_accuracy.unwrap_or_else(|| mean(targets, Self::score))
+            }
+        }
+    }
+
+    /// The figures by name. With several targets, each is the mean of theirs.
+    pub fn figures(&self) -> Vec<(&'static str, f64)> {
+        match *self {
+            Self::Regression { mse, mae, r2 } => {
+                vec![("rmse", mse.sqrt()), ("mae", mae), ("r2", r2)]
+            }
+            Self::Classification { error, log_loss, brier, .. } => {
+                vec![("error", error), ("log_loss", log_loss), ("brier", brier)]
+            }
+            Self::MultiOutput { ref targets, subset_accuracy } => {
+                let names = targets.first().map(Self::figures).unwrap_or_default().into_iter();
+                let means = names
+                    .enumerate()
+                    .map(|(at, (name, _))| (name, mean(targets, |own| own.figures()[at].1)));
+                means.chain(subset_accuracy.map(|all| ("subset_accuracy", all))).collect()
+            }
+        }
+    }
+
+    /// Those of each target.
+    pub fn by_target(&self) -> &[Self] {
+        match self {
+            Self::Regression { .. } | Self::Classification { .. } => std::slice::from_ref(self),
+            Self::MultiOutput { targets, .. } => targets,
+        }
+    }
+
+    /// Those of all rows together, from those of disjoint parts of them with the fraction of the
+    /// weight that each has. `variances` are those of each target, over all the rows.
+    pub(crate) fn pool(parts: &[(&Self, f64)], variances: &[f64]) -> Self {
+        let mean = |figure: &dyn Fn(&Self) -> f64| {
+            parts.iter().map(|(part, fraction)| fraction * figure(part)).sum::<f64>()
+        };
+        let [second, third] = [1, 2].map(|at| mean(&|part| part.figures()[at].1));
+        match parts[0].0 {
+            Self::Regression { .. } => {
+                let mse = mean(&Self::error);
+                // A constant target has an R² of 0 or 1 in every part.
+                let r2 = if variances[0] == 0.0 { third } else { 1.0 - mse / variances[0] };
+                Self::Regression { mse, mae: second, r2 }
+            }
+            Self::Classification { confusion, .. } => {
+                let confusion =
+                    parts[1..].iter().fold(confusion.clone(), |sum, part| match part.0 {
+                        Self::Classification { confusion, .. } => sum + confusion,
+                        _ => sum,
+                    });
+                Self::Classification {
+                    error: mean(&Self::error),
+                    log_loss: second,
+                    brier: third,
+                    confusion,
+                }
+            }
+            Self::MultiOutput { targets, subset_accuracy } => {
+                let pool = |at: usize| {
+                    let own =
+                        parts.iter().map(|&(part, fraction)| (&part.by_target()[at], fraction));
+                    Self::pool(&own.collect::<Vec<_>>(), &variances[at..])
+                };
+                let subset_accuracy = subset_accuracy.map(|_| mean(&Self::score));
+                Self::MultiOutput {
+                    targets: (0..targets.len()).map(pool).collect(),
+                    subset_accuracy,
+                }
+            }
         }
     }
 }
 
-/// The position of the largest probability. The first wins a tie.
-pub fn likeliest<'a>(probabilities: impl IntoIterator<Item = &'a f64>) -> usize {
-    let higher = |best: (usize, f64), (class, &probability)| {
-        if probability > best.1 { (class, probability) } else { best }
-    };
-    probabilities.into_iter().enumerate().fold((0, f64::NEG_INFINITY), higher).0
+fn mean(targets: &[Metrics], figure: impl Fn(&Metrics) -> f64) -> f64 {
+    targets.iter().map(figure).sum::<f64>() / targets.len() as f64
+}
+
+/// The rows that have a prediction.
+pub(crate) struct ScoredPredictions<'p, 't> {
+    predictions: ArrayView2<'p, f64>,
+    target: &'t Target,
+    weight: f64,
+}
+
+impl<'p, 't> ScoredPredictions<'p, 't> {
+    pub fn new(predictions: ArrayView2<'p, f64>, target: &'t Target) -> Self {
+        let rows = Self { predictions, target, weight: 0.0 };
+        Self { weight: rows.iter().map(|(.., weight)| weight).sum(), ..rows }
+    }
+
+    /// Each one's prediction, truth and weight.
+    pub fn iter(&self) -> impl Iterator<Item = (ArrayView1<'_, f64>, &[f64], f64)> {
+        let rows =
+            self.predictions.outer_iter().enumerate().filter(|(_, guess)| !guess[0].is_nan());
+        rows.map(|(row, guess)| (guess, self.target.row(row), self.target.weight(row)))
+    }
+
+    /// The weighted mean of `loss(prediction, truth)`.
+    pub fn mean(&self, loss: impl Fn(ArrayView1<f64>, &[f64]) -> f64) -> f64 {
+        self.iter().map(|(guess, truth, weight)| weight * loss(guess, truth)).sum::<f64>()
+            / self.weight
+    }
 }

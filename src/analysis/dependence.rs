@@ -10,7 +10,8 @@ use rayon::prelude::*;
 
 use super::RUNS;
 use crate::data::{Kind, Rows};
-use crate::tree::{self, Block, Leaf, Tree};
+use crate::task::Leaf;
+use crate::tree::{self, Block, Tree};
 use crate::{Error, Forest, Result, job, memory};
 
 /// A feature, and the values that it is set to.

@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 use super::Proximity;
 use super::centre::median;
-use crate::data::{Outcome, Rows, Target};
-use crate::{Forest, Result};
+use crate::data::{Rows, Target};
+use crate::{Error, Forest, Result};
 
 /// These turn a median and a mean absolute deviation into the standard deviation of a normal law.
 const PER_MEDIAN_DEVIATION: f64 = 1.4826;
@@ -19,7 +19,11 @@ impl Forest {
     /// absolute deviation, or where that is 0 by the mean one.
     pub fn outlier_scores(&self, rows: &dyn Rows, target: Option<&Target>) -> Result<Vec<f64>> {
         target.map(|target| target.expect_rows(rows.n_rows())).transpose()?;
-        let classes: Vec<_> = match target.filter(|target| target.outcome() != &Outcome::Number) {
+        if target.is_some_and(|target| target.outcome().class_lists().len() > 1) {
+            let problem = "outlier scores compare a row with its class, but y has several targets";
+            return Err(Error::Data(format!("{problem}; pass one of them, or none")));
+        }
+        let classes: Vec<_> = match target.filter(|target| target.outcome().labels().is_some()) {
             Some(target) => target.values().iter().map(|&class| class as u32).collect(),
             None => vec![0; rows.n_rows()],
         };

@@ -5,7 +5,8 @@ use rayon::prelude::*;
 
 use crate::data::{Rows, Target};
 use crate::random::{self, Stream};
-use crate::tree::{Block, Leaf, PermutedTraversal, Tree};
+use crate::task::{Loss, with_task};
+use crate::tree::{Block, PermutedTraversal, Tree};
 use crate::{Error, Forest, Result, memory};
 
 /// Results are held for this many trees a thread, and then folded in tree order.
@@ -22,7 +23,8 @@ pub enum ScoredRows {
 
 /// For each group of features, the rise in a tree's error when the group is shuffled among rows.
 ///
-/// The error is the mean squared error, or the fraction misclassified.
+/// The error is the mean squared error, or the fraction misclassified. With several targets it is
+/// the mean of theirs, and `by_class` has no columns.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PermutationImportance {
     /// The mean rise, over trees.
@@ -96,7 +98,7 @@ impl Forest {
                 None => (0..n_rows).filter_map(counts).collect(),
             };
             let key = random::derive(self.keys[at], 2);
-            rises(&self.trees[at], &block, target, &passes, &rows, key)
+            with_task!(&self.outcome, task => rises(task, &self.trees[at], &block, target, &passes, &rows, key))
         };
         let mut moments = Moments::new(groups.len(), 1 + n_classes(target))?;
         let trees: Vec<_> = (0..self.trees.len()).collect();
@@ -138,6 +140,7 @@ fn disjoint_runs(groups: &[Vec<usize>], n_features: usize) -> Vec<&[Vec<usize>]>
 ///
 /// All groups share one shuffle, so a group's figure does not depend on which others are asked for.
 fn rises(
+    task: impl Loss,
     tree: &Tree,
     block: &Block,
     target: &Target,
@@ -159,7 +162,8 @@ fn rises(
             rows,
             &donors,
             |row, group, from, to| {
-                let rise = loss(tree.leaf(to), truths[row]) - loss(tree.leaf(from), truths[row]);
+                let loss = |leaf| task.leaf_loss(tree.leaf(leaf), target.row(row));
+                let rise = loss(to) - loss(from);
                 sums[group * width + column(row)] += target.weight(row) * rise;
             },
         )?;
@@ -170,18 +174,6 @@ fn rises(
     weights[0] = weights.sum();
     rises.outer_iter_mut().for_each(|mut group| group[0] = group.sum());
     Ok(rises / weights)
-}
-
-#[inline(always)]
-fn loss(leaf: Leaf, truth: f64) -> f64 {
-    let class = match leaf {
-        Leaf::Mean(mean) => return (mean - truth).powi(2),
-        Leaf::Class(class) => class,
-        Leaf::Probabilities(probabilities) => {
-            probabilities[crate::metrics::likeliest(probabilities.iter().map(|s| &s.1))].0
-        }
-    };
-    f64::from(f64::from(class) != truth)
 }
 
 /// Running means over trees, by Welford's method.

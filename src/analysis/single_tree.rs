@@ -21,7 +21,7 @@ impl DecisionTree {
             Missing::Learn => Routing::Splits,
             Missing::Surrogate => Routing::Surrogates(self),
         };
-        shap::shap_values(slice::from_ref(&self.tree), rows, routing)
+        shap::shap_values(slice::from_ref(&self.tree), &self.outcome, rows, routing)
     }
 
     /// The mean of the leaves, by their training weight, for each output.

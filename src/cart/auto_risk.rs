@@ -57,11 +57,14 @@ impl Fit<'_> {
     }
 
     fn has_dominant_class(&self) -> bool {
-        let mut weights = vec![0.0; self.cases.outcome().width()];
-        for (row, &class) in self.cases.values().iter().enumerate() {
-            weights[class as usize] += self.cases.weight(row);
-        }
-        let total: f64 = weights.iter().sum();
-        weights.iter().any(|&weight| weight > DOMINANT_FRACTION * total)
+        let is_dominated = |(column, labels): (usize, &[String])| {
+            let mut weights = vec![0.0; labels.len()];
+            for row in 0..self.cases.n_rows() {
+                weights[self.cases.row(row)[column] as usize] += self.cases.weight(row);
+            }
+            let total: f64 = weights.iter().sum();
+            weights.iter().any(|&weight| weight > DOMINANT_FRACTION * total)
+        };
+        self.cases.outcome().class_lists().into_iter().enumerate().any(is_dominated)
     }
 }

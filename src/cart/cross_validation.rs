@@ -13,6 +13,7 @@ use super::risk;
 use super::split::{locate, route};
 use super::weakest_link::survives;
 use crate::split::Draw;
+use crate::task::with_task;
 use crate::tree::{Limits, Partitioner};
 use crate::{Result, job};
 
@@ -43,7 +44,7 @@ pub(super) fn score(
     limits: &[Limits],
     tables: &mut [&mut [CpRow]],
 ) -> Result<()> {
-    let rows = || (0..fit.cases.values().len()).filter(|&row| fit.cases.weight(row) > 0.0);
+    let rows = || (0..fit.cases.n_rows()).filter(|&row| fit.cases.weight(row) > 0.0);
     let [weight, class_weighted] =
         [fit.given, fit.cases].map(|target| rows().map(|row| target.weight(row)).sum::<f64>());
     // A subtree is best over a range of `cp`, and is judged at their geometric middle.
@@ -60,7 +61,7 @@ pub(super) fn score(
     let (mut steps, mut scored) = (vec![[0.0; 2]; n_rows_in_all], 0.0);
     for first in (0..rounds.len()).step_by(ROUNDS_AT_ONCE) {
         let batch = (first..rounds.len().min(first + ROUNDS_AT_ONCE)).into_par_iter();
-        let run = |round| validation.run(rounds.counts(round, fit.cases.values().len()));
+        let run = |round| validation.run(rounds.counts(round, fit.cases.n_rows()));
         for (weight, own) in batch.with_max_len(1).map(run).collect::<Result<Vec<_>>>()? {
             scored += weight;
             steps.iter_mut().zip(own).for_each(|(step, own)| add(step, own, 1.0));
@@ -112,9 +113,9 @@ impl Validation<'_> {
         prior: Option<Prior>,
         draws: &mut [Draw],
     ) -> Result<Vec<Sums>> {
-        let Fit { dataset, given, target, settings, .. } = self.fit;
+        let Fit { dataset, target, settings, .. } = self.fit;
         let columns = dataset.columns();
-        let stats = risk::of_nodes(grown.stats, settings, prior);
+        let stats = risk::of_nodes(grown.stats, target.outcome(), &settings.risk, prior);
         let mut steps = vec![[0.0; 2]; cps.len() + 1];
         let (memory, spare) = (&mut Default::default(), &mut Default::default());
         let mut partitioner = Partitioner::new(fearless_simd::Level::new(), memory, spare);
@@ -125,15 +126,10 @@ impl Validation<'_> {
             let complexity = split.map_or(0.0, |(at, _)| grown.splits[at].complexity);
             let until = cps.partition_point(|&cp| !survives(complexity, cp));
             if from < until {
-                let (loss, mut sums) = (risk::loss(settings, stats.value(node)), [0.0; 2]);
-                for draw in &*draws {
-                    let row = draw.row as usize;
-                    // Exposure and class weights scale the loss of a case, and add no cases.
-                    let scale = target.weight(row) / given.weight(row);
-                    let loss = scale * loss(draw.target) / self.mean_risk;
-                    let weight = f64::from(draw.count) * given.weight(row);
-                    add(&mut sums, [loss, loss * loss], weight);
-                }
+                let value = stats.value(node);
+                let sums = with_task!(target.outcome(), task => {
+                    self.sum_losses(draws, task.risk_of_row(settings.growth.criterion, &settings.risk, value))
+                });
                 add(&mut steps[from], sums, 1.0);
                 add(&mut steps[until], sums, -1.0);
             }
@@ -150,6 +146,19 @@ impl Validation<'_> {
         }
         steps.pop();
         Ok(steps)
+    }
+
+    /// `loss` gives the risk, for each unit of weight, of a row of the target.
+    fn sum_losses(&self, draws: &[Draw], loss: impl Fn(&[f64]) -> f64) -> Sums {
+        let (Fit { target, given, .. }, mut sums) = (self.fit, [0.0; 2]);
+        for draw in draws {
+            let row = draw.row as usize;
+            // Exposure and class weights scale the loss of a case, and add no cases.
+            let scale = target.weight(row) / given.weight(row);
+            let loss = scale * loss(target.row(row)) / self.mean_risk;
+            add(&mut sums, [loss, loss * loss], f64::from(draw.count) * given.weight(row));
+        }
+        sums
     }
 }
 

@@ -17,7 +17,7 @@ use crate::data::{Dataset, Rows, Target};
 use crate::forest::ClassWeight;
 use crate::split::{Draw, Role, Summary};
 use crate::tree::{Branches, Limits, NodeStats, Tree};
-use crate::{Criterion, Result, job, random};
+use crate::{Result, job, random};
 
 const DEFAULT_FOLDS: usize = 10;
 
@@ -195,7 +195,7 @@ impl Fit<'_> {
         }
         let weight = |draw: &Draw| self.cases.weight(draw.row as usize);
         let is_weighted = sample.iter().any(|draw| weight(draw) != weight(&sample[0]));
-        if is_weighted && self.settings.growth.criterion.is_for_classes() {
+        if is_weighted && self.target.outcome().labels().is_some() {
             for model in &mut models {
                 model.class_counts = Some(ClassCounts::new(&model.tree, sample));
             }
@@ -218,7 +218,7 @@ impl Fit<'_> {
             *count *= u32::from(weight > 0.0);
         }
         let mut draws = Vec::new();
-        Draw::gather(&counts, self.target.values(), &mut draws);
+        Draw::gather(&counts, self.target, &mut draws);
         draws
     }
 
@@ -241,7 +241,7 @@ impl Fit<'_> {
         let problem = self.settings.growth.problem(self.dataset, self.target, Role::Single);
         let mut summary = Summary::default();
         summary.measure(&problem, sample);
-        let has_rate = problem.criterion == Criterion::Poisson && summary.mean() > 0.0;
+        let has_rate = problem.shrinks_rates() && summary.mean() > 0.0;
         let prior = has_rate.then(|| Prior { rate: summary.mean() });
         Root { risk: risk::of_draws(&problem, &summary, sample, &self.settings.risk, prior), prior }
     }
@@ -288,7 +288,9 @@ impl Fit<'_> {
         root: Root,
     ) -> Grown {
         let stats = tree.stats(self.settings.growth.criterion);
-        let risks = risk::of_nodes(stats.clone(), self.settings, root.prior).deviances;
+        let risks =
+            risk::of_nodes(stats.clone(), self.target.outcome(), &self.settings.risk, root.prior)
+                .deviances;
         for (split, complexity) in splits.iter_mut().zip(complexities(&tree, &risks, root.risk)) {
             split.complexity = complexity;
         }

@@ -29,7 +29,7 @@ pub(super) enum Rounds<'a> {
 
 impl Folds {
     pub(super) fn resolve(&self, target: &Target, key: u64) -> Result<Rounds<'_>> {
-        let n_rows = target.values().len();
+        let n_rows = target.n_rows();
         let of_row = match self {
             Self::Random(0) => return Ok(Rounds::Splits(&[])),
             Self::Random(1) => return Err(Error::setting("cv", 1, "use 2 or more folds, or 0")),
@@ -59,7 +59,7 @@ impl Folds {
 
 /// Shuffles the rows that have weight, and gives those of each class to the folds in turn.
 fn random_folds(target: &Target, count: usize, mut stream: Stream) -> Vec<u32> {
-    let mut of_row = vec![0; target.values().len()];
+    let mut of_row = vec![0; target.n_rows()];
     let mut rows: Vec<_> = (0..of_row.len()).filter(|&row| target.weight(row) > 0.0).collect();
     for at in 0..rows.len() {
         let pick = at + stream.below(rows.len() - at);

@@ -20,7 +20,12 @@ impl Forest {
         let risk = Risk::Misclassification;
         let settings = TreeSettings { growth, cp: None, risk, max_surrogates: 0, ..defaults };
         tree.expect_room_for_stats()?;
-        let stats = risk::of_nodes(tree.stats(settings.growth.criterion), &settings, None);
+        let stats = risk::of_nodes(
+            tree.stats(settings.growth.criterion),
+            self.outcome(),
+            &settings.risk,
+            None,
+        );
         let complexities = complexities(tree, &stats.deviances, stats.deviances[0]);
         let mut splits = vec![SplitDetails::default(); complexities.len()];
         for (node, &gain) in stats.gains.iter().enumerate() {

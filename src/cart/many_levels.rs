@@ -6,7 +6,8 @@
 //! part, and are misled by as much again, which leaves them 1 - 2 / F.
 
 use crate::data::Ranked;
-use crate::sort::Sorter;
+use crate::sort::{Keyed, Sorter};
+use crate::split::Draw;
 use crate::tree::NodeContext;
 
 /// A column of up to this many levels is treated as rpart treats it. It gains little by chance.
@@ -52,23 +53,59 @@ struct Anova {
 }
 
 impl Anova {
-    /// A class is treated as a vector of one 1 among zeros, and a number as a vector of length one.
+    /// With several targets, the sum of theirs.
     fn new(context: NodeContext, column: &Ranked, sorter: &mut Sorter) -> Self {
         let NodeContext { problem, summary, draws, .. } = context;
-        let mut means = vec![0.0; problem.n_classes.unwrap_or(1) as usize];
-        for &(class, weight) in summary.classes() {
-            means[class as usize] = weight / summary.weight;
-        }
-        let mean_square: f64 = means.iter().map(|mean| mean * mean).sum();
-        let scale =
-            draws.iter().map(|draw| (draw.target - summary.mean()).abs()).fold(0.0, f64::max);
-        let entry_of = |target: f64| match problem.n_classes {
-            Some(_) => (target as usize, 1.0),
-            None => (0, (target - summary.mean()) / scale),
-        };
-
         let ranks = draws.iter().map(|draw| column.rank(draw.row));
-        let rows = sorter.sort(ranks, column.n_values() as u32);
+        let rows = &*sorter.sort(ranks, column.n_values() as u32);
+        let (target, lists) = (problem.target, problem.target.outcome().class_lists());
+        let value = |draw: &Draw, at: usize| target.row(draw.row as usize)[at];
+        let targets = 0..target.n_columns();
+        let sum = if lists.is_empty() {
+            let mean =
+                |at| if targets.len() == 1 { summary.mean() } else { summary.columns.means[at] };
+            let residual = |draw: &Draw, at| value(draw, at) - mean(at);
+            let largest =
+                |at| draws.iter().map(|draw| residual(draw, at).abs()).fold(0.0, f64::max);
+            let scale = targets.clone().map(largest).fold(0.0, f64::max);
+            let own = |at| Self::of(context, rows, &[0.0], |draw| (0, residual(draw, at) / scale));
+            targets.clone().map(own).reduce(Self::add)
+        } else {
+            let mut means = vec![0.0; target.outcome().width()];
+            for &(class, weight) in summary.classes() {
+                means[class as usize] = weight / summary.weight;
+            }
+            let mut rest = &means[..];
+            let own = |at: usize| {
+                let means = rest.split_off(..lists[at].len()).expect("a mean for each class");
+                Self::of(context, rows, means, |draw| (value(draw, at) as usize, 1.0))
+            };
+            targets.map(own).reduce(Self::add)
+        };
+        sum.expect("there is a target")
+    }
+
+    /// Targets may be correlated, so it is their standard deviations that are added.
+    fn add(self, other: Self) -> Self {
+        Self {
+            n_levels: self.n_levels,
+            total: self.total + other.total,
+            between: self.between + other.between,
+            own: self.own + other.own,
+            variance: (self.variance.sqrt() + other.variance.sqrt()).powi(2),
+        }
+    }
+
+    /// Of one target, given the rows by level. A class is treated as a vector of one 1 among zeros,
+    /// and a number as a vector of length one. `entry_of` gives a row's position and value in it.
+    fn of(
+        context: NodeContext,
+        rows: &[Keyed],
+        means: &[f64],
+        entry_of: impl Fn(&Draw) -> (usize, f64),
+    ) -> Self {
+        let NodeContext { problem, summary, draws, .. } = context;
+        let mean_square: f64 = means.iter().map(|mean| mean * mean).sum();
         let (mut anova, mut sums) = (Self::default(), vec![0.0; means.len()]);
         let mut pair_weights = 0.0;
         for level in rows.chunk_by(|a, b| a.key == b.key) {
@@ -77,7 +114,7 @@ impl Anova {
             // squared residuals.
             let (mut size, mut squares, mut pairs) = (0.0, [0.0; 2], [0.0; 2]);
             for draw in level() {
-                let (at, value) = entry_of(draw.target);
+                let (at, value) = entry_of(draw);
                 let weight = problem.weight(draw) / summary.weight;
                 let loss = weight * (value * (value - 2.0 * means[at]) + mean_square);
                 sums[at] += weight * value;
@@ -90,7 +127,7 @@ impl Anova {
             }
             // The squared length of `sums - size * means`, at the cost of the classes present.
             let mut between = size * size * mean_square;
-            for (at, _) in level().map(|draw| entry_of(draw.target)) {
+            for (at, _) in level().map(&entry_of) {
                 let sum = std::mem::take(&mut sums[at]);
                 between += sum * (sum - 2.0 * size * means[at]);
             }

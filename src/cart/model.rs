@@ -61,7 +61,12 @@ impl DecisionTree {
         let (tree, shrinkage) = match prior {
             None => (grown, None),
             Some(prior) => {
-                let stats = risk::of_nodes(grown.stats(Criterion::Poisson), settings, Some(prior));
+                let stats = risk::of_nodes(
+                    grown.stats(Criterion::Poisson),
+                    outcome,
+                    &settings.risk,
+                    Some(prior),
+                );
                 (grown.cut(&stats, |_, _| true), Some(Shrinkage::new(prior, &grown)))
             }
         };
@@ -118,11 +123,11 @@ impl DecisionTree {
     /// The size and prediction of every node. Deviances are risks, so for classes they follow
     /// [`TreeSettings::risk`]. Under exposure, weights are multiplied by it.
     pub fn stats(&self) -> NodeStats {
-        risk::of_nodes(self.grown_stats(), &self.settings, self.prior())
+        risk::of_nodes(self.grown_stats(), &self.outcome, &self.settings.risk, self.prior())
     }
 
     /// The training rows of each class at each node, whatever their weight: nodes x classes. Only a
-    /// classification tree that was fitted with unequal weights has them.
+    /// tree of one target of classes that was fitted with unequal weights has them.
     pub fn class_counts(&self) -> Option<Array2<f64>> {
         self.class_counts.as_ref().map(|counts| counts.by_node(&self.tree))
     }
@@ -130,9 +135,7 @@ impl DecisionTree {
     /// For each feature, the fall in weighted impurity from splits on it.
     pub fn importance(&self) -> Vec<f64> {
         let mut sums = vec![0.0; self.schema.features.len()];
-        for (node, gain) in self.stats().gains.iter().enumerate() {
-            self.tree.feature(node).inspect(|&feature| sums[feature] += gain);
-        }
+        self.tree.add_importance(&self.stats(), &mut sums);
         sums
     }
 

@@ -5,10 +5,9 @@ use ndarray::{Array1, Array2};
 use super::model::DecisionTree;
 use super::settings::Missing;
 use super::split::route;
-use crate::data::{Outcome, Rows, Table, TableRows};
-use crate::metrics::likeliest;
+use crate::data::{Rows, Table, TableRows};
 use crate::tree::Block;
-use crate::{Error, Result, job, memory};
+use crate::{Result, job, memory};
 
 /// Surrogates are followed for this many rows at a time.
 const BATCH: usize = 256;
@@ -29,12 +28,9 @@ impl DecisionTree {
         Ok(values)
     }
 
-    /// Each row's likeliest class.
+    /// Each row's likeliest class. With several targets, a row's classes follow one another.
     pub fn predict_labels(&self, rows: &dyn Rows) -> Result<Vec<&str>> {
-        let Outcome::Classes(labels) = &self.outcome else {
-            return Err(Error::Data("this tree predicts numbers; call `predict`".into()));
-        };
-        Ok(self.predict(rows)?.outer_iter().map(|shares| &*labels[likeliest(shares)]).collect())
+        self.outcome.likeliest_labels(self.predict(rows)?.view())
     }
 
     /// The node at which each row ends.

@@ -51,8 +51,10 @@ pub(super) fn rates(counts: &Target, exposure: &[f64], criterion: Criterion) -> 
     if criterion != Criterion::Poisson {
         let problem = "exposure applies only to counts";
         return Err(Error::Data(format!("{problem}; fit it with criterion='poisson'")));
+    } else if counts.n_columns() > 1 {
+        return Err(Error::Data("exposure needs one column of counts, and y has several".into()));
     }
-    check_exposure(exposure, counts.values().len())?;
+    check_exposure(exposure, counts.n_rows())?;
     let rates: Vec<_> = counts.values().iter().zip(exposure).map(|(y, time)| y / time).collect();
     let weigh = |(row, time): (usize, &f64)| counts.weight(row) * time;
     Target::numbers(rates)?.weighted(exposure.iter().enumerate().map(weigh).collect::<Vec<_>>())

@@ -5,8 +5,7 @@ use std::{fmt, iter};
 use super::condition::rounded;
 use super::model::DecisionTree;
 use super::outline::Visit;
-use super::risk::Risk;
-use crate::metrics::likeliest;
+use crate::task::{Risk, likeliest, likeliest_of_each};
 
 /// Deeper nodes are indented no further, or the text of a long chain would grow with its square.
 const DEEPEST_INDENT: usize = 40;
@@ -23,27 +22,33 @@ impl DecisionTree {
     /// The lines of [`to_text`](Self::to_text), each written only when it is asked for.
     pub fn lines(&self, max_depth: usize) -> impl Iterator<Item = String> {
         let (stats, figure) = (self.stats(), |value| rounded(value, f64::MAX));
-        let counts = self.class_counts();
-        let columns = self.outcome.labels().map_or("deviance  value".to_owned(), |labels| {
-            let risk = match self.settings.risk {
-                Risk::Auto | Risk::Misclassification => "misclassified",
-                Risk::Brier => "brier",
-            };
-            let classes = if labels.len() > FEW_CLASSES {
-                "leading classes".into()
-            } else {
-                labels.join(" ")
-            };
-            match counts {
-                None => format!("{risk}  class ({classes})"),
-                Some(_) => format!("{risk}  class (weighted: {classes})  counts (observed shares)"),
+        let (lists, counts) = (self.outcome.class_lists(), self.class_counts());
+        let risk = match self.settings.risk {
+            Risk::Auto | Risk::Misclassification => "misclassified",
+            Risk::Brier => "brier",
+        };
+        let columns = match lists[..] {
+            [] => "deviance  value".to_owned(),
+            [labels] => {
+                let classes = if labels.len() > FEW_CLASSES {
+                    "leading classes".into()
+                } else {
+                    labels.join(" ")
+                };
+                match counts {
+                    None => format!("{risk}  class ({classes})"),
+                    Some(_) => {
+                        format!("{risk}  class (weighted: {classes})  counts (observed shares)")
+                    }
+                }
             }
-        });
+            _ => format!("{risk}  classes"),
+        };
         let line = move |visit: Visit| {
             let (node, value) = (visit.node, stats.value(visit.node));
-            let value = match self.outcome.labels() {
-                None => figure(value[0]),
-                Some(labels) => {
+            let value = match lists[..] {
+                [] => value.iter().map(|&mean| figure(mean)).collect::<Vec<_>>().join(", "),
+                [labels] => {
                     let each = by_class(labels, value, |probability| format!("{probability:.3}"));
                     let observed = counts.as_ref().map_or(String::new(), |counts| {
                         let (counts, n) = (counts.row(node).to_vec(), f64::from(stats.draws[node]));
@@ -52,6 +57,7 @@ impl DecisionTree {
                     });
                     format!("{} ({each}){observed}", labels[likeliest(value)])
                 }
+                _ => likeliest_of_each(&lists, value.into()).collect::<Vec<_>>().join(", "),
             };
             let mark = match self.tree.children(node) {
                 None => "  *",

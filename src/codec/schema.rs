@@ -70,5 +70,6 @@ fn check_levels(kind: &Kind) -> Result<()> {
 /// Fails unless trees that were grown so can have this outcome.
 pub(crate) fn check_outcome(outcome: &Outcome, growth: &Growth) -> Result<()> {
     ensure((1..=limits::CLASSES.most).contains(&outcome.width()), "the number of classes")?;
-    ensure(growth.criterion.is_for_classes() == (*outcome != Outcome::Number), "the criterion")
+    ensure(outcome.class_lists().iter().all(|labels| !labels.is_empty()), "a list of classes")?;
+    ensure(outcome.check(growth.criterion).is_ok(), "the criterion")
 }

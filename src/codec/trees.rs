@@ -7,23 +7,21 @@ use super::Streams;
 use crate::Result;
 use crate::bits::{BitReader, BitWriter, Scale, width_for};
 use crate::data::{Kind, Outcome, Schema};
-use crate::tree::{Builder, Leaf, Rule, Size, Split, Tree};
+use crate::task::{LeafCodec, LeafCoder, Size, with_task};
+use crate::tree::{Builder, Rule, Split, Tree};
 
 /// Codes the trees of one model.
 pub(crate) struct TreeCodec<'a> {
     schema: &'a Schema,
-    n_classes: Option<u32>,
+    outcome: &'a Outcome,
     feature_bits: u32,
-    class_bits: u32,
 }
 
-/// One for each sort of float in a tree.
+/// One for each sort of float in a tree, those of its leaves aside.
 #[derive(Default)]
 struct Scales {
     threshold: Scale,
     weight: Scale,
-    value: Scale,
-    deviance: Scale,
 }
 
 /// Working memory for reading.
@@ -31,34 +29,34 @@ struct Workshop {
     builder: Builder,
     is_leaf: Vec<bool>,
     leaves: Vec<u32>,
-    shares: Vec<(u32, f64)>,
 }
 
 impl<'a> TreeCodec<'a> {
-    pub fn new(schema: &'a Schema, outcome: &Outcome) -> Self {
-        Self {
-            schema,
-            n_classes: outcome.labels().map(|labels| labels.len() as u32),
-            feature_bits: width_for(schema.features.len()),
-            class_bits: width_for(outcome.width()),
-        }
+    pub fn new(schema: &'a Schema, outcome: &'a Outcome) -> Self {
+        Self { schema, outcome, feature_bits: width_for(schema.features.len()) }
     }
 
     pub fn write(&self, trees: &[Tree]) -> Result<Streams<'static>> {
-        Streams::encode(trees.len(), |at| self.encode(&trees[at]))
+        Streams::encode(
+            trees.len(),
+            |at| with_task!(self.outcome, task => self.encode(task, &trees[at])),
+        )
     }
 
     pub fn read(&self, streams: &Streams) -> Result<Vec<Tree>> {
         let workshop = || Workshop {
-            builder: Builder::new(self.n_classes),
+            builder: Builder::new(self.outcome.leaf_store()),
             is_leaf: Vec::new(),
             leaves: Vec::new(),
-            shares: Vec::new(),
         };
-        streams.decode("a tree", workshop, |workshop, _, bits| self.decode(bits, workshop))
+        streams.decode(
+            "a tree",
+            workshop,
+            |workshop, _, bits| with_task!(self.outcome, task => self.decode(task, bits, workshop)),
+        )
     }
 
-    fn encode(&self, tree: &Tree) -> BitWriter {
+    fn encode(&self, task: impl LeafCodec, tree: &Tree) -> BitWriter {
         let (mut out, mut scales) = (BitWriter::default(), Scales::default());
         // The children of split k are nodes 2k + 1 and 2k + 2.
         let mut parents = vec![0; tree.n_nodes() / 2];
@@ -72,18 +70,24 @@ impl<'a> TreeCodec<'a> {
         }
         let is_weighted = tree.leaves().any(|(_, size)| size.weight != f64::from(size.draws));
         out.flag(is_weighted);
+        let mut coder = LeafCoder::default();
         for (leaf, size) in tree.leaves() {
             out.small(size.draws);
             if is_weighted {
                 out.real(size.weight, &mut scales.weight);
             }
-            self.write_leaf(leaf, size, &mut scales, &mut out);
+            task.write_leaf(leaf, size, &mut coder, &mut out);
         }
         out
     }
 
-    fn decode(&self, input: &mut BitReader, workshop: &mut Workshop) -> Option<Tree> {
-        let Workshop { builder, is_leaf, leaves, shares } = workshop;
+    fn decode(
+        &self,
+        task: impl LeafCodec,
+        input: &mut BitReader,
+        workshop: &mut Workshop,
+    ) -> Option<Tree> {
+        let Workshop { builder, is_leaf, leaves } = workshop;
         let mut scales = Scales::default();
         let n_splits = input.small() as usize;
         if n_splits > input.bits_left()?.min(i32::MAX as usize) {
@@ -104,12 +108,12 @@ impl<'a> TreeCodec<'a> {
             leaves[n_leaves] = node as u32;
             n_leaves += usize::from(is_leaf);
         }
-        let is_weighted = input.flag();
+        let (is_weighted, mut coder) = (input.flag(), LeafCoder::default());
         for &node in &leaves[..n_leaves] {
             let draws = input.small();
             let weight = if is_weighted { input.real(&mut scales.weight) } else { draws.into() };
             let mut size = Size { draws, weight, deviance: 0.0 };
-            let leaf = self.read_leaf(&mut size, shares, &mut scales, input)?;
+            let leaf = task.read_leaf(&mut size, &mut coder, input)?;
             builder.leaf(node as usize, leaf, size);
         }
         Some(builder.finish())
@@ -153,61 +157,5 @@ impl<'a> TreeCodec<'a> {
             Kind::Identifier | Kind::Empty => return None,
         };
         Some(Split { feature, rule, missing_left })
-    }
-
-    fn write_leaf(&self, leaf: Leaf, size: Size, scales: &mut Scales, out: &mut BitWriter) {
-        match leaf {
-            Leaf::Mean(mean) => {
-                out.real(mean, &mut scales.value);
-                out.real(size.deviance, &mut scales.deviance);
-            }
-            Leaf::Class(class) => {
-                out.small(0);
-                out.fixed(class.into(), self.class_bits);
-            }
-            Leaf::Probabilities(shares) => {
-                out.small(shares.len() as u32 - 1);
-                for &(class, share) in shares {
-                    out.fixed(class.into(), self.class_bits);
-                    let draws = (share * f64::from(size.draws)).round() as u32;
-                    let is_count = share == f64::from(draws) / f64::from(size.draws);
-                    out.flag(is_count);
-                    if is_count { out.small(draws) } else { out.real(share, &mut scales.value) }
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn read_leaf<'s>(
-        &self,
-        size: &mut Size,
-        shares: &'s mut Vec<(u32, f64)>,
-        scales: &mut Scales,
-        input: &mut BitReader,
-    ) -> Option<Leaf<'s>> {
-        let Some(n_classes) = self.n_classes else {
-            let mean = input.real(&mut scales.value);
-            size.deviance = input.real(&mut scales.deviance);
-            return Some(Leaf::Mean(mean));
-        };
-        let read_class = |input: &mut BitReader| {
-            Some(input.fixed(self.class_bits) as u32).filter(|&class| class < n_classes)
-        };
-        let n_others = input.small();
-        if n_others == 0 {
-            return read_class(input).map(Leaf::Class);
-        }
-        shares.clear();
-        for _ in 0..=(n_others < n_classes).then_some(n_others)? {
-            let class = read_class(input)?;
-            let share = match input.flag() {
-                true => f64::from(input.small()) / f64::from(size.draws),
-                false => input.real(&mut scales.value),
-            };
-            shares.push((class, share));
-            input.bits_left()?;
-        }
-        Some(Leaf::Probabilities(shares))
     }
 }

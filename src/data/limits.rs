@@ -30,6 +30,9 @@ pub const CLASSES: Limit = Limit {
     counts: "classes",
     remedy: "if it is continuous use a regressor, or else merge rare classes",
 };
+/// Targets of one model. The classes of all its targets together count towards [`CLASSES`].
+pub const TARGETS: Limit =
+    Limit { most: 65_536, counts: "targets", remedy: "fit several models, each on some of them" };
 
 /// Rounds of proximity imputation.
 pub const ROUNDS: Limit = Limit { most: 1000, counts: "rounds", remedy: "five are usually enough" };

@@ -38,8 +38,8 @@ pub(crate) use survey::join_kinds;
 pub use table::{Column, Table};
 #[cfg(feature = "python")]
 pub(crate) use table::{Content, Role, intern};
+pub(crate) use target::{LARGEST_TARGET, expect_length, refuse};
 pub use target::{Outcome, Target};
-pub(crate) use target::{expect_length, refuse};
 pub(crate) use unit::MICROSECONDS_PER_SECOND;
 pub use unit::Unit;
 pub use values::{Number, Sparse, Values};

@@ -186,7 +186,7 @@ fn rank_by_table(cells: &[f64], (lowest, highest): (f64, f64)) -> Option<(Vec<u3
     Some((slots, values))
 }
 
-/// Ranks by a radix sort on the leading bits, and a comparison sort of any cells that fraction them.
+/// Ranks by a radix sort on the leading bits, and a comparison sort of any cells that share them.
 fn rank_by_sorting(cells: &[f64], (lowest, highest): (f64, f64)) -> Result<(Vec<u32>, Vec<f64>)> {
     let (lowest, highest) = (ordered_bits(lowest), ordered_bits(highest));
     let shift = (highest.saturating_sub(lowest).max(1).ilog2() + 1).saturating_sub(31);

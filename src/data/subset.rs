@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::dataset::Dataset;
 use super::rows::Rows;
 use super::schema::Schema;
-use super::target::{Outcome, Target};
+use super::target::Target;
 use crate::{Error, Result};
 
 /// Rows of a [`Dataset`], in a given order. [`Dataset::from_rows`] ranks them among themselves, so
@@ -46,15 +46,9 @@ impl Target {
         fn pick<T: Copy>(cells: &[T], rows: &[u32]) -> Vec<T> {
             rows.iter().map(|&row| cells[row as usize]).collect()
         }
-        expect_within(rows, self.values().len())?;
-        let values = pick(self.values(), rows);
-        let mut part = match self.outcome() {
-            Outcome::Number => Self::numbers(values)?,
-            Outcome::Classes(labels) => {
-                let codes: Vec<_> = values.iter().map(|&class| class as u32).collect();
-                Self::classes(&codes, labels.clone())?
-            }
-        };
+        expect_within(rows, self.n_rows())?;
+        let values = rows.iter().flat_map(|&row| self.row(row as usize)).copied().collect();
+        let mut part = Self::new(self.outcome().clone(), values, self.n_columns());
         if let Some(weights) = self.weights() {
             part = part.weighted(pick(weights, rows))?;
         }

@@ -1,40 +1,30 @@
 //! What a model learns to predict, and how much each row counts.
 
-use std::borrow::Cow;
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, limits};
+use crate::{Error, Result};
 
 /// Targets are squared and summed, which must not overflow.
-const LARGEST_TARGET: f64 = 1e150;
+pub(crate) const LARGEST_TARGET: f64 = 1e150;
 /// The squares of differences far below this range must still not underflow.
 const SMALLEST_RANGE: f64 = 1e-140;
 
-/// The kind of thing that a model predicts.
+/// What a model predicts. It alone says which task a model has.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Outcome {
     /// A number.
     Number,
     /// One of these classes. Their order is that of every per-class output.
     Classes(Vec<String>),
-}
-
-impl Outcome {
-    /// The numbers in one prediction: a mean, or a probability for each class.
-    pub fn width(&self) -> usize {
-        self.labels().map_or(1, <[_]>::len)
-    }
-
-    /// The classes, unless it is a number.
-    pub fn labels(&self) -> Option<&[String]> {
-        match self {
-            Self::Number => None,
-            Self::Classes(labels) => Some(labels),
-        }
-    }
+    /// This many numbers, which is two or more.
+    MultiNumber(usize),
+    /// One class from each of two or more lists. A prediction holds each list's probabilities in
+    /// turn.
+    MultiClasses(Vec<Vec<String>>),
 }
 
 /// One checked target, and optionally one weight, for each row.
@@ -51,50 +41,29 @@ impl Outcome {
 #[derive(Clone, Debug)]
 pub struct Target {
     outcome: Outcome,
+    /// Row by row.
     values: Vec<f64>,
+    n_columns: usize,
     weights: Option<Vec<f64>>,
     groups: Option<Vec<u32>>,
 }
 
 impl Target {
-    /// A regression target.
-    pub fn numbers(values: impl Into<Vec<f64>>) -> Result<Self> {
-        let values = values.into();
-        refuse(&values, |y| y.is_nan(), "y is missing (NaN)", "drop those rows")?;
-        let too_large = |y: f64| y.abs() > LARGEST_TARGET;
-        refuse(
-            &values,
-            too_large,
-            "y is infinite or beyond 1e150",
-            "drop those rows or rescale y",
-        )?;
-        Self { outcome: Outcome::Number, values, weights: None, groups: None }.within_scale()
+    /// Rows of `n_columns` values each, which their task has checked.
+    pub(crate) fn new(outcome: Outcome, values: Vec<f64>, n_columns: usize) -> Self {
+        Self { outcome, values, n_columns, weights: None, groups: None }
     }
 
-    /// A classification target. Its classes are the distinct labels, sorted.
-    pub fn labels<S: AsRef<str>>(cells: &[S]) -> Self {
-        let mut labels: Vec<&str> = cells.iter().map(S::as_ref).collect();
-        labels.sort_unstable();
-        labels.dedup();
-        let class = |cell: &S| labels.partition_point(|&label| label < cell.as_ref()) as f64;
-        let values = cells.iter().map(class).collect();
-        let outcome = Outcome::Classes(labels.into_iter().map(String::from).collect());
-        Self { outcome, values, weights: None, groups: None }
-    }
-
-    /// A classification target, from each row's position in `labels`.
-    pub fn classes(codes: &[u32], labels: Vec<String>) -> Result<Self> {
-        limits::CLASSES.check("y", labels.len())?;
-        let values: Vec<f64> = codes.iter().map(|&code| code.into()).collect();
-        let unknown = |code| code >= labels.len() as f64;
-        refuse(&values, unknown, "y is not one of the classes", "drop those rows")?;
-        Ok(Self { outcome: Outcome::Classes(labels), values, weights: None, groups: None })
+    /// Other values for the same rows, with their weights and groups.
+    pub(crate) fn with_values(&self, outcome: Outcome, values: Vec<f64>, n_columns: usize) -> Self {
+        let (weights, groups) = (self.weights.clone(), self.groups.clone());
+        Self { outcome, values, n_columns, weights, groups }
     }
 
     /// Gives each row a weight. Rows of weight 0 take no part in fitting.
     pub fn weighted(mut self, weights: impl Into<Vec<f64>>) -> Result<Self> {
         let weights = weights.into();
-        expect_length("sample_weight", weights.len(), self.values.len())?;
+        expect_length("sample_weight", weights.len(), self.n_rows())?;
         let invalid = |weight: f64| !(0.0..=LARGEST_TARGET).contains(&weight);
         let problem = "sample_weight is negative, missing or beyond 1e150";
         refuse(&weights, invalid, problem, "give those rows weight 0 to leave them out")?;
@@ -108,13 +77,14 @@ impl Target {
     }
 
     /// Fails if weighted sums of squares, and so errors, importance and pruning, would be wrong.
-    fn within_scale(self) -> Result<Self> {
-        let rows = || (0..self.values.len()).filter(|&row| self.weight(row) > 0.0);
-        let extreme = |pick: fn(f64, f64) -> f64| {
-            rows().map(|row| self.values[row]).reduce(pick).unwrap_or(0.0)
+    pub(crate) fn within_scale(self) -> Result<Self> {
+        let rows = || (0..self.n_rows()).filter(|&row| self.weight(row) > 0.0);
+        let extreme = |column: usize, pick: fn(f64, f64) -> f64| {
+            rows().map(|row| self.row(row)[column]).reduce(pick).unwrap_or(0.0)
         };
-        let range = if self.outcome == Outcome::Number {
-            extreme(f64::max) - extreme(f64::min)
+        let range = if self.outcome.class_lists().is_empty() {
+            let range = |column| extreme(column, f64::max) - extreme(column, f64::min);
+            (0..self.n_columns).map(range).fold(0.0, f64::max)
         } else {
             1.0
         };
@@ -139,7 +109,7 @@ impl Target {
 
     /// Puts rows with equal labels in one group, which a forest draws or leaves out as a whole.
     pub fn grouped<G: Hash + Eq>(mut self, labels: &[G]) -> Result<Self> {
-        expect_length("groups", labels.len(), self.values.len())?;
+        expect_length("groups", labels.len(), self.n_rows())?;
         let mut numbers = FxHashMap::default();
         let number = |label| {
             let next = numbers.len() as u32;
@@ -154,14 +124,31 @@ impl Target {
         self.groups.as_deref()
     }
 
-    /// Whether it holds numbers or classes.
+    /// What it holds.
     pub fn outcome(&self) -> &Outcome {
         &self.outcome
     }
 
-    /// Each row's number, or the position of its class.
+    /// Each row's number, or the position of its class. With several targets, a row's values follow
+    /// one another.
     pub fn values(&self) -> &[f64] {
         &self.values
+    }
+
+    /// The number of rows.
+    pub fn n_rows(&self) -> usize {
+        self.values.len() / self.n_columns
+    }
+
+    /// The number of values in each row.
+    pub fn n_columns(&self) -> usize {
+        self.n_columns
+    }
+
+    /// One row's values.
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[f64] {
+        &self.values[row * self.n_columns..][..self.n_columns]
     }
 
     /// Each row's weight, unless all are 1.
@@ -174,38 +161,8 @@ impl Target {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
     }
 
-    /// The same targets as a model of `known` codes them. Classes that it never met follow its own.
-    pub(crate) fn coded_as(&self, known: &Outcome) -> Result<Cow<'_, Self>> {
-        let refuse = || {
-            let found = &self.outcome;
-            Err(Error::Data(format!("y holds {found:?}, but the model predicts {known:?}")))
-        };
-        let (found, known) = match (self.outcome.labels(), known.labels()) {
-            (None, None) => return Ok(Cow::Borrowed(self)),
-            (Some(found), Some(known)) if found.starts_with(known) => {
-                return Ok(Cow::Borrowed(self));
-            }
-            (Some(found), Some(known)) => (found, known),
-            _ => return refuse(),
-        };
-        let positions: FxHashMap<_, _> = known.iter().zip(0..).collect();
-        if !found.iter().any(|label| positions.contains_key(label)) {
-            return refuse();
-        }
-        let mut labels = known.to_vec();
-        let position = |label: &String| {
-            positions.get(label).copied().unwrap_or_else(|| {
-                labels.push(label.clone());
-                labels.len() - 1
-            })
-        };
-        let positions: Vec<_> = found.iter().map(position).collect();
-        let values = self.values.iter().map(|&class| positions[class as usize] as f64).collect();
-        Ok(Cow::Owned(Self { outcome: Outcome::Classes(labels), values, ..self.clone() }))
-    }
-
     pub(crate) fn expect_rows(&self, n_rows: usize) -> Result<()> {
-        match self.values.len() {
+        match self.n_rows() {
             length if length == n_rows => Ok(()),
             length => Err(Error::Data(format!("X has {n_rows} rows, but y has {length}"))),
         }

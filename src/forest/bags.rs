@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use fixedbitset::FixedBitSet;
 use ndarray::Array2;
 use rayon::prelude::*;
 
@@ -208,29 +209,47 @@ impl Bags<'_> {
     }
 }
 
-/// A set of training rows, one bit each.
-pub(crate) struct RowSet(Vec<u64>);
+/// A set of training rows.
+pub(crate) struct RowSet(FixedBitSet);
+
+const WORD: usize = usize::BITS as usize;
 
 impl RowSet {
     fn of(cells: &[u32], is_member: impl Fn(u32) -> bool) -> Self {
         let word = |cells: &[u32]| {
-            cells.iter().rfold(0, |bits, &cell| bits << 1 | u64::from(is_member(cell)))
+            cells.iter().rfold(0, |bits, &cell| bits << 1 | usize::from(is_member(cell)))
         };
-        Self(cells.chunks(64).map(word).collect())
+        Self(FixedBitSet::with_capacity_and_blocks(cells.len(), cells.chunks(WORD).map(word)))
     }
 
     /// Whether a row is a member.
     pub fn contains(&self, row: usize) -> bool {
-        self.0[row / 64] >> (row % 64) & 1 != 0
+        self.0.contains(row)
     }
 
-    /// The members within a block, counted from its start, which is a multiple of 64.
+    /// The members within a block of rows, counted from its start.
     pub fn within(&self, block: Range<usize>) -> impl Iterator<Item = usize> {
-        let words = self.0[block.start / 64..block.end.div_ceil(64)].iter().enumerate();
-        words.flat_map(|(at, &word)| {
-            let rest = |&bits: &u64| Some(bits & (bits - 1)).filter(|&rest| rest != 0);
-            let remainders = std::iter::successors((word != 0).then_some(word), rest);
-            remainders.map(move |bits| at * 64 + bits.trailing_zeros() as usize)
-        })
+        let words = &self.0.as_slice()[block.start / WORD..block.end.div_ceil(WORD)];
+        let mut part =
+            FixedBitSet::with_capacity_and_blocks(words.len() * WORD, words.iter().copied());
+        let first = block.start % WORD;
+        part.remove_range(..first);
+        part.remove_range(first + block.len()..);
+        part.into_ones().map(move |row| row - first)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RowSet;
+
+    #[test]
+    fn a_block_may_start_and_end_at_any_row() {
+        let cells: Vec<u32> = (0..200).map(|row| row * row % 7).collect();
+        let set = RowSet::of(&cells, |cell| cell < 2);
+        for block in [0..200, 0..64, 8..16, 63..65, 100..200, 128..130, 70..70] {
+            let members = block.clone().filter(|&row| cells[row] < 2).map(|row| row - block.start);
+            assert!(set.within(block.clone()).eq(members), "{block:?}");
+        }
     }
 }

@@ -8,7 +8,7 @@ use super::origin::{Fingerprint, Origin};
 use super::{Forest, ForestSettings, OutOfBag, Votes};
 use crate::codec::{SaveOptions, SavedSchema, Streams, TreeCodec, check_outcome, ensure};
 use crate::data::Outcome;
-use crate::metrics::Metrics;
+use crate::task::with_task;
 use crate::{Result, limits};
 
 #[derive(Serialize, Deserialize)]
@@ -80,13 +80,7 @@ fn check_origin(origin: &Origin) -> Result<()> {
 
 fn check_out_of_bag(out_of_bag: &OutOfBag, forest: &Forest) -> Result<()> {
     let (n_rows, width) = (forest.n_training_rows(), forest.outcome.width());
-    let suits_metrics = |metrics: &Metrics| match (metrics, &forest.outcome) {
-        (Metrics::Regression { .. }, Outcome::Number) => true,
-        (Metrics::Classification { confusion, .. }, Outcome::Classes(_)) => {
-            confusion.dim() == (width, width)
-        }
-        _ => false,
-    };
+    let suits_metrics = |metrics| with_task!(&forest.outcome, task => task.could_give(metrics));
     let suits_votes = |votes: &Votes| {
         (votes.sums.dim(), votes.counts.len()) == ((n_rows, width), n_rows)
             && votes.counts.iter().all(|&count| count as usize <= forest.trees.len())

@@ -18,11 +18,7 @@ impl Forest {
             for tree in trees {
                 job::checkpoint()?;
                 tree.expect_room_for_stats()?;
-                for (node, gain) in
-                    tree.stats(self.settings.growth.criterion).gains.iter().enumerate()
-                {
-                    tree.feature(node).inspect(|&feature| sums[feature] += gain);
-                }
+                tree.add_importance(&tree.stats(self.settings.growth.criterion), &mut sums);
             }
             Ok(sums)
         };

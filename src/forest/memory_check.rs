@@ -7,12 +7,15 @@ use crate::{Result, memory};
 
 /// Checks the out-of-bag results, before any tree is grown.
 pub(super) fn for_out_of_bag(settings: &ForestSettings, target: &Target) -> Result<()> {
-    let [rows, width, trees] = [target.values().len(), target.outcome().width(), settings.n_trees]
-        .map(|count| count as u128);
-    // Each row's sums and means, the confusion matrix, and a bit for each row in each bag.
-    let bytes = (2 * rows + width) * width * size_of::<f64>() as u128 + rows * trees / 8;
+    let [rows, width, trees] =
+        [target.n_rows(), target.outcome().width(), settings.n_trees].map(|count| count as u128);
+    // Each row's sums and means, the confusion matrices, and a bit for each row in each bag.
+    let lists = target.outcome().class_lists();
+    let confusions: u128 = lists.iter().map(|labels| (labels.len() as u128).pow(2)).sum();
+    let bytes = (2 * rows * width + confusions) * size_of::<f64>() as u128 + rows * trees / 8;
     memory::expect_room(if settings.out_of_bag { bytes } else { 0 }, || {
-        let classes = if width > 1 { format!(" of {width} classes") } else { String::new() };
+        let noun = if lists.is_empty() { "targets" } else { "classes" };
+        let classes = if width > 1 { format!(" of {width} {noun}") } else { String::new() };
         format!("with oob_score=True, scoring {trees} trees on {rows} rows{classes}")
     })
 }

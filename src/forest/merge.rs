@@ -91,12 +91,17 @@ impl Forest {
         outcome: &Outcome,
         settings: &ForestSettings,
     ) -> Option<String> {
-        let outcomes = match (&self.outcome, outcome) {
-            (own, other) if own == other => None,
-            (Outcome::Classes(own), Outcome::Classes(other)) => {
-                Some(format!("their classes ({:.200})", format!("{own:?} against {other:?}")))
-            }
-            _ => Some("what they predict (numbers against classes)".into()),
+        let (own, other) = (self.outcome.class_lists(), outcome.class_lists());
+        let outcomes = if self.outcome == *outcome {
+            None
+        } else if self.outcome.noun() != outcome.noun() {
+            Some(format!("what they predict ({} against {})", self.outcome.noun(), outcome.noun()))
+        } else if let Some((own, other)) = own.iter().zip(&other).find(|(own, other)| own != other)
+        {
+            Some(format!("their classes ({:.200})", format!("{own:?} against {other:?}")))
+        } else {
+            let counts = (self.outcome.n_targets(), outcome.n_targets());
+            Some(format!("the number of targets ({} against {})", counts.0, counts.1))
         };
         outcomes
             .or_else(|| schema_difference(&self.schema, schema))

@@ -2,6 +2,7 @@
 
 use super::model::Forest;
 use crate::data::Cell;
+use crate::task::with_task;
 use crate::tree::Row;
 use crate::{Error, Result};
 
@@ -71,7 +72,7 @@ impl RowPredictor<'_> {
         let (trees, sums) = (&self.forest.trees, &mut self.means[..]);
         sums.fill(0.0);
         self.row.walk(trees, |tree, leaf| tree.leaf(leaf).add_to(sums));
-        sums.iter_mut().for_each(|sum| *sum /= trees.len() as f64);
+        with_task!(&self.forest.outcome, task => task.combine(sums, trees.len()));
         sums
     }
 }

@@ -5,16 +5,18 @@ use std::borrow::Cow;
 use ndarray::{Array, Array2, Array3, Dimension, aview1};
 
 use super::model::Forest;
-use crate::data::{Outcome, Rows, Target};
-use crate::metrics::{Metrics, likeliest};
+use crate::data::{Rows, Target};
+use crate::metrics::Metrics;
+use crate::task::with_task;
 use crate::tree::Block;
-use crate::{Error, Result, memory};
+use crate::{Result, memory};
 
 /// Up to this many rows are walked one by one, with the trees abreast instead of the rows.
 const FEW_ROWS: usize = 16;
 
 impl Forest {
-    /// The mean of the trees' predictions: rows x 1 for numbers, rows x classes for class probabilities.
+    /// The mean of the trees' predictions: a row for each row, and a column for each numeric
+    /// target or each class.
     pub fn predict(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
         let width = self.outcome.width();
         let mut means = memory::zeros([rows.n_rows(), width], "the predictions")?;
@@ -32,21 +34,14 @@ impl Forest {
                     tree.add_leaves(leaves, &mut sums[first * width..])
                 })?;
             }
-            sums.iter_mut().for_each(|sum| *sum /= self.trees.len() as f64);
+            with_task!(&self.outcome, task => task.combine(sums, self.trees.len()));
             Ok(())
         })
     }
 
-    /// Each row's likeliest class.
+    /// Each row's likeliest class. With several targets, a row's classes follow one another.
     pub fn predict_labels(&self, rows: &dyn Rows) -> Result<Vec<&str>> {
-        let Outcome::Classes(labels) = &self.outcome else {
-            return Err(Error::Data("this forest predicts numbers; call `predict`".into()));
-        };
-        Ok(self
-            .predict(rows)?
-            .outer_iter()
-            .map(|probabilities| &*labels[likeliest(probabilities)])
-            .collect())
+        self.outcome.likeliest_labels(self.predict(rows)?.view())
     }
 
     /// Each tree's prediction: rows x trees x outputs.
@@ -95,7 +90,7 @@ impl Forest {
     /// ```
     pub fn evaluate(&self, rows: &dyn Rows, target: &Target) -> Result<Metrics> {
         let target = self.own_target(rows, target)?;
-        Metrics::of_first_classes(self.predict(rows)?.view(), &target)
+        Metrics::of_model(&self.outcome, self.predict(rows)?.view(), &target)
     }
 
     /// `target` in the forest's coding. Fails unless it has a value of the right kind for each row.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bags::{BootstrapSampler, Stratum};
 use super::packed::Packed;
-use crate::data::{Outcome, Target};
+use crate::data::Target;
 use crate::{Error, Result};
 
 /// How each tree's rows are drawn. Rows of weight 0 are never drawn, and count towards no size.
@@ -129,7 +129,10 @@ impl ClassWeight {
     /// One weight for each class. A class that has no weight in `target` gets 0.
     pub(crate) fn resolve(&self, target: &Target) -> Result<Vec<f64>> {
         let refuse = |remedy| Err(Error::setting("class_weight", format!("{self:?}"), remedy));
-        let Outcome::Classes(labels) = target.outcome() else { return refuse("y has no classes") };
+        let labels = match target.outcome().expect_labels() {
+            Ok(labels) => labels,
+            Err(problem) => return refuse(problem),
+        };
         let mut totals = vec![0.0; labels.len()];
         for (row, &class) in target.values().iter().enumerate() {
             totals[class as usize] += target.weight(row);
@@ -180,11 +183,12 @@ impl SamplingPlan {
     pub fn new(sampling: &Sampling, target: &Target) -> Result<Self> {
         let n_strata = count_strata(sampling, target)?;
         let keep_chances = keep_chances(sampling, target)?;
-        let is_drawable = |(row, &y): (usize, &f64)| {
-            let kept = keep_chances.as_ref().is_none_or(|chances| chances[y as usize] > 0.0);
+        let is_drawable = |row: usize| {
+            let class = target.row(row)[0] as usize;
+            let kept = keep_chances.as_ref().is_none_or(|chances| chances[class] > 0.0);
             u32::from(kept && target.weight(row) > 0.0)
         };
-        let drawable: Vec<_> = target.values().iter().enumerate().map(is_drawable).collect();
+        let drawable: Vec<_> = (0..target.n_rows()).map(is_drawable).collect();
         let classes: Option<Vec<_>> = (n_strata > 1 || keep_chances.is_some())
             .then(|| target.values().iter().map(|&y| y as u32).collect());
         let layout = Layout {
@@ -198,8 +202,8 @@ impl SamplingPlan {
             units.iter().map(|units| units.as_ref().map_or(layout.n_rows, Vec::len)).collect();
         let sizes = sampling.sizes(&available)?;
         layout.check_sizes(&sizes, &available, sampling.replace).map_err(
-            |(stratum, remedy)| match (stratum, target.outcome()) {
-                (Some(class), Outcome::Classes(labels)) if n_strata > 1 => {
+            |(stratum, remedy)| match (stratum, target.outcome().labels()) {
+                (Some(class), Some(labels)) if n_strata > 1 => {
                     sampling.refuse_sizes(format!("in class '{}', {remedy}", labels[class]))
                 }
                 _ => sampling.refuse_sizes(remedy),
@@ -261,11 +265,9 @@ impl SamplingPlan {
 }
 
 fn count_strata(sampling: &Sampling, target: &Target) -> Result<usize> {
-    match (&sampling.strata, target.outcome()) {
+    match (&sampling.strata, target.outcome().expect_labels()) {
         (Strata::Uniform, _) => Ok(1),
-        (strata, Outcome::Number) => {
-            Err(Error::setting("sampling", format!("{strata:?}"), "y has no classes"))
-        }
+        (strata, Err(problem)) => Err(Error::setting("sampling", format!("{strata:?}"), problem)),
         (Strata::Balanced | Strata::Counts(_), _)
             if sampling.class_weight == Some(ClassWeight::Balanced) =>
         {
@@ -273,7 +275,7 @@ fn count_strata(sampling: &Sampling, target: &Target) -> Result<usize> {
                 "sampling already sets the classes' proportions, so use only one of the two";
             Err(Error::setting("class_weight", "'balanced'", remedy))
         }
-        (_, Outcome::Classes(labels)) => Ok(labels.len()),
+        (_, Ok(labels)) => Ok(labels.len()),
     }
 }
 

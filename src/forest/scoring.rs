@@ -9,9 +9,10 @@ use super::bags::RowSet;
 use super::model::Forest;
 use super::out_of_bag::{OutOfBag, Votes};
 use crate::Result;
-use crate::data::{Outcome, Rows, Target};
-use crate::metrics::{Metrics, likeliest};
-use crate::tree::{Block, Leaf, Tree};
+use crate::data::{Rows, Target};
+use crate::metrics::Metrics;
+use crate::task::{Leaf, Loss, likeliest, with_task};
+use crate::tree::{Block, Tree};
 
 /// Errors are summed block by block, so the number of blocks must not follow the number of threads.
 const BLOCKS: usize = 16;
@@ -37,7 +38,9 @@ impl OutOfBag {
         };
         let undrawn = bags.undrawn_rows_from(curve.len())?;
         let trees = &forest.trees[curve.len()..];
-        curve.extend(follow(trees, Some(&undrawn), rows, target, &mut votes)?);
+        curve.extend(with_task!(&forest.outcome, task => {
+            follow(task, trees, Some(&undrawn), rows, target, &mut votes)?
+        }));
         if curve.last().is_none_or(|error| error.is_nan()) {
             return Ok(None);
         }
@@ -53,13 +56,14 @@ impl Forest {
         self.expect_schema(rows)?;
         let target = &*self.own_target(rows, target)?;
         let mut votes = Votes::none(rows.n_rows(), self.outcome.width())?;
-        follow(&self.trees, None, rows, target, &mut votes)
+        with_task!(&self.outcome, task => follow(task, &self.trees, None, rows, target, &mut votes))
     }
 }
 
 /// Adds the trees to `votes` in order, each for its own rows or else for all, and gives the error
 /// after each.
 fn follow(
+    task: impl Loss + Sync,
     trees: &[Tree],
     rows_of_tree: Option<&[RowSet]>,
     rows: &dyn Rows,
@@ -69,7 +73,7 @@ fn follow(
     let (width, length) = (votes.sums.ncols(), Block::length(rows, BLOCKS));
     let follow_block = |(at, (sums, counts)): (usize, (&mut [f64], &mut [u32]))| {
         let block = Block::read(rows, at * length..at * length + counts.len());
-        let mut score = Score::new(target, width, block.rows(), sums, counts);
+        let mut score = Score::new(task, target, width, block.rows(), sums, counts);
         let add_tree = |(at, tree): (usize, &Tree)| {
             let arrive = |row, leaf| score.add(row, tree.leaf(leaf));
             match rows_of_tree {
@@ -91,15 +95,16 @@ fn follow(
 }
 
 /// The running loss of one block of rows.
-struct Score<'a> {
+struct Score<'a, T> {
+    task: T,
     target: &'a Target,
     /// The forest's outputs. The target may have more classes, which never lead.
     width: usize,
     first_row: usize,
     sums: &'a mut [f64],
     counts: &'a mut [u32],
-    /// Each row's likeliest class so far. Only a class that gains can take the lead.
-    likeliest_classes: Vec<usize>,
+    /// The position of each row's largest sum, for a loss that keeps it up to date.
+    largest: Vec<usize>,
     /// Each row's weighted loss, padded for summing in lanes.
     losses: Vec<[f64; 8]>,
     /// Of the rows that have a prediction, unless more have got one since it was summed. It is
@@ -107,29 +112,33 @@ struct Score<'a> {
     weight: Option<f64>,
 }
 
-impl<'a> Score<'a> {
+impl<'a, T: Loss> Score<'a, T> {
     fn new(
+        task: T,
         target: &'a Target,
         width: usize,
         rows: Range<usize>,
         sums: &'a mut [f64],
         counts: &'a mut [u32],
     ) -> Self {
-        let likeliest_classes = sums.chunks(width).map(likeliest).collect();
+        let largest = sums.chunks(width).map(likeliest).collect();
         let losses = vec![[0.0; 8]; rows.len().div_ceil(8)];
         let mut score = Self {
+            task,
             target,
             width,
             first_row: rows.start,
             sums,
             counts,
-            likeliest_classes,
+            largest,
             losses,
             weight: None,
         };
         for row in 0..rows.len() {
             if score.counts[row] > 0 {
-                score.note_loss(row);
+                let (sums, truth) =
+                    (&score.sums[row * width..][..width], target.row(rows.start + row));
+                score.note_loss(row, task.loss(sums, score.counts[row], truth));
             }
         }
         score
@@ -141,28 +150,14 @@ impl<'a> Score<'a> {
             self.weight = None;
         }
         self.counts[row] += 1;
-        let sums = &mut self.sums[row * self.width..];
-        if matches!(self.target.outcome(), Outcome::Number) {
-            leaf.add_to(sums);
-        } else {
-            let likeliest = &mut self.likeliest_classes[row];
-            leaf.for_each(|class, probability| {
-                sums[class] += probability;
-                let (own, lead) = (sums[class], sums[*likeliest]);
-                let leads = (own > lead) | (own == lead) & (class < *likeliest);
-                *likeliest = std::hint::select_unpredictable(leads, class, *likeliest);
-            });
-        }
-        self.note_loss(row);
+        let votes = (&mut self.sums[row * self.width..][..self.width], &mut self.largest[row]);
+        let truth = self.target.row(self.first_row + row);
+        let loss = self.task.add_and_score(leaf, votes, self.counts[row], truth);
+        self.note_loss(row, loss);
     }
 
     #[inline(always)]
-    fn note_loss(&mut self, row: usize) {
-        let truth = self.target.values()[self.first_row + row];
-        let loss = match self.target.outcome() {
-            Outcome::Number => (self.sums[row] / f64::from(self.counts[row]) - truth).powi(2),
-            Outcome::Classes(_) => f64::from(self.likeliest_classes[row] as f64 != truth),
-        };
+    fn note_loss(&mut self, row: usize, loss: f64) {
         self.losses.as_flattened_mut()[row] = self.target.weight(self.first_row + row) * loss;
     }
 

@@ -9,23 +9,26 @@ use crate::Result;
 use crate::metrics::Metrics;
 
 /// The weighted moments of the targets that a shard's out-of-bag errors were measured on.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TargetMoments {
     weight: f64,
-    mean: f64,
-    variance: f64,
+    /// The mean and variance of each target.
+    columns: Vec<(f64, f64)>,
 }
 
 impl TargetMoments {
     fn of(votes: &Votes) -> Option<Self> {
         let target = votes.target.as_ref()?;
-        let sum = |term: &dyn Fn(f64) -> f64| {
+        let sum = |term: &dyn Fn(&[f64]) -> f64| {
             let rows = (0..votes.counts.len()).filter(|&row| votes.counts[row] > 0);
-            rows.map(|row| target.weight(row) * term(target.values()[row])).sum::<f64>()
+            rows.map(|row| target.weight(row) * term(target.row(row))).sum::<f64>()
         };
         let weight = sum(&|_| 1.0);
-        let mean = sum(&|y| y) / weight;
-        Some(Self { weight, mean, variance: sum(&|y| (y - mean).powi(2)) / weight })
+        let moments = |at: usize| {
+            let mean = sum(&|y| y[at]) / weight;
+            (mean, sum(&|y| (y[at] - mean).powi(2)) / weight)
+        };
+        Some(Self { weight, columns: (0..target.n_columns()).map(moments).collect() })
     }
 }
 
@@ -44,7 +47,9 @@ impl Forest {
         let forests: Vec<_> = shards.iter().map(|&(forest, _)| forest).collect();
         let scores: Option<Vec<_>> = shards
             .iter()
-            .map(|&(forest, moments)| forest.out_of_bag.as_ref()?.metrics.as_ref().zip(moments))
+            .map(|(forest, moments)| {
+                forest.out_of_bag.as_ref()?.metrics.as_ref().zip(moments.as_ref())
+            })
             .collect();
         let merged = Self::merge(&forests)?;
         let pooled =
@@ -53,30 +58,15 @@ impl Forest {
     }
 }
 
-fn pool(scores: &[(&Metrics, TargetMoments)]) -> Metrics {
+fn pool(scores: &[(&Metrics, &TargetMoments)]) -> Metrics {
     let total: f64 = scores.iter().map(|(_, moments)| moments.weight).sum();
-    let average = |term: &dyn Fn(&TargetMoments) -> f64| {
-        scores.iter().map(|(_, moments)| moments.weight / total * term(moments)).sum::<f64>()
+    let variance = |at: usize| {
+        let shards = || scores.iter().map(|(_, own)| (own.weight / total, own.columns[at]));
+        let mean: f64 = shards().map(|(fraction, own)| fraction * own.0).sum();
+        shards().map(|(fraction, own)| fraction * (own.1 + (own.0 - mean).powi(2))).sum()
     };
-    let mean = average(&|moments| moments.mean);
-    let variance = average(&|moments| moments.variance + (moments.mean - mean).powi(2));
-    let (mut sums, mut confusions) = ([0.0; 3], None);
-    for &(metrics, moments) in scores {
-        let figures = match metrics {
-            Metrics::Regression { mse, mae, r2 } => [mse, mae, r2],
-            Metrics::Classification { error, log_loss, brier, confusion } => {
-                confusions = Some(confusions.map_or(confusion.clone(), |sum| sum + confusion));
-                [error, log_loss, brier]
-            }
-        };
-        sums.iter_mut().zip(figures).for_each(|(sum, x)| *sum += moments.weight / total * x);
-    }
-    match (sums, confusions) {
-        ([error, log_loss, brier], Some(confusion)) => {
-            Metrics::Classification { error, log_loss, brier, confusion }
-        }
-        // A constant target has an R² of 0 or 1 in every shard.
-        ([mse, mae, r2], None) if variance == 0.0 => Metrics::Regression { mse, mae, r2 },
-        ([mse, mae, _], None) => Metrics::Regression { mse, mae, r2: 1.0 - mse / variance },
-    }
+    let variances: Vec<_> = (0..scores[0].1.columns.len()).map(variance).collect();
+    let parts: Vec<_> =
+        scores.iter().map(|&(metrics, own)| (metrics, own.weight / total)).collect();
+    Metrics::pool(&parts, &variances)
 }

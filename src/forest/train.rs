@@ -175,7 +175,7 @@ fn grow_trees(
             let Some(&key) = keys.get(tree) else { return Ok(grown) };
             job::checkpoint()?;
             sampler.draw_counts(key, &mut counts);
-            Draw::gather(&counts, target.values(), &mut sample);
+            Draw::gather(&counts, target, &mut sample);
             grown.push((tree, grower.grow(&mut sample, random::derive(key, 1))?));
             if tree == 0 {
                 let stop_the_others = |_: &Error| next.store(keys.len(), Relaxed);

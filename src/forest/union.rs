@@ -81,13 +81,14 @@ pub(super) fn restate(forests: &[&Forest], classes: &ClassUnion) -> Result<Vec<F
             levels.push(level_positions(&feature.kind, &joined));
             feature.kind = joined;
         }
-        let recode = |tree: &crate::tree::Tree| {
-            job::checkpoint().map(|()| tree.recode(&levels, positions, classes.labels.len()))
-        };
         let labelled = |_| Outcome::Classes(classes.labels.clone());
+        let outcome = forest.outcome.labels().map_or_else(|| forest.outcome.clone(), labelled);
+        let recode = |tree: &crate::tree::Tree| {
+            job::checkpoint().map(|()| tree.recode(&levels, positions, outcome.leaf_store()))
+        };
         restated.push(Forest {
             schema: Arc::new(schema),
-            outcome: forest.outcome.labels().map_or_else(|| forest.outcome.clone(), labelled),
+            outcome: outcome.clone(),
             settings: forest.settings.clone(),
             trees: forest.trees.iter().map(recode).collect::<Result<_>>()?,
             keys: forest.keys.clone(),

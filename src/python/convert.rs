@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use crate::cart::{Folds, Pruning, TreeSettings};
 use crate::data::{Schema, Survey};
 use crate::forest::{ForestSettings, TargetMoments, Truncation};
-use crate::tree::Limits;
+use crate::tree::{Growth, Limits};
 
 pub type Array1<'py, T = f64> = Bound<'py, PyArray1<T>>;
 pub type Array2<'py, T = f64> = Bound<'py, PyArray2<T>>;
@@ -25,5 +25,5 @@ macro_rules! from_plain_data {
     )+};
 }
 
-from_plain_data!(ForestSettings, TreeSettings, Folds, Pruning, Limits, Truncation);
+from_plain_data!(ForestSettings, TreeSettings, Folds, Pruning, Growth, Limits, Truncation);
 from_plain_data!(Schema, Survey, TargetMoments);

@@ -7,6 +7,7 @@ use pyo3::types::{IntoPyDict, PyDict};
 use super::convert::Array2;
 use super::data::PyTarget;
 use super::run::run_here;
+use crate::data::Outcome;
 use crate::metrics::Metrics;
 
 /// How well some predictions match a target.
@@ -18,7 +19,14 @@ impl PyMetrics {
     #[staticmethod]
     fn of(py: Python, predictions: PyReadonlyArray2<f64>, target: &PyTarget) -> PyResult<Self> {
         let predictions = predictions.as_array();
-        run_here(py, || Metrics::of_first_classes(predictions, &target.0)).map(Self)
+        // Classes that the model never met follow its own, and have no column.
+        let known =
+            target.0.outcome().labels().and_then(|labels| labels.get(..predictions.ncols()));
+        let known = known
+            .filter(|labels| !labels.is_empty())
+            .map(|labels| Outcome::Classes(labels.to_vec()));
+        let outcome = known.as_ref().unwrap_or(target.0.outcome());
+        run_here(py, || Metrics::of_model(outcome, predictions, &target.0)).map(Self)
     }
 
     #[getter]
@@ -33,15 +41,12 @@ impl PyMetrics {
 
     #[getter]
     fn figures<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        match self.0 {
-            Metrics::Regression { mse, mae, r2 } => {
-                [("rmse", mse.sqrt()), ("mae", mae), ("r2", r2)]
-            }
-            Metrics::Classification { error, log_loss, brier, .. } => {
-                [("error", error), ("log_loss", log_loss), ("brier", brier)]
-            }
-        }
-        .into_py_dict(py)
+        self.0.figures().into_py_dict(py)
+    }
+
+    #[getter]
+    fn by_target(&self) -> Vec<Self> {
+        self.0.by_target().iter().cloned().map(Self).collect()
     }
 
     #[getter]

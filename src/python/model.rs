@@ -1,17 +1,29 @@
 //! What forests and single trees answer alike.
 
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pythonize::pythonize;
 
 use super::convert::{Array1, Array2, Array3};
-use super::data::PyRows;
+use super::data::{PyRows, PyTarget};
 use super::forest::PyForest;
 use super::inspection::PyAxis;
-use super::run::{run, run_over_rows};
+use super::metrics::PyMetrics;
+use super::run::{run, run_here, run_over_rows};
 use super::schema::PySchema;
 use super::tree::PyDecisionTree;
 use crate::analysis::Axis;
+use crate::data::Target;
+use crate::metrics::Metrics;
+
+#[pymethods]
+impl PyTarget {
+    #[staticmethod]
+    fn from_columns(columns: Vec<Bound<Self>>) -> PyResult<Self> {
+        let columns: Vec<_> = columns.iter().map(|column| column.get().0.clone()).collect();
+        Ok(Self(Target::from_columns(&columns)?))
+    }
+}
 
 fn unwrap(axes: &[Bound<PyAxis>]) -> Vec<Axis> {
     axes.iter().map(|axis| axis.get().axis.clone()).collect()
@@ -29,6 +41,28 @@ macro_rules! model_methods {
             #[getter]
             fn settings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
                 Ok(pythonize(py, self.0.settings())?)
+            }
+
+            #[getter]
+            fn n_targets(&self) -> usize {
+                self.0.outcome().n_targets()
+            }
+
+            #[getter]
+            fn class_lists(&self) -> Vec<&[String]> {
+                self.0.outcome().class_lists()
+            }
+
+            /// Scores its own predictions. The target's classes are matched to its own by label.
+            fn metrics(
+                &self,
+                py: Python,
+                predictions: PyReadonlyArray2<f64>,
+                target: &PyTarget,
+            ) -> PyResult<PyMetrics> {
+                let (predictions, outcome) = (predictions.as_array(), self.0.outcome());
+                let coded = target.0.coded_as(outcome)?;
+                run_here(py, || Metrics::of_model(outcome, predictions, &coded)).map(PyMetrics)
             }
 
             fn predict<'py>(

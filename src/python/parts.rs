@@ -70,7 +70,7 @@ impl PyForest {
         shards: Vec<(Bound<Self>, Option<TargetMoments>)>,
     ) -> PyResult<Self> {
         let shards: Vec<_> =
-            shards.iter().map(|(forest, moments)| (&forest.get().0, *moments)).collect();
+            shards.iter().map(|(forest, moments)| (&forest.get().0, moments.clone())).collect();
         run(py, 1, || Forest::from_shards(&shards)).map(Self)
     }
 }

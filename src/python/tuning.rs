@@ -11,7 +11,14 @@ use super::tree::PyDecisionTree;
 use crate::cart::{DecisionTree, Folds, TreeSettings};
 use crate::data::Rows;
 use crate::forest::{ForestSettings, Truncation};
-use crate::tree::Limits;
+use crate::tree::{Growth, Limits};
+
+#[pymethods]
+impl PyTarget {
+    fn can_be_truncated(&self, growth: Growth, reweighted: bool) -> bool {
+        growth.can_be_truncated(&self.0, reweighted)
+    }
+}
 
 #[pymethods]
 impl PyForest {

@@ -45,9 +45,10 @@ impl Quantiles {
     /// Sorts the table and target that `forest` was fitted on into its leaves.
     pub fn fit(forest: &Forest, rows: &dyn Rows, target: &Target) -> Result<Self> {
         if forest.outcome != Outcome::Number {
-            return Err(Error::Data(
-                "this forest predicts classes, which have no quantiles".into(),
-            ));
+            let noun = forest.outcome.noun();
+            return Err(Error::Data(format!(
+                "this forest predicts {noun}, which have no quantiles"
+            )));
         }
         let target = &*forest.own_target(rows, target)?;
         let bags = forest.bags(rows)?;

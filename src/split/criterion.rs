@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Outcome, Target};
-use crate::{Error, Result};
+use crate::Error;
 
 /// The impurity that splits reduce.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,37 +21,38 @@ pub enum Criterion {
 impl Criterion {
     /// Whether it applies to classes rather than numbers.
     pub fn is_for_classes(self) -> bool {
-        matches!(self, Self::Gini | Self::Entropy)
-    }
-
-    fn name(self) -> &'static str {
-        ["squared_error", "poisson", "gini", "entropy"][self as usize]
-    }
-
-    pub(crate) fn check(self, target: &Target) -> Result<()> {
-        let refuse =
-            |remedy: &str| Err(Error::setting("criterion", format!("'{}'", self.name()), remedy));
-        let counts = target.values();
-        match (target.outcome(), self) {
-            (Outcome::Number, Self::Gini | Self::Entropy) => refuse("y holds numbers, not classes"),
-            (Outcome::Classes(_), Self::SquaredError | Self::Poisson) => refuse("y holds classes"),
-            (_, Self::Poisson) if counts.iter().any(|&count| count < 0.0) => {
-                refuse("y has negative values, which no count or rate can; use squared error")
-            }
-            (_, Self::Poisson)
-                if counts.iter().zip(0..).all(|(y, row)| y * target.weight(row) == 0.0) =>
-            {
-                refuse("y is zero on every row, so there is no rate to fit")
-            }
-            _ => Ok(()),
+        match self {
+            Self::Gini | Self::Entropy => true,
+            Self::SquaredError | Self::Poisson => false,
         }
+    }
+
+    /// Whether it is a sum of squared residuals, which the fast kernels need.
+    #[inline(always)]
+    pub(crate) fn is_squares(self) -> bool {
+        match self {
+            Self::SquaredError | Self::Gini => true,
+            Self::Poisson | Self::Entropy => false,
+        }
+    }
+
+    /// The error for a target that it does not suit.
+    pub(crate) fn refusal(self, remedy: &str) -> Error {
+        let name = match self {
+            Self::SquaredError => "squared_error",
+            Self::Poisson => "poisson",
+            Self::Gini => "gini",
+            Self::Entropy => "entropy",
+        };
+        Error::setting("criterion", format!("'{name}'"), remedy)
     }
 
     /// The impurity of class probabilities.
     pub(crate) fn impurity(self, probabilities: &[f64]) -> f64 {
         let term = |&probability: &f64| match self {
             Self::Entropy => -x_ln_ratio(probability, 1.0) / std::f64::consts::LN_2,
-            _ => probability * (1.0 - probability),
+            Self::Gini => probability * (1.0 - probability),
+            Self::SquaredError | Self::Poisson => unreachable!("leaves of numbers keep a deviance"),
         };
         probabilities.iter().map(term).sum::<f64>() + 0.0
     }

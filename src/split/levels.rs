@@ -7,23 +7,44 @@
 use std::ops::Range;
 
 use super::best::{BestSoFar, Cut};
-use super::criterion::Criterion;
 use super::groups::Group;
 use super::impurity::RunningImpurity;
 use super::problem::Role;
 use super::search::Search;
 use super::sweep::{ImpurityWork, Sweeper};
 
-const POWER_ITERATIONS: usize = 12;
+pub(super) const POWER_ITERATIONS: usize = 12;
 /// A penalised split must clear its penalty by more than the error of the least precise kernel.
 pub(super) const PENALTY_MARGIN: f64 = 1e-5;
 
 /// The most levels whose subsets are all tried.
-fn most_for_subsets(role: Role) -> usize {
+pub(super) fn most_for_subsets(role: Role) -> usize {
     match role {
         Role::Ensemble => 10,
         Role::Single => 16,
     }
+}
+
+/// What is taken off the gain of a split on this many levels.
+#[inline]
+pub(super) fn penalty(search: Search, n_levels: usize) -> f64 {
+    match search.problem.role {
+        Role::Ensemble => search.node.penalty(n_levels),
+        Role::Single => 0.0,
+    }
+}
+
+/// What the penalty leaves of a split's gain, if anything. Chance is known for squares, so other
+/// criteria lose the fraction that the split's gain in `squares` would.
+#[inline]
+pub(super) fn penalise(search: Search, gain: f64, squares: f64, penalty: f64) -> Option<f64> {
+    let remains = squares - penalty > PENALTY_MARGIN * search.node.squares;
+    remains.then(|| gain * (1.0 - penalty / squares))
+}
+
+/// A start for power iteration that no symmetry of the data makes orthogonal to the answer.
+pub(super) fn first_direction(length: usize) -> impl Iterator<Item = f64> {
+    (0..length).map(|at| (at as f64 + 2.0).sqrt().fract())
 }
 
 struct Level {
@@ -58,10 +79,7 @@ impl Levels {
             start += run.len();
             Level { groups: start - run.len()..start, weight, score: sum / weight }
         }));
-        let penalty = match problem.role {
-            Role::Ensemble => node.penalty(self.levels.len()),
-            Role::Single => 0.0,
-        };
+        let penalty = penalty(search, self.levels.len());
         // No split gains more than giving every level a branch of its own would.
         let most = match node.is_squares && node.n_classes == 1 {
             true => self.levels.iter().map(|level| level.weight * level.score * level.score).sum(),
@@ -84,15 +102,12 @@ impl Levels {
             return;
         };
         if penalty > 0.0 {
-            // Chance is known for squares, so other criteria lose the fraction that squares would.
-            let squares = match problem.criterion {
-                Criterion::SquaredError | Criterion::Gini => gain,
-                _ => sweeper.gain_in_squares(search, &self.ordered, n_left),
+            let squares = match node.is_squares {
+                true => gain,
+                false => sweeper.gain_in_squares(search, &self.ordered, n_left),
             };
-            if squares - penalty <= PENALTY_MARGIN * node.squares {
-                return;
-            }
-            gain *= 1.0 - penalty / squares;
+            let Some(penalised) = penalise(search, gain, squares, penalty) else { return };
+            gain = penalised;
         }
         best.offer(search.feature, gain, || {
             let sides =
@@ -145,9 +160,8 @@ impl Levels {
     /// Scores levels by power iteration on the weighted covariance of their class probabilities.
     fn score_by_principal_component(&mut self, n_classes: usize, groups: &[Group]) {
         let total: f64 = self.levels.iter().map(|level| level.weight).sum();
-        // Any start will do that no symmetry of the data makes orthogonal to the answer.
         self.by_class.clear();
-        self.by_class.extend((0..n_classes).map(|class| (class as f64 + 2.0).sqrt().fract()));
+        self.by_class.extend(first_direction(n_classes));
         for _ in 0..POWER_ITERATIONS {
             let mut mean = 0.0;
             for level in &mut self.levels {

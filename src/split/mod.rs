@@ -9,6 +9,7 @@
 //! | `histogram` | squared error and Gini, more rows | a histogram, and bounds on what hides inside its bins |
 //! | `sweep` | any criterion | passes over the rows in order, from both ends |
 //! | `levels` | categories | orders the levels for a sweep, or tries every subset |
+//! | `vectors` | several labels for each row | a sweep and a search of levels of their own, beside `histogram` and `random` |
 //! | `random` | extremely randomised trees | scores one random cut |
 //!
 //! Gini in a node that holds just two classes is twice the variance of a 0/1 target, and is searched
@@ -31,6 +32,7 @@ mod sweep;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod vectors;
 
 pub(crate) use best::{BestSplit, Cut, RankCut};
 pub(crate) use bounds::Bounds;
@@ -40,3 +42,4 @@ pub(crate) use problem::{Draw, Problem, Role};
 pub(crate) use quads::for_each_quad;
 pub(crate) use search::Searcher;
 pub(crate) use summary::Summary;
+pub(crate) use vectors::quad_at;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::criterion::Criterion;
-use crate::data::{Ranked, RanksByRow, Reader};
+use crate::data::{Ranked, RanksByRow, Reader, Target};
 use crate::float::low_bits;
 
 /// The split that each searched feature offers.
@@ -33,7 +33,7 @@ pub(crate) struct Draw {
     pub row: u32,
     /// How often it was drawn.
     pub count: u32,
-    /// Its number, or the position of its class.
+    /// Its number, or the position of its class. Of several, the first.
     pub target: f64,
 }
 
@@ -44,10 +44,10 @@ impl Draw {
     }
 
     /// Fills `sample` with the rows whose count is positive.
-    pub fn gather(counts: &[u32], targets: &[f64], sample: &mut Vec<Self>) {
+    pub fn gather(counts: &[u32], target: &Target, sample: &mut Vec<Self>) {
         let n_drawn = counts.iter().filter(|&&count| count > 0).count();
         sample.resize(n_drawn + 1, Self::default());
-        let mut next = 0;
+        let (targets, mut next) = (target.values().iter().step_by(target.n_columns()), 0);
         for ((&count, &target), row) in counts.iter().zip(targets).zip(0..) {
             sample[next] = Self { row, count, target };
             next += usize::from(count > 0);
@@ -62,8 +62,9 @@ pub(crate) struct Problem<'a> {
     pub columns: &'a [Ranked],
     /// The same ranks again, which a forest has.
     pub by_row: Option<&'a RanksByRow>,
+    pub target: &'a Target,
+    /// The target's weights, unless a split rule has relabelled the node.
     pub weights: Option<&'a [f64]>,
-    pub n_classes: Option<u32>,
     pub criterion: Criterion,
     pub splitter: Splitter,
     /// The fewest draws in a child.
@@ -116,6 +117,14 @@ impl Problem<'_> {
             None => draws.iter().map(|draw| draw.count).sum::<u32>().into(),
             Some(_) => draws.iter().map(|draw| self.weight(draw)).sum(),
         }
+    }
+
+    /// Whether Poisson rates will be shrunken towards the whole table's. If not, each child must have
+    /// an event, since a rate of zero has infinite deviance on any new one.
+    pub fn shrinks_rates(&self) -> bool {
+        self.criterion == Criterion::Poisson
+            && self.role == Role::Single
+            && self.target.n_columns() == 1
     }
 
     /// The least weight of a child, where weight tells size.

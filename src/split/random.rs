@@ -79,6 +79,9 @@ fn gain<S: Simd>(
         for ranks in grouper.ranks.as_chunks_mut::<8>().0 {
             goes_right(u32x8::simd_from(simd, *ranks)).select(left + 1, left).store_array(ranks);
         }
+        if node.n_classes == 0 {
+            return sweeper.vectors.gain_of_sides(search, &grouper.ranks);
+        }
         let sides =
             grouper.group_gathered(search, Span { lowest: 1, highest: 2, has_missing: false });
         let cut = sweeper.best_cut(search, sides, f64::MIN, 0.0);

@@ -4,6 +4,7 @@ use fearless_simd::{Level, Simd};
 
 use super::best::{BestSoFar, BestSplit};
 use super::bounds::Bounds;
+use super::criterion::Criterion;
 use super::groups::Grouper;
 use super::histogram::{self, HistogramSearch};
 use super::lanes::{self, Lanes};
@@ -46,27 +47,74 @@ impl<'a> Search<'a> {
     }
 }
 
-/// The kernels and their working memory.
+/// Vectors are sorted and swept in nodes of up to this many rows, and put in histograms in others.
+const MOST_ROWS_SWEPT: usize = 64;
+
+/// What the current node is searched on.
+#[derive(Clone, Copy, PartialEq)]
+enum Labels {
+    /// The one that each draw carries.
+    Own,
+    /// One that a split rule gave each draw, and a weight too if `weighted`.
+    Relabelled { criterion: Criterion, weighted: bool },
+    /// Several that a split rule gave each draw.
+    Vectors,
+    /// A split rule gave every draw the same one, so no split gains.
+    Constant,
+}
+
+/// A node's draws with the labels and weights that a split rule gave them.
+#[derive(Default)]
+struct Relabelled {
+    draws: Vec<Draw>,
+    /// By row of the table. Only those of the node are current.
+    weights: Vec<f64>,
+    summary: Summary,
+}
+
+/// The kernels and their working memory. A task's split rule starts it on a node with one of the
+/// `begin_` methods.
 pub(crate) struct Searcher {
     level: Level,
     node: NodeTerms,
+    labels: Labels,
     in_lanes: bool,
     lanes: Box<Lanes>,
     histogram: HistogramSearch,
     grouper: Grouper,
     sweeper: Sweeper,
     levels: Levels,
+    relabelled: Option<Box<Relabelled>>,
 }
 
 impl Searcher {
     pub fn new(level: Level) -> Self {
-        let (node, lanes, histogram, grouper, sweeper, levels) = Default::default();
-        Self { level, node, in_lanes: false, lanes, histogram, grouper, sweeper, levels }
+        let (node, lanes, histogram, grouper, sweeper, levels, relabelled) = Default::default();
+        let (labels, in_lanes) = (Labels::Own, false);
+        Self {
+            level,
+            node,
+            labels,
+            in_lanes,
+            lanes,
+            histogram,
+            grouper,
+            sweeper,
+            levels,
+            relabelled,
+        }
     }
 
-    /// Turns to a node that is not pure.
+    /// Turns to a node that is not pure, to search it on the targets that its draws carry.
     #[inline]
-    pub fn begin(&mut self, problem: &Problem, summary: &Summary, draws: &[Draw], bounds: Bounds) {
+    pub fn begin_own(
+        &mut self,
+        problem: &Problem,
+        summary: &Summary,
+        draws: &[Draw],
+        bounds: Bounds,
+    ) {
+        self.labels = Labels::Own;
         dispatch!(self.level, simd => {
             self.node.describe(problem, summary, draws, bounds);
             self.in_lanes = self.lanes.node.load(simd, problem, &self.node, draws);
@@ -77,6 +125,54 @@ impl Searcher {
                 }
             }
         });
+    }
+
+    /// Turns to a node, to search it by `criterion` on the label and the positive weight that
+    /// `relabel` gives each draw. `measure` sums up draws with such labels. Sizes still count draws.
+    pub fn begin_relabelled(
+        &mut self,
+        problem: &Problem,
+        draws: &[Draw],
+        criterion: Criterion,
+        mut relabel: impl FnMut(&Draw) -> (f64, f64),
+        measure: impl FnOnce(&Problem, &[Draw], &mut Summary),
+    ) {
+        let (mut node, mut weighted) = (self.relabelled.take().unwrap_or_default(), false);
+        node.weights.resize(problem.n_rows() as usize, 0.0);
+        node.draws.clear();
+        for draw in draws {
+            let (target, weight) = relabel(draw);
+            node.draws.push(Draw { target, ..*draw });
+            node.weights[draw.row as usize] = weight;
+            weighted |= weight != 1.0;
+        }
+        let problem = Problem { criterion, weights: weighted.then_some(&node.weights), ..*problem };
+        measure(&problem, &node.draws, &mut node.summary);
+        self.labels = Labels::Constant;
+        if !node.summary.is_pure() {
+            self.begin_own(&problem, &node.summary, &node.draws, Bounds::FREE);
+            self.labels = Labels::Relabelled { criterion, weighted };
+        }
+        self.relabelled = Some(node);
+    }
+
+    /// Turns to a node that is not pure, to search it on the `n_labels` that `label` writes for each
+    /// draw, with zeros to fill the last quad. `unit` turns a gain on them into the criterion's own.
+    #[inline(always)]
+    pub fn begin_vectors(
+        &mut self,
+        problem: &Problem,
+        summary: &Summary,
+        draws: &[Draw],
+        (n_labels, unit): (usize, f64),
+        label: impl Fn(&Draw, &mut [[f64; 4]]),
+    ) {
+        (self.labels, self.in_lanes) = (Labels::Vectors, false);
+        dispatch!(self.level, simd => {
+            self.node.list_weights(simd, problem, summary, draws);
+            self.node.list_vectors(simd, draws, n_labels, label);
+        });
+        self.node.gain_unit *= unit;
     }
 
     /// Ends the search of a node, and lends out the memory of its terms.
@@ -94,6 +190,78 @@ impl Searcher {
     /// The best split of the current node on any of `features`. The first of them wins a tie.
     #[inline(always)]
     pub fn search(
+        &mut self,
+        problem: &Problem,
+        draws: &[Draw],
+        features: &[u32],
+        stream: &mut Stream,
+    ) -> Result<Option<BestSplit>> {
+        match self.labels {
+            Labels::Own => self.search_scalars(problem, draws, features, stream),
+            _ => self.search_given_labels(problem, draws, features, stream),
+        }
+    }
+
+    #[inline(never)]
+    fn search_given_labels(
+        &mut self,
+        problem: &Problem,
+        draws: &[Draw],
+        features: &[u32],
+        stream: &mut Stream,
+    ) -> Result<Option<BestSplit>> {
+        if let Labels::Relabelled { criterion, weighted } = self.labels {
+            let node = self.relabelled.take().expect("kept when the node was relabelled");
+            let weights = weighted.then_some(&node.weights[..]);
+            let problem = Problem { criterion, weights, ..*problem };
+            let found = self.search_scalars(&problem, &node.draws, features, stream);
+            self.relabelled = Some(node);
+            return found;
+        } else if self.labels == Labels::Constant {
+            return Ok(None);
+        }
+        let mut best = BestSoFar::new(&self.node);
+        for (at, batch) in features.chunks(histogram::MOST_FEATURES).enumerate() {
+            best.turn = at * histogram::MOST_FEATURES;
+            job::checkpoint()?;
+            dispatch!(self.level, simd => self.search_vectors(simd, problem, draws, batch, stream, &mut best));
+        }
+        Ok(best.choice)
+    }
+
+    #[inline(always)]
+    fn search_vectors<S: Simd>(
+        &mut self,
+        simd: S,
+        problem: &Problem,
+        draws: &[Draw],
+        features: &[u32],
+        stream: &mut Stream,
+        best: &mut BestSoFar,
+    ) {
+        let node = &self.node;
+        let is_precise = problem.weights.is_none() || problem.role == Role::Ensemble;
+        let fits_histogram = node.is_squares && is_precise && draws.len() > MOST_ROWS_SWEPT;
+        for (&feature, turn) in features.iter().zip(best.turn..) {
+            best.turn = turn;
+            let search = Search { problem, node, draws, feature };
+            if problem.splitter == Splitter::Random {
+                random::search(simd, search, (&mut self.grouper, &mut self.sweeper), stream, best);
+            } else if fits_histogram && !search.has_many_levels() {
+                self.histogram.search_edges::<S, true>(simd, search, best);
+            } else {
+                self.sweeper.vectors.search(simd, search, best);
+            }
+        }
+        self.histogram.refine_bins::<S, true>(
+            simd,
+            Search { problem, node, draws, feature: 0 },
+            best,
+        );
+    }
+
+    #[inline(always)]
+    fn search_scalars(
         &mut self,
         problem: &Problem,
         draws: &[Draw],
@@ -143,7 +311,7 @@ impl Searcher {
                 random::search(simd, search, (&mut self.grouper, &mut self.sweeper), stream, best);
             } else if fits_histogram && !search.has_many_levels() && problem.direction(feature) == 0
             {
-                self.histogram.search_edges(simd, search, best);
+                self.histogram.search_edges::<S, false>(simd, search, best);
             } else if let Some(groups) = self.grouper.group(simd, search) {
                 if search.has_many_levels() {
                     self.levels.search(search, groups, &mut self.sweeper, best);
@@ -152,6 +320,10 @@ impl Searcher {
                 }
             }
         }
-        self.histogram.refine_bins(simd, Search { problem, node, draws, feature: 0 }, best);
+        self.histogram.refine_bins::<S, false>(
+            simd,
+            Search { problem, node, draws, feature: 0 },
+            best,
+        );
     }
 }

@@ -5,10 +5,9 @@ use std::hint::select_unpredictable;
 use fearless_simd::{Level, f64x4, i32x4, prelude::*};
 
 use super::bounds::Bounds;
-use super::criterion::Criterion;
 use super::problem::{Draw, Problem};
 use super::quads::{for_each_quad, rounded, total};
-
+use super::vectors::ColumnMoments;
 use crate::scratch::Scratch;
 use crate::simd::dispatch;
 
@@ -27,26 +26,37 @@ pub(crate) struct Summary {
     /// The instruction set, which is the best available unless one is given.
     pub(super) level: Option<Level>,
     /// The classes present, ascending, with their weights.
-    classes: Scratch<(u32, f64)>,
+    pub(super) classes: Scratch<(u32, f64)>,
     /// By class, and by lane, since neighbouring rows often share a class. All zero between calls.
-    class_weights: Vec<[f64; 4]>,
+    pub(super) class_weights: Vec<[f64; 4]>,
+    /// Of each of several numeric targets.
+    pub columns: ColumnMoments,
 }
 
 impl Summary {
+    /// Measures draws whose targets are numbers.
     #[inline(always)]
-    pub fn measure(&mut self, problem: &Problem, draws: &[Draw]) {
-        let level = *self.level.get_or_insert_with(Level::new);
-        match problem.n_classes {
-            None => dispatch!(level, simd => self.measure_numbers(simd, problem, draws)),
-            Some(..=2) => dispatch!(level, simd => self.measure_two_classes(simd, problem, draws)),
-            Some(n_classes) => {
-                dispatch!(level, simd => self.measure_classes(simd, problem, draws, n_classes as usize))
-            }
+    pub fn measure_numbers(&mut self, problem: &Problem, draws: &[Draw]) {
+        dispatch!(self.level(), simd => self.sum_numbers(simd, problem, draws));
+    }
+
+    /// Measures draws whose targets are positions among this many classes.
+    #[inline(always)]
+    pub fn measure_classes(&mut self, problem: &Problem, draws: &[Draw], n_classes: usize) {
+        if n_classes <= 2 {
+            dispatch!(self.level(), simd => self.sum_two_classes(simd, problem, draws));
+        } else {
+            dispatch!(self.level(), simd => self.sum_classes(simd, problem, draws, n_classes));
         }
     }
 
     #[inline(always)]
-    fn measure_numbers<S: Simd>(&mut self, simd: S, problem: &Problem, draws: &[Draw]) {
+    pub(super) fn level(&mut self) -> Level {
+        *self.level.get_or_insert_with(Level::new)
+    }
+
+    #[inline(always)]
+    fn sum_numbers<S: Simd>(&mut self, simd: S, problem: &Problem, draws: &[Draw]) {
         let (pivot, zero) = (draws[0].target, f64x4::splat(simd, 0.0));
         let (mut counts, mut weights, mut sums, mut squares) =
             (i32x4::splat(simd, 0), zero, zero, zero);
@@ -82,7 +92,7 @@ impl Summary {
     }
 
     #[inline(always)]
-    fn measure_two_classes<S: Simd>(&mut self, simd: S, problem: &Problem, draws: &[Draw]) {
+    fn sum_two_classes<S: Simd>(&mut self, simd: S, problem: &Problem, draws: &[Draw]) {
         let (mut counts, [mut firsts, mut seconds]) =
             (i32x4::splat(simd, 0), [f64x4::splat(simd, 0.0); 2]);
         for_each_quad(
@@ -107,7 +117,7 @@ impl Summary {
     }
 
     #[inline(always)]
-    fn measure_classes<S: Simd>(
+    fn sum_classes<S: Simd>(
         &mut self,
         simd: S,
         problem: &Problem,
@@ -192,13 +202,9 @@ impl Summary {
         &self.classes
     }
 
-    /// The deviance of a numeric target about its mean.
+    /// The weighted sum of squared residuals of a numeric target.
     #[inline]
-    pub fn deviance(&self, problem: &Problem, draws: &[Draw]) -> f64 {
-        if problem.criterion == Criterion::SquaredError {
-            return self.squares * self.range() * self.range();
-        }
-        let loss = |draw: &Draw| problem.criterion.divergence(&[draw.target], &[self.mean()]);
-        draws.iter().map(|draw| problem.weight(draw) * loss(draw)).sum()
+    pub fn sum_of_squares(&self) -> f64 {
+        self.squares * self.range() * self.range()
     }
 }

@@ -4,8 +4,8 @@ use super::best::{BestSoFar, Cut};
 use super::criterion::{Criterion, x_ln_ratio};
 use super::groups::Group;
 use super::impurity::{Entropy, Gini, Poisson, RunningImpurity, Variance};
-use super::problem::Role;
 use super::search::Search;
+use super::vectors::VectorSweeper;
 use crate::data::MISSING;
 use crate::scratch::Scratch;
 
@@ -38,7 +38,7 @@ impl Impurities {
             self.class_weights[..4 * node.n_classes].split_at_mut(2 * node.n_classes);
         match problem.criterion {
             Criterion::Poisson if !as_squares => {
-                work.run([(); 2].map(|()| Poisson::new(problem.role == Role::Single)))
+                work.run([(); 2].map(|()| Poisson::new(problem.shrinks_rates())))
             }
             Criterion::Entropy if !as_squares => {
                 let length = if problem.weights.is_none() { node.weight as usize + 1 } else { 0 };
@@ -47,8 +47,15 @@ impl Impurities {
                 let table = &self.n_ln_n[..length.min(self.n_ln_n.len())];
                 work.run([left, right].map(|side| Entropy::new(side.as_chunks_mut().0, table)))
             }
-            _ if node.n_classes <= 2 => work.run([(); 2].map(|()| Variance::default())),
-            _ => work.run([left, right].map(|side| Gini::new(&mut side[..node.n_classes]))),
+            Criterion::SquaredError | Criterion::Poisson => {
+                work.run([(); 2].map(|()| Variance::default()))
+            }
+            Criterion::Gini | Criterion::Entropy if node.n_classes <= 2 => {
+                work.run([(); 2].map(|()| Variance::default()))
+            }
+            Criterion::Gini | Criterion::Entropy => {
+                work.run([left, right].map(|side| Gini::new(&mut side[..node.n_classes])))
+            }
         }
     }
 }
@@ -80,6 +87,7 @@ impl ImpurityWork for Costs<'_> {
 #[derive(Default)]
 pub(super) struct Sweeper {
     pub impurities: Impurities,
+    pub vectors: VectorSweeper,
     up_to: Scratch<f64>,
     from: Scratch<f64>,
 }

@@ -7,6 +7,7 @@ use super::criterion::Criterion;
 use super::problem::{Draw, Problem};
 use super::quads::{Quad, for_each_quad, rounded};
 use super::summary::Summary;
+use super::vectors::Vectors;
 use crate::data::{Gather, RanksByRow, RowList};
 use crate::scratch::Scratch;
 
@@ -29,7 +30,7 @@ pub(super) struct NodeTerms {
     /// Each row's place among the classes present. If `n_classes` is 1, whether it is above the mean.
     pub classes: Scratch<u32>,
     pub n_rows: usize,
-    /// The classes that the criterion tells apart, or 1 if it needs only the terms.
+    /// The classes that the criterion tells apart, 1 if it needs only the terms, or 0 for vectors.
     pub n_classes: usize,
     /// Whether the criterion is squared error or Gini, which are both sums of squared residuals.
     pub is_squares: bool,
@@ -46,6 +47,8 @@ pub(super) struct NodeTerms {
     pub gain_unit: f64,
     pub bounds: Bounds,
     pub scaling: Scaling,
+    /// Where each row has a vector of labels.
+    pub vectors: Vectors,
     place_of_class: Scratch<u32>,
 }
 
@@ -82,10 +85,8 @@ impl NodeTerms {
         draws: &[Draw],
         bounds: Bounds,
     ) {
-        let weight_unit = if problem.weights.is_some() { summary.weight } else { 1.0 };
-        let per_weight = weight_unit.max(f64::MIN_POSITIVE).recip();
-        (self.n_rows, self.weight, self.bounds) =
-            (draws.len(), summary.weight * per_weight, bounds);
+        let (weight_unit, per_weight) = self.weigh(problem, summary, draws);
+        self.bounds = bounds;
         let range = summary.range();
         let scaling = Scaling {
             per_weight,
@@ -121,6 +122,32 @@ impl NodeTerms {
             }
         };
         self.gain_unit = weight_unit * unit;
+    }
+
+    /// Notes the node's size. Returns the unit of its terms' weights, and the inverse of that.
+    #[inline(always)]
+    fn weigh(&mut self, problem: &Problem, summary: &Summary, draws: &[Draw]) -> (f64, f64) {
+        let weight_unit = if problem.weights.is_some() { summary.weight } else { 1.0 };
+        let per_weight = weight_unit.max(f64::MIN_POSITIVE).recip();
+        (self.n_rows, self.weight) = (draws.len(), summary.weight * per_weight);
+        (weight_unit, per_weight)
+    }
+
+    /// Takes on a node whose labels are vectors, and lists its rows with only their weights.
+    #[inline(always)]
+    pub fn list_weights<S: Simd>(
+        &mut self,
+        simd: S,
+        problem: &Problem,
+        summary: &Summary,
+        draws: &[Draw],
+    ) {
+        let (weight_unit, per_weight) = self.weigh(problem, summary, draws);
+        (self.scaling, self.gain_unit) =
+            (Scaling { per_weight, ..Scaling::default() }, weight_unit);
+        (self.n_classes, self.is_squares) = (1, problem.criterion.is_squares());
+        self.list(simd, problem, summary, draws);
+        self.n_classes = 0;
     }
 
     /// Lists the rows, with their terms and classes.
@@ -167,7 +194,8 @@ impl NodeTerms {
             let longest = (1.0 - 2.0 * rarest + squares).sqrt();
             self.extremes = [-longest, longest];
             if summary.classes()[n_classes - 1].0 as usize >= n_classes {
-                let places = self.place_of_class.take(problem.n_classes.unwrap_or(0) as usize);
+                let places =
+                    self.place_of_class.take(summary.classes()[n_classes - 1].0 as usize + 1);
                 places[0] = 0;
                 for (&(class, _), place) in summary.classes().iter().zip(0..) {
                     places[class as usize] = place;

@@ -1,7 +1,8 @@
 //! Assembles a tree from the root down, in any order of nodes.
 
-use super::model::{Leaf, Rule, Size, Split, Tree};
+use super::model::{Rule, Split, Tree};
 use super::node::{self, Node};
+use crate::task::{Leaf, LeafStore, Size};
 
 /// A tree under construction. Every node is a leaf until it is split, and the children of the
 /// `k`th split, from 0, are nodes `2k + 1` and `2k + 2`.
@@ -9,8 +10,7 @@ pub(crate) struct Builder {
     nodes: Vec<Node>,
     sizes: Vec<Size>,
     level_lists: Vec<u32>,
-    probabilities: Vec<(u32, f64)>,
-    n_classes: Option<u32>,
+    leaves: LeafStore,
     has_level_splits: bool,
     last_slot: u32,
 }
@@ -18,17 +18,9 @@ pub(crate) struct Builder {
 impl Builder {
     pub const ROOT: usize = 0;
 
-    pub fn new(n_classes: Option<u32>) -> Self {
+    pub fn new(leaves: LeafStore) -> Self {
         let (nodes, sizes) = (vec![Node::leaf(Self::ROOT)], vec![Size::default()]);
-        Self {
-            nodes,
-            sizes,
-            level_lists: vec![],
-            probabilities: vec![],
-            n_classes,
-            has_level_splits: false,
-            last_slot: 0,
-        }
+        Self { nodes, sizes, level_lists: vec![], leaves, has_level_splits: false, last_slot: 0 }
     }
 
     /// Splits a leaf, and returns its new children.
@@ -77,14 +69,13 @@ impl Builder {
     #[inline]
     pub fn leaf(&mut self, node: usize, leaf: Leaf, size: Size) {
         self.sizes[node] = size;
-        self.nodes[node].payload = match leaf {
-            Leaf::Mean(mean) => mean.to_bits(),
-            Leaf::Class(class) | Leaf::Probabilities(&[(class, _)]) => class.into(),
-            Leaf::Probabilities(probabilities) => {
-                self.probabilities.extend_from_slice(probabilities);
-                node::span(self.probabilities.len() - probabilities.len(), probabilities.len())
-            }
-        };
+        self.nodes[node].payload = self.leaves.push(leaf);
+    }
+
+    /// The same, from every number of the prediction.
+    pub fn leaf_of_values(&mut self, node: usize, values: &[f64], size: Size) {
+        self.sizes[node] = size;
+        self.nodes[node].payload = self.leaves.push_values(values);
     }
 
     /// Puts a branch that was built apart in the place of a leaf. Its splits come after those made
@@ -96,8 +87,8 @@ impl Builder {
             node.left = if node.is_leaf() { to as u32 } else { node.left + shift as u32 };
             if node.test & Node::LIST != 0 {
                 node.payload += self.level_lists.len() as u64;
-            } else if node.is_leaf() && self.n_classes.is_some() && node.payload >> 32 != 0 {
-                node.payload += self.probabilities.len() as u64;
+            } else if node.is_leaf() {
+                node.payload = self.leaves.push(branch.leaves.get(node.payload));
             }
             if from == Self::ROOT {
                 (self.nodes[at], self.sizes[at]) = (node, size);
@@ -107,7 +98,7 @@ impl Builder {
             }
         }
         self.level_lists.extend(branch.level_lists);
-        self.probabilities.extend(branch.probabilities);
+
         self.has_level_splits |= branch.has_level_splits;
         self.last_slot = self.last_slot.max(branch.last_slot);
         shift
@@ -129,18 +120,17 @@ impl Builder {
         let tree = Tree {
             nodes: self.nodes.clone(),
             level_lists: self.level_lists.clone(),
-            probabilities: self.probabilities.clone(),
-            n_classes: self.n_classes,
+            leaves: self.leaves.clone(),
             has_level_splits: std::mem::take(&mut self.has_level_splits),
             last_slot: std::mem::take(&mut self.last_slot),
             leaf_draws: leaves.iter().map(|size| size.draws).collect(),
             leaf_weights: column(weighted, |size| size.weight),
-            leaf_deviances: column(self.n_classes.is_none(), |size| size.deviance),
+            leaf_deviances: column(self.leaves.is_dense(), |size| size.deviance),
         };
         self.nodes.splice(.., [Node::leaf(Self::ROOT)]);
         self.sizes.truncate(1);
         self.level_lists.clear();
-        self.probabilities.clear();
+        self.leaves.clear();
         tree
     }
 }

@@ -86,7 +86,8 @@ impl FeatureSampler {
     ///
     /// Stopping at the first set without a split would underfit narrow tables, and taking any split
     /// of a later set would overfit noisy ones. So once a feature of many values has varied in the
-    /// node and still failed, a later split must gain clearly more than `chance_gain`.
+    /// node and still failed, a later split in a forest must gain clearly more than `chance_gain`.
+    /// A single tree takes any, and leaves the rest to pruning.
     #[inline(always)]
     pub fn find_split(
         &mut self,
@@ -112,7 +113,10 @@ impl FeatureSampler {
                     && !self.is_uncounted(feature)
                     && draws.iter().any(|draw| reader.rank(draw.row) != first)
             };
-            if least_gain == 0.0 && candidates.iter().any(had_its_chance) {
+            if problem.role == Role::Ensemble
+                && least_gain == 0.0
+                && candidates.iter().any(had_its_chance)
+            {
                 if draws.len() as f64 <= CLEAR_GAIN + 1.0 {
                     // The least gain would be the node's whole impurity.
                     break;

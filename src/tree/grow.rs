@@ -4,7 +4,7 @@ use std::collections::BinaryHeap;
 
 use super::builder::Builder;
 use super::features::FeatureSampler;
-use super::model::{Leaf, Size, Tree};
+use super::model::Tree;
 use super::partition::{Partition, PartitionMemory, Partitioner, PendingSplit};
 use super::policy::{NodeContext, Plain, Policy};
 use super::settings::Growth;
@@ -12,6 +12,7 @@ use super::threshold::Threshold;
 use crate::data::{Dataset, RanksByRow, Rows, Target};
 use crate::random::Stream;
 use crate::split::{BestSplit, Bounds, Draw, Problem, Role, Searcher, Summary};
+use crate::task::{Size, with_task};
 use crate::{Result, job, memory};
 
 /// A branch of this many draws repays the working memory of another grower.
@@ -98,7 +99,7 @@ impl<'a, P: Policy> Grower<'a, P> {
             summary: Summary::default(),
             searcher: Searcher::new(fearless_simd::Level::new()),
             partition_memory: PartitionMemory::default(),
-            builder: Builder::new(problem.n_classes),
+            builder: Builder::new(target.outcome().leaf_store()),
             thresholds: Vec::new(),
             problem,
         }
@@ -114,7 +115,9 @@ impl<'a, P: Policy> Grower<'a, P> {
     ) -> Result<()> {
         let what = || format!("growing a tree on {} rows", root.draws.len());
         memory::expect_working_room(root.draws.len() * crate::limits::WORKING_BYTES_PER_ROW, what)?;
-        self.least_gain = self.growth.min_impurity_decrease * sample_weight;
+        // Gains are summed over targets, but the setting is about their mean, as in scikit-learn.
+        let n_targets = self.problem.target.outcome().n_targets() as f64;
+        self.least_gain = self.growth.min_impurity_decrease * sample_weight * n_targets;
         match self.growth.max_leaf_nodes {
             Some(most_leaves) => self.grow_best_first(root, most_leaves)?,
             None => self.grow_depth_first(root, keep)?,
@@ -266,14 +269,11 @@ impl<'a, P: Policy> Grower<'a, P> {
     /// Makes a leaf of the node that was measured last.
     #[inline(always)]
     fn make_leaf(&mut self, open: &OpenNode) {
-        let summary = &mut self.summary;
-        let mut size = Size { draws: summary.draws, weight: summary.weight, deviance: 0.0 };
-        let leaf = if self.problem.n_classes.is_some() {
-            Leaf::Probabilities(summary.probabilities(open.bounds))
-        } else {
-            size.deviance = summary.deviance(&self.problem, open.draws);
-            Leaf::Mean(open.bounds.clamp(summary.mean()))
-        };
-        self.builder.leaf(open.node, leaf, size);
+        let (problem, summary) = (&self.problem, &mut self.summary);
+        let (draws, weight) = (summary.draws, summary.weight);
+        with_task!(problem.target.outcome(), task => {
+            let (leaf, deviance) = task.estimate(problem, summary, open.draws, open.bounds);
+            self.builder.leaf(open.node, leaf, Size { draws, weight, deviance });
+        });
     }
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::settings::Growth;
-use crate::{Error, Result};
+use crate::{Error, Result, Target};
 
 /// Where growth stops. Tighter limits give the top of the tree that looser ones give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -28,15 +28,31 @@ impl Growth {
         Limits { min_samples_split: self.min_samples_split, max_depth: self.max_depth }
     }
 
+    /// Whether cutting back trees of these settings gives the same answers as growing them under
+    /// tighter [`Limits`]. `reweighted` says that the target's rows are yet to be given weights.
+    pub fn can_be_truncated(&self, target: &Target, reweighted: bool) -> bool {
+        // Under weights, a cut node's probabilities are rounded otherwise, which could break a tie.
+        let is_weighted = reweighted || target.weights().is_some();
+        let ties_may_break = is_weighted && !target.outcome().class_lists().is_empty();
+        self.truncation_obstacle().is_none() && !ties_may_break
+    }
+
+    fn truncation_obstacle(&self) -> Option<&'static str> {
+        if self.max_leaf_nodes.is_some() {
+            Some("under max_leaf_nodes they would have spent their leaves elsewhere")
+        } else {
+            let is_constrained = self.monotonic_cst.iter().any(|&sign| sign != 0);
+            is_constrained.then_some("under monotonic_cst their leaves are clipped")
+        }
+    }
+
     /// Fails unless cutting these trees back gives the ones that `limits` would have grown.
     pub(crate) fn expect_to_hold(&self, limits: Limits) -> Result<()> {
         let depth = |limit: Option<u32>| limit.unwrap_or(u32::MAX);
         let problem = if limits == self.limits() {
             return Ok(());
-        } else if self.max_leaf_nodes.is_some() {
-            "under max_leaf_nodes they would have spent their leaves elsewhere"
-        } else if self.monotonic_cst.iter().any(|&sign| sign != 0) {
-            "under monotonic_cst their leaves are clipped"
+        } else if let Some(obstacle) = self.truncation_obstacle() {
+            obstacle
         } else if limits.min_samples_split < self.min_samples_split
             || depth(limits.max_depth) > depth(self.max_depth)
         {

@@ -20,6 +20,8 @@ mod recode;
 mod row;
 mod settings;
 mod stats;
+#[cfg(test)]
+mod tests;
 mod threshold;
 mod walk;
 
@@ -30,7 +32,6 @@ pub(crate) use branches::Branches;
 pub(crate) use builder::Builder;
 pub(crate) use grow::Grower;
 pub use limits::Limits;
-pub(crate) use model::{Leaf, Size};
 pub use model::{Rule, Split, Tree};
 pub(crate) use node::key;
 pub(crate) use partition::{Partition, Partitioner, PendingSplit};

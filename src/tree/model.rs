@@ -1,6 +1,7 @@
 //! The fitted tree.
 
 use super::node::{self, Node};
+use crate::task::{Leaf, LeafStore, Size};
 use crate::{Result, memory};
 
 /// A fitted binary tree. Node 0 is the root, and children come after their parent.
@@ -12,10 +13,7 @@ pub struct Tree {
     pub(super) nodes: Vec<Node>,
     /// Sorted runs of levels, for splits on levels that a mask cannot hold.
     pub(super) level_lists: Vec<u32>,
-    /// Runs of (class, probability), for leaves of several classes.
-    pub(super) probabilities: Vec<(u32, f64)>,
-    /// `None` in a regression tree.
-    pub(super) n_classes: Option<u32>,
+    pub(super) leaves: LeafStore,
     pub(super) has_level_splits: bool,
     /// Invariant: no node tests a later slot.
     pub(super) last_slot: u32,
@@ -23,11 +21,11 @@ pub struct Tree {
     pub(super) leaf_draws: Vec<u32>,
     /// By leaf; empty if they equal the draws.
     pub(super) leaf_weights: Vec<f64>,
-    /// By leaf; empty in a classification tree, whose probabilities imply them.
+    /// By leaf; empty where the leaves imply them.
     pub(super) leaf_deviances: Vec<f64>,
 }
 
-/// The question that a node asks.
+/// How a node divides its rows.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Split {
     /// The feature's position in the schema.
@@ -60,55 +58,15 @@ impl Split {
     }
 }
 
-/// What a leaf predicts.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Leaf<'a> {
-    /// The weighted mean of its rows.
-    Mean(f64),
-    /// The one class of all its rows.
-    Class(u32),
-    /// The weighted probability of each class among its rows, as (class, probability).
-    Probabilities(&'a [(u32, f64)]),
-}
-
-impl Leaf<'_> {
-    /// Calls `visit` with the position and value of each output that may be nonzero.
-    #[inline(always)]
-    pub fn for_each(self, mut visit: impl FnMut(usize, f64)) {
-        match self {
-            Self::Mean(mean) => visit(0, mean),
-            Self::Class(class) => visit(class as usize, 1.0),
-            Self::Probabilities(probabilities) => probabilities
-                .iter()
-                .for_each(|&(class, probability)| visit(class as usize, probability)),
-        }
-    }
-
-    /// Adds the prediction to `sums`.
-    #[inline(always)]
-    pub fn add_to(self, sums: &mut [f64]) {
-        self.for_each(|output, value| sums[output] += value);
-    }
-}
-
-/// How much of the training sample reached a node.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Size {
-    pub draws: u32,
-    pub weight: f64,
-    /// The weighted sum of squares, or the Poisson deviance. Unused for classes.
-    pub deviance: f64,
-}
-
 impl Tree {
     /// The number of splits and leaves.
     pub fn n_nodes(&self) -> usize {
         self.nodes.len()
     }
 
-    /// The numbers in one prediction: a mean, or a probability for each class.
+    /// The numbers in one prediction: a mean for each target, or a probability for each class.
     pub fn width(&self) -> usize {
-        self.n_classes.map_or(1, |n_classes| n_classes as usize)
+        self.leaves.width()
     }
 
     /// A node's left and right child, unless it is a leaf.
@@ -164,7 +122,7 @@ impl Tree {
         size_of::<Self>()
             + size_of_val(&self.nodes[..])
             + size_of_val(&self.level_lists[..])
-            + size_of_val(&self.probabilities[..])
+            + self.leaves.n_bytes()
             + size_of_val(&self.leaf_draws[..])
             + size_of_val(&self.leaf_weights[..])
             + size_of_val(&self.leaf_deviances[..])
@@ -183,17 +141,15 @@ impl Tree {
         self.leaf_weights.get(leaf).copied().unwrap_or(self.leaf_draws[leaf].into())
     }
 
+    /// Whether every leaf lists every output.
+    pub(crate) fn has_dense_leaves(&self) -> bool {
+        self.leaves.is_dense()
+    }
+
     /// Adds each leaf's prediction to a row of `sums`.
     #[inline]
     pub(crate) fn add_leaves(&self, leaves: &[u32], sums: &mut [f64]) {
-        // Within each arm, the compiler knows what kind of leaf it has.
-        if self.n_classes.is_none() {
-            let rows = sums.as_chunks_mut::<1>().0.iter_mut().zip(leaves);
-            rows.for_each(|(sums, &leaf)| self.leaf(leaf as usize).add_to(sums));
-        } else {
-            let rows = sums.chunks_exact_mut(self.width()).zip(leaves);
-            rows.for_each(|(sums, &leaf)| self.leaf(leaf as usize).add_to(sums));
-        }
+        self.leaves.add_each(leaves.iter().map(|&leaf| self.nodes[leaf as usize].payload), sums);
     }
 
     /// The prediction of a node that is a leaf.
@@ -201,11 +157,6 @@ impl Tree {
     pub(crate) fn leaf(&self, node: usize) -> Leaf<'_> {
         let Node { payload, test, .. } = self.nodes[node];
         debug_assert_eq!(test, 0);
-        match self.n_classes {
-            None => Leaf::Mean(f64::from_bits(payload)),
-            // An empty span has no use for its start, which holds the class.
-            Some(_) if payload >> 32 == 0 => Leaf::Class(payload as u32),
-            Some(_) => Leaf::Probabilities(&self.probabilities[node::range(payload)]),
-        }
+        self.leaves.get(payload)
     }
 }

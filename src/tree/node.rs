@@ -31,7 +31,7 @@ pub(crate) fn key(kind: &Kind, cell: f64) -> u64 {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Node {
     /// At a split: a threshold's key, a mask of levels, or a [`span`] of the tree's level lists.
-    /// At a leaf: the bits of its mean, or a span of the tree's class probabilities.
+    /// At a leaf: what the tree's `LeafStore` made of it.
     pub payload: u64,
     /// The position in the row of the key to test, and flags above it.
     pub test: u32,

@@ -1,13 +1,15 @@
 //! A tree under another numbering of levels and classes.
 
 use super::builder::Builder;
-use super::model::{Leaf, Rule, Tree};
+use super::model::{Rule, Tree};
+use crate::task::{Leaf, LeafStore};
 
 impl Tree {
     /// The same tree, with the same node numbers, in which level `l` of feature `f` is
-    /// `levels[f][l]`, and class `c` is `classes[c]` of `n_classes`.
-    pub(crate) fn recode(&self, levels: &[Vec<u32>], classes: &[u32], n_classes: usize) -> Self {
-        let mut builder = Builder::new(self.n_classes.map(|_| n_classes as u32));
+    /// `levels[f][l]`, and class `c` is `classes[c]`, unless `classes` is empty. `leaves` is for the
+    /// new outcome.
+    pub(crate) fn recode(&self, levels: &[Vec<u32>], classes: &[u32], leaves: LeafStore) -> Self {
+        let mut builder = Builder::new(leaves);
         // The builder numbers children in the order in which their parents are split.
         let mut nodes: Vec<_> = (0..self.n_nodes()).collect();
         nodes.sort_by_key(|&node| self.children(node));
@@ -21,7 +23,7 @@ impl Tree {
         }
         let leaves = (0..self.n_nodes()).filter(|&node| self.children(node).is_none());
         for (node, (leaf, size)) in leaves.zip(self.leaves()) {
-            if self.n_classes.is_none() {
+            if classes.is_empty() {
                 builder.leaf(node, leaf, size);
                 continue;
             }

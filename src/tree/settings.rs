@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Dataset, Outcome, Rows, Target};
 use crate::split::{Problem, Role};
-use crate::{Criterion, Error, Result, Splitter, limits};
+use crate::task::with_task;
+use crate::{Criterion, Error, Result, Splitter};
 
 /// How many features are drawn and searched at each node.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,8 +80,8 @@ impl Growth {
     /// Fails unless these settings can grow a tree on this data.
     pub fn check(&self, dataset: &Dataset, target: &Target) -> Result<()> {
         target.expect_rows(dataset.n_rows())?;
-        self.criterion.check(target)?;
-        limits::CLASSES.check("y", target.outcome().width())?;
+        target.outcome().check(self.criterion)?;
+        with_task!(target.outcome(), task => task.check_target(self.criterion, target))?;
         let limits = [
             ("min_samples_split", Some(self.min_samples_split), 2),
             ("min_samples_leaf", Some(self.min_samples_leaf), 1),
@@ -121,8 +122,9 @@ impl Growth {
         Problem {
             columns: dataset.columns(),
             by_row: None,
+            target,
             weights: target.weights(),
-            n_classes: self.criterion.is_for_classes().then_some(target.outcome().width() as u32),
+
             criterion: self.criterion,
             splitter: self.splitter,
             min_leaf: self.min_samples_leaf,
@@ -143,8 +145,8 @@ impl Growth {
                 return refuse(format!("use 1, 0 or -1 for column '{}'", feature.name));
             } else if feature.kind.is_categorical() {
                 return refuse(format!("column '{}' has no order; make it ordinal", feature.name));
-            } else if outcome.width() > 2 {
-                return refuse(format!("it needs two classes, and y has {}", outcome.width()));
+            } else if let Some(obstacle) = with_task!(outcome, task => task.monotonic_obstacle()) {
+                return refuse(obstacle);
             }
         }
         Ok(())

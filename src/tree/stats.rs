@@ -3,8 +3,9 @@
 use ndarray::Array2;
 
 use super::builder::Builder;
-use super::model::{Leaf, Size, Tree};
+use super::model::Tree;
 use crate::Criterion;
+use crate::task::Size;
 
 /// What the training sample looked like at each node of a tree. All are indexed by node.
 #[derive(Clone, Debug)]
@@ -69,10 +70,7 @@ impl Tree {
                 [left, right].map(|child| &after[(child - node - 1) * width..][..width]);
             draws[node] = draws[left].saturating_add(draws[right]);
             for ((value, &a), &b) in value.iter_mut().zip(left_value).zip(right_value) {
-                *value = match self.n_classes {
-                    Some(_) => (part(a, weights[left]) + part(b, weights[right])) / weights[node],
-                    None => a + (b - a) * (weights[right] / weights[node]),
-                };
+                *value = self.leaves.pool([(a, weights[left]), (b, weights[right])], weights[node]);
             }
             gains[node] = weights[left] * criterion.divergence(left_value, value)
                 + weights[right] * criterion.divergence(right_value, value);
@@ -84,8 +82,7 @@ impl Tree {
 
     /// A copy in which only the nodes that pass `keeps_split(node, depth)` stay split.
     pub fn cut(&self, stats: &NodeStats, mut keeps_split: impl FnMut(usize, u32) -> bool) -> Self {
-        let mut builder = Builder::new(self.n_classes);
-        let mut probabilities = Vec::new();
+        let mut builder = Builder::new(self.leaves.emptied());
         let mut pending = vec![(Builder::ROOT, Builder::ROOT, 0)];
         while let Some((node, copy, depth)) = pending.pop() {
             let parts = self.children(node).filter(|_| keeps_split(node, depth));
@@ -95,23 +92,17 @@ impl Tree {
                 pending.extend([(right, copies[1], depth + 1), (left, copies[0], depth + 1)]);
                 continue;
             }
-            let leaf = if self.n_classes.is_some() {
-                probabilities.clear();
-                probabilities
-                    .extend((0..).zip(stats.value(node).iter().copied()).filter(|s| s.1 > 0.0));
-                Leaf::Probabilities(&probabilities)
-            } else {
-                Leaf::Mean(stats.value(node)[0])
-            };
             let (draws, weight) = (stats.draws[node], stats.weights[node]);
-            builder.leaf(copy, leaf, Size { draws, weight, deviance: stats.deviances[node] });
+            let size = Size { draws, weight, deviance: stats.deviances[node] };
+            builder.leaf_of_values(copy, stats.value(node), size);
         }
         builder.finish()
     }
-}
 
-/// A class's weight, from its probability. Whole counts come back exactly, so that tied classes stay tied.
-fn part(probability: f64, total: f64) -> f64 {
-    let whole = (probability * total).round();
-    if whole / total == probability { whole } else { probability * total }
+    /// Adds the gain of each split to the sum of its feature.
+    pub(crate) fn add_importance(&self, stats: &NodeStats, sums: &mut [f64]) {
+        for (node, gain) in stats.gains.iter().enumerate() {
+            self.feature(node).inspect(|&feature| sums[feature] += gain);
+        }
+    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::data::{Outcome, Rows, Schema};
+use crate::data::{Rows, Schema};
 use crate::forest::Bags;
 use crate::random::{self, Stream};
 use crate::{Dataset, Error, Forest, ForestSettings, Result, Target};
@@ -30,8 +30,10 @@ impl Forest {
 
     /// Like [`bags`](Self::bags), but an unsupervised forest is given only its real rows.
     pub(crate) fn bags_of_real(&self, rows: &dyn Rows) -> Result<Bags<'_>> {
-        if !matches!(&self.outcome, Outcome::Classes(labels) if labels == &CLASSES) {
-            return self.bags(rows);
+        // A classifier may have the same labels, so it is the fingerprint of the table that decides.
+        let bags = self.bags(rows);
+        if bags.is_ok() || self.outcome.labels().is_none_or(|labels| labels != CLASSES) {
+            return bags;
         }
         let message = "out-of-bag results need the training table, with the same rows in the same \
                        order; pass the table that the forest was fitted on";

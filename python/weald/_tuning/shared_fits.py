@@ -40,7 +40,8 @@ def fit_groups(models: Sequence[Candidate], training: Training) -> list[dict[int
     for at, model in enumerate(models):
         settings = settings_of(model, training)
         fixed = settings | {"n_trees": None}
-        if _can_be_truncated(settings, training):
+        reweighted = settings.get("class_weight") is not None
+        if training.observed.native.can_be_truncated(settings["growth"], reweighted):
             fixed["growth"] = settings["growth"] | dict.fromkeys(_limits(settings))
         groups[repr(fixed), id(vars(model).get("cv"))][at] = settings
     return list(groups.values())
@@ -113,17 +114,6 @@ def _score_trees(
                 raise ValueError("the tree's cv leaves no rows to score; give it 2 or more folds")
             best = min(rows, key=lambda row: row["cv_error"])
             yield Trial(model.random_state, best["cv_error"], cp=best["cp"])
-
-
-def _can_be_truncated(settings: Settings, training: Training) -> bool:
-    growth, observed = settings["growth"], training.observed
-    # Under weights, a truncated node's probabilities round otherwise, which could break a tie.
-    is_weighted = observed.weights is not None or settings.get("class_weight") is not None
-    return not (
-        growth["max_leaf_nodes"] is not None
-        or any(growth["monotonic_cst"])
-        or (is_weighted and observed.classes is not None)
-    )
 
 
 def _limits(settings: Settings) -> Settings:

@@ -25,9 +25,9 @@ use self::batch::{BATCH, Batch};
 use self::quadrature::Point;
 use self::sweep::Sweep;
 use super::RUNS;
-use crate::data::Rows;
-use crate::metrics::likeliest;
+use crate::data::{Outcome, Rows};
 use crate::simd::dispatch;
+use crate::task::{likeliest, with_task};
 use crate::tree::Tree;
 use crate::{Forest, Result, job, memory};
 
@@ -48,7 +48,7 @@ impl Forest {
     /// ```
     pub fn shap_values(&self, rows: &dyn Rows) -> Result<Array3<f64>> {
         self.expect_schema(rows)?;
-        shap_values(&self.trees, rows, Routing::Splits)
+        shap_values(&self.trees, &self.outcome, rows, Routing::Splits)
     }
 
     /// The mean over trees of each one's mean prediction on its own sample, for each output.
@@ -65,6 +65,7 @@ pub(super) fn expected_value(trees: &[Tree]) -> Array1<f64> {
 
 pub(super) fn shap_values(
     trees: &[Tree],
+    outcome: &Outcome,
     rows: &dyn Rows,
     routing: Routing,
 ) -> Result<Array3<f64>> {
@@ -73,7 +74,8 @@ pub(super) fn shap_values(
     let plans: Vec<_> =
         trees.par_iter().map(|tree| Plan::new(tree, shape[1])).collect::<Result<_>>()?;
     // Class probabilities add up to 1, so one class's values follow from the others'.
-    let implied = (shape[2] > 1).then(|| likeliest(&plans[0].mean));
+    let implied =
+        with_task!(outcome, task => task.sums_to_one()).then(|| likeliest(&plans[0].mean));
     let batches: Vec<_> = values.axis_chunks_iter_mut(Axis(0), BATCH).collect();
     batches.into_par_iter().with_max_len(1).enumerate().try_for_each(|(at, mut values)| {
         let n_rows = values.len_of(Axis(0));

@@ -10,7 +10,6 @@ use ndarray::{Array3, s};
 use super::Plan;
 use super::batch::Batch;
 use super::quadrature::Point;
-use crate::tree::Leaf;
 use crate::{Result, job, memory};
 
 const LANES: usize = 8;
@@ -125,18 +124,17 @@ impl<'a> Sweep<'a> {
                 continue;
             }
             let first_sum = self.sums.len();
-            let probabilities = match tree.leaf(child) {
-                // No shift of all leaves changes the result, and this one keeps its digits.
-                Leaf::Mean(mean) => &[(0, mean - plan.mean[0])],
-                Leaf::Class(class) => &[(class, 1.0)],
-                Leaf::Probabilities(probabilities) => probabilities,
-            };
-            for &(output, value) in probabilities {
-                if self.skipped != Some(output as usize) {
-                    let sum = self.extend(simd, points, edge, &frame.product, value);
-                    self.sums.push((output as usize, sum));
-                }
-            }
+            tree.leaf(child).for_each(
+                #[inline(always)]
+                |output, value| {
+                    // No shift of all leaves changes the result, and this one keeps its digits.
+                    let shift = if tree.has_dense_leaves() { plan.mean[output] } else { 0.0 };
+                    if self.skipped != Some(output) {
+                        let sum = self.extend(simd, points, edge, &frame.product, value - shift);
+                        self.sums.push((output, sum));
+                    }
+                },
+            );
             self.credit(simd, points, edge, first_sum);
             self.merge(simd, frame.first_sum, first_sum);
         }

@@ -19,7 +19,7 @@ pub(super) const TURNS: usize = 4;
 /// The memory in which histograms are added up.
 pub(super) struct Cells {
     pub ranks: Scratch<u32>,
-    cells: Box<[Term; 4 * MOST_BINS]>,
+    pub cells: Box<[Term; 4 * MOST_BINS]>,
 }
 
 impl Default for Cells {
@@ -42,7 +42,7 @@ pub(super) struct Histogram {
     /// With the missing rows on the left and, if there are any, on the right.
     pub sides: [Edges; 2],
     pub has_missing: bool,
-    /// Among many classes: the excess of each at each edge, with the missing rows on the left.
+    /// The excess of each class or label at each edge, with the missing rows on the left.
     pub class_excess: Scratch<f64>,
     pub allowed_cuts: AllowedCuts,
 }
@@ -55,10 +55,17 @@ impl Histogram {
 
     /// Makes the histogram of a feature. False if that is seen to be constant.
     #[inline(always)]
-    pub fn fill<S: Simd>(&mut self, simd: S, search: Search, cells: &mut Cells) -> bool {
+    pub fn fill<S: Simd, const VECTORS: bool>(
+        &mut self,
+        simd: S,
+        search: Search,
+        cells: &mut Cells,
+    ) -> bool {
         let (n_values, n_rows) = (search.column().n_values(), search.node.terms.len());
         (self.feature, self.allowed_cuts) = (search.feature, AllowedCuts::default());
-        if search.node.n_classes > 1 {
+        if VECTORS {
+            return self.fill_vectors(simd, search, cells);
+        } else if search.node.n_classes > 1 {
             return self.fill_classes(simd, search, &mut cells.ranks);
         } else if n_values <= (n_rows / 16).min(32) {
             self.fill_by_value::<8>(search, &mut cells.cells);

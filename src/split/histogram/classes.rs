@@ -1,8 +1,8 @@
 //! Histograms for the Gini impurity of many classes.
 //!
 //! That impurity is the variance of a vector with a 1 for the row's class, so a row's residual is
-//! that vector less the node's probabilities. A row moves the length of the excess by at most the length of
-//! its residual, which lets the bins be bounded just as they are for a number.
+//! that vector less the node's probabilities. A row moves the length of the excess by at most the
+//! length of its residual, which lets the bins be bounded just as they are for a number.
 
 use fearless_simd::{f64x4, prelude::*, u32x8};
 
@@ -107,7 +107,7 @@ impl Histogram {
         }
 
         // Until the bounds are set, `rises` holds each bin's weight and `excess` its square.
-        let ([edges, other], cells) = (&mut self.sides, cells.as_chunks_mut::<4>().0);
+        let (edges, cells) = (&mut self.sides[0], cells.as_chunks_mut::<4>().0);
         let (probabilities, zero) =
             (&node.probabilities.as_chunks::<4>().0[..width / 4], f64x4::splat(simd, 0.0));
         let (mut running, mut left) = ([zero; MOST_CLASSES / 4], 0.0);
@@ -130,11 +130,27 @@ impl Histogram {
             }
             (edges.left[bin], edges.excess[bin]) = (left, total(squares));
         }
+        let slope = node.extremes[1];
+        self.bound_sides(simd, width / 4, last, |_, weight| slope * weight);
+        true
+    }
+
+    /// Completes both sides, given the first as [`bound`] takes it and the excess at each edge.
+    #[inline(always)]
+    pub(super) fn bound_sides<S: Simd>(
+        &mut self,
+        simd: S,
+        n_quads: usize,
+        last: usize,
+        reach: impl Fn(usize, f64) -> f64,
+    ) {
+        let [edges, other] = &mut self.sides;
+        let cells = &self.class_excess.as_chunks::<4>().0[..(last + 1) * n_quads];
         self.has_missing = edges.left[0] > 0.0;
         if self.has_missing {
-            let (missing, mut left) = (&cells[..probabilities.len()], -edges.left[0]);
-            for (bin, cells) in cells.chunks_exact(probabilities.len()).enumerate() {
-                let mut squares = zero;
+            let (missing, mut left) = (&cells[..n_quads], -edges.left[0]);
+            for (bin, cells) in cells.chunks_exact(n_quads).enumerate() {
+                let mut squares = f64x4::splat(simd, 0.0);
                 for (&cell, &missing) in cells.iter().zip(missing) {
                     let excess = f64x4::simd_from(simd, cell) - f64x4::simd_from(simd, missing);
                     squares += excess * excess;
@@ -143,19 +159,18 @@ impl Histogram {
                 (other.left[bin], other.excess[bin], other.rises[bin]) =
                     (left, total(squares), edges.rises[bin]);
             }
-            bound(other, last, false, node.extremes[1]);
+            bound(other, last, false, &reach);
         }
-        bound(edges, last, true, node.extremes[1]);
-        true
+        bound(edges, last, true, &reach);
     }
 }
 
 /// Completes edges that hold only left weights, squared excesses and, as `rises`, bin weights.
 ///
-/// Within a bin the length can climb from the first edge and then drop to the second, at no more
-/// than `slope` for each unit of weight.
+/// Within a bin the length can climb from the first edge and then drop to the second. In all it
+/// moves no further than `reach(bin, weight)`.
 #[inline(always)]
-fn bound(edges: &mut Edges, last: usize, missing_left: bool, slope: f64) {
+fn bound(edges: &mut Edges, last: usize, missing_left: bool, reach: impl Fn(usize, f64) -> f64) {
     let mut right = if missing_left { 0.0 } else { edges.rises[0] };
     for bin in (0..last + 1).rev() {
         edges.right[bin] = right;
@@ -165,7 +180,8 @@ fn bound(edges: &mut Edges, last: usize, missing_left: bool, slope: f64) {
         *excess = excess.sqrt();
     }
     for bin in 1..last + 1 {
-        let (reach, change) = (slope * edges.rises[bin], edges.excess[bin] - edges.excess[bin - 1]);
+        let (reach, change) =
+            (reach(bin, edges.rises[bin]), edges.excess[bin] - edges.excess[bin - 1]);
         (edges.rises[bin], edges.falls[bin]) = ((change + reach) / 2.0, (change - reach) / 2.0);
     }
     edges.pad(last, missing_left);

@@ -1,8 +1,8 @@
 //! The kernel for large nodes: exact splits at the cost of a histogram.
 //!
-//! Every edge between two bins of ranks is a real split. The edges of several features set a gain to beat,
-//! and a bin's totals bound the gain of any split inside it. Only the rows of bins whose bound
-//! clears that gain are sorted: usually a few, on one feature.
+//! Every edge between two bins of ranks is a real split. The edges of several features set a gain
+//! to beat, and a bin's totals bound the gain of any split inside it. Only the rows of bins whose
+//! bound is higher are sorted: usually a few, on one feature.
 
 mod bins;
 mod classes;
@@ -10,6 +10,7 @@ mod edges;
 mod min_leaf;
 mod pick;
 mod refine;
+mod vectors;
 
 use fearless_simd::prelude::*;
 
@@ -36,14 +37,20 @@ pub(super) struct HistogramSearch {
 }
 
 impl HistogramSearch {
-    /// Offers the best edge of one feature. [`Self::refine_bins`] must follow.
+    /// Offers the best edge of one feature. [`Self::refine_bins`] must follow. Nodes whose labels
+    /// are vectors have a copy of their own, so that they cost the others nothing.
     #[inline(always)]
-    pub fn search_edges<S: Simd>(&mut self, simd: S, search: Search, best: &mut BestSoFar) {
+    pub fn search_edges<S: Simd, const VECTORS: bool>(
+        &mut self,
+        simd: S,
+        search: Search,
+        best: &mut BestSoFar,
+    ) {
         if self.n_waiting == self.histograms.len() {
             self.add_histogram();
         }
         let histogram = &mut self.histograms[self.n_waiting];
-        if !histogram.fill(simd, search, &mut self.cells) {
+        if !histogram.fill::<S, VECTORS>(simd, search, &mut self.cells) {
             return;
         }
         histogram.turn = best.turn;
@@ -74,7 +81,12 @@ impl HistogramSearch {
 
     /// Offers the splits that lie inside the bins of the features just searched.
     #[inline(always)]
-    pub fn refine_bins<S: Simd>(&mut self, simd: S, search: Search, best: &mut BestSoFar) {
+    pub fn refine_bins<S: Simd, const VECTORS: bool>(
+        &mut self,
+        simd: S,
+        search: Search,
+        best: &mut BestSoFar,
+    ) {
         for at in 0..std::mem::take(&mut self.n_waiting) {
             let search = Search { feature: self.histograms[at].feature, ..search };
             best.revisit(
@@ -86,7 +98,7 @@ impl HistogramSearch {
                         edges.mark(simd, search, best.to_beat, &mut marks);
                     }
                     if marks != [0; _] {
-                        self.refiner.search(simd, search, histogram, &marks, best);
+                        self.refiner.search::<S, VECTORS>(simd, search, histogram, &marks, best);
                     }
                 },
             );

@@ -37,7 +37,7 @@ impl BinRefiner {
     ///
     /// A bin has few rows, so all are swept in one loop. Sums start afresh at each without a branch.
     #[inline(always)]
-    pub fn search<S: Simd>(
+    pub fn search<S: Simd, const VECTORS: bool>(
         &mut self,
         simd: S,
         search: Search,
@@ -63,8 +63,8 @@ impl BinRefiner {
             (after, last_edge) = (after + f64x2::simd_from(simd, term), key >> shift);
         }
 
-        let (least, width, weight) =
-            (search.problem.least_weight(), node.probabilities.len(), node.weight);
+        let (least, weight) = (search.problem.least_weight(), node.weight);
+        let width = if VECTORS { 4 * node.vectors.n_quads() } else { node.probabilities.len() };
         let mut classes = Excess { by_class: self.class_excess.take(width), node };
         for edges in histogram.sides() {
             let (mut moved, mut last_edge, mut to_beat) = (zero, usize::MAX, best.to_beat / weight);
@@ -79,7 +79,10 @@ impl BinRefiner {
                     if edge != last_edge {
                         classes.start(&histogram.class_excess, edge, edges.missing_left);
                     }
-                    classes.add(simd, node.classes[step.place as usize], step.term[0])
+                    match VECTORS {
+                        true => classes.add_vector(simd, step.place as usize),
+                        false => classes.add(simd, node.classes[step.place as usize], step.term[0]),
+                    }
                 };
                 last_edge = edge;
                 let rank = step.key.wrapping_add(start);

@@ -1,0 +1,88 @@
+//! What the rest of the crate asks of a task outside its loops.
+
+use std::borrow::Cow;
+
+use ndarray::{ArrayView1, ArrayView2};
+
+use super::{LeafStore, Task, likeliest, with_task};
+use crate::data::{Outcome, Target};
+use crate::{Criterion, Error, Result};
+
+impl Outcome {
+    /// The numbers in one prediction: a mean for each numeric target, or a probability for each
+    /// class.
+    pub fn width(&self) -> usize {
+        with_task!(self, task => task.width())
+    }
+
+    /// The targets that are predicted at once.
+    pub fn n_targets(&self) -> usize {
+        with_task!(self, task => task.n_targets())
+    }
+
+    /// The classes of each target. Empty where the targets are numbers.
+    pub fn class_lists(&self) -> Vec<&[String]> {
+        with_task!(self, task => task.class_lists())
+    }
+
+    /// The classes, if there is one target and it has classes.
+    pub fn labels(&self) -> Option<&[String]> {
+        <[_; 1]>::try_from(self.class_lists()).ok().map(|[labels]| labels)
+    }
+
+    /// The classes of the one target, or why a setting that needs them does not apply.
+    pub(crate) fn expect_labels(&self) -> std::result::Result<&[String], &'static str> {
+        self.labels().ok_or(match self.n_targets() {
+            1 => "y has no classes",
+            _ => "it needs one target of classes, and y has several targets",
+        })
+    }
+
+    /// What it is, as messages say it.
+    pub(crate) fn noun(&self) -> &'static str {
+        fn noun<'a, T: Task<'a>>(_: T) -> &'static str {
+            T::NOUN
+        }
+        with_task!(self, task => noun(task))
+    }
+
+    /// Fails unless a model of this outcome can have this criterion, and is within the limits.
+    pub(crate) fn check(&self, criterion: Criterion) -> Result<()> {
+        with_task!(self, task => task.check(criterion))
+    }
+
+    pub(crate) fn leaf_store(&self) -> LeafStore {
+        with_task!(self, task => task.leaf_store())
+    }
+
+    /// The likeliest class of each target, row after row.
+    pub(crate) fn likeliest_labels(&self, predictions: ArrayView2<f64>) -> Result<Vec<&str>> {
+        let lists = self.class_lists();
+        if lists.is_empty() {
+            let noun = self.noun();
+            return Err(Error::Data(format!("this model predicts {noun}; call `predict`")));
+        }
+        Ok(predictions.outer_iter().flat_map(|row| likeliest_of_each(&lists, row)).collect())
+    }
+}
+
+/// The likeliest class of each list, whose probabilities follow one another.
+pub(crate) fn likeliest_of_each<'l>(
+    lists: &[&'l [String]],
+    probabilities: ArrayView1<f64>,
+) -> impl Iterator<Item = &'l str> {
+    let mut rest = probabilities.into_iter();
+    lists.iter().map(move |labels| &*labels[likeliest(rest.by_ref().take(labels.len()))])
+}
+
+impl Target {
+    /// The same targets as a model of `known` codes them. Classes that it never met follow its own.
+    pub(crate) fn coded_as(&self, known: &Outcome) -> Result<Cow<'_, Self>> {
+        let found = self.outcome();
+        let is_alike = std::mem::discriminant(found) == std::mem::discriminant(known);
+        let coded = is_alike.then(|| with_task!(known, task => task.recode(self))).flatten();
+        coded.ok_or_else(|| {
+            Error::Data(format!("y holds {found:?}, but the model predicts {known:?}"))
+        })
+    }
+}

@@ -1,0 +1,255 @@
+//! Grown trees against plain definitions: one row at a time, and one node at a time.
+
+use super::*;
+use crate::data::{RanksByRow, Rows};
+use crate::random::Stream;
+use crate::split::{Draw, Role};
+use crate::{Column, Criterion, Dataset, Table, Target};
+
+const N_ROWS: usize = 700;
+
+/// A number, a number with missing values, a few levels, and more levels than a mask holds.
+fn dataset(n_rows: usize) -> Dataset {
+    let mut stream = Stream::new(1);
+    let mut column = |n_values: usize, missing: f64| -> Vec<f64> {
+        let cell =
+            |_| if stream.fraction() < missing { f64::NAN } else { stream.below(n_values) as f64 };
+        (0..n_rows).map(cell).collect()
+    };
+    let columns = [
+        Column::numbers("a", column(1000, 0.0)),
+        Column::numbers("b", column(30, 0.2)),
+        Column::numbers("c", column(5, 0.1)).categorical(),
+        Column::numbers("d", column(80, 0.0)).categorical(),
+    ];
+    Dataset::new(&Table::new(columns).unwrap()).unwrap()
+}
+
+/// One target of every task, each with a criterion that suits it.
+fn targets(dataset: &Dataset) -> Vec<(Target, Criterion)> {
+    let mut stream = Stream::new(2);
+    let mut signal = |feature: usize| -> Vec<f64> {
+        let part = |feature, row| (dataset.cell(feature, row) * 0.4).sin().max(-1.0);
+        let value = |row| 3.0 + part(feature, row) + part(3, row) + stream.fraction();
+        (0..dataset.n_rows()).map(value).collect()
+    };
+    let numbers = [1, 2].map(|feature| Target::numbers(signal(feature)).unwrap());
+    let labels = |values: Vec<f64>| values.iter().map(|y| format!("{y:.0}")).collect::<Vec<_>>();
+    let classes = [1, 2].map(|feature| Target::labels(&labels(signal(feature))));
+    let weights: Vec<_> = (0..dataset.n_rows()).map(|row| 0.5 + (row % 4) as f64).collect();
+    let [several_numbers, several_classes] =
+        [&numbers, &classes].map(|columns| Target::from_columns(columns).unwrap());
+    vec![
+        (numbers[0].clone(), Criterion::SquaredError),
+        (numbers[1].clone().weighted(weights.clone()).unwrap(), Criterion::Poisson),
+        (classes[0].clone(), Criterion::Gini),
+        (several_numbers.weighted(weights).unwrap(), Criterion::SquaredError),
+        (several_classes, Criterion::Entropy),
+    ]
+}
+
+fn sample(target: &Target) -> Vec<Draw> {
+    let mut sample = Vec::new();
+    Draw::gather(&vec![1; target.n_rows()], target, &mut sample);
+    sample
+}
+
+fn grow(dataset: &Dataset, target: &Target, growth: &Growth) -> Tree {
+    let by_row = RanksByRow::new(dataset.columns()).unwrap();
+    Grower::new(dataset, target, growth, &by_row).grow(&mut sample(target), 7).unwrap()
+}
+
+fn grow_single(dataset: &Dataset, target: &Target, growth: &Growth, threads: usize) -> Tree {
+    let branches = Branches { dataset, target, growth, threads, new_policy: || policy::Plain };
+    branches.grow(&mut sample(target), 7).unwrap().0
+}
+
+/// The nodes that a row passes, by the public description of each split.
+fn path(tree: &Tree, cell: impl Fn(usize) -> f64) -> Vec<usize> {
+    let next = |&node: &usize| {
+        let split = tree.split(node)?;
+        Some(tree.children(node)?[usize::from(!split.sends_left(cell(split.feature)))])
+    };
+    std::iter::successors(Some(0), next).collect()
+}
+
+fn leaf_of(tree: &Tree, cell: impl Fn(usize) -> f64) -> usize {
+    path(tree, cell).pop().unwrap()
+}
+
+/// What each row is predicted to be.
+fn predictions(tree: &Tree, rows: &dyn Rows) -> Vec<f64> {
+    let mut values = vec![0.0; rows.n_rows() * tree.width()];
+    for (row, values) in values.chunks_mut(tree.width()).enumerate() {
+        tree.leaf(leaf_of(tree, |feature| rows.cell(feature, row))).add_to(values);
+    }
+    values
+}
+
+fn assert_close(found: &[f64], expected: &[f64]) {
+    assert_eq!(found.len(), expected.len());
+    for (found, expected) in found.iter().zip(expected) {
+        assert!((found - expected).abs() <= 1e-9 * (1.0 + expected.abs()), "{found} {expected}");
+    }
+}
+
+#[test]
+fn every_walk_ends_where_the_splits_say() {
+    let dataset = dataset(N_ROWS);
+    let (target, criterion) = &targets(&dataset)[0];
+    let tree = grow_single(&dataset, target, &Growth::full(*criterion), 1);
+    assert!(!tree.level_lists.is_empty());
+    let expected: Vec<_> =
+        (0..N_ROWS).map(|row| leaf_of(&tree, |at| dataset.cell(at, row))).collect();
+
+    for block in [Block::by_column(&dataset, 5..N_ROWS), Block::by_row(&dataset, 5..N_ROWS)] {
+        let (mut all, mut some) = (Vec::new(), Vec::new());
+        block.walk_all(&tree, |_, leaf| all.push(leaf)).unwrap();
+        block.walk(&tree, (0..N_ROWS - 5).step_by(2), |_, leaf| some.push(leaf)).unwrap();
+        assert_eq!(all, expected[5..]);
+        assert!(some.iter().eq(expected[5..].iter().step_by(2)));
+    }
+    let (mut one, mut found) = (Row::new(dataset.schema()), Vec::new());
+    for row in 0..N_ROWS {
+        one.fill(dataset.schema(), |feature| dataset.cell(feature, row));
+        one.walk(std::slice::from_ref(&tree), |_, leaf| found.push(leaf));
+    }
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn a_permuted_traversal_reports_exactly_the_rows_that_change_leaf() {
+    let dataset = dataset(N_ROWS);
+    let (target, criterion) = &targets(&dataset)[0];
+    let tree = grow(&dataset, target, &Growth::full(*criterion));
+    let (groups, rows) = ([vec![0], vec![1, 3]], (0..N_ROWS as u32).collect::<Vec<_>>());
+    let mut donors = rows.clone();
+    Stream::new(3).shuffle(&mut donors);
+
+    let mut found = Vec::new();
+    let block = Block::by_row(&dataset, 0..N_ROWS);
+    let moved = |row, group, from, to| found.push((row, group, from, to));
+    PermutedTraversal::new(&block, &groups).walk(&tree, &rows, &donors, moved).unwrap();
+    found.sort_unstable();
+
+    let change = |row: usize, group: usize| {
+        let source = |at| if groups[group].contains(&at) { donors[row] as usize } else { row };
+        let from = leaf_of(&tree, |at| dataset.cell(at, row));
+        let to = leaf_of(&tree, |at| dataset.cell(at, source(at)));
+        (from != to).then_some((row, group, from, to))
+    };
+    let expected = (0..N_ROWS).flat_map(|row| [change(row, 0), change(row, 1)]).flatten();
+    assert_eq!(found, expected.collect::<Vec<_>>());
+}
+
+#[test]
+fn the_statistics_of_a_node_are_those_of_the_rows_that_pass_it() {
+    let dataset = dataset(N_ROWS);
+    for (target, criterion) in targets(&dataset) {
+        let tree =
+            grow(&dataset, &target, &Growth { min_samples_leaf: 4, ..Growth::full(criterion) });
+        let (stats, lists) = (tree.stats(criterion), target.outcome().class_lists());
+        let mut members = vec![Vec::new(); tree.n_nodes()];
+        for row in 0..N_ROWS {
+            path(&tree, |at| dataset.cell(at, row))
+                .iter()
+                .for_each(|&node| members[node].push(row));
+        }
+        // A row as a prediction would give it.
+        let outputs = |row: usize| -> Vec<f64> {
+            let indicators = lists.iter().zip(target.row(row)).flat_map(|(labels, &own)| {
+                (0..labels.len()).map(move |class| f64::from(class as f64 == own))
+            });
+            if lists.is_empty() { target.row(row).to_vec() } else { indicators.collect() }
+        };
+        for (node, rows) in members.iter().enumerate() {
+            let sum = |term: &dyn Fn(usize) -> f64| -> f64 {
+                rows.iter().map(|&row| target.weight(row) * term(row)).sum()
+            };
+            let weight = sum(&|_| 1.0);
+            let value: Vec<_> =
+                (0..tree.width()).map(|at| sum(&|row| outputs(row)[at]) / weight).collect();
+            let deviance = sum(&|row| criterion.divergence(&outputs(row), &value));
+            assert!(rows.len() >= 4 && stats.draws[node] as usize == rows.len());
+            assert_close(stats.value(node), &value);
+            assert_close(&[stats.weights[node], stats.deviances[node]], &[weight, deviance]);
+        }
+    }
+}
+
+#[test]
+fn cutting_a_tree_back_gives_the_tree_of_tighter_limits() {
+    let dataset = dataset(N_ROWS);
+    for (target, criterion) in targets(&dataset) {
+        let loose = Growth { max_features: MaxFeatures::Count(2), ..Growth::full(criterion) };
+        let tight = Growth { min_samples_split: 30, max_depth: Some(4), ..loose.clone() };
+        let [whole, small] = [&loose, &tight].map(|growth| grow(&dataset, &target, growth));
+        let stats = whole.stats(criterion);
+        let cut = whole.cut(&stats, |node, depth| tight.limits().allow(stats.draws[node], depth));
+        assert!(cut.n_nodes() == small.n_nodes() && cut.n_nodes() < whole.n_nodes());
+        assert_close(&predictions(&cut, &dataset), &predictions(&small, &dataset));
+    }
+}
+
+#[test]
+fn branches_grown_apart_make_the_tree_of_one_thread() {
+    let dataset = dataset(6000);
+    for (target, criterion) in targets(&dataset) {
+        let growth = Growth { max_depth: Some(5), ..Growth::full(criterion) };
+        let [one, many] = [1, 4].map(|threads| grow_single(&dataset, &target, &growth, threads));
+        assert_eq!(predictions(&one, &dataset), predictions(&many, &dataset));
+    }
+}
+
+#[test]
+fn a_limit_on_leaves_is_spent_on_the_best_splits() {
+    let dataset = dataset(N_ROWS);
+    for (target, criterion) in targets(&dataset) {
+        let growth = |max_depth, max_leaf_nodes| Growth {
+            max_depth,
+            max_leaf_nodes,
+            ..Growth::full(criterion)
+        };
+        let gains = |growth| grow_single(&dataset, &target, &growth, 1).stats(criterion).gains;
+        let (two_levels, three_leaves) =
+            (gains(growth(Some(2), None)), gains(growth(None, Some(3))));
+        assert_eq!(three_leaves.len(), 5);
+        let best = two_levels[0] + two_levels[1].max(two_levels[2]);
+        assert_close(&[three_leaves.iter().sum()], &[best]);
+    }
+}
+
+#[test]
+fn only_a_forest_asks_more_of_a_split_after_a_feature_has_failed() {
+    // The first feature varies, but no cut of it leaves 15 rows on each side. The second gains little.
+    let rare: Vec<f64> = (0..40).map(|row| f64::from(row.max(28))).collect();
+    let weak: Vec<f64> = (0..40).map(|row| f64::from(row % 2)).collect();
+    let target = (0..40).map(|row| f64::from(row / 2 % 2) + 0.1 * weak[row as usize]);
+    let target = Target::numbers(target.collect::<Vec<_>>()).unwrap();
+    let table = Table::new([Column::numbers("rare", rare), Column::numbers("weak", weak)]).unwrap();
+    let dataset = Dataset::new(&table).unwrap();
+    let growth = Growth {
+        max_features: MaxFeatures::Count(1),
+        min_samples_leaf: 15,
+        ..Growth::full(Criterion::SquaredError)
+    };
+    let n_split = |role| {
+        let is_split = |&key: &u64| {
+            let mut grower = Grower::with_policy(&dataset, &target, &growth, role, policy::Plain);
+            grower.grow(&mut sample(&target), key).unwrap().n_nodes() > 1
+        };
+        (0..20).filter(is_split).count()
+    };
+    assert_eq!(n_split(Role::Single), 20);
+    assert!((1..20).contains(&n_split(Role::Ensemble)));
+}
+
+#[test]
+fn a_threshold_separates_neighbouring_and_extreme_values() {
+    for cells in
+        [[1.0, 1f64.next_up()], [f64::MIN, f64::MAX], [f64::MAX, f64::INFINITY], [0.0, 5e-324]]
+    {
+        let column = crate::data::Ranked::new(&cells, false).unwrap();
+        assert!((cells[0]..cells[1]).contains(&between(&column, 1, 2)), "{cells:?}");
+    }
+}
