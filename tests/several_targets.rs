@@ -94,7 +94,11 @@ fn a_forest_is_merged_truncated_and_saved_whole() -> Result<()> {
 
         let file = Contents::of(ModelRef::Forest(&forest)).to_bytes()?;
         let Model::Forest(loaded) = Loaded::from_bytes(&file)?.model else { panic!("a forest") };
-        assert_eq!((loaded.trees(), loaded.outcome()), (forest.trees(), forest.outcome()));
+        assert_eq!(loaded.predict(&dataset)?, forest.predict(&dataset)?);
+        assert_eq!(
+            (loaded.importance()?, loaded.outcome()),
+            (forest.importance()?, forest.outcome())
+        );
         assert_eq!(loaded.out_of_bag().unwrap().metrics, forest.out_of_bag().unwrap().metrics);
 
         let limits = Limits { min_samples_split: 20, max_depth: None };
@@ -112,9 +116,11 @@ fn a_single_tree_of_one_target_twice_is_the_tree_of_that_target() -> Result<()> 
     let dataset = dataset()?;
     let noisy: Vec<_> =
         spread(2.0).iter().zip(spread(7.0)).map(|(x, noise)| x + 0.3 * noise).collect();
-    for (one, criterion) in
-        [(Target::numbers(noisy)?, Criterion::SquaredError), (classes(3.0, 3.0), Criterion::Gini)]
-    {
+    for (one, criterion) in [
+        (Target::numbers(noisy)?, Criterion::SquaredError),
+        // Classes of unlike size, so that no two splits tie.
+        (classes(3.0, 2.5), Criterion::Gini),
+    ] {
         let (twice, settings) =
             (Target::from_columns(&[one.clone(), one.clone()])?, TreeSettings::new(criterion));
         let [single, double] =

@@ -127,7 +127,11 @@ impl Sweeper {
         for n_left in first..=last {
             let gain = self.gain(n_left);
             if (gain > to_beat) & (groups[n_left - 1].rank != groups[n_left].rank)
-                && means.as_mut().is_none_or(|means| means.obey(search, n_left, direction))
+                && means.as_mut().is_none_or(|means| {
+                    // Missing against the rest is stated with the rest on the left, so a constraint
+                    // must hold that way round.
+                    groups[n_left - 1].rank != MISSING && means.obey(search, n_left, direction)
+                })
             {
                 (found, to_beat) = (Some((n_left, gain)), gain + tie);
             }
