@@ -83,7 +83,11 @@ impl DecisionTree {
     /// Scores the tree as [`Forest::evaluate`] does a forest.
     pub fn evaluate(&self, rows: &dyn Rows, target: &Target) -> Result<Metrics> {
         target.expect_rows(rows.n_rows())?;
-        Metrics::of_first_classes(self.predict(rows)?.view(), &*target.coded_as(&self.outcome)?)
+        Metrics::of_model(
+            self.outcome(),
+            self.predict(rows)?.view(),
+            &*target.coded_as(&self.outcome)?,
+        )
     }
 }
 
