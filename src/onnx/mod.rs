@@ -51,8 +51,15 @@ pub(crate) fn export(
         let prediction = graph.apply("Gather", [classes, likeliest], []);
         graph.output("prediction", prediction, data_type, None);
         graph.output("probabilities", probabilities, DOUBLE, Some(labels.len()));
+    } else if !outcome.class_lists().is_empty() {
+        // With several targets, each one's probabilities follow the last one's.
+        let probabilities = average(&mut graph, features, ensemble, outcome.width());
+        graph.output("probabilities", probabilities, DOUBLE, Some(outcome.width()));
+    } else if outcome.width() > 1 {
+        let means = means(&mut graph, features, ensemble, outcome.width());
+        graph.output("prediction", means, DOUBLE, Some(outcome.width()));
     } else {
-        let means = means(&mut graph, features, ensemble);
+        let means = means(&mut graph, features, ensemble, 1);
         let prediction = graph.apply_with("Reshape", means, Tensor::of_int(-1));
         graph.output("prediction", prediction, DOUBLE, None);
     }
@@ -62,17 +69,31 @@ pub(crate) fn export(
 
 /// The operator rounds its result to float32. Centred and scaled, that costs 6e-8 of the spread of
 /// the targets, whatever their offset and their units.
-fn means(graph: &mut GraphBuilder, features: String, mut ensemble: Ensemble) -> String {
-    let leaves = &mut ensemble.contributions;
-    let centre = median(&mut Vec::from_iter(leaves.iter().map(|leaf| leaf.value)));
-    let spread = leaves.iter().map(|leaf| (leaf.value - centre).abs()).fold(0.0, f64::max);
-    // A power of two, by which division is exact.
-    let unit = if spread.is_normal() { spread.log2().ceil().exp2() } else { 1.0 };
-    leaves.iter_mut().for_each(|leaf| leaf.value = (leaf.value - centre) / unit);
-    let scaled = average(graph, features, ensemble, 1);
-    let means = graph.apply_with("Mul", scaled, Tensor::of_doubles([unit]).into_scalar());
+fn means(
+    graph: &mut GraphBuilder,
+    features: String,
+    mut ensemble: Ensemble,
+    width: usize,
+) -> String {
+    let mut by_output = vec![Vec::new(); width];
+    ensemble.contributions.iter().for_each(|leaf| by_output[leaf.output].push(leaf.value));
+    let centre_and_unit = |mut values: Vec<f64>| {
+        let centre = median(&mut values);
+        let spread = values.iter().map(|value| (value - centre).abs()).fold(0.0, f64::max);
+        // A power of two, by which division is exact.
+        (centre, if spread.is_normal() { spread.log2().ceil().exp2() } else { 1.0 })
+    };
+    let (centres, units): (Vec<_>, Vec<_>) = by_output.into_iter().map(centre_and_unit).unzip();
+    for leaf in &mut ensemble.contributions {
+        leaf.value = (leaf.value - centres[leaf.output]) / units[leaf.output];
+    }
+    let scaled = average(graph, features, ensemble, width);
+    let [units, centres] = [units, centres]
+        .map(Tensor::of_doubles)
+        .map(|each| if width == 1 { each.into_scalar() } else { each });
+    let means = graph.apply_with("Mul", scaled, units);
     // onnxruntime would drop an `Add` of a centre that is zero in float32.
-    graph.apply_with("Sum", means, Tensor::of_doubles([centre]).into_scalar())
+    graph.apply_with("Sum", means, centres)
 }
 
 /// The mean over trees of each of `width` outputs.
