@@ -1,6 +1,7 @@
 //! Models of several targets, through the public interface.
 
 use weald::analysis::{Axis, ScoredRows};
+use weald::cart::Folds;
 use weald::data::Rows;
 use weald::forest::Truncation;
 use weald::format::{Contents, Loaded, Model, ModelRef};
@@ -114,6 +115,8 @@ fn a_forest_is_merged_truncated_and_saved_whole() -> Result<()> {
 #[test]
 fn a_single_tree_of_one_target_twice_is_the_tree_of_that_target() -> Result<()> {
     let dataset = dataset()?;
+    // Random folds are stratified for one target of classes, but not for several.
+    let folds = Folds::Given((0..N_ROWS as u32).map(|row| row % 5).collect());
     let noisy: Vec<_> =
         spread(2.0).iter().zip(spread(7.0)).map(|(x, noise)| x + 0.3 * noise).collect();
     for (one, criterion) in [
@@ -123,8 +126,9 @@ fn a_single_tree_of_one_target_twice_is_the_tree_of_that_target() -> Result<()> 
     ] {
         let (twice, settings) =
             (Target::from_columns(&[one.clone(), one.clone()])?, TreeSettings::new(criterion));
-        let [single, double] =
-            [&one, &twice].map(|target| DecisionTree::fit(&dataset, target, &settings).unwrap());
+        let [single, double] = [&one, &twice].map(|target| {
+            DecisionTree::fit_with(&dataset, target, None, &folds, &settings).unwrap()
+        });
         let own = single.predict(&dataset)?;
         assert_close(
             &double.predict(&dataset)?,
