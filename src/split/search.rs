@@ -106,7 +106,7 @@ impl Searcher {
     }
 
     /// Turns to a node that is not pure, to search it on the targets that its draws carry.
-    #[inline]
+    #[inline(never)]
     pub fn begin_own(
         &mut self,
         problem: &Problem,
@@ -260,7 +260,8 @@ impl Searcher {
         );
     }
 
-    #[inline(always)]
+    /// Inlined, it would bring a copy of every kernel to each caller, which doubles the build.
+    #[inline(never)]
     fn search_scalars(
         &mut self,
         problem: &Problem,
