@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 /// Everything that can go wrong. Each message names the cause and, where there is one, the remedy.
+/// Code that it mentions is in backticks.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

@@ -69,7 +69,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     ...     weald.load(f"{folder}/model.weald")
     RandomForestRegressor(n_estimators=7)
     """
-    native, labels, text = _weald.load(os.fsdecode(path), thread_count(None))
+    native, lists, text = _weald.load(os.fsdecode(path), thread_count(None))
+    labels = lists[0] if lists else None
     kinds = _ESTIMATORS[type(native), labels is not None]
     if not text.startswith('{"estimator":'):
         return _from_rust(kinds[0], native, labels)

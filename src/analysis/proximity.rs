@@ -208,5 +208,7 @@ fn expect_out_of_bag<'a>(bags: impl IntoIterator<Item = &'a Bags<'a>>) -> Result
         return Ok(());
     }
     let problem = "every tree drew every row, so that no row is out of bag";
-    Err(Error::Data(format!("{problem}; use kind='all', or fit with bootstrap=True")))
+    Err(Error::Data(format!(
+        "{problem}; use `Proximity::All`, or fit with `sampling.replace = true`"
+    )))
 }

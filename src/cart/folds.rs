@@ -11,6 +11,7 @@ use crate::{Error, Result};
 /// How the rows are divided for cross-validation. Rows of weight 0 take no part.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Folds {
     /// Into this many folds of equal size, shuffled by the tree's seed and stratified by class.
     /// 0 skips cross-validation.
@@ -32,20 +33,26 @@ impl Folds {
         let n_rows = target.n_rows();
         let of_row = match self {
             Self::Random(0) => return Ok(Rounds::Splits(&[])),
-            Self::Random(1) => return Err(Error::setting("cv", 1, "use 2 or more folds, or 0")),
+            Self::Random(1) => return Err(Error::setting("folds", 1, "use 2 or more folds, or 0")),
             &Self::Random(count) => Cow::Owned(random_folds(target, count, Stream::new(key))),
             Self::Given(of_row) if of_row.len() != n_rows => {
                 let given = of_row.len();
-                return Err(Error::Data(format!("cv has {given} fold numbers for {n_rows} rows")));
+                return Err(Error::Data(format!(
+                    "`folds` has {given} fold numbers for {n_rows} rows"
+                )));
             }
             Self::Given(of_row) if of_row.iter().all(|&fold| fold == of_row[0]) => {
-                return Err(Error::Data("cv puts every row in one fold; use 2 or more".into()));
+                return Err(Error::Data(
+                    "`folds` puts every row in one fold; use 2 or more".into(),
+                ));
             }
             Self::Given(of_row) => Cow::Borrowed(&of_row[..]),
             Self::Splits(splits) => {
                 return match splits.iter().flatten().flatten().find(|&&row| row as usize >= n_rows)
                 {
-                    Some(row) => Err(Error::Data(format!("cv lists row {row} of {n_rows} rows"))),
+                    Some(row) => {
+                        Err(Error::Data(format!("`folds` lists row {row} of {n_rows} rows")))
+                    }
                     None => Ok(Rounds::Splits(splits)),
                 };
             }

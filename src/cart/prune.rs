@@ -57,7 +57,9 @@ impl DecisionTree {
         let is_within = |row: &&CpRow| row.cv_error.zip(bar).is_some_and(|(a, b)| !survives(a, b));
         self.cp_table.iter().find(is_within).ok_or_else(|| {
             let problem = "this tree has no cross-validated errors to prune by";
-            Error::Data(format!("{problem}; fit it with cv=10, or prune at a value of cp"))
+            Error::Data(format!(
+                "{problem}; fit it with `Folds::Random(10)`, or prune at a value of cp"
+            ))
         })
     }
 }

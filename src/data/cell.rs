@@ -6,6 +6,7 @@ use super::schema::{Kind, Levels};
 
 /// A value as its owner holds it.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Cell<'a> {
     /// A number, in its feature's [`Unit`](super::Unit). NaN is missing.
     Number(f64),

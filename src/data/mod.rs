@@ -15,7 +15,9 @@ mod ranks;
 mod rows;
 mod schema;
 mod spelling;
+#[cfg_attr(not(feature = "python"), expect(dead_code))]
 mod subset;
+#[cfg_attr(not(feature = "python"), expect(dead_code))]
 mod survey;
 mod table;
 mod target;
@@ -32,8 +34,10 @@ pub(crate) use integers::EXACT_INTEGERS;
 pub(crate) use ranks::{MISSING, Ranked};
 pub use rows::{Rows, TableRows};
 pub use schema::{Feature, Kind, Levels, Provenance, Schema};
-pub use subset::Subset;
-pub use survey::Survey;
+#[cfg(feature = "python")]
+pub(crate) use subset::Subset;
+#[cfg(feature = "python")]
+pub(crate) use survey::Survey;
 pub(crate) use survey::join_kinds;
 pub use table::{Column, Table};
 #[cfg(feature = "python")]

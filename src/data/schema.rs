@@ -55,6 +55,7 @@ pub struct Feature {
 
 /// How a feature is read and split.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Kind {
     /// Split at a threshold.
     Numeric(Unit),
@@ -70,6 +71,7 @@ pub enum Kind {
 
 /// The levels met in training. They are sorted, so that no model depends on its input's codes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Levels {
     /// From a text column.
     Text(Vec<String>),

@@ -7,6 +7,7 @@ pub(crate) const MICROSECONDS_PER_SECOND: f64 = 1e6;
 
 /// What a numeric column measures. Times of every sort are held in microseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Unit {
     /// A plain number.
     Number,

@@ -54,7 +54,8 @@ macro_rules! numbers {
 }
 
 numbers!(f32, f64 => |_| None);
-numbers!(i8, i16, i32, i64, i128, u8, u16, u32, u64 => |cell| Some(i128::from(cell)));
+numbers!(i128 => Some);
+numbers!(i8, i16, i32, i64, u8, u16, u32, u64 => |cell| Some(i128::from(cell)));
 numbers!(isize, usize, u128 => |cell| i128::try_from(cell).ok());
 
 impl Number for bool {

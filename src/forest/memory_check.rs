@@ -16,7 +16,7 @@ pub(super) fn for_out_of_bag(settings: &ForestSettings, target: &Target) -> Resu
     memory::expect_room(if settings.out_of_bag { bytes } else { 0 }, || {
         let noun = if lists.is_empty() { "targets" } else { "classes" };
         let classes = if width > 1 { format!(" of {width} {noun}") } else { String::new() };
-        format!("with oob_score=True, scoring {trees} trees on {rows} rows{classes}")
+        format!("with `out_of_bag = true`, scoring {trees} trees on {rows} rows{classes}")
     })
 }
 

@@ -14,6 +14,7 @@ mod predict;
 mod sampling;
 mod scoring;
 mod settings;
+#[cfg(feature = "python")]
 mod shards;
 mod train;
 mod truncation;
@@ -27,7 +28,8 @@ pub(crate) use origin::Origin;
 pub use out_of_bag::{OutOfBag, Votes};
 pub use sampling::{ClassWeight, SampleSize, Sampling, Strata};
 pub use settings::ForestSettings;
-pub use shards::TargetMoments;
+#[cfg(feature = "python")]
+pub(crate) use shards::TargetMoments;
 pub use truncation::Truncation;
 #[cfg(feature = "python")]
 pub(crate) use union::ClassUnion;

@@ -35,6 +35,7 @@ impl Default for Sampling {
 /// How a tree's draws are divided among the classes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Strata {
     /// By chance: every row is as likely as any other.
     #[default]
@@ -62,7 +63,7 @@ impl Sampling {
             SampleSize::Count(count) => (count as f64, count),
         };
         if asked.is_nan() || asked <= 0.0 {
-            return Err(Error::setting("max_samples", asked, "draw at least one row"));
+            return Err(Error::setting("sampling.size", asked, "draw at least one row"));
         }
         let sizes = match (&self.strata, self.size) {
             (Strata::Uniform | Strata::Stratified, _) => apportion(size, available),
@@ -70,12 +71,13 @@ impl Sampling {
             (Strata::Balanced, _) => vec![(size / occupied().count()).max(1); available.len()],
             (Strata::Counts(counts), _) if counts.len() != available.len() => {
                 let remedy = format!("give a count for each of the {} classes", available.len());
-                return Err(Error::setting("sampling", format!("{counts:?}"), remedy));
+                return Err(Error::setting("sampling.strata", format!("{counts:?}"), remedy));
             }
             (Strata::Counts(counts), SampleSize::Fraction(1.0)) => counts.clone(),
             (Strata::Counts(_), _) => {
-                let remedy = "sampling already gives each class's draws, so leave it unset";
-                return Err(Error::setting("max_samples", asked, remedy));
+                let remedy =
+                    "`sampling.strata` already gives each class's draws, so leave it unset";
+                return Err(Error::setting("sampling.size", asked, remedy));
             }
         };
         let if_occupied = |(size, &units)| if units > 0 { size } else { 0 };
@@ -86,10 +88,12 @@ impl Sampling {
     fn refuse_sizes(&self, remedy: impl std::fmt::Display) -> Error {
         match (&self.strata, self.size) {
             (Strata::Counts(counts), _) => {
-                Error::setting("sampling", format!("{counts:?}"), remedy)
+                Error::setting("sampling.strata", format!("{counts:?}"), remedy)
             }
-            (_, SampleSize::Fraction(fraction)) => Error::setting("max_samples", fraction, remedy),
-            (_, SampleSize::Count(count)) => Error::setting("max_samples", count, remedy),
+            (_, SampleSize::Fraction(fraction)) => {
+                Error::setting("sampling.size", fraction, remedy)
+            }
+            (_, SampleSize::Count(count)) => Error::setting("sampling.size", count, remedy),
         }
     }
 }
@@ -108,6 +112,7 @@ fn apportion(total: usize, parts: &[usize]) -> Vec<usize> {
 /// The number of draws for one tree.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum SampleSize {
     /// This fraction of the rows, rounded, and at least one.
     Fraction(f64),
@@ -118,6 +123,7 @@ pub enum SampleSize {
 /// How much each class counts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum ClassWeight {
     /// In inverse proportion to its total weight.
     Balanced,
@@ -267,7 +273,9 @@ impl SamplingPlan {
 fn count_strata(sampling: &Sampling, target: &Target) -> Result<usize> {
     match (&sampling.strata, target.outcome().expect_labels()) {
         (Strata::Uniform, _) => Ok(1),
-        (strata, Err(problem)) => Err(Error::setting("sampling", format!("{strata:?}"), problem)),
+        (strata, Err(problem)) => {
+            Err(Error::setting("sampling.strata", format!("{strata:?}"), problem))
+        }
         (Strata::Balanced | Strata::Counts(_), _)
             if sampling.class_weight == Some(ClassWeight::Balanced) =>
         {

@@ -73,9 +73,9 @@ impl ForestSettings {
             "max_leaf_nodes": growth.max_leaf_nodes,
             "min_impurity_decrease": growth.min_impurity_decrease,
             "monotonic_cst": growth.monotonic_cst,
-            "bootstrap": sampling.replace,
-            "max_samples": sampling.size,
-            "sampling": sampling.strata,
+            "`sampling.replace`": sampling.replace,
+            "`sampling.size`": sampling.size,
+            "`sampling.strata`": sampling.strata,
             "class_weight": sampling.class_weight
         );
         (self.growth != other.growth).then(|| "how trees are grown".into())

@@ -35,7 +35,7 @@ impl TargetMoments {
 impl Forest {
     /// Drops all that a newly fitted forest holds about single rows, and gives what
     /// [`from_shards`](Self::from_shards) needs in its place.
-    pub fn into_shard(mut self) -> (Self, Option<TargetMoments>) {
+    pub(crate) fn into_shard(mut self) -> (Self, Option<TargetMoments>) {
         self.origin = Origin::Tables(self.origin.tables().to_vec());
         let votes = self.out_of_bag.as_mut().and_then(|results| results.votes.take());
         (self, votes.as_ref().and_then(TargetMoments::of))
@@ -43,7 +43,7 @@ impl Forest {
 
     /// [Merges](Self::merge) the forests of a table's shards. The out-of-bag errors are those of
     /// all rows together, each scored by the trees of its own shard that did not draw it.
-    pub fn from_shards(shards: &[(&Self, Option<TargetMoments>)]) -> Result<Self> {
+    pub(crate) fn from_shards(shards: &[(&Self, Option<TargetMoments>)]) -> Result<Self> {
         let forests: Vec<_> = shards.iter().map(|&(forest, _)| forest).collect();
         let scores: Option<Vec<_>> = shards
             .iter()

@@ -86,10 +86,10 @@ impl Forest {
         check_count(settings.n_trees)?;
         let Some(n_new) = settings.n_trees.checked_sub(self.trees.len()) else {
             let remedy = format!(
-                "warm_start only adds trees, and the forest already has {}",
+                "`grow_on` only adds trees, and the forest already has {}",
                 self.trees.len()
             );
-            return Err(Error::setting("n_estimators", settings.n_trees, remedy));
+            return Err(Error::setting("n_trees", settings.n_trees, remedy));
         };
         let sampler = self.sampler_to_go_on(dataset, target, settings)?;
         // A merged forest may already hold later trees of this seed.
@@ -117,7 +117,7 @@ impl Forest {
     ) -> Result<BootstrapSampler> {
         let refuse = |problem: String| {
             Err(Error::Data(format!(
-                "cannot go on from the earlier fit, as {problem}; set warm_start=False to start \
+                "cannot go on from the earlier fit, as {problem}; call `Forest::fit` to start \
                  afresh, or fit another forest and merge the two"
             )))
         };
@@ -153,7 +153,7 @@ fn check_count(n_trees: usize) -> Result<()> {
     if (1..=MOST_TREES).contains(&n_trees) {
         return Ok(());
     }
-    Err(Error::setting("n_estimators", n_trees, format!("use 1 to {MOST_TREES} trees")))
+    Err(Error::setting("n_trees", n_trees, format!("use 1 to {MOST_TREES} trees")))
 }
 
 /// Grows one tree for each key.
@@ -202,7 +202,7 @@ mod tests {
         let settings =
             ForestSettings { n_trees: super::MOST_TREES, ..ForestSettings::regression() };
         let error = settings.check(&dataset, &Target::numbers(cells)?).unwrap_err();
-        assert!(error.to_string().contains("oob_score=True"));
+        assert!(error.to_string().contains("out_of_bag = true"));
         Ok(())
     }
 }

@@ -64,7 +64,7 @@ impl ProximityImputer {
         if rounds == 0 {
             return Err(Error::setting("rounds", rounds, "use at least one round"));
         }
-        limits::ROUNDS.check("n_iter", rounds)?;
+        limits::ROUNDS.check("`rounds`", rounds)?;
         let (schema, rough, donors) = (rows.schema(), RoughImputer::fit(rows)?, cells::copy(rows)?);
         let start = rough.transform(rows)?;
         let has_gaps = start.fills.iter().any(|fills| !fills.rows.is_empty());

@@ -31,7 +31,8 @@ impl DecisionTree {
     }
 }
 
-/// `classes` are what a classifier predicts, if not the text of its labels.
+/// `classes` are what a classifier predicts, if not the text of its labels. With several targets,
+/// each one's classes and probabilities follow the last one's.
 pub(crate) fn export(
     name: &str,
     schema: &Schema,
@@ -41,19 +42,15 @@ pub(crate) fn export(
 ) -> Result<Vec<u8>> {
     let mut graph = GraphBuilder::new(name, schema);
     let features = inputs::feature_matrix(&mut graph, schema)?;
-    if let Some(labels) = outcome.labels() {
-        let classes = classes.unwrap_or_else(|| Tensor::of_strings(labels.to_vec()));
+    let lists = outcome.class_lists();
+    if !lists.is_empty() {
+        let classes = classes.unwrap_or_else(|| Tensor::of_strings(lists.concat()));
         let data_type = classes.data_type;
-        let probabilities = average(&mut graph, features, ensemble, labels.len());
-        let by_row = [Attribute::of_int("axis", 1), Attribute::of_int("keepdims", 0)];
-        let likeliest = graph.apply("ArgMax", [probabilities.clone()], by_row);
+        let probabilities = average(&mut graph, features, ensemble, outcome.width());
+        let likeliest = likeliest(&mut graph, &probabilities, &lists);
         let classes = graph.constant(classes);
         let prediction = graph.apply("Gather", [classes, likeliest], []);
-        graph.output("prediction", prediction, data_type, None);
-        graph.output("probabilities", probabilities, DOUBLE, Some(labels.len()));
-    } else if !outcome.class_lists().is_empty() {
-        // With several targets, each one's probabilities follow the last one's.
-        let probabilities = average(&mut graph, features, ensemble, outcome.width());
+        graph.output("prediction", prediction, data_type, Some(lists.len()).filter(|&n| n > 1));
         graph.output("probabilities", probabilities, DOUBLE, Some(outcome.width()));
     } else if outcome.width() > 1 {
         let means = means(&mut graph, features, ensemble, outcome.width());
@@ -65,6 +62,24 @@ pub(crate) fn export(
     }
     job::checkpoint()?;
     Ok(graph.finish())
+}
+
+/// The position of each target's likeliest class, among the classes of all the targets.
+fn likeliest(graph: &mut GraphBuilder, probabilities: &str, lists: &[&[String]]) -> String {
+    let by_row = |keep| [Attribute::of_int("axis", 1), Attribute::of_int("keepdims", keep)];
+    if lists.len() == 1 {
+        return graph.apply("ArgMax", [probabilities.to_owned()], by_row(0));
+    }
+    let (mut end, mut columns) = (0, Vec::new());
+    for labels in lists {
+        let start = end;
+        end += labels.len() as i64;
+        let [start, end, axis] = [start, end, 1].map(|at| graph.constant(Tensor::of_int(at)));
+        let own = graph.apply("Slice", [probabilities.to_owned(), start.clone(), end, axis], []);
+        let position = graph.apply("ArgMax", [own], by_row(1));
+        columns.push(graph.apply("Add", [position, start], []));
+    }
+    graph.apply("Concat", columns, [Attribute::of_int("axis", 1)])
 }
 
 /// The operator rounds its result to float32. Centred and scaled, that costs 6e-8 of the spread of

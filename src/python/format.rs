@@ -65,21 +65,21 @@ pub fn replace_file(py: Python, path: PathBuf, contents: &[u8]) -> PyResult<()> 
     run(py, 1, || crate::format::replace_file(&path, contents))
 }
 
-/// Gives the native model, the labels of its classes if it has any, and the metadata.
+/// Gives the native model, the labels of each target that has classes, and the metadata.
 #[pyfunction]
 pub fn load(
     py: Python,
     path: PathBuf,
     threads: usize,
-) -> PyResult<(Py<PyAny>, Option<Vec<String>>, String)> {
+) -> PyResult<(Py<PyAny>, Vec<Vec<String>>, String)> {
     let Loaded { model, metadata } = run(py, threads, || Loaded::from_path(path))?;
-    let labels = match &model {
-        Model::Forest(forest) => forest.outcome().labels(),
-        Model::Tree(tree) => tree.outcome().labels(),
-        _ => None,
+    let lists = match &model {
+        Model::Forest(forest) => forest.outcome().class_lists(),
+        Model::Tree(tree) => tree.outcome().class_lists(),
+        _ => Vec::new(),
     };
-    let labels = labels.map(<[_]>::to_vec);
-    Ok((to_python(py, model)?, labels, metadata))
+    let lists = lists.into_iter().map(<[_]>::to_vec).collect();
+    Ok((to_python(py, model)?, lists, metadata))
 }
 
 /// The bytes of a file that leaves nothing out.

@@ -7,7 +7,6 @@ use pyo3::types::{IntoPyDict, PyDict};
 use super::convert::Array2;
 use super::data::PyTarget;
 use super::run::run_here;
-use crate::data::Outcome;
 use crate::metrics::Metrics;
 
 /// How well some predictions match a target.
@@ -16,16 +15,20 @@ pub struct PyMetrics(pub Metrics);
 
 #[pymethods]
 impl PyMetrics {
+    /// Classes that the model never met follow its own, and have no column. With several targets,
+    /// `widths` says how many columns each has.
     #[staticmethod]
-    fn of(py: Python, predictions: PyReadonlyArray2<f64>, target: &PyTarget) -> PyResult<Self> {
-        let predictions = predictions.as_array();
-        // Classes that the model never met follow its own, and have no column.
-        let known =
-            target.0.outcome().labels().and_then(|labels| labels.get(..predictions.ncols()));
-        let known = known
-            .filter(|labels| !labels.is_empty())
-            .map(|labels| Outcome::Classes(labels.to_vec()));
-        let outcome = known.as_ref().unwrap_or(target.0.outcome());
+    #[pyo3(signature = (predictions, target, widths=None))]
+    fn of(
+        py: Python,
+        predictions: PyReadonlyArray2<f64>,
+        target: &PyTarget,
+        widths: Option<Vec<usize>>,
+    ) -> PyResult<Self> {
+        let (predictions, found) = (predictions.as_array(), target.0.outcome());
+        let widths = widths.unwrap_or_else(|| vec![predictions.ncols()]);
+        let known = found.with_first_classes(&widths);
+        let outcome = known.as_ref().unwrap_or(found);
         run_here(py, || Metrics::of_model(outcome, predictions, &target.0)).map(Self)
     }
 

@@ -2,6 +2,7 @@
 
 mod convert;
 mod data;
+mod errors;
 mod fast_paths;
 mod forest;
 mod format;

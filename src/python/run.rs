@@ -2,15 +2,15 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{io, mem, process};
+use std::{mem, process};
 
-use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
+use crate::Result;
 use crate::data::Rows;
 use crate::job::Workers;
 use crate::tree::SMALLEST_BLOCK;
-use crate::{Error, Result};
 
 const MOST_IDLE_POOLS: usize = 8;
 
@@ -95,35 +95,5 @@ pub fn run_here<T: Send>(py: Python, work: impl FnOnce() -> Result<T> + Send) ->
             let cause = owned.or(panic.downcast_ref::<&str>().copied()).unwrap_or("unknown cause");
             Err(PyRuntimeError::new_err(format!("a bug in weald, please report it: {cause}")))
         }
-    }
-}
-
-impl From<Error> for PyErr {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
-            Error::Io { ref cause, .. } => io::Error::new(cause.kind(), error.to_string()).into(),
-            Error::Interrupted => PyKeyboardInterrupt::new_err(()),
-            Error::Setting { name, value, remedy } => {
-                let error = Error::Setting { name: parameter(name), value, remedy };
-                PyValueError::new_err(error.to_string())
-            }
-            _ => PyValueError::new_err(error.to_string()),
-        }
-    }
-}
-
-/// What Python calls one of the crate's settings.
-fn parameter(setting: &'static str) -> &'static str {
-    match setting {
-        "n_trees" => "n_estimators",
-        "sampling.replace" => "bootstrap",
-        "sampling.size" => "max_samples",
-        "sampling.strata" => "sampling",
-        "folds" => "cv",
-        "rounds" => "n_iter",
-        "levels" => "q",
-        "threads" => "n_jobs",
-        same => same,
     }
 }

@@ -78,7 +78,7 @@ impl Quantiles {
     /// that share of the row's distribution. `forest` is the one that was given to `fit`.
     pub fn predict(&self, forest: &Forest, rows: &dyn Rows, levels: &[f64]) -> Result<Array2<f64>> {
         if let Some(level) = levels.iter().find(|level| !(0.0..=1.0).contains(*level)) {
-            return Err(Error::setting("q", level, "quantiles run from 0 to 1"));
+            return Err(Error::setting("levels", level, "quantiles run from 0 to 1"));
         }
         self.lists.expect_forest(forest)?;
         let (n_trees, width) = (forest.trees.len(), levels.len());

@@ -7,6 +7,7 @@ use crate::Error;
 /// The impurity that splits reduce.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Criterion {
     /// The variance of a number.
     SquaredError,

@@ -9,6 +9,7 @@ use crate::float::low_bits;
 /// The split that each searched feature offers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Splitter {
     /// Its best one.
     Best,

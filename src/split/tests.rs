@@ -392,7 +392,7 @@ proptest! {
 #[test]
 fn many_levels_in_two_clusters_are_told_apart_for_several_targets_or_classes() {
     let cells: Vec<f64> = (0..400).map(|row| f64::from(row % 40)).collect();
-    let in_first = |row: usize| row % 40 * 7 % 3 == 0;
+    let in_first = |row: usize| (row % 40 * 7).is_multiple_of(3);
     let number = |sign: f64| {
         let value = |row| sign * f64::from(in_first(row)) + (row * row % 11) as f64 / 50.0;
         Target::numbers((0..400).map(value).collect::<Vec<_>>()).unwrap()

@@ -38,6 +38,16 @@ impl Outcome {
         })
     }
 
+    /// The same targets with only so many of each one's classes, if each has that many.
+    #[cfg(feature = "python")]
+    pub(crate) fn with_first_classes(&self, counts: &[usize]) -> Option<Self> {
+        let lists = self.class_lists();
+        (lists.len() == counts.len() && !counts.contains(&0)).then_some(())?;
+        let first = |(labels, &count): (&&[String], &usize)| labels.get(..count).map(<[_]>::to_vec);
+        let lists: Vec<_> = lists.iter().zip(counts).map(first).collect::<Option<_>>()?;
+        Some(<[_; 1]>::try_from(lists).map_or_else(Self::MultiClasses, |[one]| Self::Classes(one)))
+    }
+
     /// What it is, as messages say it.
     pub(crate) fn noun(&self) -> &'static str {
         fn noun<'a, T: Task<'a>>(_: T) -> &'static str {

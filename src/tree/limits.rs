@@ -17,7 +17,7 @@ pub struct Limits {
 impl Limits {
     /// Whether a node of this size and depth may be split.
     #[inline]
-    pub fn allow(self, draws: u32, depth: u32) -> bool {
+    pub(crate) fn allow(self, draws: u32, depth: u32) -> bool {
         (draws >= self.min_samples_split) & (depth < self.max_depth.unwrap_or(u32::MAX))
     }
 }

@@ -38,6 +38,7 @@ pub struct Split {
 
 /// How a split divides values.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Rule {
     /// Values up to this one go left. It is infinite where only missing values go right.
     AtMost(f64),

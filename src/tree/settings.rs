@@ -10,6 +10,7 @@ use crate::{Criterion, Error, Result, Splitter};
 /// How many features are drawn and searched at each node.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum MaxFeatures {
     /// Every feature, which makes a forest bagging.
     All,
@@ -78,13 +79,13 @@ impl Growth {
     }
 
     /// Fails unless these settings can grow a tree on this data.
-    pub fn check(&self, dataset: &Dataset, target: &Target) -> Result<()> {
+    pub(crate) fn check(&self, dataset: &Dataset, target: &Target) -> Result<()> {
         target.expect_rows(dataset.n_rows())?;
         target.outcome().check(self.criterion)?;
         with_task!(target.outcome(), task => task.check_target(self.criterion, target))?;
         let limits = [
-            ("min_samples_split", Some(self.min_samples_split), 2),
             ("min_samples_leaf", Some(self.min_samples_leaf), 1),
+            ("min_samples_split", Some(self.min_samples_split), 2),
             ("max_leaf_nodes", self.max_leaf_nodes, 2),
         ];
         for (name, value, least) in limits {

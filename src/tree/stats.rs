@@ -47,7 +47,7 @@ impl Tree {
     }
 
     /// Derives the statistics of every node, for the criterion that the tree was grown on.
-    pub fn stats(&self, criterion: Criterion) -> NodeStats {
+    pub(crate) fn stats(&self, criterion: Criterion) -> NodeStats {
         let (n_nodes, width) = (self.n_nodes(), self.width());
         let mut draws = vec![0u32; n_nodes];
         let (weights, [mut deviances, mut gains]) =
@@ -81,7 +81,11 @@ impl Tree {
     }
 
     /// A copy in which only the nodes that pass `keeps_split(node, depth)` stay split.
-    pub fn cut(&self, stats: &NodeStats, mut keeps_split: impl FnMut(usize, u32) -> bool) -> Self {
+    pub(crate) fn cut(
+        &self,
+        stats: &NodeStats,
+        mut keeps_split: impl FnMut(usize, u32) -> bool,
+    ) -> Self {
         let mut builder = Builder::new(self.leaves.emptied());
         let mut pending = vec![(Builder::ROOT, Builder::ROOT, 0)];
         while let Some((node, copy, depth)) = pending.pop() {

@@ -101,10 +101,12 @@ impl Loss for MultiClassification<'_> {
     }
 
     fn risk_of_draws(self, risk: &Risk, _: &Problem, summary: &Summary, _: &[Draw]) -> f64 {
-        let own = |(labels, (_, classes)): (&Vec<String>, (_, &[(u32, f64)]))| {
-            risk.of_classes(labels.len(), classes.iter().map(|class| class.1))
-        };
-        self.0.iter().zip(self.by_target(summary.classes())).map(own).sum()
+        let targets = self.0.iter().zip(self.by_target(summary.classes()));
+        targets
+            .map(|(labels, (_, own))| {
+                risk.of_classes(labels.len(), own.iter().map(|class| class.1))
+            })
+            .sum()
     }
 
     fn risk_of_node(self, risk: &Risk, value: &[f64], weight: f64, _: f64) -> f64 {
