@@ -8,10 +8,10 @@ from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 
 from weald import _weald
-from weald._base.estimator import Fitted
+from weald._base.fitted import Fitted, MultiOutputFitted
+from weald._base.model import Model
 from weald._base.pickling import reduce_native
 from weald._base.plain import from_plain
 from weald._base.threads import thread_count
@@ -70,12 +70,11 @@ def load(path: str | os.PathLike[str]) -> Any:
     RandomForestRegressor(n_estimators=7)
     """
     native, lists, text = _weald.load(os.fsdecode(path), thread_count(None))
-    labels = lists[0] if lists else None
-    kinds = _ESTIMATORS[type(native), labels is not None]
+    kinds = _ESTIMATORS[type(native), bool(lists)]
     if not text.startswith('{"estimator":'):
-        return _from_rust(kinds[0], native, labels)
+        return _from_rust(kinds[0], native, lists)
     try:
-        return _from_metadata(kinds, native, labels, json.loads(text))
+        return _from_metadata(kinds, native, lists, json.loads(text))
     except _UnknownNameError as e:
         problem = f"the file was saved by a newer weald: its metadata names {e.args[0]!r:.80}"
         raise ValueError(f"cannot load the model: {problem}; upgrade weald") from None
@@ -91,31 +90,40 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise ValueError(f"cannot load the model: {problem}") from e
 
 
-def _from_metadata(kinds: list[type], native: Any, labels: list[str] | None, metadata: Any) -> Any:
+def _from_metadata(kinds: list[type], native: Any, lists: list[list[str]], metadata: Any) -> Any:
     by_name = {kind.__name__: kind for kind in kinds}
     _expect_known([metadata["estimator"]], by_name)
     model = by_name[metadata["estimator"]]()
     _expect_known(metadata["parameters"], vars(model))
     model.set_params(**{name: from_plain(x) for name, x in metadata["parameters"].items()})
     facts = {name: from_plain(fact) for name, fact in metadata["fitted"].items()}
-    classes = model._keep(_fitted(native, **facts))._state.classes
-    if not (classes.shape == (len(labels or ()),) if is_classifier(model) else classes is None):
+    task = model._keep(_fitted(native, **facts))._state.task
+    # An unsupervised forest's classes are its own affair.
+    shapes = [(len(labels),) for labels in lists if isinstance(model, Model)]
+    if [classes.shape for classes in task.class_lists] != shapes:
         raise ValueError("the classes are not those of the model")
+    if task.n_targets != getattr(native, "n_targets", 1):
+        raise ValueError("the targets are not those of the model")
     return model
 
 
-def _from_rust(kind: type, native: Any, labels: list[str] | None) -> Any:
-    model = kind()
-    classes = None if labels is None else np.array(labels, dtype=object)
-    model._keep(_fitted(native, classes=classes, target_name=None))
+def _from_rust(kind: type, native: Any, lists: list[list[str]]) -> Any:
+    model, classes = kind(), [np.array(labels, dtype=object) for labels in lists]
+    if (n_targets := getattr(native, "n_targets", 1)) > 1:
+        names = [f"y{at}" for at in range(n_targets)]
+        model._keep(MultiOutputFitted(native, None, None, names, None, classes))
+    else:
+        model._keep(_fitted(native, classes=next(iter(classes), None), target_name=None))
     settings = getattr(model._native, "settings", None)
-    parameters = _parameters(settings, labels or []) if settings else {}
+    parameters = _parameters(settings, lists[0] if lists else []) if settings else {}
     model.set_params(**{name: parameters[name] for name in parameters.keys() & vars(model).keys()})
     return model
 
 
 def _fitted(native: Any, **facts: Any) -> Fitted[Any]:
     kind: type[Fitted[Any]] = ExposedFitted if "exposure_name" in facts else Fitted
+    if "target_names" in facts:
+        kind = MultiOutputFitted
     if isinstance(native, tuple):
         kind, (native, facts["quantiles"]) = FittedQuantiles, native
     _expect_known(facts, [field.name for field in dataclasses.fields(kind)])

@@ -5,8 +5,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from weald._base.estimator import Fitted
 from weald._base.evaluation import Evaluation
+from weald._base.fitted import Fitted
 from weald._base.pickling import CLASSES, from_pickle
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
 from weald._forests.quantiles import FittedQuantiles, QuantileForestRegressor

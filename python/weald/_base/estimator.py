@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,41 +13,16 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from weald._base import saving
+from weald._base.fitted import Fitted, NativeT
 from weald._base.pickling import Picklable
 from weald._base.rules import LIST, NONE, Rule, check_each, instance
 from weald._base.snapshots import answer_from_snapshots
 from weald._base.threads import thread_count
 from weald._data.training import training_table
 from weald._warnings import warn
-from weald._weald import Dataset, Schema
+from weald._weald import Dataset
 
 _FEATURES = LIST | instance("a column's name", str) | NONE
-
-
-class Native(Protocol):
-    """Anything that the crate has fitted to a table."""
-
-    @property
-    def schema(self) -> Schema: ...
-
-
-NativeT = TypeVar("NativeT", bound=Native)
-
-
-@dataclass(frozen=True)
-class Fitted(Picklable, Generic[NativeT]):
-    """All that fitting leaves behind. It is set in one step, so a failed fit changes nothing."""
-
-    native: NativeT
-    classes: NDArray[Any] | None
-    target_name: str | None
-    weights: NDArray[np.float64] | Literal["lost"] | None = field(default=None, kw_only=True)
-    """A forest's `sample_weight`, for use out of bag. A file says only that there was one."""
-
-    @property
-    def has_lost_weights(self) -> bool:
-        """Whether the fit had weights that are no longer at hand."""
-        return isinstance(self.weights, str)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weald._base.rules import Rule, count
-from weald._data.targets import read_labels
+from weald._data.labels import read_labels
 from weald._data.training import Training
 
 RowNumbers: TypeAlias = NDArray[np.uint32]
@@ -63,9 +63,9 @@ def _random_folds(n_folds: int, training: Training, seed: int) -> NDArray[np.int
     elif not groups.any():
         raise ValueError("groups puts every row in one group, so none can be held out; use cv=0")
     order = np.random.default_rng(seed).permutation(groups.max() + 1)
-    if observed.classes is not None:
+    if (of_rows := observed.task.strata(observed.values)) is not None:
         strata = np.zeros_like(order)
-        strata[groups] = observed.values  # A group of several classes counts as one of them.
+        strata[groups] = of_rows  # A group of several classes counts as one of them.
         order = order[np.argsort(strata[order], kind="stable")]
     return (np.argsort(order) % n_folds)[groups]
 

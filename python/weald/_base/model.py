@@ -1,16 +1,19 @@
 """What every model of a target offers, whether it is one tree or many."""
 
 from functools import partial
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from sklearn.utils import Tags
 
 from weald._base import onnx
-from weald._base.estimator import Estimator, Native
+from weald._base.estimator import Estimator
 from weald._base.evaluation import Evaluation, evaluate, measure
 from weald._base.expressions import expression
+from weald._base.fitted import Native, fitted_to
 from weald._base.rules import one_of
 from weald._data.arguments import Arguments
 from weald._data.tables import as_rows
@@ -22,7 +25,10 @@ from weald._data.targets import (
     read_groups,
     read_observed,
 )
+from weald._data.task import Task
 from weald._data.training import Training
+from weald._tasks.classification import Classification
+from weald._tasks.regression import Regression
 from weald._warnings import warn
 from weald._weald import Axis, Rows
 
@@ -59,10 +65,17 @@ class Model(Estimator[ModelT]):
     may call the second any number of times on one result of the first.
     """
 
-    _classifies: ClassVar[bool] = False
+    _task_type: ClassVar[type[Task]] = Regression
+    _multi_output_type: ClassVar[type[Task] | None] = None
+    """The task where `y` has several columns, if the estimator takes that."""
     # Under scikit-learn's metadata routing, as without it, `groups` go to the splitter alone
     # unless `set_fit_request` asks for them.
     __metadata_request__fit: ClassVar = {"groups": False}
+
+    @property
+    def n_outputs_(self) -> int:
+        """The number of targets that are predicted at once."""
+        return self._task.n_targets
 
     @property
     def n_nodes_(self) -> int:
@@ -134,9 +147,9 @@ class Model(Estimator[ModelT]):
         ----------
         X : table
             The rows.
-        y : array-like or str, optional
-            The targets, or the column of `X` that holds them. By default, the column that was
-            named in `fit`.
+        y : array-like, str or list of str, optional
+            The targets, or the columns of `X` that hold them. By default, those that were named in
+            `fit`.
         sample_weight : array-like or str, optional
             How much each row counts.
 
@@ -169,7 +182,8 @@ class Model(Estimator[ModelT]):
         Returns
         -------
         float
-            The share of rows predicted right, or of the variance of `y` explained.
+            The share of rows predicted right, or of the variance of `y` explained. With several
+            targets, the share of rows on which all are right, or the mean R².
 
         Examples
         --------
@@ -200,6 +214,7 @@ class Model(Estimator[ModelT]):
             The column `prediction`. For "predict_proba" it is `probabilities`, a struct of
             `probability_<label>`, and for "predict_interval" it is `interval`, a struct of `lower`
             and `upper`. Any other table is a struct, and any other matrix an array for each row.
+            With several targets, `prediction` is a struct of `prediction_<target>`.
 
         Examples
         --------
@@ -238,11 +253,24 @@ class Model(Estimator[ModelT]):
         >>> [port.name for port in (*graph.input, *graph.output)]
         ['town', 'prediction']
         """
-        return onnx.export(self._native.to_onnx, type(self).__name__, self._state.classes)
+        return onnx.export(self._native.to_onnx, type(self).__name__, self._task)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = self._multi_output_type is not None
+        return tags
+
+    @property
+    def _task(self) -> Task:
+        return self._state.task
+
+    @property
+    def _classifies(self) -> bool:
+        return issubclass(self._task_type, Classification)
 
     @property
     def _title(self) -> str:
-        name = self._state.target_name
+        name = self._state.target_name or shorten(", ".join(self._task.columns or ()), 80)
         return type(self).__name__ + (f" for {name}" if name else "")
 
     def _encode(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
@@ -256,8 +284,14 @@ class Model(Estimator[ModelT]):
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None")
         given = Arguments(X, y=y, sample_weight=sample_weight, groups=groups, exposure=reserved)
+        task_type = self._multi_output_type if len(given.targets) > 1 else self._task_type
+        if task_type is None:
+            raise ValueError(
+                f"y has {len(given.targets)} columns, but a {type(self).__name__} predicts one "
+                "target; fit a model to each"
+            )
         dataset = self._dataset(given.X, given.columns)
-        observed = read_observed(given, classify=self._classifies)
+        observed = read_observed(given, task_type)
         expect_same_rows(dataset.n_rows, observed.values, "y")
         for warning in target_warnings(given, dataset, observed):
             warn(warning)
@@ -265,6 +299,11 @@ class Model(Estimator[ModelT]):
 
     def _fit_encoded(self, training: Training) -> Self:
         raise NotImplementedError
+
+    def _keep_fit(self, native: ModelT, training: Training, **weighting: Any) -> Self:
+        return self._keep(
+            fitted_to(training.observed.task, native, training.target_name, **weighting)
+        )
 
     def _importance(self, kind: str) -> NDArray[np.float64]:
         one_of("impurity").check(kind=kind)
@@ -274,21 +313,28 @@ class Model(Estimator[ModelT]):
         return as_rows(X, self._native.schema)
 
     def _values(self, X: Any) -> NDArray[np.float64]:
-        """The model's answer for each row: a mean in one column, or a share for each class."""
+        """The model's answer for each row: a column for each of its task's outputs."""
         native = self._native
         return native.predict(as_rows(X, native.schema), self._threads)
 
     def _predict_column(self, method: str, arguments: dict[str, Any], X: Any) -> pl.Series:
         """What one of the `predict` methods answers, as a single column."""
+        if method == "predict" and self.n_outputs_ > 1:
+            columns = self._task.prediction_columns("prediction", self._values(X, **arguments))
+            return pl.DataFrame(columns).to_struct("prediction")
         answer = getattr(self, method)(X, **arguments)
         if isinstance(answer, pl.DataFrame):
             return answer.to_struct("prediction")
+        if isinstance(answer, list):  # An array for each target.
+            answer = np.concatenate(answer, axis=-1)
         return pl.Series("prediction", answer)
 
     def _labelled_rows(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Rows, Observed]:
-        """Rows with their targets, which are found by name if `fit` was given a name."""
-        state = self._state
-        y = state.target_name if y is None else y
-        if y is None:
+        """Rows with their targets."""
+        return labelled_rows(X, self._or_named(y), sample_weight, self._native.schema, self._task)
+
+    def _or_named(self, y: Any) -> Any:
+        """The targets, which by default are the columns that `fit` was given by name."""
+        if y is None and (y := self._task.columns or self._state.target_name) is None:
             raise ValueError("y is needed: pass the targets, or the name of their column in X")
-        return labelled_rows(X, y, sample_weight, state.native.schema, state.classes)
+        return y

@@ -76,4 +76,4 @@ class Picklable:
                 defaults[field.name] = field.default
             elif field.default_factory is not dataclasses.MISSING:
                 defaults[field.name] = field.default_factory()
-        vars(self).update(defaults | state)
+        vars(self).update(state | {name: x for name, x in defaults.items() if name not in state})

@@ -1,6 +1,7 @@
 """What a parameter may be, and the error that says so."""
 
 import math
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -44,7 +45,7 @@ def count(least: int, bits: int = 32) -> Rule:
     return number(words, lambda x: _is_whole(x) and least <= int(x) < 2**bits)
 
 
-def share(words: str, allows: Callable[[Any], bool]) -> Rule:
+def fraction(words: str, allows: Callable[[Any], bool]) -> Rule:
     """A number that is no integer, since an integer in its place is a count."""
     return number(words, lambda x: not _is_whole(x) and allows(x))
 
@@ -72,7 +73,12 @@ NONE = instance("None", type(None))
 FLAG = instance("True or False", bool, np.bool_)
 DICT = instance("a dict", Mapping)
 LIST = Rule("a list", lambda x: hasattr(x, "__len__") and not isinstance(x, str | Mapping))
-SHARE = share("a share above 0 and up to 1.0", lambda x: 0 < x <= 1)
+
+# These give only the type of a setting that crosses to the crate, which checks its range.
+COUNT = Rule("a count", count(0).allows)
+FRACTION = fraction("a fraction", math.isfinite)
+NUMBER = number("a finite number", lambda x: abs(x) <= sys.float_info.max)
+
 AMOUNT = number("a finite number of 0 or more", lambda x: 0 <= x < math.inf)
 SEED = (
     count(0, bits=64)

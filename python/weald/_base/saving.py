@@ -53,7 +53,9 @@ def _plain_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
     return plain
 
 
-def _plain_fact(fact: str | NDArray[Any] | None) -> Any:
+def _plain_fact(fact: str | list[Any] | NDArray[Any] | None) -> Any:
+    if isinstance(fact, list):
+        return list(map(_plain_fact, fact))
     try:
         return to_plain(fact)
     except TypeError as cause:

@@ -9,7 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from weald._base.rules import AMOUNT, DICT, LIST, NONE, SEED, SHARE, count, one_of, whole
+from weald._base.rules import (
+    COUNT,
+    DICT,
+    FRACTION,
+    LIST,
+    NONE,
+    NUMBER,
+    SEED,
+    Rule,
+    fraction,
+    one_of,
+    whole,
+)
 from weald._data.training import Training, feature_positions
 
 RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
@@ -18,14 +30,17 @@ MaxFeatures: TypeAlias = float | Literal["sqrt", "log2"] | None
 # The crate counts in 32 bits, and no tree reaches a limit this high.
 NO_LIMIT = 2**32 - 1
 
+# The crate knows only counts of draws.
+_NODE_SIZE = COUNT | fraction("a fraction above 0 and up to 1.0", lambda x: 0 < x <= 1)
+
 GROWTH_RULES = {
     "splitter": one_of("best", "random"),
-    "max_features": count(1) | SHARE | one_of("sqrt", "log2") | NONE,
-    "min_samples_split": count(2) | SHARE,
-    "min_samples_leaf": count(1) | SHARE,
+    "max_features": COUNT | FRACTION | one_of("sqrt", "log2") | NONE,
+    "min_samples_split": _NODE_SIZE,
+    "min_samples_leaf": _NODE_SIZE,
     "max_depth": whole(1) | NONE,
-    "max_leaf_nodes": whole(2) | NONE,
-    "min_impurity_decrease": AMOUNT,
+    "max_leaf_nodes": Rule("a count", whole(0).allows) | NONE,
+    "min_impurity_decrease": NUMBER,
     "monotonic_cst": DICT | LIST | NONE,
     "random_state": SEED,
 }
@@ -41,13 +56,15 @@ def growth(parameters: Mapping[str, Any], training: Training) -> dict[str, Any]:
 
     def draws(name: str, least: int) -> int:
         size = parameters[name]
-        is_count = isinstance(size, Integral)
-        return max(least, int(size) if is_count else math.ceil(size * training.dataset.n_rows))
+        if isinstance(size, Integral):
+            return int(size)
+        return max(least, math.ceil(size * training.dataset.n_rows))
 
     def limit(name: str) -> int | None:
         return None if parameters[name] is None else min(int(parameters[name]), NO_LIMIT)
 
-    criterion, features = parameters["criterion"], parameters["max_features"] or "all"
+    criterion, features = parameters["criterion"], parameters["max_features"]
+    features = "all" if features is None else features
     return {
         "criterion": "entropy" if criterion == "log_loss" else criterion,
         "splitter": parameters["splitter"],
@@ -62,14 +79,16 @@ def growth(parameters: Mapping[str, Any], training: Training) -> dict[str, Any]:
 
 
 def count_or_fraction(size: Any) -> dict[str, float]:
-    """An integer is a count, and any other number a share of the whole."""
+    """An integer is a count, and any other number a fraction of the whole."""
     return {"count": int(size)} if isinstance(size, Integral) else {"fraction": float(size)}
 
 
 def class_weights(class_weight: Any, classes: NDArray[Any] | None) -> Any:
     """The crate's optional `ClassWeight`. A class that a mapping leaves out weighs 1."""
-    if class_weight is None or classes is None:
+    if class_weight is None:
         return None
+    if classes is None:
+        raise ValueError("class_weight needs one target; with several, pass sample_weight instead")
     if isinstance(class_weight, str):
         return "balanced"
     labels = classes.tolist()

@@ -1,27 +1,28 @@
 """What a model offers because it is a classifier, or a regressor."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
 
 from weald._base.model import Model, ModelT
-from weald._data.targets import label_series, probability_names
+from weald._data.task import Task
+from weald._tasks.classification import Classification
 
 
 class Classifier(ClassifierMixin, Model[ModelT]):
     """A model whose leaves hold a probability for each class."""
 
-    _classifies = True
+    _task_type: ClassVar[type[Task]] = Classification
 
     @property
-    def classes_(self) -> NDArray[Any]:
-        """The labels that occurred in training, sorted. They order every per-class output."""
-        classes = self._state.classes
-        assert classes is not None
-        return classes
+    def classes_(self) -> Any:
+        """The labels that occurred in training, sorted. With several targets, a list of arrays."""
+        lists = self._task.class_lists
+        return lists if len(lists) > 1 else lists[0]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict each row's most probable class, or on a tie the first in `classes_`.
@@ -33,7 +34,7 @@ class Classifier(ClassifierMixin, Model[ModelT]):
 
         Returns
         -------
-        ndarray of shape (n_rows,)
+        ndarray of shape (n_rows,), or (n_rows, n_targets)
             Labels, of the type that `y` had.
 
         Examples
@@ -43,10 +44,9 @@ class Classifier(ClassifierMixin, Model[ModelT]):
         >>> model.predict([[1], [0]])
         array(['yes', 'no'], dtype=object)
         """
-        likeliest: NDArray[np.intp] = self._values(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        return self._task.predict(self._values(X))
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Any:
         """Predict the probability of each class.
 
         Parameters
@@ -56,7 +56,7 @@ class Classifier(ClassifierMixin, Model[ModelT]):
 
         Returns
         -------
-        ndarray of shape (n_rows, n_classes)
+        ndarray of shape (n_rows, n_classes), or a list with one for each target
             Probabilities, in the order of `classes_`.
 
         Examples
@@ -66,7 +66,7 @@ class Classifier(ClassifierMixin, Model[ModelT]):
         >>> model.predict_proba([[1]])
         array([[0., 1.]])
         """
-        return self._values(X)
+        return self._task.shape(self._values(X))
 
     def predict_table(self, X: Any) -> pl.DataFrame:
         """Predict classes and probabilities, as a table to join onto `X`.
@@ -79,7 +79,8 @@ class Classifier(ClassifierMixin, Model[ModelT]):
         Returns
         -------
         polars.DataFrame
-            `prediction`, and `probability_<label>` for each class.
+            `prediction`, and `probability_<label>` for each class. With several targets,
+            `prediction_<target>` and `probability_<target>_<label>`.
 
         Examples
         --------
@@ -88,20 +89,25 @@ class Classifier(ClassifierMixin, Model[ModelT]):
         >>> model.predict_table([[1]]).to_dicts()
         [{'prediction': 'yes', 'probability_no': 0.0, 'probability_yes': 1.0}]
         """
-        probabilities = self._values(X)
-        names = probability_names(self.classes_)
-        prediction = label_series("prediction", self.classes_).gather(probabilities.argmax(axis=1))
-        return pl.DataFrame([prediction, *map(pl.Series, names, probabilities.T)])
+        task, values = self._task, self._values(X)
+        predictions = task.prediction_columns("prediction", values)
+        return pl.DataFrame([*predictions, *task.probability_columns(values)])
 
     score = Model.score  # The mixin's would not find `y` by name.
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = tags.target_tags.multi_output
+        return tags
 
     def _predict_column(self, method: str, arguments: dict[str, Any], X: Any) -> pl.Series:
         if method not in ("predict", "predict_proba"):
             return super()._predict_column(method, arguments, X)
         # The table has the labels in their own type, which an empty array of objects would lose.
-        table = self.predict_table(X, **arguments)
-        labels = table.drop_in_place("prediction")
-        return labels if method == "predict" else table.to_struct("probabilities")
+        table, n_targets = self.predict_table(X, **arguments), self.n_outputs_
+        if method == "predict_proba":
+            return table[:, n_targets:].to_struct("probabilities")
+        return table[:, :n_targets].to_struct("prediction") if n_targets > 1 else table.to_series()
 
 
 class Regressor(RegressorMixin, Model[ModelT]):
@@ -117,7 +123,7 @@ class Regressor(RegressorMixin, Model[ModelT]):
 
         Returns
         -------
-        ndarray of shape (n_rows,)
+        ndarray of shape (n_rows,), or (n_rows, n_targets)
             The predictions.
 
         Examples
@@ -126,7 +132,7 @@ class Regressor(RegressorMixin, Model[ModelT]):
         >>> weald.RandomForestRegressor().fit([[1], [2]] * 20, [5, 9] * 20).predict([[2], [1]])
         array([9., 5.])
         """
-        return self._values(X).ravel()
+        return self._task.predict(self._values(X))
 
     def predict_table(self, X: Any) -> pl.DataFrame:
         """Predict, as a table to join onto `X`.
@@ -139,7 +145,7 @@ class Regressor(RegressorMixin, Model[ModelT]):
         Returns
         -------
         polars.DataFrame
-            One column, `prediction`.
+            One column, `prediction`, or with several targets `prediction_<target>` for each.
 
         Examples
         --------
@@ -148,6 +154,6 @@ class Regressor(RegressorMixin, Model[ModelT]):
         >>> model.predict_table([[2]]).to_dicts()
         [{'prediction': 9.0}]
         """
-        return pl.DataFrame({"prediction": self.predict(X)})
+        return pl.DataFrame(self._task.prediction_columns("prediction", self.predict(X)))
 
     score = Model.score

@@ -1,14 +1,19 @@
 """The arguments that have a value for each row of `X`, such as `y`, and how they pair with it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from weald._data.columns import as_array, as_column, is_instance, is_series
 from weald._data.queries import has_varying_order, is_lazy, is_query, read_column_stream, run_query
+from weald._data.records import Records
 from weald._data.tables import collected, column_at, column_names, find_column, is_column_name
 from weald._warnings import DataConversionWarning, warn
+
+
+class ColumnNames(list[str]):
+    """A list that names columns, even where it has as many entries as `X` has rows."""
 
 
 class Arguments:
@@ -16,6 +21,8 @@ class Arguments:
 
     An argument is None, the name of a column of `X`, or values. Values that have a column's name
     and equal that column are that column. Each keyword is a role, by which errors name it.
+
+    `y` may also be several columns, or a list of their names. Each then has a role of its own.
     """
 
     def __init__(self, X: Any, **arguments: Any) -> None:
@@ -23,11 +30,15 @@ class Arguments:
         self._values: dict[str, Any] = {}
         self._names: dict[str, str | None] = {}
         self._columns: dict[str, str] = {}
+        self.targets = ["y"]
+        """The role of each target."""
         for role, argument in arguments.items():
             if role == "sample_weight" and isinstance(argument, float):
                 self._values[role] = argument
+            elif role == "y" and argument is not None:
+                self._add_targets(_target_columns(self.X, argument))
             elif argument is not None:
-                self._add(role, argument)
+                self._add(role, argument, _resolve(self.X, argument, role))
 
     @property
     def columns(self) -> list[str]:
@@ -36,6 +47,11 @@ class Arguments:
 
     def values(self, role: str) -> Any:
         """An argument as a Series or a flat array, or None if it was not given."""
+        if role == "y" and len(self.targets) > 1:
+            raise ValueError(
+                f"y has {len(self.targets)} columns, but must be one value for each row, or a "
+                "column's name, as only one target is possible here"
+            )
         return self._values.get(role)
 
     def column(self, role: str) -> str | None:
@@ -46,10 +62,19 @@ class Arguments:
         """The name that an argument came with, whether or not it is a column of `X`."""
         return self._names.get(role)
 
-    def _add(self, role: str, argument: Any) -> None:
-        name, values = _resolve(self.X, argument, role)
-        for other, earlier in self._values.items():
-            expect_same_order(earlier, values, other, role)
+    def _add_targets(self, columns: list[Any]) -> None:
+        if len(columns) > 1:
+            self.targets = [f"y[{at}]" for at in range(len(columns))]
+        for role, column in zip(self.targets, columns, strict=True):
+            is_name = is_column_name(column)
+            found = _resolve(self.X, column, "y") if is_name else _as_values(column, "y")
+            self._add(role, column, found)
+
+    def _add(self, role: str, argument: Any, found: tuple[str | None, Any]) -> None:
+        name, values = found
+        if role not in self.targets[1:]:  # The targets are columns of one table.
+            for other, earlier in self._values.items():
+                expect_same_order(earlier, values, other.partition("[")[0], role)
         self._names[role], self._values[role] = name, values
         if name is not None and (is_column_name(argument) or is_column(self.X, name, values)):
             self._columns[role] = name
@@ -108,6 +133,58 @@ def _resolve(X: Any, argument: Any, role: str) -> tuple[str | None, Any]:
     """An argument's name, if it has one, and its values."""
     if is_column_name(argument):
         return str(argument), find_column(X, argument, role)
+    return _as_values(_paired(X, argument, role), role)
+
+
+def _target_columns(X: Any, y: Any) -> list[Any]:
+    """Each target in `y`, as the name of a column of `X` or as values."""
+    if is_column_name(y):
+        return [y]
+    if lists_columns(X, y):
+        return list(y)
+    y = _paired(X, y, "y")
+    if (names := column_names(y)) is not None and len(names) > 1:
+        return [_Named(name, column_at(y, at)) for at, name in enumerate(names)]
+    if names is not None or is_series(y):
+        return [y]
+    array = as_array(y)
+    if array.ndim != 2 or array.shape[1] < 2:
+        return [array if array.ndim else y]
+    if _n_rows(X) not in (None, len(array)):
+        raise ValueError(f"X has {_n_rows(X)} rows, but y has shape {array.shape}")
+    return list(array.T)
+
+
+def lists_columns(X: Any, y: Any) -> bool:
+    """Whether `y` is a list of column names. One with an entry for each row is of class labels."""
+    if isinstance(y, ColumnNames):
+        return True
+    if not is_list_of_text(y) or len(y) == _n_rows(X):
+        return False
+    return not set(y).isdisjoint(column_names(X) or ())
+
+
+def is_list_of_text(y: Any) -> bool:
+    """Whether `y` could be a list of column names."""
+    return isinstance(y, list | tuple) and len(y) > 0 and all(isinstance(x, str) for x in y)
+
+
+def _n_rows(X: Any) -> int | None:
+    if isinstance(X, Records):
+        return len(X.records)
+    shape = (len(X),) if isinstance(X, list | tuple) else getattr(X, "shape", ())
+    return shape[0] if shape else None
+
+
+class _Named(NamedTuple):
+    """A column of a frame. Those of Arrow and numpy do not know their own names."""
+
+    name: str
+    values: Any
+
+
+def _paired(X: Any, argument: Any, role: str) -> Any:
+    """Run an argument that is a query, and refuse one whose rows may not be those of `X`."""
     if is_query(argument):
         argument = run_query(argument) if is_lazy(argument) else read_column_stream(argument)
     if has_varying_order(argument, rerun=False) or has_varying_order(X, rerun=True):
@@ -117,6 +194,12 @@ def _resolve(X: Any, argument: Any, role: str) -> tuple[str | None, Any]:
             "of X and pass that column's name, or collect the query once and take both from it"
         )
     expect_same_order(X, argument, "X", role)
+    return argument
+
+
+def _as_values(argument: Any, role: str) -> tuple[str | None, Any]:
+    if isinstance(argument, _Named):
+        return argument
     if (names := column_names(argument)) is not None and len(names) == 1:
         return names[0], column_at(argument, 0)
     if is_series(argument):

@@ -16,25 +16,26 @@ FEW_ROWS = 50
 
 def target_warnings(given: Arguments, dataset: Dataset, observed: Observed) -> Iterator[str]:
     """What is suspect about the targets of a training table."""
-    classes, n_rows = observed.classes, len(observed.values)
-    if classes is not None and classes.dtype.kind in "iuf" and len(classes) > max(50, n_rows / 5):
-        yield (
-            f"y has {len(classes):,} classes in {n_rows:,} rows, so it looks continuous; use a "
-            "regressor, or cast y to text if these really are classes"
-        )
-    schema, name = dataset.schema, given.name("y")
-    if not schema.named or n_rows <= FEW_ROWS or (observed.values == observed.values[0]).all():
-        return
-    y = as_column("y", given.values("y"), training=False)
+    yield from observed.task.warnings(dataset.n_rows)
+    if dataset.schema.named and dataset.n_rows > FEW_ROWS:
+        for role, values in zip(given.targets, np.atleast_2d(observed.values.T), strict=True):
+            if (values != values[0]).any():
+                yield from _leaks(given, dataset, role)
+
+
+def _leaks(given: Arguments, dataset: Dataset, role: str) -> Iterator[str]:
+    schema, name = dataset.schema, given.name(role)
+    y = as_column("y", given.values(role), training=False)
     if copies := dataset.copies_of(y):
         yield (
-            f"column '{copies[0]}' equals y on every row, so the model only learns to copy it; "
-            "drop it from X, or pass its name as y"
+            f"column '{copies[0]}' equals {role} on every row, so the model only learns to copy "
+            "it; drop it from X, or pass its name as y"
         )
     elif name in schema.names and _determines(as_column(name, find_column(given.X, name, "y")), y):
         yield (
-            f"y has the name of column '{name}' and follows from it, so the model only learns to "
-            "convert that column; drop it from X, or rename y if it is known at prediction"
+            f"{role} has the name of column '{name}' and follows from it, so the model only "
+            "learns to convert that column; drop it from X, or rename y if it is known at "
+            "prediction"
         )
 
 

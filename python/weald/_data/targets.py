@@ -7,13 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._data.arguments import Arguments
-from weald._data.arguments import per_row as per_row
+from weald._data.arguments import Arguments, ColumnNames, is_list_of_text
 from weald._data.columns import as_column, is_number, plain_cells
-from weald._data.labels import is_zoned, positions_among
-from weald._data.labels import label_names as label_names
-from weald._data.labels import read_labels as read_labels
+from weald._data.labels import is_zoned, label_names, read_labels
 from weald._data.tables import as_rows, collected, names_among
+from weald._data.task import Task
 from weald._weald import Rows, Schema, Target
 
 
@@ -21,11 +19,23 @@ from weald._weald import Rows, Schema, Target
 class Observed:
     """What was observed on each row, and how much each row counts."""
 
+    task: Task
     values: NDArray[Any]
-    """Each row's number, or its position in `classes`."""
-    classes: NDArray[Any] | None
+    """Each row's targets, in the task's coding."""
     weights: NDArray[np.float64] | None
     native: Target
+    widths: list[int] | None = None
+    """How many of each target's classes the model knows, if these rows are new to it."""
+
+    @classmethod
+    def of(cls, task: Task, values: NDArray[Any], weights: NDArray[np.float64] | None) -> Self:
+        """Check targets and weights against each other."""
+        return cls(task, values, None, task.native(values)).weighted(weights)
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        """The task's classes."""
+        return self.task.classes
 
     def take(self, rows: NDArray[np.uint32]) -> Self:
         """The targets of some rows, with all the classes of the whole."""
@@ -33,50 +43,51 @@ class Observed:
         native = self.native.take(rows)
         return replace(self, values=self.values[rows], weights=weights, native=native)
 
+    def weighted(self, weights: NDArray[np.float64] | None) -> Self:
+        """The same targets, with these weights if there are any."""
+        if weights is None:
+            return self
+        return replace(self, weights=weights, native=self.native.weighted(weights))
+
     def grouped(self, groups: NDArray[np.intp] | None) -> Self:
         """The same targets, for a forest that is to draw these groups whole."""
         return self if groups is None else replace(self, native=self.native.grouped(groups))
 
 
-def observe(
-    values: NDArray[Any],
-    classes: NDArray[Any] | None,
-    weights: NDArray[np.float64] | None,
-    names: list[str] | None = None,
-) -> Observed:
-    """Check targets and weights against each other."""
-    if classes is None:
-        target = Target.numbers(values)
-    else:
-        target = Target.classes(values.astype(np.uint32), names or label_names(classes))
-    return Observed(
-        values, classes, weights, target if weights is None else target.weighted(weights)
-    )
+def read_observed(given: Arguments, task_type: type[Task]) -> Observed:
+    """Read the `y` of a training table, and `sample_weight` if there is one."""
+    task, values = task_type.read(given)
+    return Observed.of(task, values, _read_weights(given, len(values)))
 
 
-def read_observed(given: Arguments, *, classify: bool) -> Observed:
-    """Read `y`, and `sample_weight` if there is one."""
-    y, weights = given.values("y"), given.values("sample_weight")
-    values, classes = read_labels(y, "y") if classify else (read_numbers(y, "y"), None)
-    if isinstance(weights, float):
-        weights = np.full(len(values), weights)
-    elif weights is not None:
-        weights = read_numbers(weights, "sample_weight")
-    return observe(values, classes, weights)
+def read_known(given: Arguments, known: Task) -> Observed:
+    """Read them as a model of this task does. Classes that it never met follow its own."""
+    task, values = known.read_known(given)
+    observed = Observed.of(task, values, _read_weights(given, len(values)))
+    return replace(observed, widths=list(map(len, known.class_lists)) or None)
+
+
+def labelled_table(X: Any, y: Any, schema: Schema, task: Task, *others: Any) -> tuple[Any, Any]:
+    """Collect only the features and the columns that the arguments name. Gives `X` and `y`."""
+    names = names_among(y, *others)
+    if task.n_targets > 1 and is_list_of_text(y):
+        y = ColumnNames(y)
+        names += y
+    return collected(X, schema, names), y
 
 
 def labelled_rows(
-    X: Any, y: Any, sample_weight: Any, schema: Schema, classes: NDArray[Any] | None
+    X: Any, y: Any, sample_weight: Any, schema: Schema, task: Task
 ) -> tuple[Rows, Observed]:
-    """Read a table and its targets as a model with this schema and these classes does."""
-    X = collected(X, schema, names_among(y, sample_weight))
+    """Read a table and its targets as a model with this schema and this task does."""
+    X, y = labelled_table(X, y, schema, task, sample_weight)
     given = Arguments(X, y=y, sample_weight=sample_weight)
-    observed = read_observed(given, classify=classes is not None)
+    observed = read_known(given, task)
     rows = as_rows(X, schema, given.columns)
     expect_same_rows(rows.n_rows, observed.values, "y")
     if rows.n_rows == 0:
         raise ValueError("the table has 0 rows; errors can be measured only on at least one")
-    return rows, observed if classes is None else recode(observed, classes)
+    return rows, observed
 
 
 def read_groups(given: Arguments, n_rows: int) -> NDArray[np.intp] | None:
@@ -106,24 +117,6 @@ def read_numbers(values: Any, role: str) -> NDArray[np.float64]:
     return column.cells()
 
 
-def recode(observed: Observed, classes: NDArray[Any]) -> Observed:
-    """Code labels as a model does. Labels that it has never met follow its own `classes`."""
-    assert observed.classes is not None
-    known = positions_among(observed.classes, classes)
-    new = known < 0
-    if new.all() and _family(observed.classes) != _family(classes):
-        raise ValueError(
-            f"y held labels such as {classes.tolist()[0]!r} in training but holds "
-            f"{observed.classes.tolist()[0]!r} here; cast it to the type that it had"
-        )
-    positions = np.where(new, len(classes) + np.cumsum(new) - 1, known)
-    # Named before they are joined, which may change their type: the crate matches them by name.
-    names = label_names(classes) + label_names(observed.classes[new])
-    if new.any():
-        classes = np.concatenate([classes, observed.classes[new]])
-    return observe(positions[observed.values], classes, observed.weights, names)
-
-
 def probability_names(classes: NDArray[Any]) -> list[str]:
     """The name of each class's column, in a table of probabilities."""
     return [f"probability_{name}" for name in label_names(classes)]
@@ -136,7 +129,8 @@ def label_series(name: str, classes: NDArray[Any]) -> pl.Series:
     return series.cast(pl.Datetime("us", zone)) if zone else series
 
 
-def _family(classes: NDArray[Any]) -> type:
-    return next(
-        (kind for kind in (str, np.number) if isinstance(classes[0], kind)), type(classes[0])
-    )
+def _read_weights(given: Arguments, n_rows: int) -> NDArray[np.float64] | None:
+    weights = given.values("sample_weight")
+    if isinstance(weights, float):
+        return np.full(n_rows, weights)
+    return None if weights is None else read_numbers(weights, "sample_weight")

@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Literal, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from weald._base.estimator import Fitted
-from weald._base.evaluation import confusion_table, confusion_text
+from weald._base.evaluation import details_text, evaluation_of
 from weald._base.model import Model
 from weald._base.progress import Progress, progress_bar
 from weald._base.settings import RandomState
 from weald._base.text import aligned, figure
-from weald._data.targets import Observed, label_names
+from weald._data.labels import label_names
+from weald._data.targets import Observed
 from weald._data.training import Training
 from weald._forests.settings import FOREST_RULES, forest_settings
 from weald._forests.trees import ForestTrees
@@ -55,8 +55,9 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         X : table
             A polars, pandas or pyarrow table, an array, a list of rows or a sparse matrix. Text
             columns and missing values are used as they are.
-        y : array-like or str
-            The targets, or the name of their column in `X`, which is then no feature.
+        y : array-like, str or list of str
+            The targets, or the name of their column in `X`, which is then no feature. Several
+            columns, or a list of their names, are predicted at once.
         sample_weight : array-like or str, optional
             How much each row counts in splits, leaves and out-of-bag error. It does not change a
             row's chance of being drawn, except that rows of weight 0 never are.
@@ -97,7 +98,7 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         """The out-of-bag error after 1, 2, ... trees."""
         return self._out_of_bag(self._native.oob_curve)
 
-    def predict_trees(self, X: Any) -> NDArray[np.float64]:
+    def predict_trees(self, X: Any) -> Any:
         """Predict with each tree on its own.
 
         Parameters
@@ -108,7 +109,8 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         Returns
         -------
         ndarray of shape (n_rows, n_trees), or (n_rows, n_trees, n_classes) for a classifier
-            The values whose mean over trees is the forest's prediction or probability.
+            The values whose mean over trees is the forest's prediction or probability. Several
+            numbers add a last axis, and several classes give a list, as in `predict_proba`.
 
         Examples
         --------
@@ -117,7 +119,7 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         array([[9., 9., 9.]])
         """
         values = self._native.predict_trees(self._rows(X), self._threads)
-        return values if self._classifies else values[:, :, 0]
+        return self._task.shape(values)
 
     def in_bag(self) -> NDArray[np.int32]:
         """Count how often each tree drew each training row.
@@ -179,22 +181,18 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         OOB RMSE                  0
         Variance explained        100.00%
         """
-        state = self._state
-        native, metrics, confusion = state.native, state.native.oob_metrics, []
+        native, task, details = self._native, self._task, []
         facts = {
             "Training rows": f"{native.n_training_rows:,}",
             "Trees": f"{native.n_trees:,}",
             "Nodes": f"{native.n_nodes:,}",
             "Features tried per split": f"{native.max_features} of {self.n_features_in_}",
         }
-        if metrics is not None and state.classes is not None:
-            facts["OOB error"] = f"{metrics.error:.2%}"
-            confusion = ["", confusion_text(confusion_table(metrics, state.classes))]
-        elif metrics is not None:
-            facts["OOB error (MSE)"] = figure(metrics.error)
-            facts["OOB RMSE"] = figure(metrics.figures["rmse"])
-            facts["Variance explained"] = f"{metrics.score:.2%}"
-        return "\n".join([self._title, aligned(facts), *confusion])
+        if (metrics := native.oob_metrics) is not None:
+            for name, fact in task.describe(metrics).items():
+                facts[name] = fact if isinstance(fact, str) else figure(fact)
+            details = details_text(evaluation_of(metrics, task, native.n_training_rows))
+        return "\n\n".join([f"{self._title}\n{aligned(facts)}", *details])
 
     @property
     def _starts_warm(self) -> bool:
@@ -205,8 +203,7 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         return replace(training, observed=training.observed.grouped(training.groups))
 
     def _fit_encoded(self, training: Training) -> Self:
-        forest, name, observed = self._grow(training), training.target_name, training.observed
-        return self._keep(Fitted(forest, observed.classes, name, weights=observed.weights))
+        return self._keep_fit(self._grow(training), training, weights=training.observed.weights)
 
     def _settings(self, training: Training) -> dict[str, Any]:
         return forest_settings(vars(self), training)

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from weald._base.docstrings import documented
-from weald._base.evaluation import confusion_table
 from weald._base.settings import CLASS_RULES, NUMBER_RULES, MaxFeatures
 from weald._base.tasks import Classifier, Regressor
+from weald._data.task import Task
 from weald._forests.base import BaseForest
 from weald._forests.docstrings import ATTRIBUTES, PARAMETERS, REGRESSION_PARAMETERS
+from weald._tasks.multi_output import MultiClassification, MultiRegression
 from weald._weald import Forest
 
 
@@ -43,11 +43,13 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The labels, sorted. They order every per-class output.
+        The labels, sorted. They order every per-class output. Several targets give a list.
     oob_decision_function_ : ndarray of shape (n_training_rows, n_classes)
-        Out-of-bag probabilities. NaN for a row that every tree drew.
+        Out-of-bag probabilities. NaN for a row that every tree drew. Several targets add a last
+        axis, as in scikit-learn, or give a list if they differ in their number of classes.
     oob_confusion_ : polars.DataFrame
-        Out-of-bag counts of observed by predicted classes, and each class's error.
+        Out-of-bag counts of observed by predicted classes, and each class's error. Several
+        targets give a list.
     $attributes
 
     Examples
@@ -66,16 +68,22 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
     sampling: Literal["uniform", "stratified", "balanced"] | Mapping[Any, int] = "uniform"
 
     _rules: ClassVar = BaseForest._rules | CLASS_RULES
+    _multi_output_type = MultiClassification
 
     @property
-    def oob_decision_function_(self) -> NDArray[np.float64]:
+    def oob_decision_function_(self) -> Any:
         """Each training row's class probabilities, from the trees that did not draw it."""
-        return self._out_of_bag(self._native.oob_predictions)
+        shaped = self._task.shape(self._out_of_bag(self._native.oob_predictions))
+        if isinstance(shaped, list) and len({own.shape for own in shaped}) == 1:
+            return np.stack(shaped, axis=-1)
+        return shaped
 
     @property
-    def oob_confusion_(self) -> pl.DataFrame:
+    def oob_confusion_(self) -> Any:
         """The out-of-bag counts of observed by predicted classes, and each class's error."""
-        return confusion_table(self._out_of_bag(self._native.oob_metrics), self.classes_)
+        task, metrics = self._task, self._out_of_bag(self._native.oob_metrics)
+        each = [part.confusion(own) for part, own in task.by_target(metrics).values()]
+        return each or task.confusion(metrics)
 
 
 @documented(parameters=REGRESSION_PARAMETERS, attributes=ATTRIBUTES)
@@ -89,7 +97,7 @@ class RandomForestRegressor(Regressor[Forest], BaseForest):
 
     Attributes
     ----------
-    oob_prediction_ : ndarray of shape (n_training_rows,)
+    oob_prediction_ : ndarray of shape (n_training_rows,), or (n_training_rows, n_targets)
         Out-of-bag predictions. NaN for a row that every tree drew.
     $attributes
 
@@ -107,8 +115,9 @@ class RandomForestRegressor(Regressor[Forest], BaseForest):
     min_samples_split: float = 6
 
     _rules: ClassVar = BaseForest._rules | NUMBER_RULES
+    _multi_output_type: ClassVar[type[Task] | None] = MultiRegression
 
     @property
     def oob_prediction_(self) -> NDArray[np.float64]:
         """Each training row's prediction, from the trees that did not draw it."""
-        return self._out_of_bag(self._native.oob_predictions).ravel()
+        return self._task.predict(self._out_of_bag(self._native.oob_predictions))

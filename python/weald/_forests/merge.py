@@ -1,14 +1,15 @@
 """One forest from several."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from weald._base.estimator import Fitted
-from weald._data.targets import label_names
+from weald._base.fitted import Fitted, MultiOutputFitted
+from weald._data.labels import label_names
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
 from weald._weald import Forest
 
@@ -22,7 +23,8 @@ def merge(forests: Iterable[ForestT]) -> ForestT:
     ----------
     forests : iterable of RandomForestClassifier or of RandomForestRegressor
         Fitted forests with the same features and settings. They may differ in their number of
-        trees, training rows, levels and classes, and must not repeat each other's trees.
+        trees, training rows, levels and classes, and must not repeat each other's trees. With
+        several targets, they must have the same classes.
 
     Returns
     -------
@@ -46,14 +48,33 @@ def merge(forests: Iterable[ForestT]) -> ForestT:
     for part in parts:
         expect_random_forest(part, "merge")
     states = [part._state for part in parts]
+    _expect_same_targets(states)
     classes, coding = _class_union([state.classes for state in states])
     native = Forest.merge([state.native for state in states], coding)
     name, *other_names = {state.target_name for state in states}
     merged: ForestT = clone(parts[0]).set_params(n_estimators=native.n_trees)
     # Weights serve only out of bag, where the crate refuses a forest of different tables.
     weights = min(states, key=lambda state: state.has_lost_weights).weights
+    if isinstance(states[0], MultiOutputFitted):
+        return merged._keep(replace(states[0], native=native, weights=weights))
     name = None if other_names else name
     return merged._keep(Fitted(native, classes, name, weights=weights))
+
+
+def _expect_same_targets(states: list[Fitted[Forest]]) -> None:
+    """Refuse forests of several targets unless they agree on their names, order and classes."""
+
+    def targets(state: Fitted[Forest]) -> object:
+        if not isinstance(state, MultiOutputFitted):
+            return "one target"
+        return [state.target_names, *(classes.tolist() for classes in state.class_lists)]
+
+    for at, state in enumerate(states):
+        if (own := targets(state)) != (first := targets(states[0])):
+            raise ValueError(
+                f"forests 0 and {at} cannot be merged, as they differ in their targets or in those "
+                f"targets' classes ({first!s:.200} against {own!s:.200})"
+            )
 
 
 def _class_union(

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from weald._base.docstrings import documented
-from weald._base.estimator import Fitted
+from weald._base.fitted import Fitted
 from weald._base.pickling import from_pickle, to_file_bytes
 from weald._base.rules import number
 from weald._data.training import Training
@@ -57,6 +57,8 @@ class QuantileForestRegressor(RandomForestRegressor):
     array([[ 4.,  5.,  6.],
            [10., 20., 30.]])
     """
+
+    _multi_output_type = None
 
     def predict_quantiles(self, X: Any, q: ArrayLike) -> NDArray[np.float64]:
         """Predict quantiles of each row's target.

@@ -1,20 +1,19 @@
 """From a forest's parameters to the crate's `ForestSettings`."""
 
-import math
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
 from numpy.typing import NDArray
 
-from weald._base.rules import DICT, FLAG, NONE, count, one_of, share
+from weald._base.rules import COUNT, DICT, FLAG, FRACTION, NONE, one_of
 from weald._base.settings import GROWTH_RULES, class_weights, count_or_fraction, growth, seed
 from weald._data.training import Training
 
 FOREST_RULES = GROWTH_RULES | {
-    "n_estimators": count(1),
+    "n_estimators": COUNT,
     "bootstrap": FLAG,
-    "max_samples": count(1) | share("a share above 0", lambda x: 0 < x < math.inf) | NONE,
+    "max_samples": COUNT | FRACTION | NONE,
     "sampling": one_of("uniform", "stratified", "balanced") | DICT,
     "oob_score": FLAG,
     "warm_start": FLAG,
@@ -24,13 +23,13 @@ FOREST_RULES = GROWTH_RULES | {
 
 def forest_settings(parameters: Mapping[str, Any], training: Training) -> dict[str, Any]:
     """The crate's `ForestSettings`, from parameters that meet their rules."""
-    classes = training.observed.classes
+    classes, size = training.observed.classes, parameters["max_samples"]
     return {
         "n_trees": int(parameters["n_estimators"]),
         "growth": growth(parameters, training),
         "sampling": {
             "replace": bool(parameters["bootstrap"]),
-            "size": count_or_fraction(parameters["max_samples"] or 1.0),
+            "size": count_or_fraction(1.0 if size is None else size),
             "strata": _strata(parameters.get("sampling", "uniform"), classes),
             "class_weight": class_weights(parameters.get("class_weight"), classes),
         },
@@ -43,7 +42,8 @@ def _strata(sampling: Any, classes: NDArray[Any] | None) -> Any:
     """The crate's `Strata`. A mapping may list more than the classes, as a fold can lack one."""
     if isinstance(sampling, str):
         return sampling
-    assert classes is not None
+    if classes is None:
+        raise ValueError("sampling by class needs one target; with several, leave it unset")
     for label, draws in sampling.items():
         if not (isinstance(draws, Integral) and 0 <= int(draws) < 2**31):
             raise ValueError(f"sampling gives {label!r} {draws!r} draws; use a count of 0 or more")

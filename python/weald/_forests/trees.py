@@ -1,6 +1,6 @@
 """A forest's trees, as models of their own."""
 
-from weald._base.estimator import Fitted
+from weald._base.fitted import fitted_to
 from weald._base.model import Model
 from weald._base.rules import whole
 from weald._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
@@ -34,7 +34,7 @@ class ForestTrees(Model[Forest]):
         n_trees = state.native.n_trees
         if not (whole(-n_trees).allows(i) and i < n_trees):
             raise ValueError(f"i={i!r} is not valid: the forest has trees 0 to {n_trees - 1}")
-        kind = DecisionTreeRegressor if state.classes is None else DecisionTreeClassifier
+        kind = DecisionTreeClassifier if state.task.class_lists else DecisionTreeRegressor
         tree = kind(cp=None, cv=0, max_surrogates=0)
         # A forest's class weights thin its samples, which a tree's do not.
         shared = (vars(tree).keys() & vars(self).keys()) - {"class_weight"}
@@ -42,4 +42,4 @@ class ForestTrees(Model[Forest]):
         if isinstance(tree, DecisionTreeClassifier):
             tree.risk = "misclassification"
         native = DecisionTree.from_forest(state.native, i % n_trees, self._threads)
-        return tree._keep(Fitted(native, state.classes, state.target_name))
+        return tree._keep(fitted_to(state.task, native, state.target_name))

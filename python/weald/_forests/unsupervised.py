@@ -5,14 +5,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from weald._base.estimator import Fitted
+from weald._base.fitted import Fitted
 from weald._base.progress import Progress, progress_bar
 from weald._base.settings import MaxFeatures, RandomState
 from weald._data.tables import collected
-from weald._data.targets import observe
+from weald._data.targets import Observed
 from weald._data.training import Training
 from weald._forests.estimators import RandomForestClassifier
 from weald._inspection.proximity import Proximities
+from weald._tasks.classification import Classification
 from weald._weald import Dataset, Forest
 
 
@@ -98,5 +99,5 @@ class UnsupervisedForest(Proximities):
 
 def contrast_settings(dataset: Dataset, **parameters: Any) -> dict[str, Any]:
     """The crate's `ForestSettings` for telling real rows from shuffled ones."""
-    classes = observe(np.arange(2), np.arange(2), None)
+    classes = Observed.of(Classification(np.arange(2)), np.arange(2), None)
     return RandomForestClassifier(**parameters)._settings(Training(dataset, classes, None))

@@ -10,7 +10,8 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from weald import _weald
-from weald._base.estimator import Estimator, Fitted
+from weald._base.estimator import Estimator
+from weald._base.fitted import Fitted
 from weald._base.progress import Progress, progress_bar
 from weald._base.rules import count
 from weald._base.settings import RandomState
@@ -23,6 +24,8 @@ from weald._data.training import Training
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
 from weald._forests.unsupervised import contrast_settings
 from weald._imputation.filling import Fill, decode, fill_table
+from weald._tasks.classification import Classification
+from weald._tasks.regression import Regression
 from weald._warnings import warn
 
 # Whole numbers of no more values than this are taken for classes.
@@ -257,7 +260,7 @@ def _read_target(given: Arguments) -> Observed:
         or is_instance(getattr(y, "array", y), "pandas", "Categorical")
         or (len(values) <= MOST_NUMBERED_CLASSES and bool((values == values.round()).all()))
     )
-    return read_observed(given, classify=classify)
+    return read_observed(given, Classification if classify else Regression)
 
 
 def _positions(names: list[str], among: list[str]) -> dict[int, int]:

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from weald._base.model import Model, ModelT
 from weald._base.rules import whole
+from weald._data.arguments import per_row
 from weald._data.columns import as_column, is_instance, plain_cells
-from weald._data.targets import per_row, probability_names
 from weald._data.training import feature_positions
 from weald._data.units import in_unit
 from weald._warnings import warn
@@ -22,12 +21,11 @@ class Explainable(Model[ModelT]):
     """A model whose predictions can be traced to its features."""
 
     @property
-    def expected_value_(self) -> float | NDArray[np.float64]:
+    def expected_value_(self) -> Any:
         """Where SHAP values start: the trees' mean prediction on their samples, or each class's."""
-        values = self._native.expected_value(self._threads)
-        return values if self._classifies else float(values[0])
+        return self._task.shape(self._native.expected_value(self._threads))
 
-    def shap_values(self, X: Any) -> NDArray[np.float64]:
+    def shap_values(self, X: Any) -> Any:
         """Divide each prediction among the features, by exact path-dependent SHAP.
 
         Parameters
@@ -39,7 +37,8 @@ class Explainable(Model[ModelT]):
         -------
         ndarray of shape (n_rows, n_features), or (n_rows, n_features, n_classes) for a classifier
             Features are in training order, whatever their order in `X`. A row's values and
-            `expected_value_` add up to its prediction, or to each class's probability.
+            `expected_value_` add up to its prediction, or to each class's probability. Several
+            numbers add a last axis, and several classes give a list, as in `predict_proba`.
 
         Examples
         --------
@@ -49,7 +48,7 @@ class Explainable(Model[ModelT]):
         (7.0, array([[2.]]))
         """
         values = self._native.shap_values(self._rows(X), self._threads)
-        return values if self._classifies else values[:, :, 0]
+        return self._task.shape(values)
 
     def partial_dependence(
         self,
@@ -114,9 +113,7 @@ class Explainable(Model[ModelT]):
         if individual:
             grid.insert(0, pl.int_range(rows.n_rows, eager=True).alias(unused("row")))
         places = np.indices([len(values) for values in grid]).reshape(len(grid), -1)
-        classes, outputs = self._state.classes, ["prediction"]
-        if classes is not None:
-            outputs = probability_names(classes)
+        outputs = self._task.output_names
         predicted = map(pl.Series, map(unused, outputs), predictions.reshape(-1, len(outputs)).T)
         return pl.DataFrame([*map(pl.Series.gather, grid, places), *predicted])
 

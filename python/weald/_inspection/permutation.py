@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from weald._base.model import Model
 from weald._base.rules import AMOUNT, DICT, FLAG, NONE, one_of
-from weald._data.targets import Observed, label_names, observe
+from weald._data.labels import label_names
+from weald._data.targets import Observed
 from weald._data.training import feature_positions
 from weald._weald import Forest
 
@@ -101,7 +102,7 @@ def _weighted(observed: Observed, weights: NDArray[np.float64] | str | None) -> 
         )
     if weights is None or len(weights) != len(observed.values):
         return observed  # The crate refuses a table of another length, and says why.
-    return observe(observed.values, observed.classes, weights)
+    return observed.weighted(weights)
 
 
 def _given_groups(feature_groups: Any, names: Sequence[str]) -> list[tuple[str, list[int]]]:

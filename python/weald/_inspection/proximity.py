@@ -12,8 +12,10 @@ from threadpoolctl import threadpool_limits
 
 from weald._base.estimator import Estimator
 from weald._base.rules import NONE, whole
+from weald._data.arguments import per_row
+from weald._data.labels import read_labels
 from weald._data.tables import as_rows, collected, names_among
-from weald._data.targets import per_row, read_labels, read_numbers
+from weald._data.targets import read_numbers
 from weald._weald import Forest, Target
 
 EIGENVALUE_TOLERANCE = 1e-9
@@ -114,7 +116,7 @@ class Proximities(Estimator[Forest]):
         """
         state, X, classes = self._state, collected(X), None
         y = state.target_name if y is None else y
-        if y is None and state.classes is not None:
+        if y is None and state.task.class_lists:
             raise ValueError("y is needed: pass the classes, or the name of their column in X")
         rows = as_rows(X, state.native.schema, names_among(y))
         if y is not None and not is_regressor(self):

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._base.estimator import Fitted
 from weald._base.model import Model
 from weald._base.rules import number, one_of
 from weald._base.settings import MaxFeatures, RandomState
@@ -108,7 +107,7 @@ class BaseTree(Readable, Explainable[DecisionTree]):
             self._threads,
         )
         if training.exposure is None:
-            return self._keep(Fitted(native, training.observed.classes, training.target_name))
+            return self._keep_fit(native, training)
         return self._keep(ExposedFitted(native, None, training.target_name, training.exposure_name))
 
     def _settings(self, training: Training) -> dict[str, Any]:

@@ -9,7 +9,9 @@ from weald._base.evaluation import Evaluation, evaluate
 from weald._base.settings import CLASS_RULES, NUMBER_RULES
 from weald._base.tasks import Classifier, Regressor
 from weald._data.tables import collected, name_of
+from weald._data.targets import labelled_table
 from weald._data.training import Training
+from weald._tasks.multi_output import MultiClassification, MultiRegression
 from weald._trees.base import BaseTree
 from weald._trees.docstrings import ATTRIBUTES, PARAMETERS
 from weald._trees.exposure import ExposedFitted, read_exposure
@@ -54,6 +56,7 @@ class DecisionTreeClassifier(Classifier[DecisionTree], BaseTree):
     class_weight: Mapping[Any, float] | str | None = None
 
     _rules: ClassVar = BaseTree._rules | CLASS_RULES
+    _multi_output_type = MultiClassification
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A tree that was fitted before there was a choice keeps the risk that it had.
@@ -67,8 +70,9 @@ class DecisionTreeClassifier(Classifier[DecisionTree], BaseTree):
         ----------
         X : table
             A polars, pandas or pyarrow table, an array, a list of rows or a sparse matrix.
-        y : array-like or str
-            The labels, or the name of their column in `X`, which is then no feature.
+        y : array-like, str or list of str
+            The labels, or the name of their column in `X`, which is then no feature. Several
+            columns, or a list of their names, are predicted at once.
         sample_weight : array-like or str, optional
             How much each row counts. Rows of weight 0 take no part.
         groups : array-like or str, optional
@@ -115,6 +119,7 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
     criterion: Literal["squared_error", "poisson"] = "squared_error"
 
     _rules: ClassVar = BaseTree._rules | NUMBER_RULES
+    _multi_output_type = MultiRegression
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None, *, groups: Any = None
@@ -125,8 +130,9 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
         ----------
         X : table
             A polars, pandas or pyarrow table, an array, a list of rows or a sparse matrix.
-        y : array-like or str
-            The targets, or the name of their column in `X`, which is then no feature.
+        y : array-like, str or list of str
+            The targets, or the name of their column in `X`, which is then no feature. Several
+            columns, or a list of their names, are predicted at once.
         sample_weight : array-like or str, optional
             How much each row counts. Rows of weight 0 take no part.
         exposure : array-like or str, optional
@@ -174,11 +180,12 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
         >>> tree.evaluate([[1], [2]], [6, 10]).metrics
         {'rmse': 1.0, 'mae': 1.0, 'r2': 0.75}
         """
-        X, state = collected(X), self._state
+        state, y = self._state, self._or_named(y)
         if exposure is None and isinstance(state, ExposedFitted):
             if state.exposure_name is None:
                 raise ValueError("this tree predicts rates, so pass the rows' exposure as well")
             exposure = state.exposure_name
+        X, y = labelled_table(X, y, state.native.schema, state.task, sample_weight, exposure)
         rows, observed = self._labelled_rows(X, y, sample_weight)
         values = self._native.predict(rows, self._threads)
         if exposure is not None:
@@ -216,5 +223,7 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
         training = self._read(X, y, sample_weight, groups, reserved=exposure)
         if exposure is None:
             return training
+        if training.observed.task.n_targets > 1:
+            raise ValueError("exposure needs one target; fit a tree to each")
         times = read_exposure(X, exposure, training.dataset.n_rows)
         return replace(training, exposure=times, exposure_name=name_of(exposure))

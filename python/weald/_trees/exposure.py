@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weald._base.estimator import Fitted
-from weald._data.targets import per_row, read_numbers
+from weald._base.fitted import Fitted
+from weald._data.arguments import per_row
+from weald._data.targets import read_numbers
 from weald._weald import DecisionTree, check_exposure
 
 

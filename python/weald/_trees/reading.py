@@ -8,7 +8,6 @@ import polars as pl
 from weald._base.model import Model
 from weald._base.rules import NONE, count, whole
 from weald._base.text import aligned, table_text
-from weald._data.targets import label_series, probability_names
 from weald._trees.exposure import ExposedFitted
 from weald._weald import DecisionTree
 
@@ -73,7 +72,8 @@ class Readable(Model[DecisionTree]):
             `share` of all rows, `weight`, `deviance` (the risk that the tree is pruned on) and
             `value`. A classifier adds `probability_<label>` for each class. If its rows had
             unequal weights, it also adds `count_<label>` and `observed_<label>`: the rows of each
-            class, and their share of the node's rows.
+            class, and their share of the node's rows. Several targets have `value_<target>` and
+            `probability_<target>_<label>`.
 
         Examples
         --------
@@ -182,7 +182,7 @@ class Readable(Model[DecisionTree]):
             "Leaves": f"{root['n_leaves']:,}",
             "Variables used": ", ".join(used) or "none",
         }
-        if self._classifies:
+        if self._task.class_lists:
             facts["Pruned on"] = _RISKS[self._native.settings["risk"]]
         facts["Root error"] = f"{risk:.7g} / {size:.7g} = {risk / size:.5g}"
         cp_table = self.cp_table_
@@ -199,7 +199,7 @@ class Readable(Model[DecisionTree]):
 
     def _with_figures(self, table: pl.DataFrame) -> pl.DataFrame:
         """Add the size and prediction of each `node`."""
-        classes = self._state.classes
+        task = self._task
         rows, weights, risks, values = self._native.stats([0, *table["node"]])
         table = table.with_columns(
             n=rows[1:].astype(np.int64),
@@ -208,13 +208,10 @@ class Readable(Model[DecisionTree]):
             deviance=risks[1:],
         )
         values = values[1:]
-        if classes is None:
-            return table.with_columns(value=values[:, 0])
-        names = probability_names(classes)
-        label = label_series("value", classes).gather(values.argmax(axis=1))
-        columns = [label, *map(pl.Series, names, values.T)]
+        probabilities = task.probability_columns(values)
+        columns = [*task.prediction_columns("value", values), *probabilities]
         if (counts := self._native.class_counts()) is not None:
-            counts = counts[table["node"]].T
+            counts, names = counts[table["node"]].T, task.output_names
             for kind, each in ("count", counts.astype(np.int64)), ("observed", counts / rows[1:]):
                 columns += map(pl.Series, (x.replace("probability", kind, 1) for x in names), each)
         return table.with_columns(columns)

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from weald._base.folds import CV, read_cv
-from weald._base.rules import AMOUNT, NONE, count, one_of
+from weald._base.rules import COUNT, NONE, NUMBER, one_of
 from weald._base.settings import GROWTH_RULES, NO_LIMIT, class_weights, growth, seed
 from weald._data.training import Training
 
 TREE_RULES = GROWTH_RULES | {
     "min_samples_split": GROWTH_RULES["min_samples_split"] | NONE,
     "min_samples_leaf": GROWTH_RULES["min_samples_leaf"] | NONE,
-    "cp": AMOUNT | NONE,
+    "cp": NUMBER | NONE,
     "cv": CV,
     "risk": one_of("auto", "misclassification", "brier"),
     "missing": one_of("learn", "surrogate"),
-    "max_surrogates": count(0),
+    "max_surrogates": COUNT,
 }
 
 DEFAULT_SPLIT = 20
@@ -28,10 +28,13 @@ SPLIT_PER_LEAF = 3
 def tree_settings(parameters: Mapping[str, Any], training: Training) -> dict[str, Any]:
     """The crate's `TreeSettings`, from parameters that meet their rules."""
     split, leaf = parameters["min_samples_split"], parameters["min_samples_leaf"]
-    sizes = {"min_samples_split": split or DEFAULT_SPLIT, "min_samples_leaf": leaf or 1}
+    sizes = {
+        "min_samples_split": DEFAULT_SPLIT if split is None else split,
+        "min_samples_leaf": 1 if leaf is None else leaf,
+    }
     limits = growth({**parameters, **sizes}, training)
     if leaf is None:
-        limits["min_samples_leaf"] = round(limits["min_samples_split"] / SPLIT_PER_LEAF)
+        limits["min_samples_leaf"] = max(1, round(limits["min_samples_split"] / SPLIT_PER_LEAF))
     elif split is None:
         limits["min_samples_split"] = min(limits["min_samples_leaf"] * SPLIT_PER_LEAF, NO_LIMIT)
     class_weight = parameters.get("class_weight")

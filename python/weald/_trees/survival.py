@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from weald._base.docstrings import documented
 from weald._base.evaluation import Evaluation
 from weald._base.tasks import Regressor
+from weald._data.arguments import per_row
 from weald._data.columns import as_array
 from weald._data.tables import collected, column_names, find_column, is_column_name, name_of
-from weald._data.targets import per_row, read_numbers
+from weald._data.targets import read_numbers
 from weald._data.training import Training
 from weald._trees.base import BaseTree
 from weald._trees.docstrings import ATTRIBUTES, PARAMETERS

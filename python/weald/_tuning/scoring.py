@@ -13,6 +13,7 @@ from weald._base.evaluation import measure
 from weald._base.model import Model
 from weald._data.parts import take_rows
 from weald._data.targets import Observed
+from weald._data.task import Task
 from weald._tuning.splits import Split
 
 ErrorAndScore: TypeAlias = tuple[float, float | None]
@@ -24,7 +25,7 @@ _METRIC_SCORER = type(get_scorer("r2"))
 class Scorer:
     """Measures errors, so that lower is better."""
 
-    def __init__(self, scoring: Any, classifies: bool) -> None:
+    def __init__(self, scoring: Any, task: Task) -> None:
         if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
             raise TypeError(f"scoring={scoring!r} is not valid: give one scorer, or its name")
         self._scorer = get_scorer(scoring)
@@ -35,7 +36,7 @@ class Scorer:
         self._perfect = float(is_metric and "greater_is_better=False" not in repr(self._scorer))
         name = scoring if isinstance(scoring, str) else "score"
         if scoring is None:
-            self.name = "error rate" if classifies else "mean squared error"
+            self.name = task.error_name
         elif name.startswith("neg_"):
             self.name = name.removeprefix("neg_").replace("_", " ")
         else:
@@ -50,12 +51,9 @@ class Scorer:
             if not len(known):
                 return math.nan, math.nan
             X, observed, values = take_rows(X, known), observed.take(known), values[known]
-        classes = split.training.observed.classes
-        predictions = (
-            _RegressorPredictions(X, values)
-            if classes is None
-            else _ClassifierPredictions(X, values, classes)
-        )
+        task = split.training.observed.task
+        kind = _ClassifierPredictions if task.class_lists else _RegressorPredictions
+        predictions = kind(X, values, task)
         return self._score(predictions, X, observed)
 
     def of_model(self, model: Model[Any], split: Split) -> ErrorAndScore:
@@ -65,7 +63,7 @@ class Scorer:
         return self.of_values(model._native.predict(split.rows, model._threads), split)
 
     def _score(self, model: Any, X: Any, observed: Observed) -> ErrorAndScore:
-        y = observed.values if observed.classes is None else observed.classes[observed.values]
+        y = observed.task.decode(observed.values)
         weights = {} if observed.weights is None else {"sample_weight": observed.weights}
         score = float(self._scorer(model, X, y, **weights))
         return self._perfect - score, score
@@ -77,6 +75,10 @@ class _Predictions(BaseEstimator):
 
     X: Any
     values: NDArray[np.float64]
+    task: Task
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self.task.predict(self._values(X))
 
     def _values(self, X: Any) -> NDArray[np.float64]:
         if X is not self.X:
@@ -88,16 +90,14 @@ class _Predictions(BaseEstimator):
 
 
 class _RegressorPredictions(RegressorMixin, _Predictions):
-    def predict(self, X: Any) -> NDArray[np.float64]:
-        return self._values(X).ravel()
+    pass
 
 
-@dataclass(eq=False, repr=False)
 class _ClassifierPredictions(ClassifierMixin, _Predictions):
-    classes_: NDArray[Any]
+    @property
+    def classes_(self) -> Any:
+        lists = self.task.class_lists
+        return lists if len(lists) > 1 else lists[0]
 
-    def predict(self, X: Any) -> Any:
-        return self.classes_[self._values(X).argmax(axis=1)]
-
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        return self._values(X)
+    def predict_proba(self, X: Any) -> Any:
+        return self.task.shape(self._values(X))

@@ -86,7 +86,7 @@ class Search:
             cv = self._base.cv
             cv = _DEFAULT_FOLDS if isinstance(cv, Integral) and not cv else cv
 
-        self._scorer = Scorer(scoring, estimator._classifies)
+        self._scorer = Scorer(scoring, self.training.observed.task)
         source = Source(X, self.training, self._base._threads)
         if validation is not None:
             self._plan = source.validated(validation, sample_weight, repeats, self.seed)

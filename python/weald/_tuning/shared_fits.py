@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
-from weald._base.estimator import Fitted
 from weald._data.training import Training
 from weald._forests.base import BaseForest
 from weald._trees.base import BaseTree
@@ -105,8 +104,7 @@ def _score_trees(
     )
     for model, native in zip(models, natives, strict=True):
         if split.is_held_out:
-            state = Fitted(native, training.observed.classes, training.target_name)
-            fitted = copy.copy(model)._keep(state)
+            fitted = copy.copy(model)._keep_fit(native, training)
             yield Trial(model.random_state, *scorer.of_model(fitted, split), cp=model.cp)
         else:
             rows = [row for row in native.cp_table if row["cv_error"] is not None]
@@ -131,6 +129,5 @@ def _least_limited(members: list[Settings]) -> Settings:
 
 
 def _batches(members: list[Settings], n_rows: int, training: Training) -> list[list[Settings]]:
-    classes = training.observed.classes
-    size = max(1, _MOST_CELLS // (n_rows * (1 if classes is None else len(classes))))
+    size = max(1, _MOST_CELLS // (n_rows * len(training.observed.task.output_names)))
     return [members[start : start + size] for start in range(0, len(members), size)]

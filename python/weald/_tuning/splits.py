@@ -82,9 +82,9 @@ class Source:
 
     def _can_stratify(self, share: Any) -> bool:
         observed = self.training.observed
-        if observed.classes is None:
+        if (strata := observed.task.strata(observed.values)) is None:
             return False
-        return bool(np.bincount(observed.values).min() * min(share, 1 - share) >= 1)
+        return bool(np.bincount(strata).min() * min(share, 1 - share) >= 1)
 
     def _lazily(self, pairs: Splits, times: int) -> list[Callable[[], Split]]:
         dataset = self.training.dataset
@@ -100,9 +100,9 @@ class Source:
         return Split(training, dataset.pick(test), observed.take(test), X)
 
     def _given(self, validation: Any, weight: Any) -> Split:
-        training, classes = self.training, self.training.observed.classes
+        training, task = self.training, self.training.observed.task
         is_pair = isinstance(validation, tuple | list) and len(validation) == 2
-        X, y = validation if is_pair else (validation, training.target_name)
+        X, y = validation if is_pair else (validation, task.columns or training.target_name)
         X = collected(X)
         if not is_pair and (y is None or column_names(X) is None):
             raise ValueError(
@@ -110,7 +110,7 @@ class Source:
                 "name, a frame with that column"
             )
         weight = weight if set(names_among(weight)) & set(column_names(X) or ()) else None
-        rows, observed = labelled_rows(X, y, weight, training.dataset.schema, classes)
+        rows, observed = labelled_rows(X, y, weight, training.dataset.schema, task)
         return Split(training, rows, observed, lambda: X)
 
 

@@ -13,10 +13,11 @@ from dask.distributed import Client, Future, as_completed, get_client, get_worke
 from sklearn.base import clone
 
 from weald._base import settings as shared_settings
-from weald._base.estimator import Fitted
+from weald._base.fitted import fitted_to
 from weald._base.progress import progress_bar
 from weald._base.rules import NONE, whole
 from weald._base.threads import thread_count
+from weald._data.arguments import lists_columns
 from weald._data.queries import Reordered
 from weald._data.tables import collected
 from weald._forests.base import BaseForest
@@ -93,7 +94,7 @@ def fit(
         given, coding, target_name = _agree_here(recipe, given)
         held = [send(client, Shard(given, coding))]
     native = _grow(client, recipe, held)
-    fitted = Fitted(native, coding.classes, target_name)
+    fitted = fitted_to(coding.task, native, target_name)
     return estimator._keep(fitted if sample_weight is None else replace(fitted, weights="lost"))
 
 
@@ -109,6 +110,9 @@ def _check(estimator: BaseForest, given: Call, shares: int | None) -> None:
         )
     if given.y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
+    table = getattr(given.X, "_meta", given.X)
+    if getattr(given.y, "shape", ())[1:2] > (1,) or lists_columns(table, given.y):
+        raise ValueError("weald.dask.fit takes one target; fit several at once locally")
     (whole(1) | NONE).check(shares=shares)
     if isinstance(given.X, dd.DataFrame | da.Array):
         return
@@ -127,7 +131,7 @@ def _agree_here(recipe: BaseForest, given: Call) -> tuple[Call, Coding, str | No
     X = pl.DataFrame(given.X) if isinstance(given.X, Reordered) else given.X
     given = Call(X, *(arguments.column(role) or arguments.values(role) for role in roles))
     training = recipe._encode(**vars(given))
-    coding = Coding(training.dataset.schema.as_dict(), training.observed.classes)
+    coding = Coding(training.dataset.schema.as_dict(), training.observed.task)
     return given, coding, training.target_name
 
 

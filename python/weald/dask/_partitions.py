@@ -16,8 +16,11 @@ from weald._data.arguments import Arguments
 from weald._data.labels import read_labels
 from weald._data.tables import find_column, names_among
 from weald._data.targets import read_observed
+from weald._data.task import Task
 from weald._data.training import training_table
 from weald._forests.base import BaseForest
+from weald._tasks.classification import Classification
+from weald._tasks.regression import Regression
 from weald._warnings import warn
 from weald._weald import Schema
 from weald.dask._frames import as_partitions
@@ -63,7 +66,8 @@ def deal(
         )
     cut = dask.delayed(_cut, nout=n_shards)
     pieces = [cut(part, roles, n_shards, (seed, at)) for at, part in enumerate(partitions)]
-    coding = Coding(schema.as_dict(), found.classes if classes is None else classes)
+    classes = found.classes if classes is None else classes
+    coding = Coding(schema.as_dict(), Regression() if classes is None else Classification(classes))
     shared = dask.delayed(coding, traverse=False)
     shards = [dask.delayed(_join)(own, roles, shared) for own in zip(*pieces, strict=True)]
     target = str(roles.y) if str(roles.y) in map(str, getattr(given.X, "columns", ())) else None
@@ -80,7 +84,7 @@ def _survey(
     declarations = forest.categorical_features, forest.ordinal_features
     inspect = dask.delayed(_inspect)
     level = [
-        inspect(part, at, roles, declarations, repeating, classify=forest._classifies)
+        inspect(part, at, roles, declarations, repeating, forest._task_type)
         for at, part in enumerate(partitions)
     ]
     while len(level) > 1:
@@ -98,15 +102,14 @@ def _inspect(
     roles: Call,
     declarations: tuple[Any, Any],
     repeating: list[str],
-    *,
-    classify: bool,
+    task_type: type[Task],
 ) -> Findings | None:
     if len(part) == 0:
         return None
     try:
         table = training_table(part, names_among(*vars(roles).values()), *declarations)
         # Weights are checked shard by shard: all those of one partition may well be 0.
-        classes = read_observed(Arguments(part, y=roles.y), classify=classify).classes
+        classes = read_observed(Arguments(part, y=roles.y), task_type).classes
     except (TypeError, ValueError) as error:
         error.add_note(f"This is in partition {at} of X.")
         raise

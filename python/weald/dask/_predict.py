@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from dask.distributed import default_client
 
-from weald._data.targets import probability_names
 from weald.dask._send import send
 
 
@@ -30,7 +29,8 @@ def predict(model: Any, X: Any, *, method: Literal["predict", "predict_proba"] =
     -------
     Dask Series, DataFrame or Array
         Lazy, and partitioned as `X` is. A DataFrame gives the Series `prediction`, or a column
-        `probability_<label>` for each class, on its own index.
+        `probability_<label>` for each class, on its own index. Several targets stand side by
+        side, named as in `predict_table`.
 
     Examples
     --------
@@ -66,12 +66,14 @@ def _placed(model: Any) -> Any:
 
 
 def _predict_array(X: Any, model: Any, method: str) -> Any:
-    return getattr(model, method)(X)
+    answer = getattr(model, method)(X)
+    return np.hstack(answer) if isinstance(answer, list) else answer
 
 
 def _predict_frame(X: pd.DataFrame, model: Any, method: str) -> pd.Series | pd.DataFrame:
     values = _predict_array(X, model, method)
     if values.ndim == 1:
         return pd.Series(values, X.index, values.dtype, name="prediction")
-    names = probability_names(model.classes_)
+    task = model._task
+    names = task.output_names if method == "predict_proba" else task.prediction_names("prediction")
     return pd.DataFrame(values, X.index, names)

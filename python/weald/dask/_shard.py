@@ -5,12 +5,12 @@ from threading import Lock
 from typing import Any
 
 from dask.sizeof import sizeof
-from numpy.typing import NDArray
 
 from weald._data.arguments import Arguments
 from weald._data.tables import as_table
 from weald._data.target_warnings import target_warnings
-from weald._data.targets import read_groups, read_observed, recode
+from weald._data.targets import read_groups, read_known
+from weald._data.task import Task
 from weald._data.training import Training
 from weald._weald import Dataset, Schema
 
@@ -20,7 +20,7 @@ class Coding:
     """What every shard must agree on, so that their trees make one forest."""
 
     schema: dict[str, Any]
-    classes: NDArray[Any] | None
+    task: Task
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,10 @@ class Shard:
         return list(target_warnings(self._call.read(), training.dataset, training.observed))
 
     def _encode(self, threads: int) -> Training:
-        given, classes = self._call.read(), self._coding.classes
+        given = self._call.read()
         schema = Schema.from_dict(self._coding.schema)
         rows, _ = schema.rows(as_table(given.X, schema, skip=given.columns))
-        observed = read_observed(given, classify=classes is not None)
-        observed = observed if classes is None else recode(observed, classes)
+        observed = read_known(given, self._coding.task)
         groups = read_groups(given, rows.n_rows)
         return Training(Dataset.from_rows(rows, threads), observed.grouped(groups), None)
 

@@ -9,8 +9,8 @@ from matplotlib.ticker import PercentFormatter
 from weald._base.evaluation import Evaluation, measure
 from weald._base.model import Model
 from weald._base.text import figure, largest
+from weald._data.labels import label_names
 from weald._data.tables import collected
-from weald._data.targets import label_names
 from weald.plot._canvas import (
     MOST_TICKS,
     canvas,

@@ -10,8 +10,8 @@ import numpy as np
 from weald._base.model import Model
 from weald._base.snapshots import snapshot
 from weald._base.text import largest
+from weald._data.labels import label_names
 from weald._data.parts import take_rows
-from weald._data.targets import label_names
 from weald._forests.base import BaseForest
 from weald._inspection.proximity import Proximities
 from weald._trees.base import BaseTree
@@ -50,11 +50,17 @@ def warns_once(function: Callable[P, T]) -> Callable[P, T]:
     return wrapped
 
 
-def snapshot_of(model: T, kind: type) -> T:
+def snapshot_of(model: T, kind: type, *, several_targets: bool = False) -> T:
     """A model of that kind as it is now, so that one picture shows one fit."""
     if not isinstance(model, kind):
         raise TypeError(f"the model is a {type(model).__name__}, but must be {_KINDS[kind]}")
-    return snapshot(model)
+    model = snapshot(model)
+    if not several_targets and (n_targets := getattr(model, "n_outputs_", 1)) > 1:
+        raise ValueError(
+            f"this picture shows one target, but the model predicts {n_targets}; fit a model to "
+            "the target that you want to see"
+        )
+    return model
 
 
 def class_names(model: Model[Any]) -> list[str]:

@@ -8,9 +8,10 @@ from matplotlib.cm import ScalarMappable
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
+from weald._data.arguments import per_row
 from weald._data.columns import as_column
+from weald._data.labels import label_names, read_labels
 from weald._data.tables import collected, column_names, is_column_name
-from weald._data.targets import label_names, per_row, read_labels
 from weald._inspection.proximity import Proximities
 from weald.plot._canvas import (
     canvas,

@@ -51,6 +51,7 @@ REFUSALS = [
     "y is zero on every row",
     "rows can be drawn without replacement",
     "give a positive weight to a class that occurs in y",
+    "class_weight='balanced' is not valid",
 ]
 
 

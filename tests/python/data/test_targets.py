@@ -52,7 +52,7 @@ def test_labels_keep_their_type_and_are_sorted(tree_classifier, y, classes):
         (pl.Series([1, None, 2]), "y is missing .* 1 of 3 rows"),
         (pd.Series(["a", None, "b"], dtype="category"), "y is missing .* 1 of 3 rows"),
         ([1, 2, 2.5], r"continuous \(such as 2.5\).*regressor"),
-        (np.ones((3, 2)), r"y has shape \(3, 2\)"),
+        (np.ones((3, 2, 1)), r"y has shape \(3, 2, 1\)"),
         ("y", "X has no column names"),
     ],
 )

@@ -42,7 +42,7 @@ def test_a_forests_tree_of_60_000_levels_is_listed_within_4_gb(kind):
 def test_the_side_that_takes_the_rest_of_many_levels_names_those_that_it_lacks():
     X = pl.DataFrame({"c": [f"c{level:03}" for level in range(500)] * 20})
     y = X["c"].is_in(["c007", "c300"]).cast(float)
-    tree = weald.RandomForestRegressor(1, random_state=0).fit(X, y).tree(0)
+    tree = weald.RandomForestRegressor(1, random_state=0).fit(X, y.alias("y")).tree(0)
     assert set(tree.rules()["rule"]) == {"c in {c007, c300}", "c not in {c007, c300}"}
     assert set(map(str, tree.nodes().select("left_levels", "right_levels").row(0))) == {
         "['c007', 'c300']",
@@ -52,7 +52,7 @@ def test_the_side_that_takes_the_rest_of_many_levels_names_those_that_it_lacks()
 
 def test_long_lists_are_shortened_in_text_and_whole_in_the_tables_of_a_small_tree():
     X = pl.DataFrame({"c": [f"c{level:03}" for level in range(500)] * 20})
-    tree = weald.DecisionTreeRegressor().fit(X, (X["c"] < "c200").cast(float))
+    tree = weald.DecisionTreeRegressor().fit(X, (X["c"] < "c200").cast(float).alias("y"))
     assert "c008, c009, ... 190 more}" in tree.to_text()
     assert sorted(tree.rules()["rule"].str.count_matches(",")) == [199, 299]
     assert sorted(map(len, tree.nodes().select("left_levels", "right_levels").row(0))) == [200, 300]

@@ -1,0 +1,75 @@
+"""What a fit leaves behind, and the task that follows from it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald._base.pickling import Picklable
+from weald._data.task import Task
+from weald._tasks.classification import Classification
+from weald._tasks.multi_output import MultiClassification, MultiOutput, MultiRegression
+from weald._tasks.regression import Regression
+from weald._weald import Schema
+
+
+class Native(Protocol):
+    """Anything that the crate has fitted to a table."""
+
+    @property
+    def schema(self) -> Schema: ...
+
+
+NativeT = TypeVar("NativeT", bound=Native)
+
+
+@dataclass(frozen=True)
+class Fitted(Picklable, Generic[NativeT]):
+    """All that fitting leaves behind. It is set in one step, so a failed fit changes nothing.
+
+    Files and pickles hold its fields. A task that needs other fields has a subclass.
+    """
+
+    native: NativeT
+    classes: NDArray[Any] | None
+    target_name: str | None
+    weights: NDArray[np.float64] | Literal["lost"] | None = field(default=None, kw_only=True)
+    """A forest's `sample_weight`, for use out of bag. A file says only that there was one."""
+
+    @property
+    def task(self) -> Task:
+        """What the model predicts."""
+        return Regression() if self.classes is None else Classification(self.classes)
+
+    @property
+    def has_lost_weights(self) -> bool:
+        """Whether the fit had weights that are no longer at hand."""
+        return isinstance(self.weights, str)
+
+
+@dataclass(frozen=True)
+class MultiOutputFitted(Fitted[NativeT]):
+    """A model of several targets. The fields that describe a single one are None."""
+
+    target_names: list[str]
+    target_columns: list[str] | None
+    class_lists: list[NDArray[Any]]
+
+    @property
+    def task(self) -> MultiOutput:
+        """What the model predicts."""
+        names, columns = self.target_names, self.target_columns
+        if self.class_lists:
+            return MultiClassification(list(map(Classification, self.class_lists)), names, columns)
+        return MultiRegression([Regression()] * len(names), names, columns)
+
+
+def fitted_to(
+    task: Task, native: NativeT, target_name: str | None, **weighting: Any
+) -> Fitted[NativeT]:
+    """The state of a native model that was fitted to this task, with `weights` and its kin."""
+    if isinstance(task, MultiOutput):
+        targets = task.names, task.columns, task.class_lists
+        return MultiOutputFitted(native, None, None, *targets, **weighting)
+    return Fitted(native, task.classes, target_name, **weighting)

@@ -1,0 +1,1 @@
+"""One object for each kind of target, as the crate has one folder for each."""

@@ -1,0 +1,53 @@
+"""One number for each row."""
+
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weald._data.arguments import Arguments
+from weald._data.targets import read_numbers
+from weald._data.task import Task
+from weald._weald import Metrics, Target
+
+
+class Regression(Task):
+    """The one output is the predicted mean."""
+
+    @classmethod
+    def read(cls, given: Arguments, role: str = "y") -> tuple[Self, NDArray[Any]]:
+        return cls(), read_numbers(given.values(role), "y")
+
+    def read_known(self, given: Arguments, role: str = "y") -> tuple[Self, NDArray[Any]]:
+        return self.read(given, role)
+
+    def native(self, values: NDArray[Any]) -> Target:
+        return Target.numbers(np.ascontiguousarray(values))
+
+    def decode(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values
+
+    @property
+    def output_names(self) -> list[str]:
+        return ["prediction"]
+
+    def shape(self, outputs: NDArray[np.float64]) -> Any:
+        return outputs[..., 0] if outputs.ndim > 1 else float(outputs[0])
+
+    def predict(self, outputs: NDArray[np.float64]) -> NDArray[Any]:
+        return outputs.ravel()
+
+    def prediction_columns(self, name: str, outputs: NDArray[np.float64]) -> list[pl.Series]:
+        return [pl.Series(name, outputs.ravel())]
+
+    @property
+    def error_name(self) -> str:
+        return "mean squared error"
+
+    def describe(self, metrics: Metrics) -> dict[str, float | str]:
+        return {
+            "OOB error (MSE)": metrics.error,
+            "OOB RMSE": metrics.figures["rmse"],
+            "Variance explained": f"{metrics.score:.2%}",
+        }
