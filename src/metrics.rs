@@ -124,6 +124,7 @@ impl Metrics {
 
     /// Those of all rows together, from those of disjoint parts of them with the fraction of the
     /// weight that each has. `variances` are those of each target, over all the rows.
+    #[cfg(feature = "python")]
     pub(crate) fn pool(parts: &[(&Self, f64)], variances: &[f64]) -> Self {
         let mean = |figure: &dyn Fn(&Self) -> f64| {
             parts.iter().map(|(part, fraction)| fraction * figure(part)).sum::<f64>()

@@ -42,7 +42,7 @@ impl Outcome {
     #[cfg(feature = "python")]
     pub(crate) fn with_first_classes(&self, counts: &[usize]) -> Option<Self> {
         let lists = self.class_lists();
-        (lists.len() == counts.len() && !counts.contains(&0)).then_some(())?;
+        (!lists.is_empty() && lists.len() == counts.len() && !counts.contains(&0)).then_some(())?;
         let first = |(labels, &count): (&&[String], &usize)| labels.get(..count).map(<[_]>::to_vec);
         let lists: Vec<_> = lists.iter().zip(counts).map(first).collect::<Option<_>>()?;
         Some(<[_; 1]>::try_from(lists).map_or_else(Self::MultiClasses, |[one]| Self::Classes(one)))

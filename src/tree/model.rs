@@ -6,8 +6,8 @@ use crate::{Result, memory};
 
 /// A fitted binary tree. Node 0 is the root, and children come after their parent.
 ///
-/// It keeps what prediction needs, and the size and spread of each leaf, from which
-/// [`stats`](Self::stats) derives those of every node.
+/// It keeps what prediction needs, and the size and spread of each leaf, from which those of
+/// every node are derived.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tree {
     pub(super) nodes: Vec<Node>,

@@ -72,7 +72,7 @@ class Arguments:
 
     def _add(self, role: str, argument: Any, found: tuple[str | None, Any]) -> None:
         name, values = found
-        if role not in self.targets[1:]:  # The targets are columns of one table.
+        if role == "y[0]" or not role.startswith("y["):  # The targets are columns of one table.
             for other, earlier in self._values.items():
                 expect_same_order(earlier, values, other.partition("[")[0], role)
         self._names[role], self._values[role] = name, values

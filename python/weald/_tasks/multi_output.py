@@ -92,11 +92,10 @@ class MultiOutput(Task):
         roles, names = given.targets, list(map(given.name, given.targets))
         if len(roles) != self.n_targets:
             raise ValueError(f"the model predicts {self.n_targets} targets, but y has {len(roles)}")
-        if set(names) == set(self.names):
-            return [roles[names.index(name)] for name in self.names]
-        if any(
-            new != old and new in self.names for old, new in zip(self.names, names, strict=True)
-        ):
+        if set(names) == (known := set(self.names)):
+            by_name = dict(zip(names, roles, strict=True))
+            return [by_name[name] for name in self.names]
+        if any(new != old and new in known for old, new in zip(self.names, names, strict=True)):
             raise ValueError(
                 f"the targets were {self.names!r:.200} in training but are {names!r:.200} here; "
                 "give them the names that they had"
