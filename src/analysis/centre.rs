@@ -24,3 +24,24 @@ pub(crate) fn mean(pairs: &[(f64, f64)]) -> Option<f64> {
     let scale = finite().map(|pair| pair.1).sum::<f64>().recip();
     Some(finite().map(|(value, weight)| value * (weight * scale)).sum::<f64>().clamp(least, most))
 }
+
+/// The two middle values among (value, weight) pairs of positive weight. They differ only where the
+/// weight divides evenly between them.
+pub(crate) fn middle(pairs: &mut [(f64, f64)]) -> Option<[f64; 2]> {
+    pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    // Halves that differ only by rounding are even.
+    let half = pairs.iter().map(|pair| pair.1).sum::<f64>() * (0.5 - 1e-12);
+    let mut totals = [0.0; 2];
+    let reaches = |total: &mut f64, weight: f64| {
+        *total += weight;
+        *total >= half
+    };
+    let lower = pairs.iter().find(|pair| reaches(&mut totals[0], pair.1))?;
+    let upper = pairs.iter().rfind(|pair| reaches(&mut totals[1], pair.1))?;
+    Some([lower.0, upper.0])
+}
+
+/// The median of (value, weight) pairs of positive weight.
+pub(crate) fn weighted_median(pairs: &mut [(f64, f64)]) -> Option<f64> {
+    middle(pairs).map(|mut values| median(&mut values))
+}

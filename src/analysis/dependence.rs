@@ -9,7 +9,7 @@ use ndarray::{Array2, Array3};
 use rayon::prelude::*;
 
 use super::RUNS;
-use crate::data::{Kind, Rows};
+use crate::data::{Kind, Rows, check_weights};
 use crate::task::Leaf;
 use crate::tree::{self, Block, Tree};
 use crate::{Error, Forest, Result, job, memory};
@@ -77,7 +77,18 @@ impl Forest {
     /// ```
     pub fn partial_dependence(&self, rows: &dyn Rows, axes: &[Axis]) -> Result<Array2<f64>> {
         self.expect_schema(rows)?;
-        mean_curve(&self.trees, rows, axes)
+        mean_curve(&self.trees, rows, axes, None)
+    }
+
+    /// The [partial dependence](Self::partial_dependence), with a weight for each row.
+    pub fn weighted_partial_dependence(
+        &self,
+        rows: &dyn Rows,
+        axes: &[Axis],
+        weights: &[f64],
+    ) -> Result<Array2<f64>> {
+        self.expect_schema(rows)?;
+        mean_curve(&self.trees, rows, axes, Some(weights))
     }
 
     /// The curves whose mean is the [partial dependence](Self::partial_dependence):
@@ -88,15 +99,31 @@ impl Forest {
     }
 }
 
-pub(super) fn mean_curve(trees: &[Tree], rows: &dyn Rows, axes: &[Axis]) -> Result<Array2<f64>> {
+/// Checks the rows' weights, and scales them to a mean of 1.
+pub(super) fn relative_weights(weights: &[f64], n_rows: usize) -> Result<Vec<f64>> {
+    check_weights(weights, n_rows)?;
+    let total: f64 = weights.iter().sum();
+    Ok(weights.iter().map(|weight| weight / total * n_rows as f64).collect())
+}
+
+pub(super) fn mean_curve(
+    trees: &[Tree],
+    rows: &dyn Rows,
+    axes: &[Axis],
+    weights: Option<&[f64]>,
+) -> Result<Array2<f64>> {
     let (grid, width, n_rows) = (Grid::new(rows, axes)?, trees[0].width(), rows.n_rows());
+    let weights = weights.map(|weights| relative_weights(weights, n_rows)).transpose()?;
     let zeros = || memory::zeros::<f64, _>([grid.n_points(), width], "the partial dependence");
     let sum_run = |trees: &[Tree], columns: &Block| {
         let mut sums = zeros()?;
         let cells = sums.as_slice_mut().expect("a new array");
+        let weights = weights.as_ref().map(|weights| &weights[columns.rows()]);
         grid.descend(trees, columns, |leaf, rows, points| {
+            let sum = |weights: &[f64]| rows.iter().map(|&row| weights[row as usize]).sum();
+            let weight = weights.map_or(rows.len() as f64, sum);
             leaf.for_each(|output, value| {
-                let total = value * rows.len() as f64;
+                let total = value * weight;
                 points.for_each(|point| cells[point * width + output] += total);
             });
         })?;

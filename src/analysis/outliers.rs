@@ -3,13 +3,15 @@
 use rayon::prelude::*;
 
 use super::Proximity;
-use super::centre::median;
+use super::centre::{mean, weighted_median};
 use crate::data::{Rows, Target};
 use crate::{Error, Forest, Result};
 
 /// These turn a median and a mean absolute deviation into the standard deviation of a normal law.
 const PER_MEDIAN_DEVIATION: f64 = 1.4826;
 const PER_MEAN_DEVIATION: f64 = 1.2533;
+/// Squared proximities are summed as whole numbers of about this many bits.
+const SQUARE_BITS: i32 = 48;
 
 impl Forest {
     /// How far each row is from the rows of its class, or without classes, from all rows.
@@ -17,7 +19,20 @@ impl Forest {
     /// The raw score is the inverse of the sum of a row's squared proximities to those rows, itself
     /// included. Within each class, it is then centred on the median and divided by the median
     /// absolute deviation, or where that is 0 by the mean one.
+    ///
+    /// The proximities are [`Proximity::Auto`]. The target's weights, relative to their class's
+    /// mean, count in the sum over the other rows and in the medians.
     pub fn outlier_scores(&self, rows: &dyn Rows, target: Option<&Target>) -> Result<Vec<f64>> {
+        self.outlier_scores_by(rows, target, Proximity::Auto)
+    }
+
+    /// The [outlier scores](Self::outlier_scores) by a symmetric kind of proximity.
+    pub fn outlier_scores_by(
+        &self,
+        rows: &dyn Rows,
+        target: Option<&Target>,
+        kind: Proximity,
+    ) -> Result<Vec<f64>> {
         target.map(|target| target.expect_rows(rows.n_rows())).transpose()?;
         if target.is_some_and(|target| target.outcome().class_lists().len() > 1) {
             let problem = "outlier scores compare a row with its class, but y has several targets";
@@ -27,31 +42,48 @@ impl Forest {
             Some(target) => target.values().iter().map(|&class| class as u32).collect(),
             None => vec![0; rows.n_rows()],
         };
-        let (leaves, index) = self.pair(rows, None, Proximity::All)?;
-        let n_trees = self.trees.len() as f64;
+        let mut by_class: Vec<_> = (0..rows.n_rows()).collect();
+        by_class.sort_by_key(|&row| classes[row]);
+        let members = || by_class.chunk_by(|&a, &b| classes[a] == classes[b]);
+        let mut weights = vec![1.0; rows.n_rows()];
+        if let Some(given) = target.and_then(Target::weights) {
+            for members in members().filter(|rows| rows.iter().any(|&row| given[row] > 0.0)) {
+                let counted = members.iter().map(|&row| given[row]).filter(|&weight| weight > 0.0);
+                let mean = counted.clone().sum::<f64>() / counted.count() as f64;
+                members.iter().for_each(|&row| weights[row] = given[row] / mean);
+            }
+        }
+
+        let (leaves, index) = self.pair(rows, None, self.symmetric_proximity(kind, rows)?)?;
+        // Whole units add up exactly, so rows that tie are not told apart by rounding.
+        let most_shared = (self.trees.len() as f64).powi(2);
+        let own_square = most_shared * 2f64.powi(SQUARE_BITS - most_shared.log2() as i32);
         let mut scores = vec![0.0; rows.n_rows()];
         index.for_each(&leaves, scores.par_iter_mut().enumerate(), |row, neighbours, score| {
-            // Whole counts add up exactly, so rows that tie are not told apart by rounding.
             let square = |&(other, proximity): &(u32, f64)| {
-                let count = u64::from((proximity * n_trees + 0.5) as u32);
-                u128::from(count * count * u64::from(classes[other as usize] == classes[row]))
+                let other = other as usize;
+                let counts = other != row && classes[other] == classes[row];
+                let units = own_square * proximity * proximity * weights[other];
+                if counts { (units + 0.5) as u128 } else { 0 }
             };
-            *score = (neighbours.iter().map(square).sum::<u128>() as f64).recip();
+            *score = (own_square + neighbours.iter().map(square).sum::<u128>() as f64).recip();
         })?;
-        let mut by_class: Vec<_> = scores.iter_mut().enumerate().collect();
-        by_class.sort_by_key(|&(row, _)| classes[row]);
-        for members in by_class.chunk_by_mut(|a, b| classes[a.0] == classes[b.0]) {
-            let (centre, spread) = centre_and_spread(members.iter().map(|m| *m.1).collect());
-            members.iter_mut().for_each(|(_, score)| **score = (**score - centre) / spread);
+        for members in members() {
+            let pairs = members.iter().map(|&row| (scores[row], weights[row]));
+            let (centre, spread) = centre_and_spread(pairs.filter(|pair| pair.1 > 0.0).collect());
+            members.iter().for_each(|&row| scores[row] = (scores[row] - centre) / spread);
         }
         Ok(scores)
     }
 }
 
-fn centre_and_spread(mut scores: Vec<f64>) -> (f64, f64) {
-    let centre = median(&mut scores);
-    scores.iter_mut().for_each(|score| *score = (*score - centre).abs());
-    let mean = scores.iter().sum::<f64>() / scores.len() as f64;
-    let spreads = [PER_MEDIAN_DEVIATION * median(&mut scores), PER_MEAN_DEVIATION * mean];
-    (centre, spreads.into_iter().find(|&spread| spread > 0.0).unwrap_or(1.0))
+/// Of (score, weight) pairs.
+fn centre_and_spread(mut pairs: Vec<(f64, f64)>) -> (f64, f64) {
+    let centre = weighted_median(&mut pairs).unwrap_or(0.0);
+    pairs.iter_mut().for_each(|(score, _)| *score = (*score - centre).abs());
+    let spreads = [
+        weighted_median(&mut pairs).map(|median| PER_MEDIAN_DEVIATION * median),
+        mean(&pairs).map(|mean| PER_MEAN_DEVIATION * mean),
+    ];
+    (centre, spreads.into_iter().flatten().find(|&spread| spread > 0.0).unwrap_or(1.0))
 }

@@ -20,6 +20,9 @@ const TREES_WEIGHED: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Proximity<'a> {
+    /// [`Oob`](Self::Oob) where a table is the training one and 20 or more trees left rows out,
+    /// and otherwise [`All`](Self::All). A tree parts the classes of its own rows, even by chance.
+    Auto,
     /// The share of trees in which both rows reach the same leaf.
     All,
     /// That share among the trees that drew neither row, or 0 if there are none.
@@ -113,6 +116,36 @@ impl Forest {
         Ok(Nearest { starts, columns, proximities })
     }
 
+    /// What [`Proximity::Auto`] stands for with these tables. Any other kind is itself.
+    pub(super) fn resolve_proximity<'a>(
+        &self,
+        kind: Proximity<'a>,
+        rows: &dyn Rows,
+        others: Option<&dyn Rows>,
+    ) -> Proximity<'a> {
+        let has_oob = |rows| self.bags_of_real(rows).is_ok_and(|bags| !bags.hold_every_row());
+        // With fewer trees, over one pair of rows in twenty is never out of bag together.
+        const FEWEST_TREES: usize = 20;
+        match kind {
+            Proximity::Auto if self.trees.len() < FEWEST_TREES => Proximity::All,
+            Proximity::Auto if has_oob(rows) || others.is_some_and(has_oob) => Proximity::Oob,
+            Proximity::Auto => Proximity::All,
+            _ => kind,
+        }
+    }
+
+    /// As `resolve_proximity`, for what needs a symmetric measure within one table.
+    pub(super) fn symmetric_proximity<'a>(
+        &self,
+        kind: Proximity<'a>,
+        rows: &dyn Rows,
+    ) -> Result<Proximity<'a>> {
+        match kind {
+            Proximity::Gap(_) => Err(Error::setting("kind", "'gap'", "use 'auto', 'all' or 'oob'")),
+            _ => Ok(self.resolve_proximity(kind, rows, None)),
+        }
+    }
+
     /// The leaves of `rows`, and an index of the rows that they are compared with.
     pub(super) fn pair(
         &self,
@@ -121,8 +154,8 @@ impl Forest {
         kind: Proximity,
     ) -> Result<(Leaves, NeighbourIndex)> {
         let listed = others.unwrap_or(rows);
-        let (leaves, index) = match kind {
-            Proximity::All => {
+        let (leaves, index) = match self.resolve_proximity(kind, rows, others) {
+            Proximity::Auto | Proximity::All => {
                 let leaves = Leaves::of(self, listed)?;
                 let index = NeighbourIndex::over_all_trees(self, &leaves)?;
                 (others.map_or(Ok(leaves), |_| Leaves::of(self, rows))?, index)

@@ -1,57 +1,117 @@
 //! The matrix whose leading eigenvectors are a map of the rows.
 
+use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::RUNS;
-use super::leaves::Leaves;
+use super::leaves::{Leaves, NO_LEAF};
+use super::{Proximity, RUNS};
 use crate::data::Rows;
 use crate::{Error, Forest, Result, job};
+
+/// Up to this many rows, the matrix of out-of-bag proximities is formed. It takes 32 MB.
+const MOST_ROWS_FORMED: usize = 2_000;
 
 /// The matrix of classical scaling, where the squared distance of two rows is 1 less their
 /// proximity: half the matrix of proximities, with its rows and columns centred.
 ///
-/// It is never formed. Hand [`times`](Self::times) to an iterative eigensolver; each eigenvector,
-/// times the root of its eigenvalue, is one coordinate of the rows.
-pub struct Scaling {
-    leaves: Leaves,
-    n_nodes: Vec<usize>,
+/// Hand [`times`](Self::times) to an iterative eigensolver; each eigenvector, times the root of its
+/// eigenvalue, is one coordinate of the rows.
+///
+/// Out of bag, each pair of rows has its own number of trees, and so no product is quick. For over
+/// 2,000 rows, that number is taken to be what the two rows' own numbers lead one to expect.
+pub struct Scaling(Proximities);
+
+enum Proximities {
+    Matrix(Array2<f64>),
+    /// The proximity of two rows is the fraction of trees in which they share a leaf, times the
+    /// factor of each: the inverse of the fraction of trees that count for it.
+    Leaves {
+        leaves: Leaves,
+        n_nodes: Vec<usize>,
+        factors: Vec<f64>,
+    },
 }
 
 impl Forest {
-    /// Prepares the classical scaling of `rows`, by their proximity over all trees.
+    /// Prepares the classical scaling of `rows`, by [`Proximity::Auto`].
     pub fn scaling(&self, rows: &dyn Rows) -> Result<Scaling> {
+        self.scaling_by(rows, Proximity::Auto)
+    }
+
+    /// Prepares the classical scaling of `rows`, by a symmetric kind of proximity.
+    pub fn scaling_by(&self, rows: &dyn Rows, kind: Proximity) -> Result<Scaling> {
+        let leaves = match self.symmetric_proximity(kind, rows)? {
+            Proximity::Oob if rows.n_rows() <= MOST_ROWS_FORMED => {
+                let mut matrix = self.proximity(rows, None, Proximity::Oob)?;
+                matrix.diag_mut().fill(1.0);
+                return Ok(Scaling(Proximities::Matrix(matrix)));
+            }
+            Proximity::Oob => self.pair(rows, None, Proximity::Oob)?.0,
+            _ => Leaves::of(self, rows)?,
+        };
+        let mut counts = vec![0u32; rows.n_rows()];
+        for tree in 0..leaves.n_trees() {
+            let pairs = counts.iter_mut().zip(leaves.in_tree(tree));
+            pairs.for_each(|(count, &leaf)| *count += u32::from(leaf != NO_LEAF));
+        }
+        let n_trees = leaves.n_trees() as f64;
+        let factor = |count| if count == 0 { 0.0 } else { n_trees / f64::from(count) };
+        let factors = counts.into_iter().map(factor).collect();
         let n_nodes = self.trees.iter().map(|tree| tree.n_nodes()).collect();
-        Ok(Scaling { leaves: Leaves::of(self, rows)?, n_nodes })
+        Ok(Scaling(Proximities::Leaves { leaves, n_nodes, factors }))
     }
 }
 
 impl Scaling {
-    /// The product with a vector, in two steps per row and tree however large the leaves are.
+    /// The product with a vector. Unless the matrix is formed, it takes two steps per row and tree
+    /// however large the leaves are.
     pub fn times(&self, vector: &[f64]) -> Result<Vec<f64>> {
-        let (n_rows, n_trees) = (self.leaves.n_rows(), self.leaves.n_trees());
+        let n_rows = match &self.0 {
+            Proximities::Matrix(matrix) => matrix.nrows(),
+            Proximities::Leaves { leaves, .. } => leaves.n_rows(),
+        };
         if vector.len() != n_rows {
             let length = vector.len();
             return Err(Error::Data(format!("the vector has {length} cells for {n_rows} rows")));
         }
         let vector = centred(vector.to_vec(), 1.0);
-        let sum_run = |first| {
-            let (mut product, mut leaf_sums) = (vec![0.0; n_rows], Vec::new());
-            for tree in (first..n_trees).step_by(RUNS) {
-                job::checkpoint()?;
-                leaf_sums.clear();
-                leaf_sums.resize(self.n_nodes[tree], 0.0);
-                let leaves = self.leaves.in_tree(tree).iter().map(|&leaf| leaf as usize);
-                leaves.clone().zip(&vector).for_each(|(leaf, cell)| leaf_sums[leaf] += cell);
-                leaves.zip(&mut product).for_each(|(leaf, cell)| *cell += leaf_sums[leaf]);
+        let product = match &self.0 {
+            Proximities::Matrix(matrix) => matrix.dot(&ndarray::aview1(&vector)).to_vec(),
+            Proximities::Leaves { leaves, n_nodes, factors } => {
+                let scaled: Vec<_> = vector.iter().zip(factors).map(|(cell, f)| cell * f).collect();
+                let means = mean_leaf_sums(leaves, n_nodes, &scaled)?;
+                // A row's proximity to itself is 1, where the leaves would make it its factor.
+                let cell = |row: usize| factors[row] * means[row] + (vector[row] - scaled[row]);
+                (0..n_rows).map(cell).collect()
             }
-            Ok(product)
         };
-        let mut product = vec![0.0; n_rows];
-        for part in (0..RUNS).into_par_iter().map(sum_run).collect::<Result<Vec<_>>>()? {
-            product.iter_mut().zip(part).for_each(|(sum, cell)| *sum += cell);
-        }
-        Ok(centred(product, 0.5 / n_trees as f64))
+        Ok(centred(product, 0.5))
     }
+}
+
+/// For each row, the sum of `vector` over its leaf, as a mean over all trees.
+fn mean_leaf_sums(leaves: &Leaves, n_nodes: &[usize], vector: &[f64]) -> Result<Vec<f64>> {
+    let (n_rows, n_trees) = (leaves.n_rows(), leaves.n_trees());
+    let sum_run = |first| {
+        let (mut product, mut leaf_sums) = (vec![0.0; n_rows], Vec::new());
+        for tree in (first..n_trees).step_by(RUNS) {
+            job::checkpoint()?;
+            // One more place takes the rows that have no leaf.
+            let spare = n_nodes[tree];
+            leaf_sums.clear();
+            leaf_sums.resize(spare + 1, 0.0);
+            let leaves = leaves.in_tree(tree).iter().map(|&leaf| spare.min(leaf as usize));
+            leaves.clone().zip(vector).for_each(|(leaf, cell)| leaf_sums[leaf] += cell);
+            leaf_sums[spare] = 0.0;
+            leaves.zip(&mut product).for_each(|(leaf, cell)| *cell += leaf_sums[leaf]);
+        }
+        Ok(product)
+    };
+    let mut sums = vec![0.0; n_rows];
+    for part in (0..RUNS).into_par_iter().map(sum_run).collect::<Result<Vec<_>>>()? {
+        sums.iter_mut().zip(part).for_each(|(sum, cell)| *sum += cell);
+    }
+    Ok(sums.into_iter().map(|sum| sum / n_trees as f64).collect())
 }
 
 fn centred(mut vector: Vec<f64>, scale: f64) -> Vec<f64> {

@@ -31,15 +31,39 @@ impl DecisionTree {
 
     /// As [`Forest::partial_dependence`](crate::Forest::partial_dependence).
     pub fn partial_dependence(&self, rows: &dyn Rows, axes: &[Axis]) -> Result<Array2<f64>> {
+        self.mean_curve(rows, axes, None)
+    }
+
+    /// As [`Forest::weighted_partial_dependence`](crate::Forest::weighted_partial_dependence).
+    pub fn weighted_partial_dependence(
+        &self,
+        rows: &dyn Rows,
+        axes: &[Axis],
+        weights: &[f64],
+    ) -> Result<Array2<f64>> {
+        self.mean_curve(rows, axes, Some(weights))
+    }
+
+    fn mean_curve(
+        &self,
+        rows: &dyn Rows,
+        axes: &[Axis],
+        weights: Option<&[f64]>,
+    ) -> Result<Array2<f64>> {
         self.expect_schema(rows)?;
         if self.settings.missing == Missing::Learn {
-            return dependence::mean_curve(slice::from_ref(&self.tree), rows, axes);
+            return dependence::mean_curve(slice::from_ref(&self.tree), rows, axes, weights);
         }
+        let relative = |weights| dependence::relative_weights(weights, rows.n_rows());
+        let weights = weights.map(relative).transpose()?.map(Array1::from);
         let shape = [Grid::new(rows, axes)?.n_points(), self.outcome.width()];
         let mut curve = memory::zeros(shape, "the partial dependence")?;
         let points: Vec<_> = curve.outer_iter_mut().collect();
         points.into_par_iter().enumerate().try_for_each(|(point, mut means)| {
-            let predictions = self.predict(&AtPoint { rows, axes, point })?;
+            let mut predictions = self.predict(&AtPoint { rows, axes, point })?;
+            if let Some(weights) = &weights {
+                predictions *= &weights.view().insert_axis(ndarray::Axis(1));
+            }
             means.assign(&predictions.mean_axis(ndarray::Axis(0)).expect("a grid needs rows"));
             Ok(())
         })?;

@@ -46,6 +46,8 @@ impl<'a> SavedSchema<'a> {
             let feature = features.get_mut(position).ok_or_else(|| damaged("a feature's kind"))?;
             feature.kind = kind.into_owned();
         }
+        let ranges = &provenance.time_ranges;
+        ensure(ranges.iter().all(|range| range.feature < features.len()), "a range of times")?;
         Ok(Arc::new(Schema { features, named, provenance: provenance.into_owned() }))
     }
 }

@@ -14,7 +14,7 @@ use crate::{Error, Result};
 /// So few labels are found sooner by looking through the levels than by indexing them.
 const FEW_LABELS: usize = 8;
 
-/// Finds each feature's column. Only an identifier may have none.
+/// Finds each feature's column. Only one that is never read may have none.
 pub(super) fn pair_columns<'t, 'a>(
     schema: &Schema,
     table: &'t Table<'a>,
@@ -33,7 +33,7 @@ pub(super) fn pair_columns<'t, 'a>(
     let columns: Vec<_> =
         schema.features.iter().map(|feature| by_name.get(feature.name.as_str()).copied()).collect();
     // Some column must give the number of rows.
-    let needed = |feature: &Feature| feature.kind != Kind::Identifier || by_name.is_empty();
+    let needed = |feature: &Feature| feature.kind.is_read() || by_name.is_empty();
     let absent: Vec<_> = (schema.features.iter().zip(&columns))
         .filter(|(feature, column)| column.is_none() && needed(feature))
         .map(|(feature, _)| &feature.name)

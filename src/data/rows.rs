@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::matching::{Reader, pair_columns};
-use super::schema::{Kind, Schema};
+use super::schema::Schema;
 use super::table::Table;
 use super::warning::Warning;
 use crate::Result;
@@ -109,7 +109,7 @@ impl<'a> TableRows<'a> {
     pub fn empty_columns(&self) -> Option<Warning> {
         let Schema { features, provenance, .. } = &*self.schema;
         let is_emptied = |&at: &usize| {
-            !matches!(features[at].kind, Kind::Identifier | Kind::Empty)
+            features[at].kind.is_read()
                 && provenance.mostly_missing.binary_search(&at).is_err()
                 && self.readers[at].is_empty()
         };

@@ -4,9 +4,10 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::identifiers::{count_row_numbers, is_identifier};
+use super::identifiers::is_identifier;
 use super::integers::is_long;
 use super::table::{Column, Content, Role, Table};
+use super::time_range::TimeRange;
 use super::unit::Unit;
 
 /// A feature is mostly missing unless one row in this many has a value.
@@ -42,6 +43,8 @@ pub struct Provenance {
     pub has_numbered_columns: bool,
     /// The features that were missing on over nine rows in ten, in order.
     pub mostly_missing: Vec<usize>,
+    /// The span of each feature of dates or times, in order.
+    pub time_ranges: Vec<TimeRange>,
 }
 
 /// A column as a model knows it.
@@ -63,7 +66,7 @@ pub enum Kind {
     Ordinal(Vec<String>),
     /// Split into two sets of levels.
     Categorical(Levels),
-    /// Text or row numbers that differ on every row. It is never read or split.
+    /// Text or row numbers that differ on nearly every row. It is never read or split.
     Identifier,
     /// Missing on every row, so that its type is unknown. It is never read or split.
     Empty,
@@ -95,10 +98,10 @@ impl Levels {
 }
 
 impl Schema {
-    /// The features that a tree may split on: all but identifiers.
+    /// The features that a tree may split on: all but identifiers and empty columns.
     pub(crate) fn candidates(&self) -> Vec<u32> {
         let features = self.features.iter().zip(0..);
-        features.filter(|(feature, _)| feature.kind != Kind::Identifier).map(|(_, at)| at).collect()
+        features.filter(|(feature, _)| feature.kind.is_read()).map(|(_, at)| at).collect()
     }
 
     /// Learns the schema of a training table.
@@ -111,6 +114,7 @@ impl Schema {
         let provenance = Provenance {
             has_numbered_columns: table.has_numbered_columns,
             mostly_missing: positions.filter(is_mostly_missing).collect(),
+            time_ranges: table.columns.par_iter().enumerate().filter_map(TimeRange::of).collect(),
         };
         let features = table.columns.par_iter().map(feature).collect();
         Self { features, named: table.named, provenance }
@@ -121,19 +125,18 @@ impl Kind {
     fn of(column: &Column) -> Self {
         match &column.content {
             _ if column.first().is_none() => Self::Empty,
-            _ if count_row_numbers(column).is_some_and(|n| is_identifier(n, n)) => Self::Identifier,
+            _ if is_identifier(column) => Self::Identifier,
             Content::Numbers(unit) => Self::Numeric(*unit),
             Content::Codes(unit) => Self::Categorical(Levels::of_codes(*unit, column)),
             Content::Ordered(levels) => Self::Ordinal(levels.iter().map(f64::to_string).collect()),
             Content::Text(labels, Role::Ordinal) => Self::Ordinal(labels.to_vec()),
-            Content::Text(..) => {
-                let levels = sorted_labels(column);
-                if is_identifier(levels.len(), column.count_up_to(levels.len() + 1)) {
-                    return Self::Identifier;
-                }
-                Self::Categorical(Levels::Text(levels))
-            }
+            Content::Text(..) => Self::Categorical(Levels::Text(sorted_labels(column))),
         }
+    }
+
+    /// Whether the feature's column matters to a model.
+    pub(crate) fn is_read(&self) -> bool {
+        !matches!(self, Self::Identifier | Self::Empty)
     }
 
     /// The levels of a categorical feature that is not text, and what they measure.

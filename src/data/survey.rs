@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::identifiers::{count_row_numbers, is_identifier};
+use super::identifiers::{Recurrence, may_be_row_numbers};
 use super::integers::{digits, is_long};
 use super::schema::{Feature, Kind, Levels, Provenance, ROWS_PER_VALUE, Schema, sorted_labels};
 use super::table::{Column, Table};
+use super::time_range::TimeRange;
 use super::unit::Unit;
 use super::warning::{Warning, misreading, warning_of};
 use crate::{Error, Result};
@@ -19,6 +20,7 @@ pub struct Survey {
     columns: Vec<Finding>,
     n_rows: usize,
     has_numbered_columns: bool,
+    time_ranges: Vec<TimeRange>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,6 +30,8 @@ struct Finding {
     n_values: usize,
     /// Whether the values of each part could be row numbers.
     are_row_numbers: bool,
+    /// Whether it is known to be no identifier.
+    repeats: bool,
     is_declared: bool,
     misreading: Option<Warning>,
 }
@@ -50,7 +54,8 @@ impl Survey {
             Finding {
                 feature,
                 n_values,
-                are_row_numbers: !repeats && (n_values == 0 || count_row_numbers(column).is_some()),
+                are_row_numbers: n_values == 0 || may_be_row_numbers(column),
+                repeats,
                 is_declared: column.is_declared,
                 misreading: misreading(column),
             }
@@ -59,6 +64,7 @@ impl Survey {
             columns: schema.features.into_iter().zip(part.columns()).map(finding).collect(),
             n_rows: part.n_rows(),
             has_numbered_columns: part.has_numbered_columns,
+            time_ranges: schema.provenance.time_ranges,
         }
     }
 
@@ -76,13 +82,23 @@ impl Survey {
             own.misreading = own.misreading.take().or(other.misreading);
         }
         self.n_rows += other.n_rows;
+        self.time_ranges = TimeRange::union([self.time_ranges, other.time_ranges].concat());
         Ok(self)
     }
 
-    /// The columns that are identifiers unless one of their labels is in two parts.
+    /// The columns that are identifiers unless their values recur too often over all the parts.
     pub fn possible_identifiers(&self) -> Vec<&str> {
         let possible = self.columns.iter().filter(|column| column.may_be_identifier());
         possible.map(|column| column.feature.name.as_str()).collect()
+    }
+
+    /// Whether a possible identifier is one, given its distinct values over all the parts, and the
+    /// rows of the most frequent.
+    pub fn is_identifier(&self, name: &str, n_distinct: usize, most_rows: usize) -> bool {
+        self.columns.iter().filter(|column| column.feature.name == name).any(|column| {
+            let recurrence = Recurrence { n_distinct, n_cells: column.n_values, most_rows };
+            recurrence.is_identifier(column.is_declared)
+        })
     }
 
     /// The schema of the whole table, and the warnings about it. Each possible identifier is one.
@@ -91,10 +107,7 @@ impl Survey {
         for (at, finding) in self.columns.into_iter().enumerate() {
             let may_be_identifier = finding.may_be_identifier();
             let Finding { mut feature, n_values, is_declared, misreading, .. } = finding;
-            if may_be_identifier
-                || matches!(&feature.kind, Kind::Categorical(Levels::Text(levels))
-                    if is_identifier(levels.len(), n_values))
-            {
+            if may_be_identifier {
                 feature.kind = Kind::Identifier;
             }
             if n_values < self.n_rows.div_ceil(ROWS_PER_VALUE) {
@@ -104,8 +117,8 @@ impl Survey {
             warnings.extend(warning.as_ref().map(Warning::to_string));
             features.push(feature);
         }
-        let has_numbered_columns = self.has_numbered_columns;
-        let provenance = Provenance { has_numbered_columns, mostly_missing };
+        let Self { has_numbered_columns, time_ranges, .. } = self;
+        let provenance = Provenance { has_numbered_columns, mostly_missing, time_ranges };
         (Schema { features, named, provenance }, warnings)
     }
 
@@ -116,8 +129,15 @@ impl Survey {
 
 impl Finding {
     fn may_be_identifier(&self) -> bool {
-        self.feature.kind == Kind::Identifier
-            || (self.are_row_numbers && is_identifier(self.n_values, self.n_values))
+        let n_distinct = match &self.feature.kind {
+            _ if self.repeats => return false,
+            Kind::Identifier => return true,
+            Kind::Categorical(Levels::Text(levels)) => levels.len(),
+            _ if self.are_row_numbers => self.n_values,
+            _ => return false,
+        };
+        Recurrence { n_distinct, n_cells: self.n_values, most_rows: 1 }
+            .is_identifier(self.is_declared)
     }
 }
 

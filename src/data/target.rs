@@ -64,14 +64,7 @@ impl Target {
     pub fn weighted(mut self, weights: impl Into<Vec<f64>>) -> Result<Self> {
         let weights = weights.into();
         expect_length("sample_weight", weights.len(), self.n_rows())?;
-        let invalid = |weight: f64| !(0.0..=LARGEST_TARGET).contains(&weight);
-        let problem = "sample_weight is negative, missing or beyond 1e150";
-        refuse(&weights, invalid, problem, "give those rows weight 0 to leave them out")?;
-        if weights.iter().all(|&weight| weight == 0.0) {
-            let message =
-                "sample_weight is zero on every row; at least one weight must be positive";
-            return Err(Error::Data(message.into()));
-        }
+        check_weights(&weights, weights.len())?;
         self.weights = weights.iter().any(|&weight| weight != 1.0).then_some(weights);
         self.within_scale()
     }
@@ -167,6 +160,24 @@ impl Target {
             length => Err(Error::Data(format!("X has {n_rows} rows, but y has {length}"))),
         }
     }
+}
+
+/// Fails unless there is a weight for each row, none is negative, and some are positive.
+pub(crate) fn check_weights(weights: &[f64], n_rows: usize) -> Result<()> {
+    if weights.len() != n_rows {
+        let given = weights.len();
+        return Err(Error::Data(format!(
+            "sample_weight has {given} values, but X has {n_rows} rows"
+        )));
+    }
+    let invalid = |weight: f64| !(0.0..=LARGEST_TARGET).contains(&weight);
+    let problem = "sample_weight is negative, missing or beyond 1e150";
+    refuse(weights, invalid, problem, "give those rows weight 0 to leave them out")?;
+    if weights.iter().all(|&weight| weight == 0.0) {
+        let message = "sample_weight is zero on every row; at least one weight must be positive";
+        return Err(Error::Data(message.into()));
+    }
+    Ok(())
 }
 
 /// Fails unless the argument called `name` has a value for each target.

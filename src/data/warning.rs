@@ -26,7 +26,7 @@ pub(super) const MOST_LISTED: usize = 10;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Warning {
-    /// A training column differs on every row, and is left out.
+    /// A training column differs on nearly every row, and is left out.
     Identifier {
         /// The column's name.
         column: String,
@@ -180,7 +180,10 @@ pub(super) fn listing(items: &[impl Display]) -> String {
 /// What comes of a misreading, and what to do if it is none.
 fn effect_and_alternative(is_left_out: bool) -> (&'static str, &'static str) {
     if is_left_out {
-        ("and no two are alike, so it is never split on", "if it is an identifier, leave it out")
+        (
+            "and no two are alike (or hardly any), so it is never split on",
+            "if it is an identifier, leave it out",
+        )
     } else {
         ("so its order is lost", "if these are categories, list it in categorical_features")
     }
@@ -191,8 +194,9 @@ impl Display for Warning {
         match self {
             Self::Identifier { column } => write!(
                 f,
-                "column '{column}' differs on every row, so it is taken for an identifier and \
-                 never split on; drop it, or list it in ordinal_features if its order matters"
+                "column '{column}' differs on every row, or nearly, so it is taken for an \
+                 identifier and never split on; drop it, or list it in ordinal_features if its \
+                 order matters"
             ),
             Self::Spellings { column, levels } => write!(
                 f,

@@ -74,7 +74,7 @@ impl Forest {
         };
         let trees: Vec<_> = forests.iter().flat_map(|forest| forest.trees.clone()).collect();
         Ok(Self {
-            schema: Arc::clone(&first.schema),
+            schema: Arc::new(first.schema.covering(forests.iter().map(|forest| &*forest.schema))),
             outcome: first.outcome.clone(),
             settings: ForestSettings { n_trees: trees.len(), ..first.settings.clone() },
             trees,

@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use ndarray::Array2;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::proximity::Voting;
 use super::{ProximityImputer, RoughImputer};
 use crate::codec::{Floats, SaveOptions, SavedSchema, ensure, matrix};
-use crate::data::{Feature, Kind, Schema};
+use crate::data::{Feature, Kind, Schema, check_weights};
 use crate::forest::{Origin, SavedForest};
 use crate::{Result, limits};
 
@@ -45,11 +46,14 @@ pub(crate) struct SavedProximityImputer<'a> {
     donors: Cow<'a, Array2<f64>>,
     /// One for each NaN among the donors.
     fills: Floats,
+    #[serde(default)]
+    discrete: Vec<usize>,
+    weights: Option<Floats>,
 }
 
 impl<'a> SavedProximityImputer<'a> {
     pub fn encode(imputer: &'a ProximityImputer, _: SaveOptions) -> Result<Self> {
-        let ProximityImputer { rough, forest, rounds, donors, filled, .. } = imputer;
+        let ProximityImputer { rough, forest, rounds, donors, voting, filled, .. } = imputer;
         let missing = donors.iter().zip(filled).filter(|(cell, _)| cell.is_nan());
         Ok(Self {
             forest: SavedForest::encode(forest, SaveOptions::default())?,
@@ -57,11 +61,22 @@ impl<'a> SavedProximityImputer<'a> {
             rounds: *rounds,
             donors: Cow::Borrowed(donors),
             fills: missing.map(|(_, &fill)| fill).collect(),
+            discrete: voting.discrete.clone(),
+            weights: voting.weights.clone().map(Floats),
         })
     }
 
     pub fn decode(self) -> Result<ProximityImputer> {
-        let Self { forest, typical_values: Floats(values), rounds, donors, fills } = self;
+        let Self {
+            forest,
+            typical_values: Floats(values),
+            rounds,
+            donors,
+            fills,
+            discrete,
+            weights,
+        } = self;
+        let voting = Voting { discrete, weights: weights.map(|Floats(weights)| weights) };
         ensure((1..=limits::ROUNDS.most).contains(&rounds), "the number of rounds")?;
         let (forest, donors) = (forest.decode()?, donors.into_owned());
         ensure(donors.iter().filter(|cell| cell.is_nan()).count() == fills.0.len(), "the fills")?;
@@ -73,12 +88,13 @@ impl<'a> SavedProximityImputer<'a> {
         let (schema, n_rows) = (forest.schema.clone(), forest.n_training_rows());
         let is_sound = [1, 2].map(|copies| donors.nrows().saturating_mul(copies)).contains(&n_rows)
             && is_row(&values, &schema)
+            && voting.weights.iter().all(|weights| check_weights(weights, donors.nrows()).is_ok())
             && filled.outer_iter().all(|row| row.as_slice().is_some_and(|r| is_row(r, &schema)))
             && matches!(&forest.origin, Origin::Table(_, plan)
                 if plan.sizes.iter().sum::<usize>() / n_rows <= MOST_DRAWS_PER_ROW);
         ensure(is_sound, "the donors")?;
         let rough = RoughImputer { schema, values };
-        Ok(ProximityImputer::assemble(rough, forest, rounds, donors, filled))
+        Ok(ProximityImputer::assemble(rough, forest, rounds, donors, voting, filled))
     }
 }
 

@@ -8,14 +8,15 @@ use rustc_hash::FxHashMap;
 
 use super::cells::{self, Cells};
 use super::filled::Filled;
-use super::rough::{RoughImputer, is_averaged};
-use crate::analysis::centre::{mean, mode};
+use super::rough::{RoughImputer, counts, is_averaged, is_discrete};
+use crate::analysis::centre::{mean, middle, mode};
 use crate::analysis::leaves::{Leaves, MOST_LEAVES};
 use crate::analysis::neighbours::NeighbourIndex;
 use crate::data::{Rows, Schema};
 use crate::{Dataset, Error, Forest, ForestSettings, Result, Target, limits, random};
 
 /// Fills each gap with the proximity-weighted mean or mode of the values that training observed.
+/// A column of few whole numbers gets their weighted median, which is one of them.
 ///
 /// It starts from the rough fill, and then by turns grows a forest and fills the gaps anew. The
 /// proximities are out of bag: a tree that drew a row puts it beside rows of the same target, whose
@@ -45,11 +46,21 @@ pub struct ProximityImputer {
     pub(crate) rounds: usize,
     /// The training table, rows x features.
     pub(crate) donors: Array2<f64>,
-    /// The same, with its gaps filled.
+    pub(crate) voting: Voting,
+    /// The donors, with their gaps filled.
     pub(crate) filled: Array2<f64>,
     // Both follow from the rest, and are made when first needed.
     row_of_identity: OnceLock<FxHashMap<u128, usize>>,
     index: OnceLock<NeighbourIndex>,
+}
+
+/// How the donors' values make a fill.
+#[derive(Debug)]
+pub(crate) struct Voting {
+    /// The features of few whole numbers, ascending.
+    pub discrete: Vec<usize>,
+    /// Each donor's weight.
+    pub weights: Option<Vec<f64>>,
 }
 
 impl ProximityImputer {
@@ -61,11 +72,28 @@ impl ProximityImputer {
         settings: &ForestSettings,
         rounds: usize,
     ) -> Result<Self> {
+        Self::fit_weighted(rows, target, target.and_then(Target::weights), settings, rounds)
+    }
+
+    /// The same, where each row's values count by its weight. The forests follow the weights of
+    /// the target.
+    pub fn fit_weighted(
+        rows: &dyn Rows,
+        target: Option<&Target>,
+        weights: Option<&[f64]>,
+        settings: &ForestSettings,
+        rounds: usize,
+    ) -> Result<Self> {
         if rounds == 0 {
             return Err(Error::setting("rounds", rounds, "use at least one round"));
         }
         limits::ROUNDS.check("`rounds`", rounds)?;
-        let (schema, rough, donors) = (rows.schema(), RoughImputer::fit(rows)?, cells::copy(rows)?);
+        let (schema, donors) = (rows.schema(), cells::copy(rows)?);
+        let rough = RoughImputer::fit_weighted(rows, weights)?;
+        let has_few =
+            |&at: &usize| is_discrete(&schema.features[at].kind, donors.column(at).iter());
+        let discrete = (0..donors.ncols()).filter(has_few).collect();
+        let voting = Voting { discrete, weights: weights.map(<[f64]>::to_vec) };
         let start = rough.transform(rows)?;
         let has_gaps = start.fills.iter().any(|fills| !fills.rows.is_empty());
         let mut filled = cells::copy(&start)?;
@@ -87,7 +115,7 @@ impl ProximityImputer {
             } else if has_gaps {
                 let leaves = Leaves::out_of_bag(&forest, &table, &bags)?;
                 let index = NeighbourIndex::over_common_trees(&forest, &leaves)?;
-                refill(schema, &donors, &index, &leaves, &donors, &mut filled)?;
+                voting.refill(schema, &donors, &index, &leaves, &donors, &mut filled)?;
             }
             Ok(forest)
         };
@@ -95,7 +123,7 @@ impl ProximityImputer {
             (1..rounds).try_for_each(|number| round(number).map(drop))?;
         }
         let forest = round(0)?;
-        Ok(Self::assemble(rough, forest, rounds, donors, filled))
+        Ok(Self::assemble(rough, forest, rounds, donors, voting, filled))
     }
 
     pub(crate) fn assemble(
@@ -103,10 +131,11 @@ impl ProximityImputer {
         forest: Forest,
         rounds: usize,
         donors: Array2<f64>,
+        voting: Voting,
         filled: Array2<f64>,
     ) -> Self {
         let (row_of_identity, index) = Default::default();
-        Self { rough, forest, rounds, donors, filled, row_of_identity, index }
+        Self { rough, forest, rounds, donors, voting, filled, row_of_identity, index }
     }
 
     /// The features, by which [`TableRows`](crate::data::TableRows) reads a later table.
@@ -137,7 +166,15 @@ impl ProximityImputer {
             let [given, mut guess] = [&given, &filled].map(|cells| cells.select(Axis(0), part));
             for _ in 0..self.rounds {
                 let leaves = Leaves::of(&self.forest, &Cells(self.schema(), &guess))?;
-                refill(self.schema(), &self.donors, self.index()?, &leaves, &given, &mut guess)?;
+                let index = self.index()?;
+                self.voting.refill(
+                    self.schema(),
+                    &self.donors,
+                    index,
+                    &leaves,
+                    &given,
+                    &mut guess,
+                )?;
             }
             part.iter()
                 .zip(guess.rows())
@@ -160,35 +197,48 @@ impl ProximityImputer {
     }
 }
 
-/// Replaces the cells of `filled` that are gaps in `given`. One that no neighbour has observed
-/// keeps its value.
-fn refill(
-    schema: &Schema,
-    donors: &Array2<f64>,
-    index: &NeighbourIndex,
-    leaves: &Leaves,
-    given: &Array2<f64>,
-    filled: &mut Array2<f64>,
-) -> Result<()> {
-    let rows = filled.as_slice_mut().expect("rows are contiguous").par_chunks_mut(given.ncols());
-    // What is still NaN once filled belongs to a feature that has no values.
-    let is_gap = |row, feature: usize, cell: f64| given[[row, feature]].is_nan() && !cell.is_nan();
-    let jobs = rows.enumerate().filter(|(row, cells)| {
-        cells.iter().enumerate().any(|(feature, &cell)| is_gap(*row, feature, cell))
-    });
-    index.for_each(leaves, jobs, |row, neighbours, cells| {
-        let mut votes = Vec::with_capacity(neighbours.len());
-        for (feature, cell) in cells.iter_mut().enumerate() {
-            if !is_gap(row, feature, *cell) {
-                continue;
+impl Voting {
+    /// Replaces the cells of `filled` that are gaps in `given`. One that no neighbour has observed
+    /// keeps its value.
+    fn refill(
+        &self,
+        schema: &Schema,
+        donors: &Array2<f64>,
+        index: &NeighbourIndex,
+        leaves: &Leaves,
+        given: &Array2<f64>,
+        filled: &mut Array2<f64>,
+    ) -> Result<()> {
+        let rows =
+            filled.as_slice_mut().expect("rows are contiguous").par_chunks_mut(given.ncols());
+        // What is still NaN once filled belongs to a feature that has no values.
+        let is_gap =
+            |row, feature: usize, cell: f64| given[[row, feature]].is_nan() && !cell.is_nan();
+        let jobs = rows.enumerate().filter(|(row, cells)| {
+            cells.iter().enumerate().any(|(feature, &cell)| is_gap(*row, feature, cell))
+        });
+        index.for_each(leaves, jobs, |row, neighbours, cells| {
+            let mut votes = Vec::with_capacity(neighbours.len());
+            for (feature, cell) in cells.iter_mut().enumerate() {
+                if !is_gap(row, feature, *cell) {
+                    continue;
+                }
+                let column = donors.column(feature);
+                votes.clear();
+                votes.extend(neighbours.iter().map(|&(donor, proximity)| {
+                    let weight = self.weights.as_ref().map_or(1.0, |all| all[donor as usize]);
+                    (column[donor as usize], proximity * weight)
+                }));
+                votes.retain(counts);
+                let fill = if self.discrete.binary_search(&feature).is_ok() {
+                    middle(&mut votes).map(|[lower, _]| lower)
+                } else if is_averaged(&schema.features[feature].kind) {
+                    mean(&votes)
+                } else {
+                    mode(&mut votes)
+                };
+                *cell = fill.unwrap_or(*cell);
             }
-            let column = donors.column(feature);
-            votes.clear();
-            votes
-                .extend(neighbours.iter().map(|&(donor, weight)| (column[donor as usize], weight)));
-            votes.retain(|(value, _)| !value.is_nan());
-            let averaged = is_averaged(&schema.features[feature].kind);
-            *cell = if averaged { mean(&votes) } else { mode(&mut votes) }.unwrap_or(*cell);
-        }
-    })
+        })
+    }
 }

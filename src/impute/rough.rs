@@ -5,11 +5,15 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::filled::Filled;
-use crate::analysis::centre::{median, mode};
-use crate::data::{Kind, Rows, Schema, Unit};
+use crate::analysis::centre::{median, middle, mode, weighted_median};
+use crate::data::{Kind, Rows, Schema, Unit, check_weights};
 use crate::{Result, job};
 
-/// Fills gaps with a column's median, or for labels and truth values its most frequent one.
+/// Whole numbers of no more values than this are codes, grades or counts.
+const FEW_VALUES: usize = 20;
+
+/// Fills gaps with a column's median, or for labels and truth values its most frequent one. A column
+/// of few whole numbers is filled with one of them: the lower, where the median is between two.
 ///
 /// ```
 /// use weald::impute::RoughImputer;
@@ -30,17 +34,32 @@ pub struct RoughImputer {
 impl RoughImputer {
     /// Finds each feature's median or mode. A tie goes to the level that the schema lists first.
     pub fn fit(rows: &dyn Rows) -> Result<Self> {
+        Self::fit_weighted(rows, None)
+    }
+
+    /// The same, where rows count by their weights.
+    pub fn fit_weighted(rows: &dyn Rows, weights: Option<&[f64]>) -> Result<Self> {
+        weights.map(|weights| check_weights(weights, rows.n_rows())).transpose()?;
         let schema = Arc::clone(rows.schema());
         let typical = |feature: usize| {
             job::checkpoint()?;
             let mut cells = vec![0.0; rows.n_rows()];
             rows.read(feature, 0, &mut cells);
-            cells.retain(|cell| !cell.is_nan());
-            if is_averaged(&schema.features[feature].kind) && !cells.is_empty() {
-                return Ok(median(&mut cells));
+            let kind = &schema.features[feature].kind;
+            let is_discrete = is_discrete(kind, cells.iter());
+            if weights.is_none() && is_averaged(kind) && !is_discrete {
+                cells.retain(|cell| !cell.is_nan());
+                return Ok(if cells.is_empty() { f64::NAN } else { median(&mut cells) });
             }
-            let mut votes: Vec<_> = cells.into_iter().map(|cell| (cell, 1.0)).collect();
-            Ok(mode(&mut votes).unwrap_or(f64::NAN))
+            let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
+            let votes = cells.iter().enumerate().map(|(row, &cell)| (cell, weight(row)));
+            let mut votes: Vec<_> = votes.filter(counts).collect();
+            let typical = match is_averaged(kind) {
+                true if is_discrete => middle(&mut votes).map(|[lower, _]| lower),
+                true => weighted_median(&mut votes),
+                false => mode(&mut votes),
+            };
+            Ok(typical.unwrap_or(f64::NAN))
         };
         let values = (0..schema.features.len()).into_par_iter().map(typical);
         Ok(Self { values: values.collect::<Result<_>>()?, schema })
@@ -61,4 +80,23 @@ impl RoughImputer {
 /// Whether a value between two of a feature's values means anything.
 pub(super) fn is_averaged(kind: &Kind) -> bool {
     matches!(kind, Kind::Numeric(unit) if *unit != Unit::Boolean)
+}
+
+/// Whether a feature holds a few whole numbers, of which some recur.
+pub(super) fn is_discrete<'a>(kind: &Kind, cells: impl Iterator<Item = &'a f64>) -> bool {
+    let (mut values, mut recur) = (Vec::new(), false);
+    let mut observed = cells.filter(|cell| !cell.is_nan());
+    let is_one_of_few = |&cell: &f64| {
+        match values.contains(&cell) {
+            true => recur = true,
+            false => values.push(cell),
+        }
+        cell.fract() == 0.0 && values.len() <= FEW_VALUES
+    };
+    *kind == Kind::Numeric(Unit::Number) && observed.all(is_one_of_few) && recur
+}
+
+/// Whether a (value, weight) pair has a say in a fill.
+pub(super) fn counts(&(value, weight): &(f64, f64)) -> bool {
+    !value.is_nan() && weight > 0.0
 }

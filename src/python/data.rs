@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use super::run::run;
 use super::schema::PySchema;
 use super::table::{PyColumn, PyTable};
-use crate::data::{Dataset, Rows, Subset, TableRows, Target, Warning};
+use crate::data::{Dataset, Rows, Subset, TableRows, Target, TimeRange, Warning};
 
 #[pymethods]
 impl PySchema {
@@ -30,6 +30,15 @@ impl PyRows {
     #[getter]
     fn n_rows(&self) -> usize {
         self.0.n_rows()
+    }
+
+    fn fingerprint(&self, py: Python, threads: usize) -> PyResult<u64> {
+        run(py, threads, || Ok(self.0.fingerprint()))
+    }
+
+    /// The dates or times that most rows lie beyond the training range of.
+    fn beyond_training_range(&self) -> Vec<usize> {
+        TimeRange::exceeded_by(&*self.0).map(|range| range.feature).collect()
     }
 }
 
@@ -68,6 +77,10 @@ impl PyDataset {
     /// The features that have a column's value on every row.
     fn copies_of(&self, column: &PyColumn) -> Vec<&str> {
         self.0.copies_of(&column.0)
+    }
+
+    fn repeated_fraction(&self, py: Python) -> PyResult<Option<f64>> {
+        run(py, 1, || Ok(self.0.repeated_fraction()))
     }
 
     /// Some rows to predict, or without `picks`, all.

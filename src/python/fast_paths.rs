@@ -71,7 +71,7 @@ fn code(
     read_time: impl Fn(&Bound<PyAny>) -> Option<(Unit, f64)>,
 ) -> Option<f64> {
     let cell = match (kind, cell) {
-        (Kind::Identifier, _) | (Kind::Empty, Some(_)) => return Some(f64::NAN),
+        (Kind::Identifier | Kind::Empty, _) => return Some(f64::NAN),
         (_, Some(cell)) if cell.is_none() => return Some(f64::NAN),
         (_, cell) => cell?,
     };

@@ -1,6 +1,6 @@
 //! The fitted imputers.
 
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pythonize::pythonize;
 
@@ -35,8 +35,14 @@ pub struct PyRoughImputer(pub RoughImputer);
 #[pymethods]
 impl PyRoughImputer {
     #[staticmethod]
-    fn fit(py: Python, dataset: &PyDataset, threads: usize) -> PyResult<Self> {
-        run(py, threads, || RoughImputer::fit(&*dataset.0)).map(Self)
+    fn fit(
+        py: Python,
+        dataset: &PyDataset,
+        weights: Option<PyReadonlyArray1<f64>>,
+        threads: usize,
+    ) -> PyResult<Self> {
+        let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
+        run(py, threads, || RoughImputer::fit_weighted(&*dataset.0, weights)).map(Self)
     }
 }
 
@@ -47,17 +53,21 @@ pub struct PyProximityImputer(pub ProximityImputer);
 #[pymethods]
 impl PyProximityImputer {
     #[staticmethod]
+    #[expect(clippy::too_many_arguments, reason = "they are those of `fit_weighted`, and of a run")]
     fn fit(
         py: Python,
         dataset: &PyDataset,
         target: Option<&PyTarget>,
+        weights: Option<PyReadonlyArray1<f64>>,
         settings: ForestSettings,
         rounds: usize,
         threads: usize,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let target = target.map(|target| &target.0);
-        let fit = || ProximityImputer::fit(&*dataset.0, target, &settings, rounds);
+        let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
+        let fit =
+            || ProximityImputer::fit_weighted(&*dataset.0, target, weights, &settings, rounds);
         run_with_progress(py, threads, progress.as_ref(), fit).map(Self)
     }
 }

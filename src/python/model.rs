@@ -1,6 +1,6 @@
 //! What forests and single trees answer alike.
 
-use numpy::{IntoPyArray, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pythonize::pythonize;
 
@@ -102,6 +102,18 @@ macro_rules! model_methods {
                 let axes = unwrap(&axes);
                 let curve = run(py, threads, || self.0.partial_dependence(&*rows.0, &axes))?;
                 Ok(curve.into_pyarray(py))
+            }
+
+            fn weighted_partial_dependence<'py>(
+                &self,
+                rows: &PyRows,
+                axes: Vec<Bound<PyAxis>>,
+                weights: PyReadonlyArray1<'py, f64>,
+                threads: usize,
+            ) -> PyResult<Array2<'py>> {
+                let (py, axes, weights) = (weights.py(), unwrap(&axes), weights.as_slice()?);
+                let curve = || self.0.weighted_partial_dependence(&*rows.0, &axes, weights);
+                Ok(run(py, threads, curve)?.into_pyarray(py))
             }
 
             fn individual_curves<'py>(

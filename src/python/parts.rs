@@ -102,6 +102,11 @@ impl PySchema {
     }
 
     #[staticmethod]
+    fn is_identifier(survey: Survey, name: &str, n_distinct: usize, most_rows: usize) -> bool {
+        survey.is_identifier(name, n_distinct, most_rows)
+    }
+
+    #[staticmethod]
     fn from_survey(survey: Survey, named: bool) -> (Self, Vec<String>) {
         let (schema, warnings) = survey.conclude(named);
         (Self(Arc::new(schema)), warnings)

@@ -20,16 +20,25 @@ struct Request<'py>(
     Option<PyReadonlyArray1<'py, f64>>,
 );
 
+fn proximity_kind<'a>(name: &str, weights: Option<&'a [f64]>) -> crate::Result<Proximity<'a>> {
+    match name {
+        "auto" => Ok(Proximity::Auto),
+        "all" => Ok(Proximity::All),
+        "oob" => Ok(Proximity::Oob),
+        "gap" => Ok(Proximity::Gap(weights)),
+        _ => Err(Error::setting(
+            "kind",
+            format!("'{name}'"),
+            "use 'all', 'oob' or 'gap', or leave it 'auto'",
+        )),
+    }
+}
+
 impl Request<'_> {
     fn parts(&self) -> PyResult<(&dyn Rows, Option<&dyn Rows>, Proximity<'_>)> {
         let Self(rows, others, kind, weights) = self;
         let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
-        let kind = match kind.as_str() {
-            "all" => Proximity::All,
-            "oob" => Proximity::Oob,
-            "gap" => Proximity::Gap(weights),
-            _ => Err(Error::setting("kind", format!("'{kind}'"), "use 'all', 'oob' or 'gap'"))?,
-        };
+        let kind = proximity_kind(kind, weights)?;
         Ok((&*rows.0, others.as_ref().map(|others| &*others.0 as &dyn Rows), kind))
     }
 }
@@ -77,14 +86,22 @@ impl PyForest {
         py: Python<'py>,
         rows: &PyRows,
         target: Option<&PyTarget>,
+        kind: &str,
         threads: usize,
     ) -> PyResult<Array1<'py>> {
-        let target = target.map(|target| &target.0);
-        Ok(run(py, threads, || self.0.outlier_scores(&*rows.0, target))?.into_pyarray(py))
+        let (target, kind) = (target.map(|target| &target.0), proximity_kind(kind, None)?);
+        Ok(run(py, threads, || self.0.outlier_scores_by(&*rows.0, target, kind))?.into_pyarray(py))
     }
 
-    fn scaling(&self, py: Python, rows: &PyRows, threads: usize) -> PyResult<PyScaling> {
-        run(py, threads, || self.0.scaling(&*rows.0)).map(PyScaling)
+    fn scaling(
+        &self,
+        py: Python,
+        rows: &PyRows,
+        kind: &str,
+        threads: usize,
+    ) -> PyResult<PyScaling> {
+        let kind = proximity_kind(kind, None)?;
+        run(py, threads, || self.0.scaling_by(&*rows.0, kind)).map(PyScaling)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use pythonize::pythonize;
 
-use crate::data::{Kind, Levels, Provenance, Schema, Unit};
+use crate::data::{Kind, Levels, Provenance, Schema, TimeRange, Unit};
 
 /// What each column means to a model.
 #[pyclass(name = "Schema", module = "weald._weald", frozen)]
@@ -50,6 +50,15 @@ impl PySchema {
         let units = features.filter_map(|feature| Some((&*feature.name, feature.kind.unit()?)));
         let times = units.filter(|&(_, unit)| unit.is_time() && unit != Unit::Duration);
         times.map(|(name, unit)| (name, unit == Unit::Time)).collect()
+    }
+
+    /// The position and the first and last training values of each feature whose range is kept.
+    fn time_ranges(&self) -> Vec<(usize, String, String)> {
+        let describe = |&TimeRange { feature, first, last }| {
+            let unit = self.0.features.get(feature)?.kind.unit()?;
+            Some((feature, unit.text(first as f64), unit.text(last as f64)))
+        };
+        self.0.provenance.time_ranges.iter().filter_map(describe).collect()
     }
 
     /// The schema of one feature alone.

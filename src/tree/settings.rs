@@ -45,7 +45,7 @@ pub struct Growth {
     pub criterion: Criterion,
     /// Whether each feature offers its best split or a random one.
     pub splitter: Splitter,
-    /// The features searched at each node. Identifier columns are not counted.
+    /// The features searched at each node. Identifiers and empty columns are not counted.
     pub max_features: MaxFeatures,
     /// Smaller nodes are not split.
     pub min_samples_split: u32,

@@ -37,7 +37,9 @@ impl Forest {
         }
         let message = "out-of-bag results need the training table, with the same rows in the same \
                        order; pass the table that the forest was fitted on";
-        self.bags(&Contrast::new(rows, self.settings.seed)).map_err(|_| Error::Data(message.into()))
+        let is_as_long = 2 * rows.n_rows() == self.n_training_rows();
+        let bags = is_as_long.then(|| self.bags(&Contrast::new(rows, self.settings.seed)).ok());
+        bags.flatten().ok_or_else(|| Error::Data(message.into()))
     }
 }
 

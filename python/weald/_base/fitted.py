@@ -35,7 +35,11 @@ class Fitted(Picklable, Generic[NativeT]):
     classes: NDArray[Any] | None
     target_name: str | None
     weights: NDArray[np.float64] | Literal["lost"] | None = field(default=None, kw_only=True)
-    """A forest's `sample_weight`, for use out of bag. A file says only that there was one."""
+    """The `sample_weight` of the training rows. A file says only that there was one."""
+    weight_name: str | None = field(default=None, kw_only=True)
+    """The column that held the weights."""
+    weighted_table: int | None = field(default=None, kw_only=True)
+    """The fingerprint of the rows that the weights belong to."""
 
     @property
     def task(self) -> Task:

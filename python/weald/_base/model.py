@@ -13,8 +13,10 @@ from weald._base import onnx
 from weald._base.estimator import Estimator
 from weald._base.evaluation import Evaluation, evaluate, measure
 from weald._base.expressions import expression
+from weald._base.extrapolation import warn_of_extrapolation
 from weald._base.fitted import Native, fitted_to
 from weald._base.rules import one_of
+from weald._base.weights import Weights, or_weight_column, training_weights, weighted_rows
 from weald._data.arguments import Arguments
 from weald._data.tables import as_rows
 from weald._data.target_warnings import target_warnings
@@ -22,6 +24,7 @@ from weald._data.targets import (
     Observed,
     expect_same_rows,
     labelled_rows,
+    labelled_table,
     read_groups,
     read_observed,
 )
@@ -49,6 +52,9 @@ class Predictor(Native, Protocol):
     def shap_values(self, rows: Rows, threads: int) -> NDArray[np.float64]: ...
     def partial_dependence(
         self, rows: Rows, axes: list[Axis], threads: int
+    ) -> NDArray[np.float64]: ...
+    def weighted_partial_dependence(
+        self, rows: Rows, axes: list[Axis], weights: NDArray[np.float64], threads: int
     ) -> NDArray[np.float64]: ...
     def individual_curves(
         self, rows: Rows, axes: list[Axis], threads: int
@@ -151,7 +157,8 @@ class Model(Estimator[ModelT]):
             The targets, or the columns of `X` that hold them. By default, those that were named in
             `fit`.
         sample_weight : array-like or str, optional
-            How much each row counts.
+            How much each row counts. By default, the column that was named in `fit` if `X` has it,
+            or for the training table the weights of `fit`. With 1.0, all rows count equally.
 
         Returns
         -------
@@ -273,6 +280,11 @@ class Model(Estimator[ModelT]):
         name = self._state.target_name or shorten(", ".join(self._task.columns or ()), 80)
         return type(self).__name__ + (f" for {name}" if name else "")
 
+    @property
+    def _holds_rows_out(self) -> bool:
+        """Whether fitting estimates the model's error on rows that it picks at random."""
+        return True
+
     def _encode(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
         """Turn the arguments of `fit` into what `_fit_encoded` takes."""
         return self._read(X, y, sample_weight, groups)
@@ -293,29 +305,39 @@ class Model(Estimator[ModelT]):
         dataset = self._dataset(given.X, given.columns)
         observed = read_observed(given, task_type)
         expect_same_rows(dataset.n_rows, observed.values, "y")
-        for warning in target_warnings(given, dataset, observed):
+        for warning in target_warnings(given, dataset, observed, self._holds_rows_out):
             warn(warning)
-        return Training(dataset, observed, given.column("y"), read_groups(given, dataset.n_rows))
+        groups, weight_name = read_groups(given, dataset.n_rows), given.column("sample_weight")
+        return Training(dataset, observed, given.column("y"), groups, weight_name=weight_name)
 
     def _fit_encoded(self, training: Training) -> Self:
         raise NotImplementedError
 
-    def _keep_fit(self, native: ModelT, training: Training, **weighting: Any) -> Self:
-        return self._keep(
-            fitted_to(training.observed.task, native, training.target_name, **weighting)
-        )
+    def _keep_fit(self, native: ModelT, training: Training) -> Self:
+        task, name = training.observed.task, training.target_name
+        return self._keep(fitted_to(task, native, name, **training.weighting))
 
     def _importance(self, kind: str) -> NDArray[np.float64]:
         one_of("impurity").check(kind=kind)
         return self._native.impurity_importance(self._threads)
 
     def _rows(self, X: Any) -> Rows:
-        return as_rows(X, self._native.schema)
+        rows = as_rows(X, self._native.schema)
+        if features := rows.beyond_training_range():
+            warn_of_extrapolation(self._state, features, self._leanings)
+        return rows
+
+    def _leanings(self) -> NDArray[np.float64]:
+        """How much the model leans on each feature, on any scale. It is asked once for each fit."""
+        return self.feature_importances_
+
+    def _weighted_rows(self, X: Any, sample_weight: Any) -> tuple[Rows, Weights]:
+        """Rows with their weights, which by default follow those of `fit`."""
+        return weighted_rows(self._state, X, sample_weight, self._threads)
 
     def _values(self, X: Any) -> NDArray[np.float64]:
         """The model's answer for each row: a column for each of its task's outputs."""
-        native = self._native
-        return native.predict(as_rows(X, native.schema), self._threads)
+        return self._native.predict(self._rows(X), self._threads)
 
     def _predict_column(self, method: str, arguments: dict[str, Any], X: Any) -> pl.Series:
         """What one of the `predict` methods answers, as a single column."""
@@ -330,8 +352,14 @@ class Model(Estimator[ModelT]):
         return pl.Series("prediction", answer)
 
     def _labelled_rows(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Rows, Observed]:
-        """Rows with their targets."""
-        return labelled_rows(X, self._or_named(y), sample_weight, self._native.schema, self._task)
+        """Rows with their targets and weights, which by default follow those of `fit`."""
+        state, schema, task = self._state, self._native.schema, self._task
+        X, y = labelled_table(X, self._or_named(y), schema, task, sample_weight, state.weight_name)
+        sample_weight = or_weight_column(state, X, sample_weight)
+        rows, observed = labelled_rows(X, y, sample_weight, schema, task)
+        if sample_weight is None:
+            observed = observed.weighted(training_weights(state, rows, self._threads))
+        return rows, observed
 
     def _or_named(self, y: Any) -> Any:
         """The targets, which by default are the columns that `fit` was given by name."""

@@ -33,6 +33,9 @@ def write(
         native = native, facts.pop("quantiles")
     if facts.pop("weights", None) is not None:
         facts["weights"] = "lost"
+    for name in ("weight_name", "weighted_table"):
+        if facts[name] is None:
+            del facts[name]
     metadata = {
         "estimator": kind.__name__,
         "parameters": _plain_parameters(estimator.get_params(deep=False)),
@@ -53,7 +56,7 @@ def _plain_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
     return plain
 
 
-def _plain_fact(fact: str | list[Any] | NDArray[Any] | None) -> Any:
+def _plain_fact(fact: str | int | list[Any] | NDArray[Any] | None) -> Any:
     if isinstance(fact, list):
         return list(map(_plain_fact, fact))
     try:

@@ -90,6 +90,15 @@ def labelled_rows(
     return rows, observed
 
 
+def read_weights(given: Arguments, n_rows: int) -> NDArray[np.float64] | None:
+    """Read and check `sample_weight`, if there is one, for rows that have no targets."""
+    if (weights := _read_weights(given, n_rows)) is None or not n_rows:
+        return None
+    expect_same_rows(n_rows, weights, "sample_weight")
+    Target.numbers(np.zeros(n_rows)).weighted(weights)  # The crate refuses what cannot be weights.
+    return weights
+
+
 def read_groups(given: Arguments, n_rows: int) -> NDArray[np.intp] | None:
     """Number the `groups`, if there are any."""
     if (groups := given.values("groups")) is None:

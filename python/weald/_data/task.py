@@ -62,7 +62,7 @@ class Task(ABC):
     @property
     @abstractmethod
     def error_name(self) -> str:
-        """What `Metrics.error` is."""
+        """What a search over settings ranks its candidates by."""
 
     @abstractmethod
     def describe(self, metrics: Metrics) -> dict[str, float | str]:

@@ -32,6 +32,14 @@ class Training:
     exposure: NDArray[np.float64] | None = None
     """For a tree of rates, the time over which each count was seen."""
     exposure_name: str | None = None
+    weight_name: str | None = None
+
+    @property
+    def weighting(self) -> dict[str, Any]:
+        """What a fitted model keeps of the weights, as fields of its state."""
+        weights = self.observed.weights
+        table = None if weights is None else self.dataset.pick(None).fingerprint(1)
+        return {"weights": weights, "weight_name": self.weight_name, "weighted_table": table}
 
 
 def training_table(

@@ -203,7 +203,7 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         return replace(training, observed=training.observed.grouped(training.groups))
 
     def _fit_encoded(self, training: Training) -> Self:
-        return self._keep_fit(self._grow(training), training, weights=training.observed.weights)
+        return self._keep_fit(self._grow(training), training)
 
     def _settings(self, training: Training) -> dict[str, Any]:
         return forest_settings(vars(self), training)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from weald._base.fitted import Fitted, MultiOutputFitted
+from weald._base.weights import weighting_of
 from weald._data.labels import label_names
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
 from weald._weald import Forest
@@ -53,12 +54,10 @@ def merge(forests: Iterable[ForestT]) -> ForestT:
     native = Forest.merge([state.native for state in states], coding)
     name, *other_names = {state.target_name for state in states}
     merged: ForestT = clone(parts[0]).set_params(n_estimators=native.n_trees)
-    # Weights serve only out of bag, where the crate refuses a forest of different tables.
-    weights = min(states, key=lambda state: state.has_lost_weights).weights
     if isinstance(states[0], MultiOutputFitted):
-        return merged._keep(replace(states[0], native=native, weights=weights))
+        return merged._keep(replace(states[0], native=native, **weighting_of(states)))
     name = None if other_names else name
-    return merged._keep(Fitted(native, classes, name, weights=weights))
+    return merged._keep(Fitted(native, classes, name, **weighting_of(states)))
 
 
 def _expect_same_targets(states: list[Fitted[Forest]]) -> None:

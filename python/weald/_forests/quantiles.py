@@ -86,6 +86,7 @@ class QuantileForestRegressor(RandomForestRegressor):
         levels = np.asarray(q)
         if levels.ndim > 1 or levels.dtype.kind not in "iuf":
             raise ValueError(f"q={q!r:.60} is not valid: give a level from 0 to 1, or a list")
+        self._warn_of_constraints()
         rows, threads = self._rows(X), self._threads
         values = self._quantiles.predict(self._native, rows, levels.ravel().tolist(), threads)
         return values if levels.ndim else values.ravel()
@@ -116,6 +117,7 @@ class QuantileForestRegressor(RandomForestRegressor):
         array([[ 4., 60.]])
         """
         number("a share between 0 and 1", lambda x: 0 < x < 1).check(coverage=coverage)
+        self._warn_of_constraints()
         quantiles = self._quantiles
         ends = quantiles.intervals(self._native, self._rows(X), float(coverage), self._threads)
         if not quantiles.is_calibrated:
@@ -150,6 +152,14 @@ class QuantileForestRegressor(RandomForestRegressor):
             )
         return state.quantiles
 
+    def _warn_of_constraints(self) -> None:
+        if self.monotonic_cst is not None and any(self._native.settings["growth"]["monotonic_cst"]):
+            warn(
+                "monotonic_cst constrains the mean but not the quantiles, which are read from the "
+                "targets in each leaf and so need not be monotone; use predict where the order "
+                "must hold, or fit without monotonic_cst"
+            )
+
     def _predict_column(self, method: str, arguments: dict[str, Any], X: Any) -> pl.Series:
         if method != "predict_interval":
             return super()._predict_column(method, arguments, X)
@@ -159,4 +169,4 @@ class QuantileForestRegressor(RandomForestRegressor):
     def _fit_encoded(self, training: Training) -> Self:
         forest, name, observed = self._grow(training), training.target_name, training.observed
         quantiles = Quantiles.fit(forest, training.dataset, observed.native, self._threads)
-        return self._keep(FittedQuantiles(forest, None, name, quantiles, weights=observed.weights))
+        return self._keep(FittedQuantiles(forest, None, name, quantiles, **training.weighting))

@@ -3,6 +3,7 @@
 from weald._base.fitted import fitted_to
 from weald._base.model import Model
 from weald._base.rules import whole
+from weald._base.weights import weighting_of
 from weald._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from weald._weald import DecisionTree, Forest
 
@@ -42,4 +43,4 @@ class ForestTrees(Model[Forest]):
         if isinstance(tree, DecisionTreeClassifier):
             tree.risk = "misclassification"
         native = DecisionTree.from_forest(state.native, i % n_trees, self._threads)
-        return tree._keep(fitted_to(state.task, native, state.target_name))
+        return tree._keep(fitted_to(state.task, native, state.target_name, **weighting_of([state])))

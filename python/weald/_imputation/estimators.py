@@ -19,7 +19,7 @@ from weald._data.arguments import Arguments
 from weald._data.columns import as_column, is_instance, is_series
 from weald._data.parts import take_columns
 from weald._data.tables import as_table, collected, column_names, is_column_name, names_among
-from weald._data.targets import Observed, expect_same_rows, read_observed
+from weald._data.targets import Observed, expect_same_rows, read_observed, read_weights
 from weald._data.training import Training
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
 from weald._forests.unsupervised import contrast_settings
@@ -39,7 +39,7 @@ class Imputer(
 
     _uses_target: ClassVar[bool] = False
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn what to fill in. If that fails or is interrupted, any earlier fit is kept.
 
         Parameters
@@ -49,6 +49,9 @@ class Imputer(
         y : array-like or str, optional
             The targets, or the name of their column in `X`, which is then neither filled nor
             dropped. Only `ProximityImputer` learns from them.
+        sample_weight : array-like or str, optional
+            How much each row's values count in a fill. A column of `X` that holds the weights is
+            neither filled nor dropped.
 
         Returns
         -------
@@ -61,16 +64,19 @@ class Imputer(
         array([[2.0],
                [5.0]], dtype=object)
         """
-        given = Arguments(X, y=y if self._uses_target or _may_be_column(y) else None)
+        y = y if self._uses_target or _may_be_column(y) else None
+        given = Arguments(X, y=y, sample_weight=sample_weight)
         native = self._learn(self._dataset(given.X, given.columns), given)
-        return self._keep(Fitted(native, None, given.column("y")))
+        return self._keep(
+            Fitted(native, None, given.column("y"), weight_name=given.column("sample_weight"))
+        )
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fit, and fill the missing values of the same table.
 
         Parameters
         ----------
-        X, y
+        X, y, sample_weight
             As for `fit`.
 
         Returns
@@ -85,7 +91,7 @@ class Imputer(
         [1, 3, 5]
         """
         table = collected(X)
-        filled = self.fit(table, y).transform(table)
+        filled = self.fit(table, y, sample_weight).transform(table)
         return _as_lazy_as(X, filled) if self._output == "default" else filled
 
     def transform(self, X: Any) -> Any:
@@ -110,7 +116,7 @@ class Imputer(
         ['scales', 'fur']
         """
         state, given = self._state, collected(X)
-        schema, skip = state.native.schema, names_among(state.target_name)
+        schema, skip = state.native.schema, names_among(state.target_name, state.weight_name)
         table = as_table(given, schema, skip)
         rows, _ = schema.rows(table)
         # Where each feature is in `table`, and each of that one's columns in `given`.
@@ -162,6 +168,8 @@ class Imputer(
 class RoughImputer(Imputer):
     """Fills in the median of a numeric column, or the most frequent value of any other.
 
+    A column of up to 20 whole numbers, some of which recur, is filled with one of them.
+
     Parameters
     ----------
     categorical_features : list of str, int or bool, optional
@@ -180,7 +188,7 @@ class RoughImputer(Imputer):
     """
 
     def _learn(self, dataset: _weald.Dataset, given: Arguments) -> _weald.RoughImputer:
-        return _weald.RoughImputer.fit(dataset, self._threads)
+        return _weald.RoughImputer.fit(dataset, read_weights(given, dataset.n_rows), self._threads)
 
 
 @dataclass(eq=False, repr=False)
@@ -190,7 +198,7 @@ class ProximityImputer(Imputer):
     It starts from the median and mode. Each round then grows a forest, and puts in each missing
     cell the mean or the mode of the observed values, weighted by out-of-bag proximity. Without `y`,
     the forests are unsupervised. The fitted imputer keeps the training table, to fill new rows
-    from.
+    from. A column of up to 20 whole numbers gets their weighted median, which is one of them.
 
     Parameters
     ----------
@@ -234,10 +242,10 @@ class ProximityImputer(Imputer):
             kind = RandomForestRegressor if observed.classes is None else RandomForestClassifier
             target = observed.native
             settings = kind(**parameters)._settings(Training(dataset, observed, None))
-        rounds = int(self.n_iter)
+        rounds, weights = int(self.n_iter), read_weights(given, dataset.n_rows)
         with progress_bar(self.progress, rounds * settings["n_trees"], "tree") as report:
             return _weald.ProximityImputer.fit(
-                dataset, target, settings, rounds, self._threads, report
+                dataset, target, weights, settings, rounds, self._threads, report
             )
 
 

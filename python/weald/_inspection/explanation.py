@@ -58,6 +58,7 @@ class Explainable(Model[ModelT]):
         *,
         grid_resolution: int = 50,
         custom_values: Mapping[Any, Any] | None = None,
+        sample_weight: Any = None,
     ) -> pl.DataFrame:
         """Average the predictions for `X`, with one or two features set to each point of a grid.
 
@@ -74,6 +75,8 @@ class Explainable(Model[ModelT]):
             least to the greatest. A category gets every level that it had in training.
         custom_values : dict, optional
             The points to use instead, as `{feature: values}`. None stands for a missing value.
+        sample_weight : array-like or str, optional
+            How much each row counts in the mean, as for `evaluate`.
 
         Returns
         -------
@@ -89,7 +92,8 @@ class Explainable(Model[ModelT]):
         >>> forest.partial_dependence(homes, "town").to_dicts()
         [{'town': 'Hove', 'prediction': 9.0}, {'town': 'Rye', 'prediction': 5.0}]
         """
-        schema, rows, threads = self._native.schema, self._rows(X), self._threads
+        schema, threads = self._native.schema, self._threads
+        rows, weights = self._weighted_rows(X, sample_weight)
         features = [features] if np.isscalar(features) else features
         picks = feature_positions("features", features, schema.names)
         whole(2).check(grid_resolution=grid_resolution)
@@ -104,8 +108,12 @@ class Explainable(Model[ModelT]):
             axes.append(axis)
             grid.append(values.alias(schema.names[at]))
         native = self._native
-        curves = native.individual_curves if individual else native.partial_dependence
-        predictions = curves(rows, axes, threads)
+        if individual:
+            predictions = native.individual_curves(rows, axes, threads)
+        elif weights is None:
+            predictions = native.partial_dependence(rows, axes, threads)
+        else:
+            predictions = native.weighted_partial_dependence(rows, axes, weights, threads)
 
         def unused(name: str) -> str:
             return unused(f"{name}_") if name in [values.name for values in grid] else name

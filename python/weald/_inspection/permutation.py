@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from weald._base.model import Model
 from weald._base.rules import AMOUNT, DICT, FLAG, NONE, one_of
+from weald._base.weights import or_weight_column
 from weald._data.labels import label_names
+from weald._data.tables import collected
 from weald._data.targets import Observed
 from weald._data.training import feature_positions
 from weald._weald import Forest
@@ -69,8 +71,10 @@ class Permutable(Model[Forest]):
         FLAG.check(oob=oob)
         AMOUNT.check(min_correlation=min_correlation)
         (DICT | one_of("correlated") | NONE).check(feature_groups=feature_groups)
-        rows, observed = self._labelled_rows(X, y, sample_weight)
-        if oob and sample_weight is None:
+        sample_weight = or_weight_column(self._state, X := collected(X), sample_weight)
+        needs_fit_weights = oob and sample_weight is None
+        rows, observed = self._labelled_rows(X, y, 1.0 if needs_fit_weights else sample_weight)
+        if needs_fit_weights:
             observed = _weighted(observed, self._state.weights)
         names, threads = self._native.schema.names, self._threads
         if isinstance(feature_groups, str):

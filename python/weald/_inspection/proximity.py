@@ -1,6 +1,6 @@
 """What a forest offers because rows share its leaves."""
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +12,16 @@ from threadpoolctl import threadpool_limits
 
 from weald._base.estimator import Estimator
 from weald._base.rules import NONE, whole
+from weald._base.weights import or_weight_column, weighted_rows
 from weald._data.arguments import per_row
 from weald._data.labels import read_labels
 from weald._data.tables import as_rows, collected, names_among
 from weald._data.targets import read_numbers
-from weald._weald import Forest, Target
+from weald._weald import Forest, Scaling, Target
 
 EIGENVALUE_TOLERANCE = 1e-9
+
+Symmetric: TypeAlias = Literal["auto", "all", "oob"]
 
 
 class Proximities(Estimator[Forest]):
@@ -28,7 +31,7 @@ class Proximities(Estimator[Forest]):
         self,
         X: Any,
         Y: Any = None,
-        kind: Literal["all", "oob", "gap"] = "all",
+        kind: Literal["auto", "all", "oob", "gap"] = "auto",
         top_k: int | None = None,
         *,
         sample_weight: Any = None,
@@ -41,17 +44,19 @@ class Proximities(Estimator[Forest]):
             The rows.
         Y : table, optional
             The rows to compare them with. By default, those of `X`.
-        kind : {"all", "oob", "gap"}, default="all"
+        kind : {"auto", "all", "oob", "gap"}, default="auto"
             "all" is the share of trees in which two rows reach the same leaf. "oob" is that share
             among the trees that drew neither, and one of the tables must be the training table.
             "gap" is the weight of each training row, in `Y`, in the prediction for a row of `X`:
-            out of bag if `X` is the training table too.
+            out of bag if `X` is the training table too. "auto" is "oob" wherever that is possible
+            and there are 20 or more trees, and otherwise "all", which among training rows parts
+            even classes that are pure chance.
         top_k : int, optional
             Keep only each row's `top_k` largest nonzero proximities, and never hold them all. Ties
             go to the earlier row. Without `Y`, a row is not its own neighbour.
         sample_weight : array-like or str, optional
             The weights that were given to `fit`. Only "gap" needs them, and only from a forest
-            that was read from a file or fitted with Dask.
+            that was read from a file or fitted with Dask, if the table lacks their column.
 
         Returns
         -------
@@ -72,22 +77,25 @@ class Proximities(Estimator[Forest]):
         (whole(1) | NONE).check(top_k=top_k)
         forest = self._state.native
         X, Y = collected(X), collected(Y)
+        sample_weight = or_weight_column(self._state, X if Y is None else Y, sample_weight)
         skip = names_among(self._state.target_name, sample_weight)
         rows = as_rows(X, forest.schema, skip)
         others = None if Y is None else as_rows(Y, forest.schema, skip)
         if sample_weight is None:
             sample_weight = None if self._state.has_lost_weights else self._state.weights
-        else:
+        elif kind == "gap":
             sample_weight = per_row(X if Y is None else Y, sample_weight, "sample_weight")
             sample_weight = read_numbers(sample_weight, "sample_weight")
-        request = rows, others, str(kind), sample_weight
+        request = rows, others, str(kind), sample_weight if kind == "gap" else None
         if top_k is None:
             return forest.proximity(request, self._threads)
         shape = rows.n_rows, (others or rows).n_rows
         top_k = min(int(top_k), shape[1] + 1)
         return sparse.csr_matrix(forest.nearest(request, top_k, self._threads), shape=shape)
 
-    def outlier_scores(self, X: Any, y: Any = None) -> NDArray[np.float64]:
+    def outlier_scores(
+        self, X: Any, y: Any = None, *, kind: Symmetric = "auto", sample_weight: Any = None
+    ) -> NDArray[np.float64]:
         """Score how far each row is from the others of its class, by Breiman's measure.
 
         The inverse of the sum of a row's squared proximities to its class is centred on that
@@ -100,6 +108,10 @@ class Proximities(Estimator[Forest]):
         y : array-like or str, optional
             Their classes, or the column of `X` that holds them. A classifier needs them, and by
             default takes the column that was named in `fit`. A regressor ignores them.
+        kind : {"auto", "all", "oob"}, default="auto"
+            As for `proximity`: by default, out of bag for the training table.
+        sample_weight : array-like or str, optional
+            How much each row counts as a neighbour and in its class's medians, as for `evaluate`.
 
         Returns
         -------
@@ -118,16 +130,20 @@ class Proximities(Estimator[Forest]):
         y = state.target_name if y is None else y
         if y is None and state.task.class_lists:
             raise ValueError("y is needed: pass the classes, or the name of their column in X")
-        rows = as_rows(X, state.native.schema, names_among(y))
+        rows, weights = weighted_rows(state, X, sample_weight, self._threads, names_among(y))
         if y is not None and not is_regressor(self):
             codes, labels = read_labels(per_row(X, y, "y"), "y")
             classes = Target.classes(codes.astype(np.uint32), list(map(str, labels)))
-        return state.native.outlier_scores(rows, classes, self._threads)
+        if weights is not None:
+            classes = (classes or Target.numbers(np.zeros(rows.n_rows))).weighted(weights)
+        return state.native.outlier_scores(rows, classes, str(kind), self._threads)
 
-    def embed(self, X: Any, n_components: int = 2) -> NDArray[np.float64]:
+    def embed(
+        self, X: Any, n_components: int = 2, *, kind: Symmetric = "auto", sample_weight: Any = None
+    ) -> NDArray[np.float64]:
         """Place the rows on a map, on which squared distance is close to 1 minus proximity.
 
-        This is classical scaling of the proximities over all trees, without their matrix.
+        This is classical scaling of the proximities, in memory that is linear in the rows.
 
         Parameters
         ----------
@@ -135,6 +151,10 @@ class Proximities(Estimator[Forest]):
             The rows.
         n_components : int, default=2
             The map's dimensions. There must be more rows than that.
+        kind : {"auto", "all", "oob"}, default="auto"
+            As for `proximity`: by default, out of bag for the training table.
+        sample_weight : array-like or str, optional
+            How much each row counts in the map's centre and axes, as for `evaluate`.
 
         Returns
         -------
@@ -148,25 +168,42 @@ class Proximities(Estimator[Forest]):
         >>> forest.embed([[1], [1], [1], [2]], n_components=1).ravel()
         array([-0.25, -0.25, -0.25,  0.75])
         """
-        forest = self._state.native
-        rows = as_rows(X, forest.schema, names_among(self._state.target_name))
-        n_rows, threads = rows.n_rows, self._threads
+        state, threads = self._state, self._threads
+        rows, weights = weighted_rows(
+            state, X, sample_weight, threads, names_among(state.target_name)
+        )
+        n_rows = rows.n_rows
         whole(1).check(n_components=n_components)
         if n_components >= n_rows:
             raise ValueError(
                 f"n_components={n_components} is not valid: use fewer than the {n_rows} rows of X"
             )
-        scaling = forest.scaling(rows, threads)
-        # Adding the identity moves no eigenvector, and keeps a zero matrix from stalling ARPACK.
-        shifted = LinearOperator(
-            (n_rows, n_rows), lambda v: scaling.times(v.ravel(), threads) + v.ravel(), dtype=float
-        )
-        start = np.random.default_rng(0).standard_normal(n_rows)
+        scaling = state.native.scaling(rows, str(kind), threads)
+        masses = np.ones(n_rows) if weights is None else weights / weights.mean()
         # BLAS's threads would spin through each product, and make the rounding follow their number.
         with threadpool_limits(1, "blas"):
-            values, vectors = eigsh(
-                shifted, int(n_components), which="LA", v0=start, tol=EIGENVALUE_TOLERANCE
-            )
-        spreads = np.sqrt(np.where(values > 1 + EIGENVALUE_TOLERANCE, values - 1, 0))
-        coordinates, _ = svd_flip((vectors * spreads)[:, np.argsort(-values)], None)
-        return np.ascontiguousarray(coordinates)
+            return _principal_coordinates(scaling, masses, int(n_components), threads)
+
+
+def _principal_coordinates(
+    scaling: Scaling, masses: NDArray[np.float64], n_components: int, threads: int
+) -> NDArray[np.float64]:
+    """Classical scaling, as if each row were repeated by its mass. The masses have a mean of 1."""
+    roots, n_rows = np.sqrt(masses), len(masses)
+
+    def project(vector: NDArray[np.float64]) -> NDArray[np.float64]:
+        # The matrix is centred again, on the weighted mean, on both sides.
+        product = scaling.times(roots * vector - masses * (roots * vector).mean(), threads)
+        return np.asarray(product - (masses * product).mean())
+
+    # Adding the identity moves no eigenvector, and keeps a zero matrix from stalling ARPACK.
+    shifted = LinearOperator(
+        (n_rows, n_rows), lambda v: roots * project(v.ravel()) + v.ravel(), dtype=float
+    )
+    start = np.random.default_rng(0).standard_normal(n_rows)
+    values, vectors = eigsh(shifted, n_components, which="LA", v0=start, tol=EIGENVALUE_TOLERANCE)
+    # Projecting, unlike dividing by the roots, also places the rows that have no mass.
+    spreads = np.sqrt(np.where(values > 1 + EIGENVALUE_TOLERANCE, values - 1, np.inf))
+    coordinates = np.column_stack([project(vector) for vector in vectors.T]) / spreads
+    coordinates, _ = svd_flip(coordinates[:, np.argsort(-values)], None)
+    return np.ascontiguousarray(coordinates)

@@ -59,7 +59,14 @@ class Report(Picklable):
         return f'<iframe {frame} style="border: 0" srcdoc="{escape(self.html)}"></iframe>'
 
 
-def report(model: Any, X: Any, y: Any = None, path: str | os.PathLike[str] | None = None) -> Report:
+def report(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    sample_weight: Any = None,
+) -> Report:
     """Describe a model on one page: errors, importance, partial dependence, and a tree to browse.
 
     Parameters
@@ -72,6 +79,8 @@ def report(model: Any, X: Any, y: Any = None, path: str | os.PathLike[str] | Non
         Their targets. By default, the column that was named in `fit`.
     path : str or path, optional
         A file to write the page to.
+    sample_weight : array-like or str, optional
+        How much each row counts in the errors, the shuffles and the dependence, as for `evaluate`.
 
     Returns
     -------
@@ -88,7 +97,7 @@ def report(model: Any, X: Any, y: Any = None, path: str | os.PathLike[str] | Non
     with needing_extra("plot"):
         from weald._report.page import render
 
-    page = Report(render(model, X, y))
+    page = Report(render(model, X, y, sample_weight))
     if path is not None:
         page.save(path)
     return page

@@ -16,20 +16,25 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from weald import plot
+from weald._base.evaluation import Evaluation, evaluate, evaluation_of
 from weald._base.model import Model
 from weald._base.text import figure
+from weald._base.weights import Weights
 from weald._data.tables import collected
 from weald._forests.base import BaseForest
 from weald._report.outline import outline
 from weald._trees.survival import SurvivalTree
 from weald._weald import __version__
 from weald.plot._canvas import height_for
+from weald.plot._errors import draw_confusion
 from weald.plot._models import (
     class_names,
+    features_of,
     is_training_table,
     predicts_rates,
     snapshot_of,
     some_rows,
+    target_name,
     warns_once,
 )
 from weald.plot._scale import cells_of
@@ -63,50 +68,75 @@ class Picture:
     address: str
 
 
+@dataclass(frozen=True)
+class _Scored:
+    """The rows that a model is scored on."""
+
+    X: Any
+    y: Any
+    weights: Any
+    is_oob: bool
+    lacks_weights: bool
+    """Whether they are the training rows of a forest that no longer has their weights."""
+
+
 @warns_once
-def render(model: Any, X: Any, y: Any) -> str:
+def render(model: Any, X: Any, y: Any, sample_weight: Any) -> str:
     """The whole page."""
     model = snapshot_of(model, Model)
     X, is_forest = collected(X), isinstance(model, BaseForest)
-    n_rows, is_oob = model._rows(X).n_rows, is_training_table(model, X)
-    metrics = _metrics(model, X, y, is_oob)
+    rows, weights = model._weighted_rows(X, sample_weight)
+    X = features_of(model, X, sample_weight)
+    n_rows, is_oob = rows.n_rows, is_training_table(model, X)
+    lacks_weights = is_oob and weights is None and model._state.has_lost_weights
+    # From here on the weights are passed, so that no step has to look for them again.
+    scored = _Scored(X, y, 1.0 if weights is None else weights, is_oob, lacks_weights)
+    evaluation = _evaluation(model, scored)
     rankings = {"Impurity": model.importance()}
-    if is_forest and not (is_oob and model._state.has_lost_weights):
-        rankings = {"Permutation": model.permutation_importance(X, y, oob=is_oob)} | rankings
+    if is_forest and not lacks_weights:
+        shuffled = model.permutation_importance(X, y, oob=is_oob, sample_weight=scored.weights)
+        rankings = {"Permutation": shuffled} | rankings
     leading = next(iter(rankings.values()))
     rows_shown = min(_RANKED, leading.height) * (0.6 + 0.4 * len(rankings))
     bars = partial(plot.importance, rankings if len(rankings) > 1 else leading, top=_RANKED)
+    traced, traced_weights = some_rows(X, n_rows, _TRACED_ROWS, weights)
     defaults = type(model)().get_params()
     return _TEMPLATES.get_template("page.html").render(
         title=model._title,
         is_forest=is_forest,
         is_oob=is_oob,
+        is_weighted=weights is not None or lacks_weights,
         n_rows=n_rows,
-        n_traced=min(n_rows, _TRACED_ROWS),
+        n_traced=min(n_rows, _TRACED_ROWS) if traced_weights is None else len(traced_weights),
         summary=model.summary(),
         settings={
             name: value
             for name, value in model.get_params().items()
             if repr(value) != repr(defaults[name])
         },
-        metrics={_METRICS[name]: value for name, value in metrics.items()},
-        errors=_errors(model, X, y, is_oob),
+        metrics={_METRICS[name]: value for name, value in evaluation.metrics.items()},
+        errors=_errors(model, scored, evaluation),
         importance=_picture("The leading features", bars, (6.4, height_for(rows_shown))),
         ranking=_ranking(rankings),
-        dependence=_dependence(model, some_rows(X, n_rows, _TRACED_ROWS), leading),
+        dependence=_dependence(model, traced, traced_weights, leading),
         tree=outline(model.tree(0) if is_forest else model),
         version=__version__,
     )
 
 
-def _metrics(model: Any, X: Any, y: Any, is_oob: bool) -> dict[str, float]:
-    if is_oob:
-        return dict(model._native.oob_metrics.figures)
+def _evaluation(model: Any, scored: _Scored) -> Evaluation:
+    native = model._native
+    if scored.is_oob and (scored.lacks_weights or native.oob_predictions is None):
+        return evaluation_of(native.oob_metrics, model._task, native.n_training_rows)
+    if scored.is_oob:
+        _, observed = model._labelled_rows(scored.X, scored.y, scored.weights)
+        return evaluate(native.oob_predictions, observed)
     if predicts_rates(model) and not (
         model._state.exposure_name or isinstance(model, SurvivalTree)
     ):
-        return {}  # Counts cannot be scored without their exposure.
-    return dict(model.evaluate(X, y).metrics)
+        return Evaluation(0, {})  # Counts cannot be scored without their exposure.
+    evaluation: Evaluation = model.evaluate(scored.X, scored.y, scored.weights)
+    return evaluation
 
 
 def _ranking(rankings: dict[str, pl.DataFrame]) -> pl.DataFrame:
@@ -117,24 +147,26 @@ def _ranking(rankings: dict[str, pl.DataFrame]) -> pl.DataFrame:
     return table.rename({"feature": "Feature", "relative": "Impurity, 0 to 100"})
 
 
-def _errors(model: Any, X: Any, y: Any, is_oob: bool) -> list[Picture]:
+def _errors(model: Any, scored: _Scored, evaluation: Evaluation) -> list[Picture]:
     """Merging loses the out-of-bag curve, and saving the predictions, and so their pictures."""
-    scored, pictures = () if is_oob else (X, y), []
+    is_oob, pictures = scored.is_oob, []
+    rows = {"X": scored.X, "y": scored.y, "sample_weight": scored.weights}
     if not isinstance(model, BaseForest):
         pictures = [_picture("Error as the tree grows", partial(plot.cp, model))]
     elif not is_oob or hasattr(model, "oob_curve_"):
-        pictures = [_picture("Error as trees are added", partial(plot.error_curve, model, *scored))]
+        curve = partial(plot.error_curve, model, **{} if is_oob else rows)
+        pictures = [_picture("Error as trees are added", curve)]
     if classes := class_names(model):
         side = np.clip(2.4 + 0.28 * len(classes), 4.2, 9)
-        matrix = partial(plot.confusion, model, *scored)
+        matrix = partial(draw_confusion, evaluation.confusion, target_name(model), is_oob)
         pictures.append(_picture("Observed and predicted classes", matrix, (side + 1.2, side)))
     elif not predicts_rates(model) and (not is_oob or hasattr(model, "oob_prediction_")):
-        scatter = partial(plot.predictions, model, X, y, oob=is_oob)
+        scatter = partial(plot.predictions, model, oob=is_oob, **rows)
         pictures.append(_picture("Predicted against observed", scatter))
     return pictures
 
 
-def _dependence(model: Any, X: Any, ranking: pl.DataFrame) -> list[Picture]:
+def _dependence(model: Any, X: Any, weights: Weights, ranking: pl.DataFrame) -> list[Picture]:
     schema, pictures = model._native.schema, []
     codings = schema.codings()
     for name in ranking.filter(pl.col("importance") > 0)["feature"][:_TRACED]:
@@ -142,7 +174,14 @@ def _dependence(model: Any, X: Any, ranking: pl.DataFrame) -> list[Picture]:
         _, levels = codings[at]
         if not (levels or np.isfinite(cells_of(model, X, at)).any()):
             continue
-        curve = partial(plot.partial_dependence, model, X, name, grid_resolution=30)
+        curve = partial(
+            plot.partial_dependence,
+            model,
+            X,
+            name,
+            grid_resolution=30,
+            sample_weight=1.0 if weights is None else weights,
+        )
         rows = max(min(len(levels), 30) * 0.7, min(len(class_names(model)), 20) * 0.9)
         pictures.append(_picture(name, curve, (5.4, max(3.4, height_for(rows)))))
     return pictures

@@ -71,7 +71,7 @@ class Classification(Task):
 
     @property
     def error_name(self) -> str:
-        return "error rate"
+        return "Brier score"
 
     def describe(self, metrics: Metrics) -> dict[str, float | str]:
         return {"OOB error": f"{metrics.error:.2%}"}

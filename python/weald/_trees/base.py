@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -91,6 +92,10 @@ class BaseTree(Readable, Explainable[DecisionTree]):
         """
         return super().importance(kind)
 
+    @property
+    def _holds_rows_out(self) -> bool:
+        return isinstance(self.cv, Integral) and bool(self.cv)
+
     def _importance(self, kind: str) -> NDArray[np.float64]:
         one_of("impurity", "surrogate").check(kind=kind)
         native = self._native
@@ -108,7 +113,8 @@ class BaseTree(Readable, Explainable[DecisionTree]):
         )
         if training.exposure is None:
             return self._keep_fit(native, training)
-        return self._keep(ExposedFitted(native, None, training.target_name, training.exposure_name))
+        names = training.target_name, training.exposure_name
+        return self._keep(ExposedFitted(native, None, *names, **training.weighting))
 
     def _settings(self, training: Training) -> dict[str, Any]:
         return tree_settings(vars(self), training)

@@ -61,7 +61,7 @@ def tune(
     scoring : str or callable, optional
         A scikit-learn scorer. `error` is then the loss for a "neg_" scorer, 1 - score for the
         others, and the negated score for a plain function. By default it is the mean squared
-        error, or the share misclassified.
+        error, or for classes the Brier score; "accuracy" gives the share misclassified.
     cv : int, splitter, array of fold numbers or list of (train, test), optional
         Score on held-out folds. A count of folds is shuffled, and stratified for classes.
     validation : float, (X, y) or frame, optional

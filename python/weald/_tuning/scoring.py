@@ -45,7 +45,9 @@ class Scorer:
     def of_values(self, values: NDArray[np.float64], split: Split) -> ErrorAndScore:
         """Score a mean or class probabilities for each row. A row of NaN was never out of bag."""
         if self._scorer is None:
-            return measure(values, split.observed).error, None
+            # The error rate cannot tell apart candidates that all predict the commonest class.
+            metrics = measure(values, split.observed)
+            return metrics.figures.get("brier", metrics.error), None
         X, observed = split.X(), split.observed
         if len(known := np.flatnonzero(~np.isnan(values[:, 0])).astype(np.uint32)) < len(values):
             if not len(known):

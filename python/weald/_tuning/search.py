@@ -89,7 +89,7 @@ class Search:
         self._scorer = Scorer(scoring, self.training.observed.task)
         source = Source(X, self.training, self._base._threads)
         if validation is not None:
-            self._plan = source.validated(validation, sample_weight, repeats, self.seed)
+            self._plan = source.validated(validation, repeats, self.seed)
             self._metric = f"validation {self._scorer.name}"
         elif cv is not None:
             self._plan = source.folded(cv, repeats, self.seed)

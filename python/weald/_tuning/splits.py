@@ -11,7 +11,7 @@ from sklearn import model_selection
 
 from weald._base.folds import RowNumbers, Splits, read_splits
 from weald._data.parts import take_rows
-from weald._data.tables import collected, column_names, names_among
+from weald._data.tables import collected, column_names
 from weald._data.targets import Observed, labelled_rows
 from weald._data.training import Training
 from weald._weald import Rows
@@ -54,10 +54,10 @@ class Source:
         rows, observed = self.training.dataset.pick(None), self.training.observed
         return _same(Split(self.training, rows, observed, lambda: self.X, False), repeats)
 
-    def validated(self, validation: Any, weight: Any, repeats: int, seed: int) -> list[Repeat]:
+    def validated(self, validation: Any, repeats: int, seed: int) -> list[Repeat]:
         """A share of the rows is held out at random, or another table is given."""
         if not isinstance(validation, Real):
-            return _same(self._given(validation, weight), repeats)
+            return _same(self._given(validation), repeats)
         if not 0 < float(validation) < 1:
             raise ValueError(f"validation={validation!r} is not valid: use a share between 0 and 1")
         kind = model_selection.ShuffleSplit
@@ -99,7 +99,7 @@ class Source:
         X = cache(lambda: take_rows(self.X, test))
         return Split(training, dataset.pick(test), observed.take(test), X)
 
-    def _given(self, validation: Any, weight: Any) -> Split:
+    def _given(self, validation: Any) -> Split:
         training, task = self.training, self.training.observed.task
         is_pair = isinstance(validation, tuple | list) and len(validation) == 2
         X, y = validation if is_pair else (validation, task.columns or training.target_name)
@@ -109,7 +109,7 @@ class Source:
                 "validation must be a share of the rows, a pair (X, y), or where y is given by "
                 "name, a frame with that column"
             )
-        weight = weight if set(names_among(weight)) & set(column_names(X) or ()) else None
+        weight = training.weight_name if training.weight_name in (column_names(X) or ()) else None
         rows, observed = labelled_rows(X, y, weight, training.dataset.schema, task)
         return Split(training, rows, observed, lambda: X)
 

@@ -20,6 +20,7 @@ from weald._base.threads import thread_count
 from weald._data.arguments import lists_columns
 from weald._data.queries import Reordered
 from weald._data.tables import collected
+from weald._data.training import Training
 from weald._forests.base import BaseForest
 from weald._forests.merge import ForestT, expect_random_forest
 from weald._forests.quantiles import QuantileForestRegressor
@@ -87,14 +88,18 @@ def fit(
     recipe = clone(estimator).set_params(random_state=seed)
     if isinstance(X, dd.DataFrame | da.Array):
         with client.as_current():
-            held, coding, target_name = deal(client, recipe, given, shares, seed)
+            held, coding, columns = deal(client, recipe, given, shares, seed)
         for warning in client.submit(_warnings, held[0], pure=False).result():
             warn(warning)
+        target_name = columns.get("y")
+        weighting: dict[str, Any] = {"weight_name": columns.get("sample_weight")}
     else:
-        given, coding, target_name = _agree_here(recipe, given)
+        given, coding, training = _agree_here(recipe, given)
+        target_name, weighting = training.target_name, training.weighting
+        del training  # The ranked table is not needed while the trees grow.
         held = [send(client, Shard(given, coding))]
     native = _grow(client, recipe, held)
-    fitted = fitted_to(coding.task, native, target_name)
+    fitted = fitted_to(coding.task, native, target_name, **weighting)
     return estimator._keep(fitted if sample_weight is None else replace(fitted, weights="lost"))
 
 
@@ -123,7 +128,7 @@ def _check(estimator: BaseForest, given: Call, shares: int | None) -> None:
             raise TypeError(f"{name} is a Dask {type(value).__name__}, but X is not a Dask table")
 
 
-def _agree_here(recipe: BaseForest, given: Call) -> tuple[Call, Coding, str | None]:
+def _agree_here(recipe: BaseForest, given: Call) -> tuple[Call, Coding, Training]:
     """Read a table that is at hand, so that its faults and warnings come before it is sent."""
     # A stream can be read only once, and cannot be sent.
     arguments = given.read()
@@ -132,7 +137,7 @@ def _agree_here(recipe: BaseForest, given: Call) -> tuple[Call, Coding, str | No
     given = Call(X, *(arguments.column(role) or arguments.values(role) for role in roles))
     training = recipe._encode(**vars(given))
     coding = Coding(training.dataset.schema.as_dict(), training.observed.task)
-    return given, coding, training.target_name
+    return given, coding, training
 
 
 def _warnings(shard: Shard) -> list[str]:

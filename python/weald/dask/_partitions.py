@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from weald._data.arguments import Arguments
 from weald._data.labels import read_labels
-from weald._data.tables import find_column, names_among
+from weald._data.tables import find_column, name_of, names_among
 from weald._data.targets import read_observed
 from weald._data.task import Task
 from weald._data.training import training_table
@@ -45,14 +45,14 @@ class Findings:
 
 def deal(
     client: Client, forest: BaseForest, given: Call, n_shards: int | None, seed: int
-) -> tuple[list[Future], Coding, str | None]:
+) -> tuple[list[Future], Coding, dict[str, str]]:
     """Agree how the rows are coded, and start dealing them at random into shards.
 
-    The last result is the column of `X` that holds the targets, if one does.
+    The last result names the column of `X` for each argument that is one.
     """
     frame, partitions, roles, classes = as_partitions(given, classify=forest._classifies)
     found = _survey(client, forest, partitions, roles, repeating=[])
-    if repeating := _repeating(client, frame, Schema.possible_identifiers(found.survey)):
+    if repeating := _repeating(client, frame, found.survey):
         found = _survey(client, forest, partitions, roles, repeating)
     schema, warnings = Schema.from_survey(found.survey, named=isinstance(given.X, dd.DataFrame))
     for warning in warnings:
@@ -70,8 +70,11 @@ def deal(
     coding = Coding(schema.as_dict(), Regression() if classes is None else Classification(classes))
     shared = dask.delayed(coding, traverse=False)
     shards = [dask.delayed(_join)(own, roles, shared) for own in zip(*pieces, strict=True)]
-    target = str(roles.y) if str(roles.y) in map(str, getattr(given.X, "columns", ())) else None
-    return client.compute(shards), coding, target
+    own = set(map(str, getattr(given.X, "columns", ())))
+    columns = {
+        role: name for role, x in vars(roles).items() if (name := name_of(x)) and name in own
+    }
+    return client.compute(shards), coding, columns
 
 
 def _survey(
@@ -129,12 +132,18 @@ def _add(findings: list[Findings | None]) -> Findings | None:
     )
 
 
-def _repeating(client: Client, X: dd.DataFrame, names: list[str]) -> list[str]:
-    """Those of these columns in which some value occurs twice."""
-    labels = {str(label): label for label in X.columns}
-    columns = [X[labels[name]].astype("string") for name in names]
-    repeats = client.gather(client.compute([c.count() - c.nunique() for c in columns]))
-    return [name for name, count in zip(names, repeats, strict=True) if count]
+def _repeating(client: Client, X: dd.DataFrame, survey: dict[str, Any]) -> list[str]:
+    """The possible identifiers whose values, over all partitions, recur too often for one."""
+    labels, names = {str(label): label for label in X.columns}, Schema.possible_identifiers(survey)
+    counts = [
+        X[labels[name]].astype("string").value_counts(sort=False, split_out=True) for name in names
+    ]
+    found = client.gather([client.compute([rows.count(), rows.max()]) for rows in counts])
+    return [
+        name
+        for name, (n_distinct, most_rows) in zip(names, found, strict=True)
+        if not Schema.is_identifier(survey, name, int(n_distinct), int(most_rows))
+    ]
 
 
 def _least_memory(client: Client) -> int:

@@ -185,15 +185,22 @@ def colour_bar(ax: Axes, shades: ScalarMappable, title: str) -> Colorbar:
     return bar
 
 
-def dots(n_points: int) -> dict[str, Any]:
-    """A scatter's style: the more points, the smaller and fainter."""
+def dots(n_points: int, weights: NDArray[np.float64] | None = None) -> dict[str, Any]:
+    """A scatter's style: the more points, the smaller and fainter. Areas follow weights."""
     crowd = np.log10(max(n_points, 1))
     return {
-        "s": np.interp(crowd, [2, 3, 4, 5], [30, 13, 5, 2]),
+        "s": np.interp(crowd, [2, 3, 4, 5], [30, 13, 5, 2]) * relative_areas(weights),
         "alpha": np.interp(crowd, [2, 3, 4, 5], [0.9, 0.65, 0.35, 0.15]),
         "linewidths": 0,
         "rasterized": n_points > MOST_VECTOR_POINTS,
     }
+
+
+def relative_areas(weights: NDArray[np.float64] | None) -> Any:
+    """Each point's area against the usual one, kept between a speck and a blot."""
+    if weights is None:
+        return 1.0
+    return (weights / weights[weights > 0].mean()).clip(0.1, 8) * (weights > 0)
 
 
 def class_key(classes: Sequence[str]) -> list[tuple[Artist, str]]:
@@ -205,12 +212,18 @@ def class_key(classes: Sequence[str]) -> list[tuple[Artist, str]]:
 
 
 def scatter_classes(
-    ax: Axes, x: NDArray[Any], y: NDArray[Any], codes: NDArray[Any], **style: Any
+    ax: Axes,
+    x: NDArray[Any],
+    y: NDArray[Any],
+    codes: NDArray[Any],
+    weights: NDArray[np.float64] | None = None,
+    **style: Any,
 ) -> None:
     """Mark each point by its class, with the rarest classes on top."""
     counts = np.bincount(codes)
     for code in np.argsort(-counts, kind="stable"):
-        rows, look = codes == code, dots(len(codes)) | style
+        rows, look = codes == code, dots(len(codes), weights) | style
+        look["s"] = look["s"] if weights is None else look["s"][rows]
         ax.scatter(x[rows], y[rows], color=colour(code), marker=marker(code), **look)
 
 

@@ -79,6 +79,7 @@ def error_curve(
     y: Any = None,
     *,
     oob: bool = True,
+    sample_weight: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot error against the number of trees: RMSE, or the share misclassified.
@@ -93,6 +94,9 @@ def error_curve(
         Their targets. By default, the column that was named in `fit`.
     oob : bool, default=True
         Whether to draw the out-of-bag error beside the held-out one, for forests that have it.
+    sample_weight : array-like or str, optional
+        How much each row of `X` counts, as for `evaluate`. Out-of-bag errors have the weights of
+        `fit`.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -110,10 +114,12 @@ def error_curve(
     forests = _by_name(models)
     if len({forest._classifies for _, forest in forests}) != 1:
         raise ValueError("models must be one or more forests: all classifiers, or all regressors")
+    if sample_weight is not None and X is None:
+        raise ValueError("sample_weight needs the rows that it weighs; pass X and y")
     curves = []
     for at, (_, forest) in enumerate(forests):
         if X is not None:
-            curves.append((at, "Held out", forest.error_curve(X, y)))
+            curves.append((at, "Held out", forest.error_curve(X, y, sample_weight)))
         if X is None or (oob and hasattr(forest, "oob_curve_")):
             curves.append((at, "Out of bag", out_of_bag(forest, "oob_curve_")))
     sources = list(dict.fromkeys(source for _, source, _ in curves))

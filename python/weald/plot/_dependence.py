@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from weald import _weald
 from weald._base.model import Model
 from weald._base.text import largest
+from weald._base.weights import Weights
 from weald._data.tables import collected
 from weald._data.training import feature_positions
 from weald._inspection.explanation import axis_series
@@ -25,7 +26,16 @@ from weald.plot._canvas import (
     remark_on_classes,
 )
 from weald.plot._colours import FAINT, GREY, INK, SHADES, colour, marker, spanning
-from weald.plot._models import class_names, outputs, snapshot_of, some_rows, target_name, warns_once
+from weald.plot._models import (
+    class_names,
+    features_of,
+    outputs,
+    quantiles_in_order,
+    snapshot_of,
+    some_rows,
+    target_name,
+    warns_once,
+)
 from weald.plot._scale import Scale, size_for
 
 _MOST_LEVELS = 30
@@ -41,6 +51,7 @@ def partial_dependence(
     *,
     label: Any = None,
     grid_resolution: int = 50,
+    sample_weight: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot the mean prediction as one or two features are varied.
@@ -63,6 +74,9 @@ def partial_dependence(
         commonest.
     grid_resolution : int, default=50
         The most points for a numeric feature.
+    sample_weight : array-like or str, optional
+        How much each row counts in the mean, the deciles and the choice of levels and curves, as
+        for `evaluate`.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -80,10 +94,9 @@ def partial_dependence(
     """
     model = snapshot_of(model, Model)
     X, (shown, title) = collected(X), outputs(model, label)
-    picks, rows = (
-        feature_positions("features", features, model._native.schema.names),
-        model._rows(X),
-    )
+    picks = feature_positions("features", features, model._native.schema.names)
+    rows, weights = model._weighted_rows(X, sample_weight)
+    X = features_of(model, X, sample_weight)
     if len(shown) > 1 and (individual or len(picks) > 1):
         raise ValueError("this plot shows one class at a time; choose it with label=")
     if individual and len(picks) > 1:
@@ -91,9 +104,13 @@ def partial_dependence(
     scales, grids = [Scale.of(model, rows, at) for at in picks], {}
     for at, scale in enumerate(scales):
         if len(scale.levels or ()) > _MOST_LEVELS:
-            scales[at], grids[scale.name] = _commonest(scale, model, X)
+            scales[at], grids[scale.name] = _commonest(scale, model, X, weights)
     table = model.partial_dependence(
-        X, features, grid_resolution=grid_resolution, custom_values=grids
+        X,
+        features,
+        grid_resolution=grid_resolution,
+        custom_values=grids,
+        sample_weight=1.0 if weights is None else weights,
     )
     values = table[:, [len(picks) + at for at in shown]].to_numpy()
     title = title[0].upper() + title[1:]
@@ -108,16 +125,18 @@ def partial_dependence(
         levels = [(scale.levels or [])[int(at)] for at in places[~np.isnan(places)]]
         scale = replace(scale, levels=levels)
     if individual:
-        some = some_rows(X, rows.n_rows, _MOST_CURVES)
+        some, _ = some_rows(X, rows.n_rows, _MOST_CURVES, weights)
         grid_values = {scale.name: table[scale.name]}
-        each = model.partial_dependence(some, features, True, custom_values=grid_values)
+        each = model.partial_dependence(
+            some, features, True, custom_values=grid_values, sample_weight=1.0
+        )
         curves = each[:, 2 + shown[0]].to_numpy().reshape(-1, table.height)
     x = scale.place(table[scale.name])
     kept = np.argsort(x)[: np.isfinite(x).sum()]
     x, values, curves = x[kept], values[kept], curves[:, kept]
 
     if scale.levels is None:
-        ax = _lines(ax, x, values, curves, scale.read(model, X))
+        ax = _lines(ax, x, values, curves, _deciles(scale.read(model, X), weights))
         scale.label(ax.xaxis)
         numbered(ax.yaxis, title)
     else:
@@ -131,17 +150,36 @@ def partial_dependence(
     return ax
 
 
-def _commonest(scale: Scale, model: Model[Any], X: Any) -> tuple[Scale, pl.Series]:
+def _commonest(
+    scale: Scale, model: Model[Any], X: Any, weights: Weights
+) -> tuple[Scale, pl.Series]:
     """The scale cut down to its commonest levels, and those as the points of a grid."""
     levels, places = scale.levels or [], scale.read(model, X)
-    counts = np.bincount(places[~np.isnan(places)].astype(int), minlength=len(levels))
+    known = ~np.isnan(places)
+    counts = np.bincount(
+        places[known].astype(int), None if weights is None else weights[known], len(levels)
+    )
     kept = largest(counts, _MOST_LEVELS)
     every = _weald.Axis.spanning(model._rows(X), scale.position, 2, model._threads)
     return replace(scale, levels=[levels[at] for at in kept]), axis_series(every).gather(kept)
 
 
+def _deciles(places: NDArray[np.float64], weights: Weights) -> NDArray[Any]:
+    levels, rows = np.linspace(0.1, 0.9, 9), np.flatnonzero(np.isfinite(places))
+    if not len(rows):
+        return np.empty(0)
+    if weights is None:
+        return np.quantile(places[rows], levels)
+    rows = rows[np.argsort(places[rows])]
+    return quantiles_in_order(places[rows], weights[rows], levels)
+
+
 def _lines(
-    ax: Axes | None, x: NDArray[Any], values: NDArray[Any], curves: NDArray[Any], data: NDArray[Any]
+    ax: Axes | None,
+    x: NDArray[Any],
+    values: NDArray[Any],
+    curves: NDArray[Any],
+    deciles: NDArray[Any],
 ) -> Axes:
     ax = canvas(ax, (6.4 if values.shape[1] == 1 else 7.6, 4.2))
     each = [np.column_stack([x, curve]) for curve in curves]
@@ -151,8 +189,7 @@ def _lines(
         marks: dict[str, Any] = {"marker": marker(at), "markevery": -(-len(x) // 12) or 1}
         ax.plot(x, line, color=colour(at), linewidth=2, markersize=5, **marks if is_marked else {})
     ax.margins(y=0.08)
-    if np.isfinite(data).any():
-        deciles = np.nanquantile(data, np.linspace(0.1, 0.9, 9))
+    if len(deciles):
         ax.vlines(deciles, 0, 0.03, transform=ax.get_xaxis_transform(), color=INK, linewidth=0.8)
     return ax
 

@@ -24,6 +24,7 @@ from weald.plot._canvas import (
 )
 from weald.plot._colours import BLUE, INK
 from weald.plot._models import (
+    features_of,
     is_training_table,
     out_of_bag,
     predicts_rates,
@@ -35,7 +36,12 @@ _MOST_COUNTED_CLASSES = 30
 
 
 def confusion(
-    model: Model[Any] | Evaluation, X: Any = None, y: Any = None, *, ax: Axes | None = None
+    model: Model[Any] | Evaluation,
+    X: Any = None,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw the counts of observed by predicted classes, shaded by their share of the observed.
 
@@ -49,6 +55,9 @@ def confusion(
         The rows. Without them, a forest shows its out-of-bag counts.
     y : array-like or str, optional
         Their classes. By default, the column that was named in `fit`.
+    sample_weight : array-like or str, optional
+        How much each row of `X` counts, as for `evaluate`. Out-of-bag counts have the weights of
+        `fit`.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -63,18 +72,25 @@ def confusion(
     >>> [text.get_text() for text in weald.plot.confusion(forest).texts]
     ['20', '0', '0', '20']
     """
-    title, note = "class", ""
+    if sample_weight is not None and (X is None or isinstance(model, Evaluation)):
+        raise ValueError("sample_weight needs a model and the rows that it weighs; pass X and y")
+    title, is_oob = "class", False
     if isinstance(model, Evaluation):
         table = model.confusion
     else:
         model = snapshot_of(model, Model)
         title, table = target_name(model), None
         if model._classifies and X is None:
-            table, note = out_of_bag(model, "oob_confusion_"), ", out of bag"
+            table, is_oob = out_of_bag(model, "oob_confusion_"), True
         elif model._classifies:
-            table = model.evaluate(X, y).confusion
+            table = model.evaluate(X, y, sample_weight).confusion
     if table is None:
         raise TypeError("a regressor has no confusion matrix; use weald.plot.predictions")
+    return draw_confusion(table, title, is_oob, ax)
+
+
+def draw_confusion(table: Any, title: str, is_oob: bool, ax: Axes | None) -> Axes:
+    """Draw the confusion table of a target with this title."""
     names = label_names(table["observed"].to_numpy())
     counts = table[:, 1:-1].to_numpy().astype(float)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
@@ -89,7 +105,7 @@ def confusion(
     ax = canvas(ax, (side + 1.1, side), grid=None)
     mesh = heat_map(ax, shares, texts, cmap="Blues", vmin=0, vmax=1)
     ax.invert_yaxis()
-    named(ax.xaxis, f"Predicted {title}{note}", names)
+    named(ax.xaxis, f"Predicted {title}{', out of bag' if is_oob else ''}", names)
     named(ax.yaxis, f"Observed {title}", names)
     remark_on_classes(ax, len(shown), n_classes)
     colour_bar(ax, mesh, "Share of the observed class").formatter = PercentFormatter(1)
@@ -97,7 +113,13 @@ def confusion(
 
 
 def predictions(
-    model: Model[Any], X: Any, y: Any = None, *, oob: bool = False, ax: Axes | None = None
+    model: Model[Any],
+    X: Any,
+    y: Any = None,
+    *,
+    oob: bool = False,
+    sample_weight: Any = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Plot a regressor's predictions against what was observed, with the line where they agree.
 
@@ -111,6 +133,8 @@ def predictions(
         Their targets. By default, the column that was named in `fit`.
     oob : bool, default=False
         Use a forest's out-of-bag predictions. `X` must then be the training table.
+    sample_weight : array-like or str, optional
+        How much each row counts in the errors, as for `evaluate`. A dot's area follows it.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -130,17 +154,17 @@ def predictions(
         raise TypeError("a classifier predicts no numbers; use weald.plot.confusion")
     if predicts_rates(model):
         raise TypeError("this tree predicts rates, which no row shows; use weald.plot.tree")
-    rows, observed = model._labelled_rows(X := collected(X), y)
+    rows, observed = model._labelled_rows(X := collected(X), y, sample_weight)
     if oob:
         predicted = out_of_bag(model, "oob_prediction_")
-        if not is_training_table(model, X):
+        if not is_training_table(model, features_of(model, X, y, sample_weight)):
             raise ValueError("oob=True needs the training table, unchanged, as X")
     else:
         predicted = model._native.predict(rows, model._threads).ravel()
     figures = measure(predicted[:, None], observed).figures
 
     ax = canvas(ax, (5, 4.8), grid="both")
-    ax.scatter(observed.values, predicted, color=BLUE, **dots(rows.n_rows))
+    ax.scatter(observed.values, predicted, color=BLUE, **dots(rows.n_rows, observed.weights))
     ends = min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1])
     ax.plot(ends, ends, color=INK, linewidth=0.8, linestyle="--")
     ax.set(xlim=ends, ylim=ends)

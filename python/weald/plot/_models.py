@@ -6,12 +6,15 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from weald._base.model import Model
 from weald._base.snapshots import snapshot
 from weald._base.text import largest
+from weald._base.weights import Weights
 from weald._data.labels import label_names
-from weald._data.parts import take_rows
+from weald._data.parts import take_columns, take_rows
+from weald._data.tables import column_names, names_among
 from weald._forests.base import BaseForest
 from weald._inspection.proximity import Proximities
 from weald._trees.base import BaseTree
@@ -23,6 +26,7 @@ from weald.plot._canvas import MOST_IN_LEGEND, shorten
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_OPENING = 24
 _KINDS: dict[type, str] = {
     Proximities: "a weald forest",
     Model: "a weald tree or forest",
@@ -40,8 +44,10 @@ def warns_once(function: Callable[P, T]) -> Callable[P, T]:
             warnings.simplefilter("always", WealdWarning)
             result = function(*args, **kwargs)
         ours = [one for one in caught if issubclass(one.category, WealdWarning)]
-        if ours:
-            warn(str(ours[0].message))
+        # Messages of one kind open alike, but go on differently for different rows of the table.
+        first_of_kind = {str(one.message)[:_OPENING]: str(one.message) for one in reversed(ours)}
+        for message in reversed(first_of_kind.values()):
+            warn(message)
         for one in caught:
             if one not in ours:
                 warnings.warn_explicit(one.message, one.category, one.filename, one.lineno)
@@ -119,8 +125,38 @@ def is_training_table(model: Model[Any], X: Any) -> bool:
     )
 
 
-def some_rows(X: Any, n_rows: int, most: int) -> Any:
-    """At most so many rows of a collected table, the same each time."""
-    if n_rows <= most:
+def features_of(model: Model[Any], X: Any, *arguments: Any) -> Any:
+    """A collected table without the columns that these arguments name, if they would be in the way.
+
+    A model that was fitted on an array finds its features by their places.
+    """
+    names, others = column_names(X) or [], names_among(*arguments)
+    if model._native.schema.named or not set(others) & set(names):
         return X
-    return take_rows(X, np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False)))
+    return take_columns(X, [at for at, name in enumerate(names) if name not in others])
+
+
+def some_rows(X: Any, n_rows: int, most: int, weights: Weights = None) -> tuple[Any, Weights]:
+    """At most so many rows of a collected table, the same each time, and how much each counts.
+
+    Weighted rows are drawn in proportion to their weights, so that the few heavy ones are not lost.
+    """
+    random = np.random.default_rng(0)
+    if weights is None:
+        if n_rows <= most:
+            return X, None
+        return take_rows(X, np.sort(random.choice(n_rows, most, replace=False))), None
+    if len(rows := np.flatnonzero(weights)) <= most:
+        return take_rows(X, rows), weights[rows]
+    rows = random.permutation(rows)
+    picks = quantiles_in_order(rows, weights[rows], (np.arange(most) + 0.5) / most)
+    rows, counts = np.unique(picks, return_counts=True)
+    return take_rows(X, rows), counts.astype(np.float64)
+
+
+def quantiles_in_order(
+    values: NDArray[Any], weights: NDArray[np.float64], levels: NDArray[Any]
+) -> NDArray[Any]:
+    """The values at which the running sum of weights reaches each fraction of the whole."""
+    running = weights.cumsum()
+    return np.asarray(values[np.searchsorted(running, levels * running[-1])])

@@ -12,8 +12,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from numpy.typing import NDArray
 
-from weald._data.parts import take_columns
-from weald._data.tables import collected, column_names, name_of
+from weald._data.tables import collected
 from weald._data.training import feature_positions
 from weald._trees.base import BaseTree
 from weald.plot._canvas import (
@@ -29,7 +28,14 @@ from weald.plot._canvas import (
     shorten,
 )
 from weald.plot._colours import BLUE, GREY, INK, RED, SHADES, spanning, tint
-from weald.plot._models import class_names, predicts_rates, snapshot_of, target_name, value_name
+from weald.plot._models import (
+    class_names,
+    features_of,
+    predicts_rates,
+    snapshot_of,
+    target_name,
+    value_name,
+)
 from weald.plot._nodes import Node, describe
 from weald.plot._scale import Scale, size_for
 
@@ -60,7 +66,13 @@ class _Strips:
 
 
 def partition(
-    model: BaseTree, X: Any, y: Any = None, features: Any = None, *, ax: Axes | None = None
+    model: BaseTree,
+    X: Any,
+    y: Any = None,
+    features: Any = None,
+    *,
+    sample_weight: Any = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw a tree over its data: as steps if it uses one feature, and as regions if two.
 
@@ -74,6 +86,8 @@ def partition(
         Their targets. By default, the column that was named in `fit`.
     features : str, int, or a list of one or two, optional
         The features along x and y. By default all of a model's one or two, or else those it uses.
+    sample_weight : array-like or str, optional
+        As for `evaluate`. A dot's area follows it.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -95,10 +109,12 @@ def partition(
     X, table = collected(X), model.nodes()
     picks = _features(model, table, features)
     # A rate cannot be seen on one row, so such rows are drawn without a value.
-    rows, observed = (model._rows(X), None) if predicts_rates(model) else model._labelled_rows(X, y)
-    if (target := name_of(y)) in (names := column_names(X) or ()):
-        # Without it, the features are in the places that a model fitted on an array gives them.
-        X = take_columns(X, [at for at, name in enumerate(names) if name != target])
+    if predicts_rates(model):
+        (rows, weights), observed = model._weighted_rows(X, sample_weight), None
+    else:
+        rows, observed = model._labelled_rows(X, y, sample_weight)
+        weights = observed.weights
+    X = features_of(model, X, y, sample_weight)
     scales = [Scale.of(model, rows, at) for at in picks]
     axes = [_cut(model, X, scale, table) for scale in scales]
     classes, seen = class_names(model), None if observed is None else observed.values
@@ -110,7 +126,7 @@ def partition(
     ax.set_xlim(axes[0].edges[0], axes[0].edges[-1])
     if len(axes) == 1 and not classes:
         if seen is not None:
-            ax.scatter(x, seen, color=BLUE, **dots(len(x)))
+            ax.scatter(x, seen, color=BLUE, **dots(len(x), weights))
         steps = sorted((*span, leaf.facts["value"]) for leaf, (span,) in leaves)
         corners = [(end, value) for *ends, value in steps for end in ends]
         ax.plot(*np.transpose(corners), color=RED, linewidth=2)
@@ -119,7 +135,7 @@ def partition(
         assert seen is not None
         ends = -0.5, len(classes) - 0.5
         _fill(ax, [(leaf, (span, ends)) for leaf, (span,) in leaves])
-        scatter_classes(ax, x, _jitter(seen, seed=1), seen)
+        scatter_classes(ax, x, _jitter(seen, seed=1), seen, weights)
         named(ax.yaxis, f"Observed {target_name(model)}", classes)
         ax.set_ylim(ends)
     else:
@@ -128,10 +144,10 @@ def partition(
         _label(ax, leaves, np.column_stack([x, axes[1].points]))
         outlined: dict[str, Any] = {"edgecolors": INK, "linewidths": 0.4 if len(x) < 5000 else 0}
         if seen is not None and classes:
-            scatter_classes(ax, x, axes[1].points, seen, **outlined)
+            scatter_classes(ax, x, axes[1].points, seen, weights, **outlined)
         else:
             paint = {"color": GREY} if seen is None else {"c": seen, "cmap": SHADES, "norm": norm}
-            ax.scatter(x, axes[1].points, **dots(len(x)) | outlined | paint)
+            ax.scatter(x, axes[1].points, **dots(len(x), weights) | outlined | paint)
             colour_bar(ax, ScalarMappable(norm, SHADES), value_name(model))
         axes[1].scale.label(ax.yaxis)
     axes[0].scale.label(ax.xaxis)

@@ -12,6 +12,7 @@ from scipy.stats import rankdata
 from weald._base.model import Model
 from weald._base.rules import whole
 from weald._base.text import figure
+from weald._base.weights import Weights
 from weald._data.columns import as_column
 from weald._data.parts import column_of
 from weald._data.tables import collected
@@ -23,12 +24,21 @@ from weald.plot._canvas import (
     legend,
     named,
     numbered,
+    relative_areas,
     remark,
     remark_on_classes,
     shorten,
 )
 from weald.plot._colours import AMBER, BLUE, DOT_SHADES, GREY, colour
-from weald.plot._models import class_names, outputs, snapshot_of, some_rows, target_name, warns_once
+from weald.plot._models import (
+    class_names,
+    features_of,
+    outputs,
+    snapshot_of,
+    some_rows,
+    target_name,
+    warns_once,
+)
 from weald.plot._scale import Scale, cells_of
 
 _BINS = 120
@@ -42,6 +52,7 @@ def shap(
     label: Any = None,
     top: int = 15,
     max_rows: int = 1000,
+    sample_weight: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot the SHAP values of the features that move predictions most.
@@ -62,6 +73,9 @@ def shap(
         The most features to show.
     max_rows : int, default=1000
         Of more rows than this, a random sample is explained.
+    sample_weight : array-like or str, optional
+        How much each row counts in the order of the features, the mean sizes and the sample, as
+        for `evaluate`. A dot's area follows it.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -79,11 +93,12 @@ def shap(
     model = snapshot_of(model, Model)
     whole(1).check(top=top, max_rows=max_rows)
     X, (shown, title) = collected(X), outputs(model, label)
-    if (rows := model._rows(X)).n_rows == 0:
+    rows, weights = model._weighted_rows(X, sample_weight)
+    if rows.n_rows == 0:
         raise ValueError("X has 0 rows; pass at least one to explain")
-    X = some_rows(X, rows.n_rows, max_rows)
+    X, weights = some_rows(features_of(model, X, sample_weight), rows.n_rows, max_rows, weights)
     values = np.atleast_3d(model.shap_values(X))[:, :, shown]
-    sizes = np.abs(values).mean(axis=0)
+    sizes = np.average(np.abs(values), axis=0, weights=weights)
     leading = np.argsort(-sizes.sum(axis=1), kind="stable")[:top].tolist()
     names, places = [model._native.schema.names[at] for at in leading], np.arange(len(leading))
 
@@ -105,7 +120,7 @@ def shap(
         ax.use_sticky_edges = False
         title = f"Effect on {title}: {figure(start)} to {figure(start + values.sum())} in all"
     else:
-        _swarms(ax, values[:, leading, 0], [_ranks(model, X, rows, at) for at in leading])
+        _swarms(ax, values[:, leading, 0], [_ranks(model, X, rows, at) for at in leading], weights)
         title = f"Effect on {title} (SHAP value)"
     ax.axvline(0, color=GREY, linewidth=0.8, zorder=0.9)
     ax.spines["left"].set_visible(False)
@@ -140,7 +155,9 @@ def _ranks(model: Model[Any], X: Any, rows: Rows, position: int) -> NDArray[np.f
     return np.asarray(ranks / (np.fmax.reduce(ranks) or 1))
 
 
-def _swarms(ax: Axes, effects: NDArray[Any], ranks: list[NDArray[np.float64]]) -> None:
+def _swarms(
+    ax: Axes, effects: NDArray[Any], ranks: list[NDArray[np.float64]], weights: Weights
+) -> None:
     bins = ((effects - effects.min()) / (np.ptp(effects) or 1) * _BINS).astype(int)
     shades = ScalarMappable(Normalize(0, 1), DOT_SHADES.with_extremes(bad="#9aa5b1"))
     order = np.random.default_rng(0).permutation(len(effects))
@@ -151,7 +168,8 @@ def _swarms(ax: Axes, effects: NDArray[Any], ranks: list[NDArray[np.float64]]) -
         steps = (turn + 1) // 2 * (-1) ** turn
         y = at + steps * min(0.08, 0.38 / (np.abs(steps).max() or 1))
         fills = shades.to_rgba(rank[rows])
-        ax.scatter(effects[rows, at], y, c=fills, s=10, linewidths=0, rasterized=len(rows) > 200)
+        areas = 10 * relative_areas(None if weights is None else weights[rows])
+        ax.scatter(effects[rows, at], y, c=fills, s=areas, linewidths=0, rasterized=len(rows) > 200)
     bar = colour_bar(ax, shades, "Feature's value")
     bar.set_ticks([0, 1], labels=["low", "high"])
     if np.isnan(ranks).any():

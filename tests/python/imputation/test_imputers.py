@@ -229,13 +229,13 @@ def test_a_rows_fill_depends_on_no_other_row_nor_on_threads_or_pickling(real_tab
 
 def test_each_setting_has_its_effect():
     rng = np.random.default_rng(0)
-    X, y = blanked(pl.DataFrame(rng.integers(4, size=(80, 3)) * 1.0)), rng.random(80)
+    X, y = blanked(pl.DataFrame(rng.integers(4, size=(80, 3)) + 0.5)), rng.random(80)
     base = SmallImputer().fit_transform(X, y)
     for change in [{"n_iter": 1}, {"n_estimators": 31}, {"random_state": 1}]:
         assert not SmallImputer().set_params(**change).fit_transform(X, y).equals(base)
     assert not SmallImputer().fit_transform(X).equals(base)
     coded = SmallImputer(categorical_features=[0]).fit_transform(X, y)
-    assert set(coded[:, 0]) == {0, 1, 2, 3} != set(base[:, 0])
+    assert set(coded[:, 0]) == {0.5, 1.5, 2.5, 3.5} != set(base[:, 0])
 
 
 def test_a_wide_pandas_frame_is_built_once(monkeypatch):

@@ -152,7 +152,8 @@ def test_the_weights_of_the_fit_are_used_or_else_asked_for(kind, tmp_path):
     assert loaded.permutation_importance(X, y, sample_weight=weights).equals(expected)
     with pytest.raises(ValueError, match="sample_weight that it was fitted with"):
         loaded.permutation_importance(X, y)
-    assert "Permutation" not in weald.report(loaded, X, y).html
+    with pytest.warns(weald.WealdWarning, match="weights were not kept"):
+        assert "Permutation" not in weald.report(loaded, X, y).html
 
 
 def test_results_are_the_same_bits_on_any_threads():

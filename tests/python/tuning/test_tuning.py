@@ -57,12 +57,13 @@ def test_a_regressors_errors_are_those_of_fresh_fits(seats, settings):
 
 @pytest.mark.parametrize("y", ["ShelveLoc", "Urban"])
 @pytest.mark.parametrize("weights", [None, np.arange(400) % 4 / 10])
-def test_a_classifiers_errors_are_exactly_those_of_fresh_fits(seats, y, weights):
+def test_a_classifiers_errors_are_the_brier_scores_of_fresh_fits(seats, y, weights):
     forest = RandomForestClassifier(random_state=4)
     grid = {"n_estimators": [4, 20], "criterion": ["gini", "entropy"]} | SIZES
     result = weald.tune(forest, seats, y, grid, sample_weight=weights)
     for row, model in fresh(forest, result):
-        assert row["error"] == model.fit(seats, y, weights).oob_error_
+        brier = model.fit(seats, y, weights)._native.oob_metrics.figures["brier"]
+        assert row["error"] == pytest.approx(brier, rel=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,8 @@ def test_a_survival_tree_is_tuned_on_its_own_folds(real_table, groups):
     [
         (RandomForestRegressor(10), "Sales", "neg_mean_squared_error", None, 0),
         (RandomForestRegressor(10), "Sales", "r2", "r2", 1),
-        (RandomForestClassifier(10), "ShelveLoc", "accuracy", None, 1),
+        (RandomForestClassifier(10), "ShelveLoc", "accuracy", "accuracy", 1),
+        (RandomForestClassifier(10), "ShelveLoc", "neg_brier_score", None, 0),
         (RandomForestClassifier(10), "US", "roc_auc", "roc_auc", 1),
         (DecisionTreeRegressor(), "Sales", "neg_mean_squared_error", None, 0),
         (DecisionTreeClassifier(), "ShelveLoc", "neg_log_loss", "neg_log_loss", 0),
@@ -149,11 +151,11 @@ def test_a_count_of_folds_is_stratified(groups):
 def test_overlapping_splits_are_a_repeat_each(seats):
     forest = RandomForestClassifier(10, random_state=1)
     cv = ShuffleSplit(5, test_size=0.5, random_state=0)
-    result = weald.tune(forest, seats, "US", {"max_features": [2]}, cv=cv)
+    result = weald.tune(forest, seats, "US", {"max_features": [2]}, cv=cv, scoring="accuracy")
     forest.set_params(max_features=2)
     errors = 1 - cross_val_score(forest, seats.drop("US"), seats["US"].to_numpy(), cv=cv)
     assert result.trials["error"].to_list() == pytest.approx(errors)
-    assert result.table.row(0) == pytest.approx((2, errors.mean(), errors.std(ddof=1)))
+    assert result.table.row(0)[:3] == pytest.approx((2, errors.mean(), errors.std(ddof=1)))
 
 
 def test_folds_may_be_numbers_pairs_or_a_splitter(seats):
@@ -174,7 +176,7 @@ def test_a_validation_table_is_matched_by_name_and_label(seats):
             forest, train, "ShelveLoc", {"max_depth": [2, 9]}, validation=validation
         )
         for row, model in fresh(forest, result):
-            assert row["error"] == model.fit(train, "ShelveLoc").evaluate(test).metrics["error"]
+            assert row["error"] == model.fit(train, "ShelveLoc").evaluate(test).metrics["brier"]
 
 
 def test_a_validation_share_is_drawn_afresh_for_each_repeat(seats):

@@ -1,0 +1,57 @@
+//! Rows that are copies of each other. A row that is held out is then still in the training sample.
+
+use rustc_hash::FxHashMap;
+
+use super::dataset::Dataset;
+use super::ranks::Ranked;
+use super::rows::Rows;
+use crate::random;
+
+/// Real tables have some copies. They matter once one row in this many has one.
+const ROWS_PER_COPIED_ROW: usize = 3;
+/// A number with more values than this counts as continuous.
+const FEW_VALUES: usize = 20;
+/// Of a larger table, about this many rows are compared.
+const MOST_ROWS_COMPARED: usize = 20_000;
+/// Copies are put down to chance if independent columns would give a row this many.
+const COPIES_BY_CHANCE: f64 = 0.1;
+
+impl Dataset {
+    /// The fraction of rows that equal another in every feature, if that is large, the table has a
+    /// continuous feature, and chance does not explain it. It is estimated in a large table.
+    pub fn repeated_fraction(&self) -> Option<f64> {
+        let n_rows = self.n_rows();
+        let numbers = self.columns().iter().filter(|column| !column.categorical);
+        let finest = numbers.max_by_key(|column| column.n_values())?;
+        // Each value that is lost to a copy accounts for at most two rows that have one.
+        let most_copied = 2 * (n_rows - finest.n_values());
+        if finest.n_values() <= FEW_VALUES || most_copied * ROWS_PER_COPIED_ROW < n_rows {
+            return None;
+        }
+        // Copies share a value, so picking rows by value keeps them together.
+        let step = (n_rows / MOST_ROWS_COMPARED).clamp(1, finest.n_values() / FEW_VALUES) as u32;
+        let picks = (0..n_rows as u32).filter(|&row| finest.rank(row).is_multiple_of(step));
+        let mut hashes: Vec<_> = picks.map(|row| (row, 0)).collect();
+        for column in self.columns() {
+            for (row, hash) in &mut hashes {
+                *hash = random::derive(*hash, column.rank(*row).into());
+            }
+        }
+        let mut counts = FxHashMap::default();
+        hashes.iter().for_each(|&(_, hash)| *counts.entry(hash).or_insert(0) += 1);
+        let n_copied: usize = counts.into_values().filter(|&count| count > 1).sum();
+        let is_chance = || {
+            let chance: f64 = self.columns().iter().map(chance_of_tie).product();
+            chance * n_rows as f64 >= COPIES_BY_CHANCE
+        };
+        (n_copied * ROWS_PER_COPIED_ROW >= hashes.len() && !is_chance())
+            .then(|| n_copied as f64 / hashes.len() as f64)
+    }
+}
+
+/// The chance that two rows, drawn with replacement, have the same value.
+fn chance_of_tie(column: &Ranked) -> f64 {
+    let mut counts = vec![0.0; column.n_values() + 1];
+    (0..column.n_rows()).for_each(|row| counts[column.rank(row) as usize] += 1.0);
+    counts.iter().map(|count| (count / f64::from(column.n_rows())).powi(2)).sum()
+}
