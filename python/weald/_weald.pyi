@@ -24,6 +24,7 @@ __all__ = [
     "concordance",
     "from_bytes",
     "load",
+    "replace_file",
     "save",
     "survival_exposure",
     "to_bytes",

@@ -1,6 +1,6 @@
 """Keep a file and a pickle of each kind of model, for later releases to open.
 
-`python tests/python/keep_files.py v2` adds to tests/format/v2 each of `models.KINDS` that it lacks.
+`python tests/python/keep_files.py v2` adds to tests/format/v2 each of `models.KEPT` that it lacks.
 """
 
 import json
@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import polars as pl
-from models import KINDS, answers, fit
+from models import KEPT, answers, fit
 
 ROOT = Path(__file__).parents[1] / "format"
 
@@ -22,7 +22,7 @@ def keep(folder):
     folder.mkdir(exist_ok=True)
     path = folder / "answers.json"
     kept = json.loads(path.read_text()) if path.exists() else {}
-    for kind in KINDS:
+    for kind in KEPT:
         if kind not in kept:
             model = fit(kind)
             model.save(folder / f"{kind}.weald", oob_predictions=True)

@@ -45,6 +45,14 @@ KINDS = {
     "rough_imputer": (weald.RoughImputer(**DECLARED), {}),
     "proximity_imputer": (weald.ProximityImputer(2, **FOREST), {"y": "price"}),
 }
+# These have kept files too. Most tools take one target, so they are not among the kinds above.
+SEVERAL_TARGETS = {
+    "forest_numbers": (weald.RandomForestRegressor(**FOREST), {"y": ["price", "days"]}),
+    "forest_classes": (weald.RandomForestClassifier(**FOREST), {"y": ["grade", "sold"]}),
+    "tree_numbers": (weald.DecisionTreeRegressor(**TREE), {"y": ["price", "days"]}),
+    "tree_classes": (weald.DecisionTreeClassifier(**TREE), {"y": ["grade", "sold"]}),
+}
+KEPT = KINDS | SEVERAL_TARGETS
 FEATURES = ["area", "town", "street", "size", "depot", "built", "garden", "blank"]
 
 
@@ -83,7 +91,7 @@ def new_rows():
 
 @cache
 def fit(kind):
-    estimator, arguments = KINDS[kind]
+    estimator, arguments = KEPT[kind]
     named = np.hstack(["area", *arguments.values()])[1:].tolist()
     with warnings.catch_warnings(action="ignore", category=weald.WealdWarning):
         return estimator.fit(training_table().select(*FEATURES, *named), **arguments)
@@ -94,7 +102,8 @@ def answers(model, rows):
     found = {}
     for method in ("predict", "predict_proba", "predict_interval"):
         if hasattr(model, method):
-            found[method] = getattr(model, method)(rows).tolist()
+            answer = getattr(model, method)(rows)
+            found[method] = (np.hstack(answer) if isinstance(answer, list) else answer).tolist()
     if hasattr(model, "transform"):
         with pytest.warns(weald.WealdWarning, match="blank"):
             found["transform"] = model.transform(rows).select("area", "town").to_numpy().tolist()

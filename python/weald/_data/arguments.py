@@ -161,7 +161,8 @@ def lists_columns(X: Any, y: Any) -> bool:
         return True
     if not is_list_of_text(y) or len(y) == _n_rows(X):
         return False
-    return not set(y).isdisjoint(column_names(X) or ())
+    names = column_names(X) or []
+    return len(y) <= len(names) and not set(y).isdisjoint(names)
 
 
 def is_list_of_text(y: Any) -> bool:

@@ -147,5 +147,7 @@ def _named(name: str, read: Callable[[Any], T], target: Any) -> T:
 def _beside(columns: list[NDArray[Any]]) -> NDArray[Any]:
     """Columns as one array, which holds objects unless they are all of one kind."""
     if len({column.dtype.kind for column in columns}) > 1:
-        columns = [np.fromiter(column, object, len(column)) for column in columns]
+        # As Python's objects, nanosecond times would be integers.
+        cells = (own if own.dtype.kind in "mM" else own.tolist() for own in columns)
+        columns = [np.fromiter(own, object, len(own)) for own in cells]
     return np.column_stack(columns)

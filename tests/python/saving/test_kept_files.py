@@ -8,7 +8,7 @@ import pickle
 
 import pytest
 from keep_files import ROOT, kept_rows
-from models import KINDS, answers
+from models import KEPT, answers
 
 import weald
 
@@ -25,12 +25,12 @@ def test_a_kept_file_gives_its_kept_answers(stem):
     if stem.parent.name != "v1":  # Its pickles have tests of their own.
         models.append(pickle.loads(stem.with_suffix(".pickle").read_bytes()))
     for model in models:
-        assert type(model) is type(KINDS[stem.name][0])
+        assert type(model) is type(KEPT[stem.name][0])
         assert answers(model, kept_rows()) == EXPECTED[stem]
 
 
 def test_every_estimator_has_a_kept_file():
     public = [getattr(weald, name) for name in weald.__all__]
     assert {kind for kind in public if hasattr(kind, "fit")} == {
-        type(KINDS[stem.name][0]) for stem in EXPECTED
+        type(KEPT[stem.name][0]) for stem in EXPECTED
     }
