@@ -221,6 +221,6 @@ def test_bad_survival_times_are_refused(y, message):
 
 def test_evaluating_a_lazy_query_computes_only_the_columns_that_it_needs():
     fleet = pl.DataFrame({"van": [0, 1] * 20, "claims": [1, 9] * 20, "years": [2, 3] * 20})
-    tree = weald.DecisionTreeRegressor(criterion="poisson").fit(fleet, "claims", exposure="years")
+    tree = DecisionTreeRegressor(criterion="poisson").fit(fleet, "claims", exposure="years")
     query = fleet.lazy().with_columns(fails=(pl.col("van").cast(str) + "x").cast(int))
     assert tree.evaluate(query).metrics == tree.evaluate(fleet).metrics
