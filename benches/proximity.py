@@ -40,7 +40,7 @@ def time_dense(job: Job, peers: Collection[str], repeats: int) -> dict[str, floa
     ours = Weald(job)
     ours.fit()
     rows = ours.X_train[:MOST_DENSE_ROWS]
-    contenders = {"weald": partial(ours.model.proximity, rows)}
+    contenders = {"weald": partial(ours.model.proximity, rows, kind="all")}
     if "sklearn" in peers:
         peer = ScikitLearn(job)
         peer.fit()
@@ -60,9 +60,9 @@ def run_alone(method: str, n_rows: int, n_trees: int, threads: int) -> tuple[flo
     else:
         forest = weald.RandomForestClassifier(**settings).fit(X, y)
         work = {
-            "top 10": partial(forest.proximity, X, top_k=10),
-            "outlier scores": partial(forest.outlier_scores, X, y),
-            "embedding": partial(forest.embed, X),
+            "top 10": partial(forest.proximity, X, kind="all", top_k=10),
+            "outlier scores": partial(forest.outlier_scores, X, y, kind="all"),
+            "embedding": partial(forest.embed, X, kind="all"),
         }[method]
     start = perf_counter()
     work()

@@ -5,10 +5,13 @@ use rustc_hash::FxHashMap;
 use super::dataset::Dataset;
 use super::ranks::Ranked;
 use super::rows::Rows;
+use super::target::Target;
 use crate::random;
 
-/// Real tables have some copies. They matter once one row in this many has one.
+/// Real tables have some copies. They matter once one row in this many has one with its target.
 const ROWS_PER_COPIED_ROW: usize = 3;
+/// Or once this fraction has one with any target, as where each subject is measured several times.
+const NEARLY_ALL: f64 = 0.8;
 /// A number with more values than this counts as continuous.
 const FEW_VALUES: usize = 20;
 /// Of a larger table, about this many rows are compared.
@@ -19,8 +22,9 @@ const COPIES_BY_CHANCE: f64 = 0.1;
 impl Dataset {
     /// The fraction of rows that equal another in every feature, if that is large, the table has a
     /// continuous feature, and chance does not explain it. It is estimated in a large table.
-    pub fn repeated_fraction(&self) -> Option<f64> {
+    pub fn repeated_fraction(&self, target: &Target) -> Option<f64> {
         let n_rows = self.n_rows();
+        target.expect_rows(n_rows).ok()?;
         let numbers = self.columns().iter().filter(|column| !column.categorical);
         let finest = numbers.max_by_key(|column| column.n_values())?;
         // Each value that is lost to a copy accounts for at most two rows that have one.
@@ -37,16 +41,22 @@ impl Dataset {
                 *hash = random::derive(*hash, column.rank(*row).into());
             }
         }
-        let mut counts = FxHashMap::default();
-        hashes.iter().for_each(|&(_, hash)| *counts.entry(hash).or_insert(0) += 1);
-        let n_copied: usize = counts.into_values().filter(|&count| count > 1).sum();
-        let is_chance = || {
-            let chance: f64 = self.columns().iter().map(chance_of_tie).product();
-            chance * n_rows as f64 >= COPIES_BY_CHANCE
+        let with_target = |&(row, hash): &(u32, u64)| {
+            let values = target.row(row as usize).iter();
+            values.fold(hash, |hash, value| random::derive(hash, value.to_bits()))
         };
-        (n_copied * ROWS_PER_COPIED_ROW >= hashes.len() && !is_chance())
-            .then(|| n_copied as f64 / hashes.len() as f64)
+        let fraction = fraction_copied(hashes.iter().map(|&(_, hash)| hash));
+        let is_large = fraction >= NEARLY_ALL
+            || fraction_copied(hashes.iter().map(with_target)) * ROWS_PER_COPIED_ROW as f64 >= 1.0;
+        let chance = || self.columns().iter().map(chance_of_tie).product::<f64>();
+        (is_large && chance() * (n_rows as f64) < COPIES_BY_CHANCE).then_some(fraction)
     }
+}
+
+fn fraction_copied(hashes: impl ExactSizeIterator<Item = u64>) -> f64 {
+    let (n_rows, mut counts) = (hashes.len(), FxHashMap::default());
+    hashes.for_each(|hash| *counts.entry(hash).or_insert(0) += 1);
+    counts.into_values().filter(|&count| count > 1).sum::<usize>() as f64 / n_rows as f64
 }
 
 /// The chance that two rows, drawn with replacement, have the same value.

@@ -79,8 +79,8 @@ impl PyDataset {
         self.0.copies_of(&column.0)
     }
 
-    fn repeated_fraction(&self, py: Python) -> PyResult<Option<f64>> {
-        run(py, 1, || Ok(self.0.repeated_fraction()))
+    fn repeated_fraction(&self, py: Python, target: &PyTarget) -> PyResult<Option<f64>> {
+        run(py, 1, || Ok(self.0.repeated_fraction(&target.0)))
     }
 
     /// Some rows to predict, or without `picks`, all.

@@ -27,7 +27,7 @@ def target_warnings(
             "spreadsheet's total, which would distort the model; drop it"
         )
     is_ungrouped = given.values("groups") is None
-    if holds_rows_out and is_ungrouped and (repeated := dataset.repeated_fraction()):
+    if holds_rows_out and is_ungrouped and (repeated := dataset.repeated_fraction(observed.native)):
         yield (
             f"{repeated:.0%} of the rows have a copy that is the same in every feature, so "
             "errors out of bag or in cross-validation will look smaller than on new rows; pass "

@@ -188,12 +188,16 @@ class Proximities(Estimator[Forest]):
 def _principal_coordinates(
     scaling: Scaling, masses: NDArray[np.float64], n_components: int, threads: int
 ) -> NDArray[np.float64]:
-    """Classical scaling, as if each row were repeated by its mass. The masses have a mean of 1."""
+    """Classical scaling, in which each row counts by its mass. The masses have a mean of 1."""
     roots, n_rows = np.sqrt(masses), len(masses)
+    # A heavy row stands for others like it. Were it as near to them as to itself, it would take an
+    # axis of its own, so its proximity to itself counts at most once.
+    excess = (1 - 1 / np.maximum(masses, 1)) / 2
 
     def project(vector: NDArray[np.float64]) -> NDArray[np.float64]:
         # The matrix is centred again, on the weighted mean, on both sides.
-        product = scaling.times(roots * vector - masses * (roots * vector).mean(), threads)
+        centred = roots * vector - masses * (roots * vector).mean()
+        product = scaling.times(centred, threads) - excess * centred
         return np.asarray(product - (masses * product).mean())
 
     # Adding the identity moves no eigenvector, and keeps a zero matrix from stalling ARPACK.

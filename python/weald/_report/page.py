@@ -105,7 +105,7 @@ def render(model: Any, X: Any, y: Any, sample_weight: Any) -> str:
         title=model._title,
         is_forest=is_forest,
         is_oob=is_oob,
-        is_weighted=weights is not None or lacks_weights,
+        is_weighted=lacks_weights or (weights is not None and np.ptp(weights) > 0),
         n_rows=n_rows,
         n_traced=min(n_rows, _TRACED_ROWS) if traced_weights is None else len(traced_weights),
         summary=model.summary(),

@@ -185,7 +185,8 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
             if state.exposure_name is None:
                 raise ValueError("this tree predicts rates, so pass the rows' exposure as well")
             exposure = state.exposure_name
-        X, y = labelled_table(X, y, state.native.schema, state.task, sample_weight, exposure)
+        others = sample_weight, state.weight_name, exposure
+        X, y = labelled_table(X, y, state.native.schema, state.task, *others)
         rows, observed = self._labelled_rows(X, y, sample_weight)
         values = self._native.predict(rows, self._threads)
         if exposure is not None:

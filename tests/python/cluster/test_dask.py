@@ -149,6 +149,29 @@ def test_what_is_no_feature_locally_is_none_on_a_cluster(client):
     assert forest.feature_importances_[0] > 0
 
 
+@pytest.mark.parametrize("n_partitions", [1, 4, 20])
+def test_repeats_among_names_are_judged_over_all_partitions(client, n_partitions):
+    rows, random = np.arange(600), np.random.default_rng(0)
+    numbers = {"name": rows % 597, "pairs": rows % 300, "tail": np.where(rows % 40, rows, 0)}
+    table = pd.DataFrame({name: [f"n{x}" for x in own] for name, own in numbers.items()})
+    table = table.assign(id=np.maximum(rows, 1), a=random.random(600), y=random.random(600))
+    with pytest.warns(weald.WealdWarning, match="identifier") as caught:
+        forest = weald.dask.fit(regressor(), dd.from_pandas(table, n_partitions), "y")
+    assert [str(warning.message).split("'")[1] for warning in caught] == ["name", "id"]
+    with pytest.warns(weald.WealdWarning, match="identifier"):
+        assert_same_forest(forest, regressor().fit(table, "y"), table)
+
+
+def test_the_range_of_dates_and_the_column_of_weights_are_kept(client):
+    days = pd.date_range("2020-01-01", periods=120)
+    table = pd.DataFrame({"day": days[:100], "y": np.arange(100.0), "w": np.arange(100) % 3})
+    forest = weald.dask.fit(regressor(), dd.from_pandas(table, 4), "y", sample_weight="w")
+    assert forest.score(table) == forest.score(table, sample_weight="w")
+    assert forest.score(table) != forest.score(table, sample_weight=1.0)
+    with pytest.warns(weald.WealdWarning, match="'day' .2020-01-01 .* to 2020-04-09"):
+        forest.predict(pd.DataFrame({"day": days[100:]}))
+
+
 def test_trees_are_spread_over_the_workers(client, real_table):
     with dask.distributed.get_task_stream(client) as stream:
         weald.dask.fit(regressor(16), real_table("ggplot2/diamonds"), "price")
