@@ -296,12 +296,7 @@ class Model(Estimator[ModelT]):
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None")
         given = Arguments(X, y=y, sample_weight=sample_weight, groups=groups, exposure=reserved)
-        task_type = self._multi_output_type if len(given.targets) > 1 else self._task_type
-        if task_type is None:
-            raise ValueError(
-                f"y has {len(given.targets)} columns, but a {type(self).__name__} predicts one "
-                "target; fit a model to each"
-            )
+        task_type = self._task_type_for(len(given.targets))
         dataset = self._dataset(given.X, given.columns)
         observed = read_observed(given, task_type)
         expect_same_rows(dataset.n_rows, observed.values, "y")
@@ -309,6 +304,15 @@ class Model(Estimator[ModelT]):
             warn(warning)
         groups, weight_name = read_groups(given, dataset.n_rows), given.column("sample_weight")
         return Training(dataset, observed, given.column("y"), groups, weight_name=weight_name)
+
+    def _task_type_for(self, n_targets: int) -> type[Task]:
+        task_type = self._multi_output_type if n_targets > 1 else self._task_type
+        if task_type is None:
+            raise ValueError(
+                f"y has {n_targets} columns, but a {type(self).__name__} predicts one target; "
+                "fit a model to each"
+            )
+        return task_type
 
     def _fit_encoded(self, training: Training) -> Self:
         raise NotImplementedError

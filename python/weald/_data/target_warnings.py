@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from weald._data.arguments import Arguments
 from weald._data.columns import as_column
@@ -13,19 +12,13 @@ from weald._weald import Column, Dataset
 
 # In a table of no more rows than this, a feature may well equal the target by design or by chance.
 FEW_ROWS = 50
-LEAST_ROWS_TOTALLED = 6
 
 
 def target_warnings(
     given: Arguments, dataset: Dataset, observed: Observed, holds_rows_out: bool = True
 ) -> Iterator[str]:
     """What is suspect about the targets of a training table."""
-    yield from observed.task.warnings(dataset.n_rows)
-    if not observed.task.class_lists and _ends_in_total(observed.values):
-        yield (
-            "y on the last row is the sum of y on all the others, so that row looks like a "
-            "spreadsheet's total, which would distort the model; drop it"
-        )
+    yield from observed.task.warnings(observed.values)
     is_ungrouped = given.values("groups") is None
     if holds_rows_out and is_ungrouped and (repeated := dataset.repeated_fraction(observed.native)):
         yield (
@@ -54,14 +47,6 @@ def _leaks(given: Arguments, dataset: Dataset, role: str) -> Iterator[str]:
             "learns to convert that column; drop it from X, or rename y if it is known at "
             "prediction"
         )
-
-
-def _ends_in_total(y: NDArray[np.float64]) -> bool:
-    """Whether the last value is the sum of many others, and stands out from them as totals do."""
-    others, last = y[:-1], y[-1]
-    if len(y) < LEAST_ROWS_TOTALLED or not (abs(last) > 2 * np.abs(others).max(axis=0)).all():
-        return False
-    return bool(np.allclose(last, others.sum(axis=0), rtol=1e-4, atol=0))
 
 
 def _determines(feature: Column, y: Column) -> bool:

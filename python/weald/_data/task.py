@@ -77,6 +77,10 @@ class Task(ABC):
         """The names of the `prediction_columns`."""
         return [name]
 
+    def joined(self, other: Self) -> Self:
+        """The task of two parts of one table together."""
+        return self
+
     def probability_columns(self, outputs: NDArray[np.float64]) -> list[pl.Series]:
         """A column for each class."""
         return list(map(pl.Series, self.output_names, outputs.T)) if self.class_lists else []
@@ -93,6 +97,6 @@ class Task(ABC):
         """A number for each row, of which every fold should have its share."""
         return None
 
-    def warnings(self, n_rows: int) -> Iterator[str]:
-        """What suggests that the training target was meant for another task."""
+    def warnings(self, values: NDArray[Any]) -> Iterator[str]:
+        """What is suspect about the training targets themselves."""
         return iter(())

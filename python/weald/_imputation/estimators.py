@@ -15,7 +15,7 @@ from weald._base.fitted import Fitted
 from weald._base.progress import Progress, progress_bar
 from weald._base.rules import count
 from weald._base.settings import RandomState
-from weald._data.arguments import Arguments
+from weald._data.arguments import Arguments, lists_columns
 from weald._data.columns import as_column, is_instance, is_series
 from weald._data.parts import take_columns
 from weald._data.tables import as_table, collected, column_names, is_column_name, names_among
@@ -64,7 +64,8 @@ class Imputer(
         array([[2.0],
                [5.0]], dtype=object)
         """
-        y = y if self._uses_target or _may_be_column(y) else None
+        X = collected(X)
+        y = y if self._uses_target or _may_be_column(X, y) else None
         given = Arguments(X, y=y, sample_weight=sample_weight)
         native = self._learn(self._dataset(given.X, given.columns), given)
         return self._keep(
@@ -249,9 +250,9 @@ class ProximityImputer(Imputer):
             )
 
 
-def _may_be_column(y: Any) -> bool:
+def _may_be_column(X: Any, y: Any) -> bool:
     """A pipeline passes on whatever targets its last step takes."""
-    return is_column_name(y) or is_series(y)
+    return is_column_name(y) or is_series(y) or lists_columns(X, y)
 
 
 def _as_lazy_as(X: Any, filled: Any) -> Any:

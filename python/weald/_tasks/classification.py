@@ -45,6 +45,9 @@ class Classification(Task):
         names = label_names(classes) + label_names(found[new])
         return type(self)(np.concatenate([classes, found[new]]), names), positions[values]
 
+    def joined(self, other: Self) -> Self:
+        return type(self)(read_labels(np.concatenate([self.classes, other.classes]), "y")[1])
+
     def native(self, values: NDArray[Any]) -> Target:
         return Target.classes(values.astype(np.uint32), self._names or label_names(self.classes))
 
@@ -94,7 +97,8 @@ class Classification(Task):
     def strata(self, values: NDArray[Any]) -> NDArray[np.intp]:
         return values
 
-    def warnings(self, n_rows: int) -> Iterator[str]:
+    def warnings(self, values: NDArray[Any]) -> Iterator[str]:
+        n_rows = len(values)
         if self.classes.dtype.kind in "iuf" and len(self.classes) > max(50, n_rows / 5):
             yield (
                 f"y has {len(self.classes):,} classes in {n_rows:,} rows, so it looks continuous; "

@@ -43,6 +43,10 @@ class MultiOutput(Task):
         parts, values = zip(*map(_named, self.names, readers, self._roles(given)), strict=True)
         return type(self)(parts, self.names, self.columns), np.column_stack(values)
 
+    def joined(self, other: Self) -> Self:
+        parts = [own.joined(theirs) for own, theirs in zip(self.parts, other.parts, strict=True)]
+        return type(self)(parts, self.names, self.columns)
+
     def native(self, values: NDArray[Any]) -> Target:
         natives = (part.native for part in self.parts)
         return Target.from_columns(list(map(_named, self.names, natives, values.T)))
@@ -83,9 +87,9 @@ class MultiOutput(Task):
     def by_target(self, metrics: Metrics) -> dict[str, tuple[Task, Metrics]]:
         return dict(zip(self.names, zip(self.parts, metrics.by_target, strict=True), strict=True))
 
-    def warnings(self, n_rows: int) -> Iterator[str]:
-        for name, part in zip(self.names, self.parts, strict=True):
-            yield from (f"target '{name}': {warning}" for warning in part.warnings(n_rows))
+    def warnings(self, values: NDArray[Any]) -> Iterator[str]:
+        for name, part, own in zip(self.names, self.parts, values.T, strict=True):
+            yield from (f"target '{name}': {warning}" for warning in part.warnings(own))
 
     def _roles(self, given: Arguments) -> list[str]:
         """Find each target by its name, or where the names tell nothing, by its position."""

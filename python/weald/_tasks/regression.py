@@ -1,5 +1,6 @@
 """One number for each row."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,8 @@ from weald._data.arguments import Arguments
 from weald._data.targets import read_numbers
 from weald._data.task import Task
 from weald._weald import Metrics, Target
+
+LEAST_ROWS_TOTALLED = 6
 
 
 class Regression(Task):
@@ -51,3 +54,18 @@ class Regression(Task):
             "OOB RMSE": metrics.figures["rmse"],
             "Variance explained": f"{metrics.score:.2%}",
         }
+
+    def warnings(self, values: NDArray[Any]) -> Iterator[str]:
+        if _ends_in_total(values):
+            yield (
+                "y on the last row is the sum of y on all the others, so that row looks like a "
+                "spreadsheet's total, which would distort the model; drop it"
+            )
+
+
+def _ends_in_total(y: NDArray[np.float64]) -> bool:
+    """Whether the last value is the sum of many others, and stands out from them as totals do."""
+    others, last = y[:-1], y[-1]
+    if len(y) < LEAST_ROWS_TOTALLED or not abs(last) > 2 * np.abs(others).max():
+        return False
+    return bool(np.allclose(last, others.sum(), rtol=1e-4, atol=0))

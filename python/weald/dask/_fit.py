@@ -17,7 +17,7 @@ from weald._base.fitted import fitted_to
 from weald._base.progress import progress_bar
 from weald._base.rules import NONE, whole
 from weald._base.threads import thread_count
-from weald._data.arguments import lists_columns
+from weald._data.arguments import ColumnNames, lists_columns
 from weald._data.queries import Reordered
 from weald._data.tables import collected
 from weald._data.training import Training
@@ -82,6 +82,8 @@ def fit(
     array([9.])
     """
     given = Call(X if is_dask_collection(X) else collected(X), y, sample_weight, groups)
+    if lists_columns(getattr(given.X, "_meta", given.X), y):
+        given = replace(given, y=ColumnNames(y) if len(y) > 1 else y[0])
     _check(estimator, given, shares)
     client = client or get_client()
     seed = shared_settings.seed(estimator.random_state)
@@ -115,9 +117,11 @@ def _check(estimator: BaseForest, given: Call, shares: int | None) -> None:
         )
     if given.y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
-    table = getattr(given.X, "_meta", given.X)
-    if getattr(given.y, "shape", ())[1:2] > (1,) or lists_columns(table, given.y):
-        raise ValueError("weald.dask.fit takes one target; fit several at once locally")
+    if getattr(given.y, "shape", ())[1:2] > (1,):
+        raise ValueError(
+            "weald.dask.fit takes several targets only by name; make them columns of X, and pass "
+            "a list of their names"
+        )
     (whole(1) | NONE).check(shares=shares)
     if isinstance(given.X, dd.DataFrame | da.Array):
         return
@@ -132,9 +136,11 @@ def _agree_here(recipe: BaseForest, given: Call) -> tuple[Call, Coding, Training
     """Read a table that is at hand, so that its faults and warnings come before it is sent."""
     # A stream can be read only once, and cannot be sent.
     arguments = given.read()
-    roles = [role for role in vars(given) if role != "X"]
+    roles = [
+        role for role, x in vars(given).items() if role != "X" and not isinstance(x, ColumnNames)
+    ]
     X = pl.DataFrame(given.X) if isinstance(given.X, Reordered) else given.X
-    given = Call(X, *(arguments.column(role) or arguments.values(role) for role in roles))
+    given = replace(given, X=X, **{x: arguments.column(x) or arguments.values(x) for x in roles})
     training = recipe._encode(**vars(given))
     coding = Coding(training.dataset.schema.as_dict(), training.observed.task)
     return given, coding, training

@@ -10,12 +10,12 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask.delayed import Delayed
-from numpy.typing import NDArray
 
-from weald._data.arguments import Arguments, is_column
+from weald._data.arguments import Arguments, ColumnNames, is_column
 from weald._data.labels import read_labels
 from weald._data.tables import find_column, is_column_name
 from weald._data.targets import read_numbers
+from weald._data.task import Task
 from weald.dask._pairing import can_align, expect_same_order, local_blocks
 from weald.dask._shard import Call
 
@@ -27,19 +27,20 @@ class Partitioned(NamedTuple):
     partitions: list[Delayed]
     roles: Call
     """The name of each argument's column in the partitions."""
-    classes: NDArray[Any] | None
-    """The classes, if `y` was read on the client."""
+    task: Task | None
+    """The task, if `y` was read on the client."""
 
 
-def as_partitions(given: Call, *, classify: bool) -> Partitioned:
+def as_partitions(given: Call, task_type: type[Task]) -> Partitioned:
     """Add each argument to the partitions of `X`, unless it is a column of theirs already."""
-    X, roles, classes = _as_frame(given.X), {}, None
+    X, roles, task = _as_frame(given.X), {}, None
     apart = {}
     for role, argument in vars(given).items():
         if role == "X" or argument is None:
             continue
-        if is_column_name(argument):
-            find_column(given.X._meta, argument, role)
+        if isinstance(argument, ColumnNames) or is_column_name(argument):
+            for name in argument if isinstance(argument, ColumnNames) else [argument]:
+                find_column(given.X._meta, name, role)
         else:
             apart[role] = _as_series(argument)
     local = Arguments(None, **{r: x for r, x in apart.items() if not dask.is_dask_collection(x)})
@@ -54,9 +55,12 @@ def as_partitions(given: Call, *, classify: bool) -> Partitioned:
         elif isinstance(values := local.values(role), float):
             blocks = [values] * len(partitions)
         else:
-            if role == "groups" or (role == "y" and classify):
+            if role == "y":
+                task, coded = task_type.read(local)
+                cells = task.decode(coded)
+            elif role == "groups":
                 codes, labels = read_labels(values, role)
-                cells, classes = labels[codes], labels if role == "y" else classes
+                cells = labels[codes]
             else:
                 cells = read_numbers(values, role)
             blocks = local_blocks(given.X, partitions, cells, _index_of(values), role)
@@ -67,7 +71,7 @@ def as_partitions(given: Call, *, classify: bool) -> Partitioned:
         if name is not None and _is_column(given.X, partitions, str(name), roles[role]):
             partitions = [dask.delayed(_drop)(part, roles[role]) for part in partitions]
             roles[role] = str(name)
-    return Partitioned(X, partitions, replace(given, X=None, **roles), classes)
+    return Partitioned(X, partitions, replace(given, X=None, **roles), task)
 
 
 def _as_frame(X: dd.DataFrame | da.Array) -> dd.DataFrame:

@@ -12,15 +12,13 @@ import pandas as pd
 from dask.distributed import Client, Future
 from numpy.typing import NDArray
 
-from weald._data.arguments import Arguments
+from weald._data.arguments import Arguments, ColumnNames
 from weald._data.labels import read_labels
 from weald._data.tables import find_column, name_of, names_among
 from weald._data.targets import read_observed
 from weald._data.task import Task
 from weald._data.training import training_table
 from weald._forests.base import BaseForest
-from weald._tasks.classification import Classification
-from weald._tasks.regression import Regression
 from weald._warnings import warn
 from weald._weald import Schema
 from weald.dask._frames import as_partitions
@@ -38,7 +36,7 @@ class Findings:
     """What some partitions hold."""
 
     survey: dict[str, Any]
-    classes: NDArray[Any] | None
+    task: Task
     n_rows: int
     n_bytes: int
 
@@ -50,7 +48,7 @@ def deal(
 
     The last result names the column of `X` for each argument that is one.
     """
-    frame, partitions, roles, classes = as_partitions(given, classify=forest._classifies)
+    frame, partitions, roles, task = as_partitions(given, forest._task_type)
     found = _survey(client, forest, partitions, roles, repeating=[])
     if repeating := _repeating(client, frame, found.survey):
         found = _survey(client, forest, partitions, roles, repeating)
@@ -66,8 +64,7 @@ def deal(
         )
     cut = dask.delayed(_cut, nout=n_shards)
     pieces = [cut(part, roles, n_shards, (seed, at)) for at, part in enumerate(partitions)]
-    classes = found.classes if classes is None else classes
-    coding = Coding(schema.as_dict(), Regression() if classes is None else Classification(classes))
+    coding = Coding(schema.as_dict(), task or found.task)
     shared = dask.delayed(coding, traverse=False)
     shards = [dask.delayed(_join)(own, roles, shared) for own in zip(*pieces, strict=True)]
     own = set(map(str, getattr(given.X, "columns", ())))
@@ -86,8 +83,9 @@ def _survey(
 ) -> Findings:
     declarations = forest.categorical_features, forest.ordinal_features
     inspect = dask.delayed(_inspect)
+    task_type = forest._task_type_for(len(roles.y) if isinstance(roles.y, ColumnNames) else 1)
     level = [
-        inspect(part, at, roles, declarations, repeating, forest._task_type)
+        inspect(part, at, roles, declarations, repeating, task_type)
         for at, part in enumerate(partitions)
     ]
     while len(level) > 1:
@@ -110,23 +108,24 @@ def _inspect(
     if len(part) == 0:
         return None
     try:
-        table = training_table(part, names_among(*vars(roles).values()), *declarations)
+        given = Arguments(part, y=roles.y)
+        skip = [*given.columns, *names_among(roles.sample_weight, roles.groups)]
+        table = training_table(part, skip, *declarations)
         # Weights are checked shard by shard: all those of one partition may well be 0.
-        classes = read_observed(Arguments(part, y=roles.y), task_type).classes
+        task = read_observed(given, task_type).task
     except (TypeError, ValueError) as error:
         error.add_note(f"This is in partition {at} of X.")
         raise
     n_bytes = max(int(part.memory_usage(deep=True).sum()), 8 * part.size)
-    return Findings(Schema.survey(table, repeating), classes, len(part), n_bytes)
+    return Findings(Schema.survey(table, repeating), task, len(part), n_bytes)
 
 
 def _add(findings: list[Findings | None]) -> Findings | None:
     if not (parts := [part for part in findings if part is not None]):
         return None
-    classes = [part.classes for part in parts if part.classes is not None]
     return Findings(
         reduce(Schema.join_surveys, (part.survey for part in parts)),
-        read_labels(np.concatenate(classes), "y")[1] if classes else None,
+        reduce(type(parts[0].task).joined, (part.task for part in parts)),
         sum(part.n_rows for part in parts),
         sum(part.n_bytes for part in parts),
     )

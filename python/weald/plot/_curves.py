@@ -41,7 +41,7 @@ def cp(model: BaseTree, *, ax: Axes | None = None) -> Axes:
     >>> [tick.get_text() for tick in weald.plot.cp(tree).get_xticklabels()]
     ['0.923', '0.0769', '0.01']
     """
-    model = snapshot_of(model, BaseTree)
+    model = snapshot_of(model, BaseTree, several_targets=True)
     table = model.cp_table_
     ax = canvas(ax)
     x, size = np.arange(table.height), 4.5 if table.height <= 40 else 2
@@ -155,7 +155,7 @@ def _by_name(models: Any) -> list[tuple[str, BaseForest]]:
         forests = list(models.values())
     else:
         forests = list(models) if isinstance(models, list | tuple) else [models]
-    forests = [snapshot_of(forest, BaseForest) for forest in forests]
+    forests = [snapshot_of(forest, BaseForest, several_targets=True) for forest in forests]
     if isinstance(models, Mapping):
         return list(zip(map(str, models), forests, strict=True))
     settings = [[f"{name}={value}" for name, value in f.get_params().items()] for f in forests]

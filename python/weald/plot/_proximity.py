@@ -70,7 +70,7 @@ def proximity(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['no', 'yes']
     """
-    model = snapshot_of(model, Proximities)
+    model = snapshot_of(model, Proximities, several_targets=True)
     X, target = collected(X), model._state.target_name
     _, weights = weighted_rows(model._state, X, sample_weight, model._threads, names_among(target))
     across, up = model.embed(X, kind=kind, sample_weight=sample_weight).T

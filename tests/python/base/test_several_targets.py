@@ -14,6 +14,7 @@ from polars.testing import assert_frame_equal
 from sklearn import ensemble, metrics, tree
 from sklearn.base import clone
 from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 import weald
 import weald.dask
@@ -277,7 +278,7 @@ def test_tuning_scores_as_cross_validation_does(regressor, scoring):
 def test_tuning_finds_the_targets_in_a_validation_table(classifier):
     train, test = PETS.filter(pl.col("legs") != 6), PETS[:50]
     result = weald.tune(classifier, train, ["size", "legs"], {"max_depth": [3]}, validation=test)
-    expected = result.best_estimator.evaluate(test).metrics["error"]
+    expected = result.best_estimator.evaluate(test).metrics["brier"]
     assert result.table["error"][0] == pytest.approx(expected)
 
 
@@ -288,6 +289,21 @@ def test_dask_predicts_the_columns_of_the_table(named):
     expected = model.predict_table(table)[:, :2]
     assert list(found.columns) == expected.columns
     assert list(found.compute(scheduler="sync").itertuples(index=False)) == expected.rows()
+
+
+def test_pictures_of_the_whole_model_are_drawn(named):
+    model, table, _ = named
+    if hasattr(model, "cp_table_"):
+        assert len(weald.plot.cp(model).get_xticks()) == model.cp_table_.height
+    else:
+        assert len(weald.plot.error_curve(model).lines[0].get_ydata()) == 30
+        assert len(weald.plot.proximity(model, table).collections[0].get_offsets()) == 300
+
+
+def test_an_imputer_in_a_pipeline_leaves_named_targets_alone(regressor):
+    pipeline = make_pipeline(weald.RoughImputer(), regressor)
+    assert list(pipeline.fit(HOMES, ["price", "rent"])[0].feature_names_in_) == FEATURES.columns
+    assert_array_equal(pipeline.predict(FEATURES), regressor.predict(FEATURES))
 
 
 def test_a_feature_that_copies_a_target_is_named(regressor):
@@ -338,8 +354,7 @@ def test_tools_for_one_target_say_so(regressor):
     for tool in weald.report, weald.plot.shap:
         with pytest.raises(ValueError, match="one target, but the model predicts 2"):
             tool(regressor, HOMES)
-    for y in NUMBERS, ["price", "rent"]:
-        with pytest.raises(ValueError, match=r"weald\.dask\.fit takes one target"):
-            weald.dask.fit(REGRESSORS["forest"], HOMES, y)
+    with pytest.raises(ValueError, match="several targets only by name"):
+        weald.dask.fit(REGRESSORS["forest"], HOMES, NUMBERS)
     with pytest.raises(ValueError, match="exposure needs one target"):
         weald.DecisionTreeRegressor(criterion="poisson").fit(X, CLASSES, exposure=np.ones(300))

@@ -321,3 +321,21 @@ def test_a_fit_outlives_a_worker(client, seats, shares, tmp_path):
     assert_array_equal(forest.predict_trees(seats), expected.predict_trees(seats))
     assert forest.oob_error_ == expected.oob_error_
     client.wait_for_workers(2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [(RandomForestRegressor, ["Sales", "Price"]), (RandomForestClassifier, ["ShelveLoc", "US"])],
+)
+def test_several_targets_by_name_give_the_local_forest(client, seats, kind, names):
+    table = seats.to_pandas()
+    model = kind(12, random_state=1)
+    expected = clone(model).fit(table, names)
+    # The first partition has as many rows as there are targets, and lacks some classes.
+    parts = partitioned(table[:2], table[2:200], table[200:])
+    for X in table, parts:
+        forest = weald.dask.fit(clone(model), X, names)
+        assert forest.predict_table(table).equals(expected.predict_table(table))
+        assert forest.summary() == expected.summary()
+    sharded = weald.dask.fit(clone(model), parts, names, shares=2)
+    assert sharded.oob_error_ == pytest.approx(expected.oob_error_, rel=0.3)
