@@ -125,7 +125,7 @@ impl LeafLists {
         order: &[u32],
         weights: Option<&[f64]>,
     ) -> Result<Self> {
-        let n_rows = leaves.n_rows();
+        let (n_rows, weights) = (leaves.n_rows(), bags.leaf_weights(weights));
         let list = |(counts, draws): &mut (Vec<u32>, Vec<_>), (at, leaves): (usize, &mut [u32])| {
             bags.draw_counts(at, counts);
             draws.clear();
@@ -138,7 +138,7 @@ impl LeafLists {
                 *leaf = select_unpredictable(undrawn.contains(row), *leaf, NO_LEAF);
             }
             let mut lists = TreeLists::new(&forest.trees[at], draws.iter().copied())?;
-            if let Some(weights) = weights {
+            if let Some(weights) = &weights {
                 lists.weigh(|position| weights[order[position as usize] as usize]);
             }
             Ok(lists)

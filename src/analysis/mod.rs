@@ -15,7 +15,9 @@ pub(crate) mod tally;
 
 pub use correlation::correlated_groups;
 pub use dependence::Axis;
-pub use permutation::{PermutationImportance, ScoredRows};
+pub use permutation::{CovarianceImportance, PermutationImportance, ScoredRows};
+#[cfg(feature = "python")]
+pub(crate) use permutation::{Shuffled, held_out_importance};
 pub use proximity::{Nearest, Proximity};
 pub use scaling::Scaling;
 

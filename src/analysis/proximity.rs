@@ -196,13 +196,14 @@ impl Forest {
 
     /// Fails unless `weights` are those of the training rows. A forest keeps only their sums.
     pub(crate) fn expect_weights(&self, bags: &Bags, weights: Option<&[f64]>) -> Result<()> {
-        let mut counts = Vec::new();
+        let (mut counts, weights) = (Vec::new(), bags.leaf_weights(weights));
+        let weights = weights.as_deref();
         let agrees = |(at, tree): (usize, &Tree)| {
             bags.draw_counts(at, &mut counts);
             let weight = |row: usize| weights.map_or(Some(1.0), |all| all.get(row).copied());
             let draws = counts.iter().enumerate();
             let sum: Option<f64> = draws.map(|(row, &n)| Some(weight(row)? * f64::from(n))).sum();
-            let known = tree.stats(self.settings.growth.criterion).weights[0];
+            let known = tree.covers()[0];
             sum.is_some_and(|sum| (sum - known).abs() <= 1e-9 * known)
         };
         if self.trees.iter().enumerate().take(TREES_WEIGHED).all(agrees) {

@@ -60,6 +60,11 @@ impl Target {
         Self { outcome, values, n_columns, weights, groups }
     }
 
+    /// The same values with other weights, which are not checked.
+    pub(crate) fn reweighted(&self, weights: Option<Vec<f64>>) -> Self {
+        Self { weights, ..self.clone() }
+    }
+
     /// Gives each row a weight. Rows of weight 0 take no part in fitting.
     pub fn weighted(mut self, weights: impl Into<Vec<f64>>) -> Result<Self> {
         let weights = weights.into();

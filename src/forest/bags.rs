@@ -1,5 +1,6 @@
 //! Which training rows each tree drew, and which it left out.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
@@ -8,7 +9,8 @@ use rayon::prelude::*;
 
 use super::model::Forest;
 use super::origin::{Fingerprint, Origin, hash_targets};
-use super::sampling::SamplingPlan;
+use super::plan::SamplingPlan;
+use super::weights::leftover;
 use crate::data::{Rows, Target};
 use crate::random::{self, Stream};
 use crate::{Error, Result, job, memory};
@@ -22,6 +24,8 @@ pub(crate) struct BootstrapSampler {
     pub(super) groups: Option<Vec<u32>>,
     /// Each row's chance of being kept once its unit is drawn, unless all are kept.
     pub(super) keep_chances: Option<Vec<f64>>,
+    /// How much of each row's weight the draws carry, if rows are drawn by weight.
+    pub(super) row_odds: Option<Vec<f64>>,
 }
 
 /// Units that are drawn from a fixed number of times.
@@ -29,7 +33,44 @@ pub(super) struct Stratum {
     /// `None` stands for every row.
     pub units: Option<Vec<u32>>,
     pub size: usize,
+    /// Each unit's odds of being drawn, which are positive, unless all are equal.
+    pub odds: Option<Vec<u8>>,
 }
+
+/// Calls `draw(position, times)` until `size` positions are drawn, in proportion to their `odds`.
+fn draw_by_odds(
+    odds: &[u8],
+    size: usize,
+    replace: bool,
+    stream: &mut Stream,
+    mut draw: impl FnMut(usize, u32),
+) {
+    if replace {
+        // Rejection sampling. Odds are capped, so few tries are rejected.
+        let (highest, mut n_drawn) = (odds.iter().fold(0, |a, &b| a.max(b)), 0);
+        while n_drawn < size {
+            let at = stream.below(odds.len());
+            let is_kept = stream.below(highest.into()) < odds[at].into();
+            draw(at, is_kept.into());
+            n_drawn += usize::from(is_kept);
+        }
+        return;
+    }
+    // Systematic sampling in a random order, which gives each position its exact chance.
+    let total: usize = odds.iter().map(|&own| usize::from(own)).sum();
+    let mut order: Vec<_> = (0..odds.len() as u32).collect();
+    stream.shuffle(&mut order);
+    let mut reached = stream.below(total);
+    for at in order.into_iter().map(|at| at as usize) {
+        reached += size * usize::from(odds[at]);
+        let is_drawn = reached >= total;
+        draw(at, is_drawn.into());
+        reached -= total * usize::from(is_drawn);
+    }
+}
+
+/// A row counts at most as if it had this chance of being out of bag, so that none dominates.
+const LEAST_CHANCE: f64 = 0.02;
 
 impl BootstrapSampler {
     /// Whether every tree draws every row that can be drawn at all.
@@ -40,8 +81,16 @@ impl BootstrapSampler {
             && self.keep_chances.iter().flatten().all(is_certain)
     }
 
-    fn n_units(&self, stratum: &Stratum) -> usize {
+    pub(super) fn n_units(&self, stratum: &Stratum) -> usize {
         stratum.units.as_ref().map_or(self.n_rows, Vec::len)
+    }
+
+    /// `target` with the weights that trees are grown with: what the draws leave over of its own.
+    pub fn for_trees<'t>(&self, target: &'t Target) -> Cow<'t, Target> {
+        match self.row_odds.as_ref().zip(target.weights()) {
+            Some((odds, weights)) => Cow::Owned(target.reweighted(leftover(weights, odds))),
+            None => Cow::Borrowed(target),
+        }
     }
 
     /// Fills `counts` with the number of times that the tree of this key drew each row.
@@ -49,10 +98,12 @@ impl BootstrapSampler {
         let mut stream = Stream::new(random::derive(key, 0));
         counts.clear();
         counts.resize(self.n_rows, 0);
-        for stratum @ &Stratum { ref units, size } in &self.strata {
+        for stratum @ &Stratum { ref units, size, ref odds } in &self.strata {
             let n_units = self.n_units(stratum);
             let unit = |at: usize| units.as_ref().map_or(at, |units| units[at] as usize);
-            if self.replace {
+            if let Some(odds) = odds {
+                draw_by_odds(odds, size, self.replace, &mut stream, |at, n| counts[unit(at)] += n);
+            } else if self.replace {
                 (0..size).for_each(|_| counts[unit(stream.below(n_units))] += 1);
             } else {
                 // Floyd's algorithm: a uniform subset from one draw per member.
@@ -153,6 +204,11 @@ impl Forest {
     fn training_table(&self) -> Result<(&Fingerprint, &SamplingPlan)> {
         match &self.origin {
             Origin::Table(table, plan) => Ok((table, plan)),
+            Origin::Tables(tables) if tables.len() == 1 => Err(Error::Data(
+                "this forest's trees drew their rows in different ways, so it does not know which \
+                 were in or out of bag; measure it on held-out rows instead"
+                    .into(),
+            )),
             Origin::Tables(tables) => Err(Error::Data(format!(
                 "this forest's trees were grown on {} different tables, so it does not know which \
                  rows were in or out of bag; measure it on held-out rows instead",
@@ -171,6 +227,46 @@ impl Bags<'_> {
         let message = "out-of-bag results need the training targets, but y differs from them; \
                        pass the y that the forest was fitted on";
         Err(Error::Data(message.into()))
+    }
+
+    /// Each row's group, if whole groups were drawn.
+    pub fn groups(&self) -> Option<&[u32]> {
+        self.sampler.groups.as_deref()
+    }
+
+    /// Whether heavier rows were drawn more often.
+    pub fn draw_by_weight(&self) -> bool {
+        self.sampler.row_odds.is_some()
+    }
+
+    /// The weight of a draw of each row within a leaf, given the weights of the fit.
+    pub fn leaf_weights<'w>(&self, weights: Option<&'w [f64]>) -> Option<Cow<'w, [f64]>> {
+        match &self.sampler.row_odds {
+            Some(odds) if odds.len() == weights?.len() => leftover(weights?, odds).map(Cow::Owned),
+            _ => weights.map(Cow::Borrowed),
+        }
+    }
+
+    /// Each row's chance of being out of a tree's bag. For thinned groups it is approximate.
+    pub fn out_of_bag_chances(&self) -> Vec<f64> {
+        let BootstrapSampler { n_rows, replace, strata, keep_chances, .. } = &self.sampler;
+        let unit_of = |row: usize| self.groups().map_or(row, |groups| groups[row] as usize);
+        let mut all_dropped = vec![f64::from(keep_chances.is_some()); *n_rows];
+        for (row, chance) in keep_chances.iter().flatten().enumerate() {
+            all_dropped[unit_of(row)] *= 1.0 - chance;
+        }
+        let mut by_unit = vec![1.0; *n_rows];
+        for stratum @ Stratum { units, size, odds } in strata {
+            let (positions, size) = (0..self.sampler.n_units(stratum), *size as f64);
+            let odds = |at: usize| odds.as_ref().map_or(1.0, |odds| odds[at].into());
+            let total: f64 = positions.clone().map(odds).sum();
+            for at in positions {
+                let unit = units.as_ref().map_or(at, |units| units[at] as usize);
+                let each = odds(at) / total * (1.0 - all_dropped[unit]);
+                by_unit[unit] = if *replace { (1.0 - each).powf(size) } else { 1.0 - each * size };
+            }
+        }
+        (0..*n_rows).map(|row| by_unit[unit_of(row)].max(LEAST_CHANCE)).collect()
     }
 
     /// Whether every tree drew every row that has any weight.
@@ -196,16 +292,16 @@ impl Bags<'_> {
 
     /// For each tree, the rows that are out of its bag.
     pub fn undrawn_rows(&self) -> Result<Vec<RowSet>> {
-        self.undrawn_rows_from(0)
+        self.undrawn_rows_of(0..self.keys.len())
     }
 
-    pub(super) fn undrawn_rows_from(&self, first_tree: usize) -> Result<Vec<RowSet>> {
+    pub(super) fn undrawn_rows_of(&self, trees: Range<usize>) -> Result<Vec<RowSet>> {
         let undrawn = |counts: &mut Vec<u32>, tree| {
             job::checkpoint()?;
             self.draw_counts(tree, counts);
             Ok(self.undrawn(counts))
         };
-        (first_tree..self.keys.len()).into_par_iter().map_init(Vec::new, undrawn).collect()
+        trees.into_par_iter().map_init(Vec::new, undrawn).collect()
     }
 }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use super::importance::Covariances;
 use super::origin::{Fingerprint, Origin};
 use super::{Forest, ForestSettings, OutOfBag, Votes};
 use crate::codec::{SaveOptions, SavedSchema, Streams, TreeCodec, check_outcome, ensure};
@@ -19,13 +20,15 @@ pub(crate) struct SavedForest<'a> {
     keys: Cow<'a, [u64]>,
     origin: Cow<'a, Origin>,
     out_of_bag: Option<Cow<'a, OutOfBag>>,
+    covariances: Option<Cow<'a, Covariances>>,
     #[serde(borrow)]
     trees: Streams<'a>,
 }
 
 impl<'a> SavedForest<'a> {
     pub fn encode(forest: &'a Forest, options: SaveOptions) -> Result<Self> {
-        let Forest { schema, outcome, settings, trees, keys, origin, out_of_bag } = forest;
+        let Forest { schema, outcome, settings, trees, keys, origin, out_of_bag, covariances } =
+            forest;
         let kept = |all: &'a OutOfBag| match options.oob_predictions {
             true => Cow::Borrowed(all),
             false => {
@@ -40,6 +43,7 @@ impl<'a> SavedForest<'a> {
             keys: Cow::Borrowed(keys),
             origin: Cow::Borrowed(origin),
             out_of_bag: out_of_bag.as_ref().map(kept),
+            covariances: covariances.as_ref().map(Cow::Borrowed),
             trees: TreeCodec::new(schema, outcome).write(trees)?,
         })
     }
@@ -52,6 +56,8 @@ impl<'a> SavedForest<'a> {
         let n_trees = self.settings.n_trees;
         let is_counted = n_trees > 0 && [trees.len(), self.keys.len()] == [n_trees; 2];
         ensure(is_counted, "the number of trees")?;
+        let suits = |own: &Covariances| own.sums.len() == schema.features.len() && own.weight > 0.0;
+        ensure(self.covariances.as_deref().is_none_or(suits), "the corrected importance")?;
         let forest = Forest {
             schema,
             outcome: self.outcome.into_owned(),
@@ -60,6 +66,7 @@ impl<'a> SavedForest<'a> {
             keys: self.keys.into_owned(),
             origin: self.origin.into_owned(),
             out_of_bag: self.out_of_bag.map(Cow::into_owned),
+            covariances: self.covariances.map(Cow::into_owned),
         };
         forest.out_of_bag.iter().try_for_each(|results| check_out_of_bag(results, &forest))?;
         Ok(forest)

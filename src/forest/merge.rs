@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::importance::Covariances;
 use super::model::Forest;
 use super::origin::Origin;
 use super::out_of_bag::{OutOfBag, Votes};
@@ -81,6 +82,7 @@ impl Forest {
             keys: forests.iter().flat_map(|forest| &forest.keys).copied().collect(),
             origin,
             out_of_bag,
+            covariances: Covariances::of_all(forests),
         })
     }
 

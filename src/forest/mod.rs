@@ -3,6 +3,7 @@
 mod bags;
 mod codec;
 mod importance;
+mod layout;
 mod memory_check;
 mod merge;
 mod model;
@@ -10,7 +11,9 @@ mod one_row;
 mod origin;
 mod out_of_bag;
 mod packed;
+mod plan;
 mod predict;
+mod residuals;
 mod sampling;
 mod scoring;
 mod settings;
@@ -19,6 +22,7 @@ mod shards;
 mod train;
 mod truncation;
 mod union;
+mod weights;
 
 pub(crate) use bags::Bags;
 pub(crate) use codec::SavedForest;
@@ -26,6 +30,7 @@ pub use model::Forest;
 pub use one_row::RowPredictor;
 pub(crate) use origin::Origin;
 pub use out_of_bag::{OutOfBag, Votes};
+pub(crate) use residuals::{Residuals, score_scale, weight_fractions};
 pub use sampling::{ClassWeight, SampleSize, Sampling, Strata};
 pub use settings::ForestSettings;
 #[cfg(feature = "python")]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::importance::Covariances;
 use super::origin::Origin;
 use super::out_of_bag::OutOfBag;
 use super::settings::ForestSettings;
@@ -36,6 +37,8 @@ pub struct Forest {
     pub(crate) keys: Vec<u64>,
     pub(crate) origin: Origin,
     pub(crate) out_of_bag: Option<OutOfBag>,
+    /// Unlike the other out-of-bag results, these outlast a merge of different tables.
+    pub(crate) covariances: Option<Covariances>,
 }
 
 impl Forest {

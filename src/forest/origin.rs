@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::sampling::SamplingPlan;
+use super::plan::SamplingPlan;
 use crate::data::{Rows, Target};
 
 /// The training data of a forest.

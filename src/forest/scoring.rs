@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::bags::RowSet;
+use super::importance::{Arrival, Covariances, OutOfBagResiduals};
 use super::model::Forest;
 use super::out_of_bag::{OutOfBag, Votes};
 use crate::Result;
@@ -16,52 +17,86 @@ use crate::tree::{Block, Tree};
 
 /// Errors are summed block by block, so the number of blocks must not follow the number of threads.
 const BLOCKS: usize = 16;
+/// The leaves that rows reach are kept for a batch of trees, of about this many rows x trees.
+const BATCH_CELLS: usize = 1 << 21;
+/// Rows and votes are read again for each batch, which this many trees repay unless they are wide.
+const SMALLEST_BATCH: usize = 64;
 
-impl OutOfBag {
-    /// Scores a forest on its training data, going on from the results of its first trees if
-    /// `earlier` has them. `None` if no row of any weight was ever out of bag.
-    pub(crate) fn of(
-        forest: &Forest,
+impl Forest {
+    /// Adds the out-of-bag results and the corrected importance, if they are asked for and a row of
+    /// some weight is ever out of bag. It goes on from those of `earlier`, a forest of its first
+    /// trees, if that has them all.
+    pub(super) fn scored(
+        mut self,
         rows: &dyn Rows,
         target: &Target,
         earlier: Option<&Self>,
-    ) -> Result<Option<Self>> {
-        let bags = forest.bags(rows)?;
-        if bags.hold_every_row() {
-            return Ok(None);
-        }
-        let (mut curve, mut votes) = match earlier {
-            Some(Self { curve: Some(curve), votes: Some(votes), .. }) => {
-                (curve.clone(), votes.clone())
+    ) -> Result<Self> {
+        let bags = self.settings.out_of_bag.then(|| self.bags(rows)).transpose()?;
+        let Some(bags) = bags.filter(|bags| !bags.hold_every_row()) else { return Ok(self) };
+        let (n_features, width) = (self.schema.features.len(), self.outcome.width());
+        let earlier = earlier.and_then(|own| own.out_of_bag.as_ref().zip(own.covariances.as_ref()));
+        let (mut curve, mut votes, mut covariances) = match earlier {
+            Some((OutOfBag { curve: Some(curve), votes: Some(votes), .. }, covariances)) => {
+                (curve.clone(), votes.clone(), covariances.clone())
             }
-            _ => (Vec::new(), Votes::none(rows.n_rows(), forest.outcome.width())?),
+            _ => (Vec::new(), Votes::none(rows.n_rows(), width)?, Covariances::zero(n_features)),
         };
-        let undrawn = bags.undrawn_rows_from(curve.len())?;
-        let trees = &forest.trees[curve.len()..];
-        curve.extend(with_task!(&forest.outcome, task => {
-            follow(task, trees, Some(&undrawn), rows, target, &mut votes)?
-        }));
-        if curve.last().is_none_or(|error| error.is_nan()) {
-            return Ok(None);
+        let residuals = OutOfBagResiduals::new(&self, &bags, target);
+        let batch = (BATCH_CELLS / rows.n_rows()).max(SMALLEST_BATCH).max(2 * (n_features + width));
+        for trees in self.trees[curve.len()..].chunks(batch) {
+            let undrawn = bags.undrawn_rows_of(curve.len()..curve.len() + trees.len())?;
+            let blocks = with_task!(&self.outcome, task => {
+                follow(task, trees, Some(&undrawn), rows, target, &mut votes)?
+            });
+            curve.extend((0..trees.len()).map(|tree| error_after(tree, &blocks)));
+            let arrivals = |tree| blocks.iter().map(move |block| block.arrivals_in(tree));
+            residuals.add_trees(trees, arrivals, &mut covariances)?;
         }
-        let metrics = Metrics::of(votes.predictions().view(), target)?;
+        if curve.last().is_none_or(|error| error.is_nan()) {
+            return Ok(self);
+        }
+        let metrics = Some(Metrics::of(votes.predictions().view(), target)?);
         votes.target = Some(Arc::new(target.clone()));
-        Ok(Some(Self { metrics: Some(metrics), curve: Some(curve), votes: Some(votes) }))
+        self.out_of_bag = Some(OutOfBag { metrics, curve: Some(curve), votes: Some(votes) });
+        self.covariances = (covariances.weight > 0.0).then_some(covariances);
+        Ok(self)
     }
-}
 
-impl Forest {
     /// The error on `rows` after 1, 2, ... trees: mean squared error, or the fraction misclassified.
     pub fn error_curve(&self, rows: &dyn Rows, target: &Target) -> Result<Vec<f64>> {
         self.expect_schema(rows)?;
         let target = &*self.own_target(rows, target)?;
         let mut votes = Votes::none(rows.n_rows(), self.outcome.width())?;
-        with_task!(&self.outcome, task => follow(task, &self.trees, None, rows, target, &mut votes))
+        let blocks = with_task!(&self.outcome, task => {
+            follow(task, &self.trees, None, rows, target, &mut votes)?
+        });
+        Ok((0..self.trees.len()).map(|tree| error_after(tree, &blocks)).collect())
     }
 }
 
-/// Adds the trees to `votes` in order, each for its own rows or else for all, and gives the error
-/// after each.
+/// What one block of rows met in some trees.
+struct Followed {
+    /// After each tree, the loss and the weight of the rows that have a prediction.
+    losses: Vec<(f64, f64)>,
+    /// Those of out-of-bag rows, tree after tree.
+    arrivals: Vec<Arrival>,
+    /// Where each tree's arrivals start, and then their number.
+    starts: Vec<usize>,
+}
+
+impl Followed {
+    fn arrivals_in(&self, tree: usize) -> &[Arrival] {
+        &self.arrivals[self.starts[tree]..self.starts[tree + 1]]
+    }
+}
+
+fn error_after(tree: usize, blocks: &[Followed]) -> f64 {
+    let loss: f64 = blocks.iter().map(|block| block.losses[tree].0).sum();
+    loss / blocks.iter().map(|block| block.losses[tree].1).sum::<f64>()
+}
+
+/// Adds the trees to `votes` in order, each for its own rows or else for all.
 fn follow(
     task: impl Loss + Sync,
     trees: &[Tree],
@@ -69,29 +104,31 @@ fn follow(
     rows: &dyn Rows,
     target: &Target,
     votes: &mut Votes,
-) -> Result<Vec<f64>> {
+) -> Result<Vec<Followed>> {
     let (width, length) = (votes.sums.ncols(), Block::length(rows, BLOCKS));
     let follow_block = |(at, (sums, counts)): (usize, (&mut [f64], &mut [u32]))| {
         let block = Block::read(rows, at * length..at * length + counts.len());
         let mut score = Score::new(task, target, width, block.rows(), sums, counts);
-        let add_tree = |(at, tree): (usize, &Tree)| {
-            let arrive = |row, leaf| score.add(row, tree.leaf(leaf));
-            match rows_of_tree {
-                Some(sets) => block.walk(tree, sets[at].within(block.rows()), arrive)?,
-                None => block.walk_all(tree, arrive)?,
+        let (first_row, sets) = (block.rows().start, rows_of_tree.unwrap_or_default());
+        // A bootstrap leaves out just under three eighths of the rows.
+        let mut arrivals = Vec::with_capacity(sets.len() * block.rows().len() * 3 / 8);
+        let (mut losses, mut starts) = (Vec::with_capacity(trees.len()), vec![0]);
+        for (at, tree) in trees.iter().enumerate() {
+            match sets.get(at) {
+                Some(set) => block.walk(tree, set.within(block.rows()), |row, leaf| {
+                    score.add(row, tree.leaf(leaf));
+                    arrivals.push(((first_row + row) as u32, leaf as u32));
+                })?,
+                None => block.walk_all(tree, |row, leaf| score.add(row, tree.leaf(leaf)))?,
             }
-            Ok((score.loss(), score.weight()))
-        };
-        trees.iter().enumerate().map(add_tree).collect::<Result<Vec<_>>>()
+            losses.push((score.loss(), score.weight()));
+            starts.push(arrivals.len());
+        }
+        Ok(Followed { losses, arrivals, starts })
     };
     let blocks = votes.sums.as_slice_mut().expect("row-major sums").par_chunks_mut(length * width);
     let blocks = blocks.zip(votes.counts.par_chunks_mut(length)).with_max_len(1).enumerate();
-    let blocks: Vec<_> = blocks.map(follow_block).collect::<Result<_>>()?;
-    let error = |tree: usize| {
-        let loss: f64 = blocks.iter().map(|block| block[tree].0).sum();
-        loss / blocks.iter().map(|block| block[tree].1).sum::<f64>()
-    };
-    Ok((0..trees.len()).map(error).collect())
+    blocks.map(follow_block).collect()
 }
 
 /// The running loss of one block of rows.

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 
-use super::sampling::Sampling;
+use super::sampling::{Sampling, Strata};
 use crate::Criterion;
 use crate::data::Schema;
 use crate::tree::{Growth, MaxFeatures};
@@ -44,8 +44,13 @@ impl ForestSettings {
     }
 
     /// Breiman's defaults for classes: 500 trees, the square root of the features, pure leaves.
+    /// Draws from a small table are [stratified](Strata::Auto).
     pub fn classification() -> Self {
-        Self::of(Growth { max_features: MaxFeatures::Sqrt, ..Growth::full(Criterion::Gini) })
+        let growth = Growth { max_features: MaxFeatures::Sqrt, ..Growth::full(Criterion::Gini) };
+        Self {
+            sampling: Sampling { strata: Strata::Auto, ..Sampling::default() },
+            ..Self::of(growth)
+        }
     }
 
     /// The number of features that are drawn at each node, among those of `schema`.
@@ -75,9 +80,13 @@ impl ForestSettings {
             "monotonic_cst": growth.monotonic_cst,
             "`sampling.replace`": sampling.replace,
             "`sampling.size`": sampling.size,
-            "`sampling.strata`": sampling.strata,
             "class_weight": sampling.class_weight
         );
+        // Automatic strata are uniform on most tables, so the two make trees of one kind.
+        let is_plain = |own: &Self| matches!(own.sampling.strata, Strata::Auto | Strata::Uniform);
+        if !(is_plain(self) && is_plain(other)) {
+            compare!("`sampling.strata`": sampling.strata);
+        }
         (self.growth != other.growth).then(|| "how trees are grown".into())
     }
 

@@ -11,8 +11,7 @@ use super::bags::BootstrapSampler;
 use super::memory_check;
 use super::model::Forest;
 use super::origin::{Fingerprint, Origin};
-use super::out_of_bag::OutOfBag;
-use super::sampling::SamplingPlan;
+use super::plan::SamplingPlan;
 use super::settings::ForestSettings;
 use crate::data::{Dataset, RanksByRow, Rows, Target};
 use crate::split::Draw;
@@ -70,6 +69,7 @@ impl Forest {
             keys,
             origin: Origin::Table(Fingerprint::of(dataset, target), plan),
             out_of_bag: None,
+            covariances: None,
         };
         forest.scored(dataset, target, None)
     }
@@ -105,8 +105,9 @@ impl Forest {
             keys: [&self.keys[..], &keys].concat(),
             origin: self.origin.clone(),
             out_of_bag: None,
+            covariances: None,
         };
-        forest.scored(dataset, target, self.out_of_bag.as_ref())
+        forest.scored(dataset, target, Some(self))
     }
 
     fn sampler_to_go_on(
@@ -135,18 +136,6 @@ impl Forest {
             }
         }
     }
-
-    fn scored(
-        mut self,
-        dataset: &Dataset,
-        target: &Target,
-        earlier: Option<&OutOfBag>,
-    ) -> Result<Self> {
-        if self.settings.out_of_bag {
-            self.out_of_bag = OutOfBag::of(&self, dataset, target, earlier)?;
-        }
-        Ok(self)
-    }
 }
 
 fn check_count(n_trees: usize) -> Result<()> {
@@ -164,6 +153,7 @@ fn grow_trees(
     sampler: &BootstrapSampler,
     keys: &[u64],
 ) -> Result<Vec<Tree>> {
+    let target = &*sampler.for_trees(target);
     let by_row = RanksByRow::new(dataset.columns())?;
     // Each worker takes the next tree from a counter, and so keeps its memory for the whole fit.
     let next = AtomicUsize::new(0);

@@ -95,6 +95,7 @@ pub(super) fn restate(forests: &[&Forest], classes: &ClassUnion) -> Result<Vec<F
             // A fingerprint is of the old codes, and so no longer tells a training table.
             origin: Origin::Tables(forest.origin.tables().to_vec()),
             out_of_bag: None,
+            covariances: forest.covariances.clone(),
         });
     }
     classes.spread(&mut restated, |settings| match &mut settings.sampling.strata {

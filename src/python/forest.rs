@@ -100,6 +100,11 @@ impl PyForest {
         Ok(run(py, threads, || self.0.error_curve(&*rows.0, &target.0))?.into_pyarray(py))
     }
 
+    #[getter]
+    fn corrected_importance<'py>(&self, py: Python<'py>) -> Option<Array1<'py>> {
+        Some(self.0.corrected_importance()?.into_pyarray(py))
+    }
+
     fn impurity_importance<'py>(&self, py: Python<'py>, threads: usize) -> PyResult<Array1<'py>> {
         Ok(run(py, threads, || self.0.importance())?.into_pyarray(py))
     }

@@ -10,8 +10,9 @@ use super::data::{PyRows, PyTarget};
 use super::forest::PyForest;
 use super::run::run;
 use super::schema::PySchema;
-use crate::analysis::{self, Axis, ScoredRows};
+use crate::analysis::{self, Axis, ScoredRows, Shuffled};
 use crate::data::{Kind, Levels, Schema};
+use crate::forest::weight_fractions;
 
 /// A feature, and the values that partial dependence sets it to.
 #[pyclass(name = "Axis", module = "weald._weald", frozen)]
@@ -64,6 +65,18 @@ impl PyAxis {
     }
 }
 
+impl PyRows {
+    pub(super) fn shuffled(
+        &self,
+        target: &PyTarget,
+        group: &[usize],
+        repeat: u64,
+    ) -> crate::Result<Shuffled<'_>> {
+        target.0.expect_rows(self.0.n_rows())?;
+        Shuffled::new(&*self.0, group, &weight_fractions(&target.0, None), repeat)
+    }
+}
+
 #[pymethods]
 impl PyRows {
     fn correlated_groups(
@@ -78,6 +91,38 @@ impl PyRows {
 
 #[pymethods]
 impl PyForest {
+    fn covariance_importance<'py>(
+        &self,
+        py: Python<'py>,
+        rows: &PyRows,
+        target: &PyTarget,
+        groups: Vec<Vec<usize>>,
+        out_of_bag: bool,
+        threads: usize,
+    ) -> PyResult<(Array1<'py>, Array1<'py>)> {
+        let scored = if out_of_bag { ScoredRows::OutOfBag } else { ScoredRows::All };
+        let measure = || self.0.covariance_importance(&*rows.0, &target.0, &groups, scored);
+        let found = run(py, threads, measure)?;
+        Ok((found.importance.into_pyarray(py), found.std_error.into_pyarray(py)))
+    }
+
+    /// As `predict_shuffled`, but each training row by the trees that did not draw it.
+    fn predict_shuffled_out_of_bag<'py>(
+        &self,
+        py: Python<'py>,
+        rows: &PyRows,
+        target: &PyTarget,
+        group: Vec<usize>,
+        repeat: u64,
+        threads: usize,
+    ) -> PyResult<Array2<'py>> {
+        let predict = || {
+            let shuffled = rows.shuffled(target, &group, repeat)?;
+            self.0.predict_altered_out_of_bag((&*rows.0, &target.0), &shuffled)
+        };
+        Ok(run(py, threads, predict)?.into_pyarray(py))
+    }
+
     fn permutation_importance<'py>(
         &self,
         py: Python<'py>,

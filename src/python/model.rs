@@ -12,8 +12,8 @@ use super::metrics::PyMetrics;
 use super::run::{run, run_here, run_over_rows};
 use super::schema::PySchema;
 use super::tree::PyDecisionTree;
-use crate::analysis::Axis;
-use crate::data::Target;
+use crate::analysis::{Axis, held_out_importance};
+use crate::data::{Rows, Target};
 use crate::metrics::Metrics;
 
 #[pymethods]
@@ -73,6 +73,36 @@ macro_rules! model_methods {
             ) -> PyResult<Array2<'py>> {
                 let values = run_over_rows(py, threads, &*rows.0, |rows| self.0.predict(rows))?;
                 Ok(values.into_pyarray(py))
+            }
+
+            /// Predicts with a group of features shuffled. Each `repeat` is another shuffle.
+            fn predict_shuffled<'py>(
+                &self,
+                py: Python<'py>,
+                rows: &PyRows,
+                target: &PyTarget,
+                group: Vec<usize>,
+                repeat: u64,
+                threads: usize,
+            ) -> PyResult<Array2<'py>> {
+                let predict = || self.0.predict(&rows.shuffled(target, &group, repeat)?);
+                Ok(run(py, threads, predict)?.into_pyarray(py))
+            }
+
+            fn held_out_importance<'py>(
+                &self,
+                py: Python<'py>,
+                rows: &PyRows,
+                target: &PyTarget,
+                groups: Vec<Vec<usize>>,
+                n_repeats: usize,
+                threads: usize,
+            ) -> PyResult<(Array1<'py>, Array1<'py>)> {
+                let (outcome, predict) = (self.0.outcome(), |rows: &dyn Rows| self.0.predict(rows));
+                let found = run(py, threads, || {
+                    held_out_importance(outcome, predict, &*rows.0, &target.0, &groups, n_repeats)
+                })?;
+                Ok((found.importance.into_pyarray(py), found.std_error.into_pyarray(py)))
             }
 
             fn expected_value<'py>(

@@ -1,25 +1,18 @@
-//! Permutation importance: how much worse each tree does once some features are shuffled.
+//! Breiman's permutation importance: how much worse each tree does once some features are shuffled.
 
 use ndarray::{Array1, Array2, Axis, Zip, s};
 use rayon::prelude::*;
 
+use super::{ScoredRows, check_groups, disjoint_runs, no_rows_to_score, whole_table};
 use crate::data::{Rows, Target};
+use crate::forest::Bags;
 use crate::random::{self, Stream};
 use crate::task::{Loss, with_task};
 use crate::tree::{Block, PermutedTraversal, Tree};
-use crate::{Error, Forest, Result, memory};
+use crate::{Forest, Result, memory};
 
 /// Results are held for this many trees a thread, and then folded in tree order.
 const TREES_AT_ONCE: usize = 32;
-
-/// The rows on which each tree is scored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ScoredRows {
-    /// Those that it did not draw, of the training table.
-    OutOfBag,
-    /// All of them, as suits a held-out table.
-    All,
-}
 
 /// For each group of features, the rise in a tree's error when the group is shuffled among rows.
 ///
@@ -37,7 +30,8 @@ pub struct PermutationImportance {
 }
 
 impl Forest {
-    /// Shuffles each group of features in turn, and scores every tree on its own.
+    /// Shuffles each group of features in turn, and scores every tree on its own. Correlated noise can
+    /// win this measure, as it cannot [`covariance_importance`](Self::covariance_importance).
     ///
     /// A group lists positions in the schema, and groups may overlap. Rows of weight 0, in `target`
     /// or in training, are left out. The shuffles follow from the forest's seed.
@@ -66,27 +60,20 @@ impl Forest {
         self.expect_schema(rows)?;
         // Held-out rows may add classes, which every tree gets wrong.
         let target = &*self.own_target(rows, target)?;
-        let (n_rows, n_features) = (rows.n_rows(), self.schema.features.len());
-        if let Some(feature) = groups.iter().flatten().find(|&&feature| feature >= n_features) {
-            let remedy = format!("list positions below {n_features}");
-            return Err(Error::setting("groups", feature, remedy));
+        check_groups(groups, rows)?;
+        let (n_rows, bags) = (rows.n_rows(), self.scored_bags(rows, target, scored)?);
+        let undrawn = bags.as_ref().map(Bags::undrawn_rows).transpose()?;
+        let drawable = bags.as_ref().and_then(|_| self.drawable_rows());
+        let (block, passes) =
+            (whole_table(rows)?, disjoint_runs(groups, self.schema.features.len()));
+        let mut weights: Vec<_> = (0..n_rows).map(|row| target.weight(row)).collect();
+        if let Some(bags) = bags.filter(Bags::draw_by_weight) {
+            // Heavy rows are out of fewer bags, and must count no less for that.
+            weights
+                .iter_mut()
+                .zip(bags.out_of_bag_chances())
+                .for_each(|(own, chance)| *own /= chance);
         }
-        let (undrawn, drawable) = match scored {
-            ScoredRows::OutOfBag => {
-                let bags = self.bags(rows).map_err(|cause| match cause {
-                    Error::Data(cause) => {
-                        Error::Data(format!("{cause} (held-out rows need oob=False)"))
-                    }
-                    other => other,
-                })?;
-                bags.expect_target(target)?;
-                (Some(bags.undrawn_rows()?), self.drawable_rows())
-            }
-            ScoredRows::All => (None, None),
-        };
-        // Any row can be a donor, so all are held at once. Asking first turns an abort into an error.
-        memory::zeros::<u64, _>([n_rows, n_features + 1], "the table to shuffle")?;
-        let (block, passes) = (Block::by_row(rows, 0..n_rows), disjoint_runs(groups, n_features));
 
         let counts = |row: usize| {
             let took_part = drawable.as_ref().is_none_or(|drawable| drawable[row] != 0);
@@ -98,7 +85,7 @@ impl Forest {
                 None => (0..n_rows).filter_map(counts).collect(),
             };
             let key = random::derive(self.keys[at], 2);
-            with_task!(&self.outcome, task => rises(task, &self.trees[at], &block, target, &passes, &rows, key))
+            with_task!(&self.outcome, task => rises(task, &self.trees[at], &block, (target, &weights), &passes, &rows, key))
         };
         let mut moments = Moments::new(groups.len(), 1 + n_classes(target))?;
         let trees: Vec<_> = (0..self.trees.len()).collect();
@@ -107,11 +94,7 @@ impl Forest {
             rises.into_iter().try_for_each(|rises| rises.map(|rises| moments.add(&rises)))?;
         }
         if moments.counts[0] == 0.0 && !groups.is_empty() {
-            return Err(Error::Data(
-                "no tree has a row to be scored on; fit with bootstrap=True or a smaller \
-                 max_samples, or give held-out rows with oob=False"
-                    .into(),
-            ));
+            return Err(no_rows_to_score());
         }
         Ok(moments.finish(n_classes(target).min(self.outcome.width())))
     }
@@ -121,21 +104,6 @@ fn n_classes(target: &Target) -> usize {
     target.outcome().labels().map_or(0, <[_]>::len)
 }
 
-/// Cuts the list of groups into runs within which no two share a feature.
-fn disjoint_runs(groups: &[Vec<usize>], n_features: usize) -> Vec<&[Vec<usize>]> {
-    let (mut runs, mut start, mut taken) = (Vec::new(), 0, vec![false; n_features]);
-    for (at, group) in groups.iter().enumerate() {
-        if group.iter().any(|&feature| taken[feature]) {
-            runs.push(&groups[start..at]);
-            start = at;
-            taken.fill(false);
-        }
-        group.iter().for_each(|&feature| taken[feature] = true);
-    }
-    runs.push(&groups[start..]);
-    runs
-}
-
 /// One tree's rise in error: groups x (all rows, then each class). NaN where there are no rows.
 ///
 /// All groups share one shuffle, so a group's figure does not depend on which others are asked for.
@@ -143,7 +111,7 @@ fn rises(
     task: impl Loss,
     tree: &Tree,
     block: &Block,
-    target: &Target,
+    (target, row_weights): (&Target, &[f64]),
     passes: &[&[Vec<usize>]],
     rows: &[u32],
     key: u64,
@@ -164,13 +132,13 @@ fn rises(
             |row, group, from, to| {
                 let loss = |leaf| task.leaf_loss(tree.leaf(leaf), target.row(row));
                 let rise = loss(to) - loss(from);
-                sums[group * width + column(row)] += target.weight(row) * rise;
+                sums[group * width + column(row)] += row_weights[row] * rise;
             },
         )?;
         sums = &mut sums[groups.len() * width..];
     }
     let mut weights = Array1::<f64>::zeros(width);
-    rows.iter().for_each(|&row| weights[column(row as usize)] += target.weight(row as usize));
+    rows.iter().for_each(|&row| weights[column(row as usize)] += row_weights[row as usize]);
     weights[0] = weights.sum();
     rises.outer_iter_mut().for_each(|mut group| group[0] = group.sum());
     Ok(rises / weights)
