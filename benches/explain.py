@@ -24,7 +24,7 @@ def time_importance(job: Job, peers: Collection[str], repeats: int) -> dict[str,
 
     def fit_and_permute() -> None:
         ours.fit()
-        ours.model.permutation_importance(ours.X_train, job.train.y)
+        ours.model.permutation_importance(ours.X_train, job.train.y, scoring="per_tree")
 
     contenders = {"weald": fit_and_permute}
     if "ranger" in peers:

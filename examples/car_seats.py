@@ -21,8 +21,10 @@ run.save(weald.plot.tuning(steps), "seats_steps")
 
 forest = steps.best_estimator
 step("Node size", weald.tune(forest, train, "Sales", {"min_samples_split": [2, 6, 11, 21, 41]}))
-step("Importance", forest.permutation_importance(train), forest.importance())
-run.save(weald.plot.importance(forest, train), "seats_importance")
+breimans = forest.permutation_importance(train, scoring="per_tree")
+step("Importance", breimans, forest.importance("impurity"))
+step("Importance, corrected out of bag", forest.importance())
+run.save(weald.plot.importance(forest, train, kind=["per_tree", "impurity"]), "seats_importance")
 
 step("Labels and probabilities", test.select("Sales").hstack(forest.predict_table(test)).head(5))
 step("On the test rows", forest.evaluate(test))

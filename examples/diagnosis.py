@@ -34,12 +34,14 @@ run.save(weald.plot.tuning(search), "diagnosis_splits")
 forest.fit(patients, "disease")
 step(
     "Importance",
-    forest.permutation_importance(patients)
-    .join(forest.importance(), on="feature", suffix="_gini", maintain_order="left")
+    forest.permutation_importance(patients, scoring="per_tree")
+    .join(forest.importance("impurity"), on="feature", suffix="_gini", maintain_order="left")
     .drop("relative"),
 )
 run.save(weald.plot.confusion(forest), "diagnosis_confusion")
-run.save(weald.plot.importance(forest, patients), "diagnosis_importance")
+run.save(
+    weald.plot.importance(forest, patients, kind=["per_tree", "impurity"]), "diagnosis_importance"
+)
 run.save(weald.plot.importance(forest, patients, by_class=True), "diagnosis_by_class")
 
 # Half to fit, a quarter to choose, and a quarter to test (van der Putten and van Someren, 2000).

@@ -30,10 +30,10 @@ run.save(
 )
 
 # Weight and the three lengths all measure size, so each takes only a part of its credit.
-step("Importance", forest.importance())
-together = forest.permutation_importance(train, feature_groups="correlated")
+step("Importance", forest.importance("impurity"))
+together = forest.permutation_importance(train, feature_groups="correlated", scoring="per_tree")
 step("With correlated columns shuffled together", together)
 run.save(weald.plot.importance(together), "diamonds_importance")
 
 forest.fit(train.drop("x", "y", "z"), "price")
-step("Without x, y and z", forest.summary(), forest.importance())
+step("Without x, y and z", forest.summary(), forest.importance("impurity"))

@@ -41,12 +41,15 @@ step("The best of 128 trees", trees.table.head(3))
 
 # Bagging is a forest that tries every feature at every split.
 bagging = weald.RandomForestRegressor(run.size(25), max_features=None, random_state=1)
-step("Bagging", bagging.fit(train, "Sale_Price").summary(), bagging.importance().head(5))
+bagging.fit(train, "Sale_Price")
+step("Bagging", bagging.summary(), bagging.importance("impurity").head(5))
 
 forest = weald.RandomForestRegressor(run.size(500), random_state=1).fit(train, "Sale_Price")
 step("A forest", forest.summary(), f"Least OOB error: {forest.oob_curve_.argmin() + 1} trees")
 run.save(weald.plot.error_curve({"Bagging": bagging, "Forest": forest}), "ames_error")
-run.save(weald.plot.importance(forest, train, top=12), "ames_importance")
+run.save(
+    weald.plot.importance(forest, train, kind=["per_tree", "impurity"], top=12), "ames_importance"
+)
 run.save(weald.plot.shap(forest, train, top=12, max_rows=300), "ames_shap")
 
 X, y = train.drop("Sale_Price"), train["Sale_Price"]

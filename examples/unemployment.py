@@ -30,7 +30,7 @@ bagging = weald.RandomForestRegressor(run.size(100), max_features=None, random_s
 forest = weald.RandomForestRegressor(run.size(500), random_state=1).fit(train, "unemployment")
 step("A forest", forest.summary())
 run.save(weald.plot.error_curve(forest, test), "unemployment_error")
-run.save(weald.plot.importance(forest), "unemployment_importance")
+run.save(weald.plot.importance(forest, kind="impurity"), "unemployment_importance")
 
 grid = {
     "max_features": [0.25, 0.5, 0.75, 1.0],

@@ -76,3 +76,9 @@ def mixed_table(n_rows, seed=0):
     X = X.with_columns(pl.format("level {}", name).alias(name) for name in ["few", "many"])
     X = X.select(pl.when(pl.Series(rng.random(n_rows) > 0.1)).then(name) for name in X.columns)
     return X, a * (few % 2) + np.sin(2 * b) + many % 3 + rng.normal(size=n_rows) / 5
+
+
+def leftover_weights(weights):
+    """What a bootstrap by weight leaves to the leaves, where no weight is an outlier."""
+    cap = min(weights.max(), 2 * weights[weights > 0].mean())
+    return weights / np.floor(60 * np.minimum(weights / cap, 1) + 0.501).clip(min=1)

@@ -33,7 +33,7 @@ from weald._data.training import Training
 from weald._tasks.classification import Classification
 from weald._tasks.regression import Regression
 from weald._warnings import warn
-from weald._weald import Axis, Rows
+from weald._weald import Axis, Rows, Target
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -47,6 +47,12 @@ class Predictor(Native, Protocol):
     def predict(self, rows: Rows, threads: int) -> NDArray[np.float64]: ...
     def apply(self, rows: Rows, threads: int) -> NDArray[np.uint32]: ...
     def impurity_importance(self, threads: int) -> NDArray[np.float64]: ...
+    def predict_shuffled(
+        self, rows: Rows, target: Target, group: list[int], repeat: int, threads: int
+    ) -> NDArray[np.float64]: ...
+    def held_out_importance(
+        self, rows: Rows, target: Target, groups: list[list[int]], n_repeats: int, threads: int
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
     def to_onnx(self, name: str, classes: bytes | None) -> bytes: ...
     def expected_value(self, threads: int) -> NDArray[np.float64]: ...
     def shap_values(self, rows: Rows, threads: int) -> NDArray[np.float64]: ...
@@ -90,17 +96,25 @@ class Model(Estimator[ModelT]):
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
-        """Each feature's share of the decrease in impurity. All zero if nothing was split."""
-        decrease = self._importance("impurity")
-        return decrease / (decrease.sum() or 1.0)
+        """Each feature's fraction of the default `importance`, where a negative one counts as 0."""
+        gains = self._importance(self.importance_kind_).clip(min=0)
+        return gains / (gains.sum() or 1.0)
 
-    def importance(self, kind: str = "impurity") -> pl.DataFrame:
+    @property
+    def importance_kind_(self) -> str:
+        """The kind of importance that `importance()` and `feature_importances_` give."""
+        return "impurity" if self._corrected_importance is None else "corrected"
+
+    def importance(self, kind: str | None = None) -> pl.DataFrame:
         """Rank the features by how much the model gains from them.
 
         Parameters
         ----------
-        kind : {"impurity"}, default="impurity"
-            The decrease in impurity over all of a feature's splits, as a mean per tree.
+        kind : {"corrected", "impurity"}, optional
+            "impurity" is the decrease in impurity over a feature's splits, as a mean per tree. It
+            rewards noise of many values. "corrected" measures the same splits out of bag, so it is
+            zero on average for noise, and can be negative. The default is `importance_kind_`:
+            "corrected", unless the model has no out-of-bag results.
 
         Returns
         -------
@@ -114,14 +128,15 @@ class Model(Estimator[ModelT]):
         >>> weald.RandomForestRegressor(random_state=0).fit(frame, "y").importance()["feature"][0]
         'x'
         """
-        values = self._importance(kind)
+        values = self._importance(self.importance_kind_ if kind is None else kind)
+        gains = values.clip(min=0)
         order = np.argsort(-values, kind="stable")
         names = self._native.schema.names
         return pl.DataFrame(
             {
                 "feature": [names[at] for at in order],
                 "importance": values[order],
-                "relative": values[order] / (values.max() or 1.0) * 100,
+                "relative": gains[order] / (gains.max() or 1.0) * 100,
             }
         )
 
@@ -321,9 +336,21 @@ class Model(Estimator[ModelT]):
         task, name = training.observed.task, training.target_name
         return self._keep(fitted_to(task, native, name, **training.weighting))
 
+    @property
+    def _corrected_importance(self) -> NDArray[np.float64] | None:
+        return getattr(self._native, "corrected_importance", None)
+
     def _importance(self, kind: str) -> NDArray[np.float64]:
-        one_of("impurity").check(kind=kind)
-        return self._native.impurity_importance(self._threads)
+        one_of("corrected", "impurity").check(kind=kind)
+        if kind == "impurity":
+            return self._native.impurity_importance(self._threads)
+        if (corrected := self._corrected_importance) is None:
+            raise ValueError(
+                "this model has no corrected importance, which is measured out of bag during fit. "
+                "It needs oob_score=True and trees that leave some rows out. A forest from weald "
+                "0.1 gains it from a fit to its training table with warm_start=True"
+            )
+        return corrected
 
     def _rows(self, X: Any) -> Rows:
         rows = as_rows(X, self._native.schema)

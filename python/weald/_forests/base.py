@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 @dataclass(eq=False, repr=False)
-class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
+class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Forest]):
     """A model that averages trees, each grown on its own sample of the rows."""
 
     n_estimators: int = 500
@@ -59,8 +59,8 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
             The targets, or the name of their column in `X`, which is then no feature. Several
             columns, or a list of their names, are predicted at once.
         sample_weight : array-like or str, optional
-            How much each row counts in splits, leaves and out-of-bag error. It does not change a
-            row's chance of being drawn, except that rows of weight 0 never are.
+            How much each row counts. Rows are drawn in proportion to their weight, up to twice a
+            tree on average, and the rest of a weight counts in splits and leaves.
         groups : array-like or str, optional
             A label for each row. Trees then draw whole groups, so that out-of-bag error is the
             error on new groups, and `max_samples` and `sampling` count groups.
@@ -188,6 +188,8 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
             "Nodes": f"{native.n_nodes:,}",
             "Features tried per split": f"{native.max_features} of {self.n_features_in_}",
         }
+        if self.importance_kind_ == "impurity":
+            facts["Importance"] = "impurity, not corrected out of bag"
         if (metrics := native.oob_metrics) is not None:
             for name, fact in task.describe(metrics).items():
                 facts[name] = fact if isinstance(fact, str) else figure(fact)
@@ -217,9 +219,9 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
         grow = earlier.grow_on if earlier else Forest.fit
         with progress_bar(self.progress, max(n_new, 0), "tree") as report:
             forest = grow(training.dataset, training.observed.native, settings, threads, report)
-        if earlier and n_new == 0 and (earlier.oob_curve is None) == (forest.oob_curve is None):
+        if earlier and n_new == 0 and _absent_results(earlier) == _absent_results(forest):
             warn(f"warm_start added no trees; raise n_estimators above {earlier.n_trees} for more")
-        if settings["sampling"]["strata"] != "uniform":
+        if settings["sampling"]["strata"] not in ("auto", "uniform"):
             _warn_of_unscored_classes(forest, training.observed)
         return forest
 
@@ -232,6 +234,11 @@ class BaseForest(ForestTrees, Permutable, Proximities, Explainable[Forest]):
                 "with warm_start=True, and save(oob_predictions=True) keeps it"
             )
         return result
+
+
+def _absent_results(forest: Forest) -> tuple[bool, bool]:
+    """Which results a warm start could fill in."""
+    return forest.oob_curve is None, forest.corrected_importance is None
 
 
 def _warn_of_unscored_classes(forest: Forest, observed: Observed) -> None:

@@ -18,6 +18,7 @@ bootstrap : bool, default=True
     Whether a tree can draw a row more than once.
 max_samples : int or float, optional
     The draws for each tree, as a count or a share of the rows. By default, one per row.
+    Very unequal weights can leave fewer.
 oob_score : bool, default=True
     Whether to score each training row on the trees that did not draw it. Skipped where every
     tree draws every row.
@@ -54,7 +55,9 @@ oob_score_ : float
 oob_curve_ : ndarray of shape (n_trees,)
     `oob_error_` after 1, 2, ... trees.
 feature_importances_ : ndarray of shape (n_features,)
-    Each feature's share of the decrease in impurity.
+    Each feature's fraction of `importance()`, where a negative one counts as 0.
+importance_kind_ : {"corrected", "impurity"}
+    Which measure that is. It is corrected if the fit had out-of-bag results.
 feature_names_in_ : ndarray of shape (n_features,)
     The features' names, if the training table had names.
 n_features_in_, max_features_, n_nodes_ : int

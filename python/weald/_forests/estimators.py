@@ -35,9 +35,10 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
     class_weight : dict or "balanced", optional
         Thins each tree's sample: a draw is kept with probability (its class's weight / the
         largest). "balanced" weighs classes in inverse proportion to their size.
-    sampling : {"uniform", "stratified", "balanced"} or dict, default="uniform"
+    sampling : {"auto", "uniform", "stratified", "balanced"} or dict, default="auto"
         How each tree's draws are shared among the classes: by chance, in proportion to their
-        sizes, as many from each as the smallest has, or as `{label: draws}`.
+        sizes, as many from each as the smallest has, or as `{label: draws}`. "auto" is
+        stratified up to 500 rows or groups, if their classes allow it, and otherwise uniform.
     $parameters
 
     Attributes
@@ -65,7 +66,7 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
     max_features: MaxFeatures = "sqrt"
     min_samples_split: float = 2
     class_weight: Mapping[Any, float] | str | None = None
-    sampling: Literal["uniform", "stratified", "balanced"] | Mapping[Any, int] = "uniform"
+    sampling: Literal["auto", "uniform", "stratified", "balanced"] | Mapping[Any, int] = "auto"
 
     _rules: ClassVar = BaseForest._rules | CLASS_RULES
     _multi_output_type = MultiClassification

@@ -14,7 +14,7 @@ FOREST_RULES = GROWTH_RULES | {
     "n_estimators": COUNT,
     "bootstrap": FLAG,
     "max_samples": COUNT | FRACTION | NONE,
-    "sampling": one_of("uniform", "stratified", "balanced") | DICT,
+    "sampling": one_of("auto", "uniform", "stratified", "balanced") | DICT,
     "oob_score": FLAG,
     "warm_start": FLAG,
     "progress": FLAG | one_of("auto"),

@@ -1,51 +1,65 @@
-"""Permutation importance, for forests."""
+"""Permutation importance, for any model that predicts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._base.model import Model
-from weald._base.rules import AMOUNT, DICT, FLAG, NONE, one_of
+from weald._base.model import Model, ModelT
+from weald._base.rules import AMOUNT, DICT, FLAG, NONE, count, instance, one_of
 from weald._base.weights import or_weight_column
 from weald._data.labels import label_names
 from weald._data.tables import collected
 from weald._data.targets import Observed
 from weald._data.training import feature_positions
+from weald._inspection.scorers import falls_in_score
 from weald._weald import Forest
 
+_SCORING = instance("a scorer or its name", str | Callable) | NONE
 
-class Permutable(Model[Forest]):
-    """A forest whose trees can be scored with some features shuffled."""
+
+class Permutable(Model[ModelT]):
+    """A model that can be scored with some features shuffled."""
 
     def permutation_importance(
         self,
         X: Any,
         y: Any = None,
-        oob: bool = True,
+        oob: bool | None = None,
         feature_groups: Mapping[str, Any] | Literal["correlated"] | None = None,
         *,
+        scoring: str | Callable[..., float] | None = None,
+        n_repeats: int = 5,
         sample_weight: Any = None,
         min_correlation: float = 0.7,
     ) -> pl.DataFrame:
-        """Measure how much each tree's error rises when a feature is shuffled among the rows.
+        """Measure what the model loses when a feature is shuffled among the rows.
 
-        The error is the mean squared error, or the share misclassified. The shuffles follow from
-        the forest's seed, so one forest always gives the same table.
+        By default that is the covariance of the target with (the prediction - the prediction after
+        the shuffle). It is zero on average for noise, even where noise columns are correlated.
+        One model always gives the same table.
 
         Parameters
         ----------
         X : table
-            The training table, unchanged, or with `oob=False` any rows.
+            Held-out rows, or out of bag the training table, unchanged.
         y : array-like or str, optional
             As for `evaluate`.
-        oob : bool, default=True
-            Score each tree only on the rows that it did not draw.
+        oob : bool, optional
+            Predict each row only by the trees that did not draw it. The default is True for a
+            forest, and other models cannot.
         feature_groups : dict or "correlated", optional
             Columns to shuffle together: `{name: [columns]}`, or clusters by rank correlation in
             `X`. Groups may overlap. A column that is in no group is shuffled on its own.
+        scoring : str or callable, optional
+            A scikit-learn scorer, or its name, for the fall in that score. Or "per_tree", for
+            Breiman's measure: the rise in each tree's own mean squared error or error rate.
+            Correlated noise can win either.
+        n_repeats : int, default=5
+            The shuffles of each feature. Without a scorer, a forest shuffles anew for each tree
+            instead.
         sample_weight : array-like or str, optional
             How much each row counts in the error. Out of bag, the default is the weights of `fit`,
             which a forest that was read from a file or fitted with Dask must be given again.
@@ -56,9 +70,9 @@ class Permutable(Model[Forest]):
         Returns
         -------
         polars.DataFrame
-            `feature`, `importance` (the mean rise over trees) and `std_error`, most important
-            first. A classifier adds a column for each class: the rise among that class's rows.
-            `std_error` is variation over trees, and no test of significance.
+            `feature`, `importance` and `std_error`, most important first. The standard error is
+            over rows by default, over shuffles for a scorer, and over trees for "per_tree", which
+            also gives a classifier a column for each class: the rise among that class's rows.
 
         Examples
         --------
@@ -68,7 +82,16 @@ class Permutable(Model[Forest]):
         >>> forest.permutation_importance(frame)["feature"].to_list()
         ['x', 'noise']
         """
-        FLAG.check(oob=oob)
+        (FLAG | NONE).check(oob=oob)
+        _SCORING.check(scoring=scoring)
+        count(1).check(n_repeats=n_repeats)
+        native, name = self._native, type(self).__name__
+        forest = native if isinstance(native, Forest) else None
+        oob = forest is not None if oob is None else bool(oob)
+        if oob and forest is None:
+            raise ValueError(f"a {name} has no out-of-bag rows; give it held-out rows, without oob")
+        if scoring == "per_tree" and forest is None:
+            raise ValueError(f"scoring='per_tree' needs a random forest, but this is a {name}")
         AMOUNT.check(min_correlation=min_correlation)
         (DICT | one_of("correlated") | NONE).check(feature_groups=feature_groups)
         sample_weight = or_weight_column(self._state, X := collected(X), sample_weight)
@@ -82,15 +105,32 @@ class Permutable(Model[Forest]):
             groups = [(" + ".join(names[at] for at in group), group) for group in clusters]
         else:
             groups = _given_groups(feature_groups or {}, names)
-        importance, std_error, by_class = self._native.permutation_importance(
-            rows, observed.native, [members for _, members in groups], bool(oob), threads
-        )
+        shuffled = rows, observed.native, [members for _, members in groups]
+        by_class = None
+        if forest is not None and scoring == "per_tree":
+            importance, std_error, by_class = forest.permutation_importance(*shuffled, oob, threads)
+        elif forest is not None and scoring is None:
+            importance, std_error = forest.covariance_importance(*shuffled, oob, threads)
+        elif scoring is None:
+            importance, std_error = native.held_out_importance(*shuffled, int(n_repeats), threads)
+        else:
+            predict = native.predict_shuffled
+            if forest is not None and oob:
+                predict = forest.predict_shuffled_out_of_bag
+            importance, std_error = falls_in_score(
+                self,
+                scoring,
+                lambda group, repeat: predict(rows, observed.native, group, repeat, threads),
+                observed,
+                shuffled[2],
+                int(n_repeats),
+            )
         table = {
             "feature": [name for name, _ in groups],
             "importance": importance,
             "std_error": std_error,
         }
-        if (classes := self._state.classes) is not None:
+        if by_class is not None and (classes := self._state.classes) is not None:
             labels = label_names(classes)
             prefix = "class_" if table.keys() & labels else ""
             table |= {prefix + label: rise for label, rise in zip(labels, by_class.T, strict=True)}

@@ -92,7 +92,7 @@ def render(model: Any, X: Any, y: Any, sample_weight: Any) -> str:
     # From here on the weights are passed, so that no step has to look for them again.
     scored = _Scored(X, y, 1.0 if weights is None else weights, is_oob, lacks_weights)
     evaluation = _evaluation(model, scored)
-    rankings = {"Impurity": model.importance()}
+    rankings = {model.importance_kind_.capitalize(): model.importance()}
     if is_forest and not lacks_weights:
         shuffled = model.permutation_importance(X, y, oob=is_oob, sample_weight=scored.weights)
         rankings = {"Permutation": shuffled} | rankings
@@ -140,11 +140,12 @@ def _evaluation(model: Any, scored: _Scored) -> Evaluation:
 
 
 def _ranking(rankings: dict[str, pl.DataFrame]) -> pl.DataFrame:
-    table = rankings["Impurity"].select("feature", pl.col("relative").round(1))
+    kind = list(rankings)[-1]
+    table = rankings[kind].select("feature", pl.col("relative").round(1))
     if "Permutation" in rankings:
         shuffled = rankings["Permutation"].select("feature", Permutation="importance")
         table = shuffled.join(table, on="feature", maintain_order="left")
-    return table.rename({"feature": "Feature", "relative": "Impurity, 0 to 100"})
+    return table.rename({"feature": "Feature", "relative": f"{kind}, 0 to 100"})
 
 
 def _errors(model: Any, scored: _Scored, evaluation: Evaluation) -> list[Picture]:

@@ -14,6 +14,7 @@ from weald._base.rules import number, one_of
 from weald._base.settings import MaxFeatures, RandomState
 from weald._data.training import Training
 from weald._inspection.explanation import Explainable
+from weald._inspection.permutation import Permutable
 from weald._trees.exposure import ExposedFitted
 from weald._trees.reading import Readable
 from weald._trees.settings import TREE_RULES, folds, tree_settings
@@ -23,7 +24,7 @@ _PRUNINGS = {"min": "minimum", "1se": "one_standard_error"}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class BaseTree(Readable, Explainable[DecisionTree]):
+class BaseTree(Readable, Permutable[DecisionTree], Explainable[DecisionTree]):
     """One tree, which is grown, pruned and cross-validated as rpart's are."""
 
     cp: float | None = 0.01
@@ -69,7 +70,7 @@ class BaseTree(Readable, Explainable[DecisionTree]):
         pruned.cp = native.settings["cp"]
         return pruned._keep(replace(self._state, native=native))
 
-    def importance(self, kind: str = "impurity") -> pl.DataFrame:
+    def importance(self, kind: str | None = "impurity") -> pl.DataFrame:
         """Rank the features by how much the tree gains from them.
 
         Parameters

@@ -18,10 +18,13 @@ from weald.plot._models import is_training_table, snapshot_of, warns_once
 
 _MOST_CLASSES = 19
 _TITLES = {
+    "corrected": "Corrected importance",
     "impurity": "Decrease in impurity",
     "surrogate": "Decrease in impurity, with surrogates",
-    "permutation": "Rise in error when shuffled",
+    "permutation": "Covariance lost when shuffled",
+    "per_tree": "Rise in a tree's error when shuffled",
 }
+_SCORINGS = {"permutation": None, "per_tree": "per_tree"}
 
 
 @warns_once
@@ -33,6 +36,7 @@ def importance(
     kind: str | Sequence[str] | None = None,
     top: int = 20,
     by_class: bool = False,
+    sample_weight: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a bar for each leading feature, with one standard error each way where there is one.
@@ -45,16 +49,19 @@ def importance(
         A fitted model; or what its `importance` or `permutation_importance` returned; or several
         such tables by name.
     X : table, optional
-        Rows to shuffle, for a forest. The training table is scored out of bag.
+        Rows to shuffle. A forest's training table is scored out of bag.
     y : array-like or str, optional
         Their targets. By default, the column that was named in `fit`.
-    kind : {"impurity", "permutation", "surrogate"}, or a list of them, optional
-        By default "impurity", and for a forest that is given `X`, "permutation" beside it.
+    kind : {"corrected", "impurity", "surrogate", "permutation", "per_tree"}, or a list, optional
+        The last two are `permutation_importance`, by its default measure and by Breiman's. By
+        default, what `importance()` gives, and for a forest that is given `X`, "permutation" too.
     top : int, default=20
         The most features to show.
     by_class : bool, default=False
-        Show a classifier's permutation importance overall and within each class: of many, the 19
+        Show a classifier's "per_tree" importance overall and within each class: of many, the 19
         that depend most on some feature.
+    sample_weight : array-like or str, optional
+        As for `permutation_importance`.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -71,7 +78,8 @@ def importance(
     ['x', 'noise']
     """
     whole(1).check(top=top)
-    tables = _tables(model, X, y, "permutation" if by_class and kind is None else kind)
+    kind = "per_tree" if by_class and kind in (None, "permutation") else kind
+    tables = _tables(model, X, y, kind, sample_weight)
     title, first = next(iter(tables.items()))
     if by_class:
         tables = _by_class(first)
@@ -109,10 +117,10 @@ def importance(
     return ax
 
 
-def _tables(model: Any, X: Any, y: Any, kind: Any) -> dict[str, pl.DataFrame]:
+def _tables(model: Any, X: Any, y: Any, kind: Any, sample_weight: Any) -> dict[str, pl.DataFrame]:
     """Each kind's table, by the title that it is shown with."""
     if isinstance(model, pl.DataFrame):
-        model = {_TITLES["permutation"] if "std_error" in model.columns else "Importance": model}
+        model = {"Permutation importance" if "std_error" in model.columns else "Importance": model}
     if isinstance(model, Mapping):
         for table in model.values() or [None]:
             if not {"feature", "importance"} <= set(getattr(table, "columns", ())):
@@ -121,19 +129,21 @@ def _tables(model: Any, X: Any, y: Any, kind: Any) -> dict[str, pl.DataFrame]:
     model = snapshot_of(model, Model)
     if kind is None:
         can_shuffle = X is not None and isinstance(model, BaseForest)
-        kind = ["permutation", "impurity"] if can_shuffle else "impurity"
+        kind = ["permutation", model.importance_kind_] if can_shuffle else model.importance_kind_
     tables = {}
     for one in [kind] if isinstance(kind, str) else kind or [None]:
         if one not in _TITLES:
             raise ValueError(f"kind={one!r} is not valid: use one or more of {list(_TITLES)}")
-        if one != "permutation":
+        if one not in _SCORINGS:
             tables[_TITLES[one]] = model.importance(one)
             continue
-        model = snapshot_of(model, BaseForest)
+        model = snapshot_of(model, BaseForest) if one == "per_tree" else model
         if X is None:
             raise ValueError("permutation importance needs rows to shuffle; pass X and y")
         is_oob = is_training_table(model, X := collected(X))
-        table = model.permutation_importance(X, y, oob=is_oob)
+        table = model.permutation_importance(
+            X, y, oob=is_oob, scoring=_SCORINGS[one], sample_weight=sample_weight
+        )
         tables[_TITLES[one] + (", out of bag" if is_oob else "")] = table
     return tables
 
@@ -146,7 +156,9 @@ def _scaled(table: pl.DataFrame) -> pl.DataFrame:
 def _by_class(table: pl.DataFrame) -> dict[str, pl.DataFrame]:
     classes = table.drop("feature", "importance", "std_error", strict=False).get_columns()
     if not (classes and "std_error" in table.columns):
-        raise ValueError("by_class=True needs the permutation importance of a classifier")
+        raise ValueError(
+            "by_class=True needs the permutation importance of a classifier, by 'per_tree'"
+        )
     classes = [classes[at] for at in largest([c.to_numpy().max() for c in classes], _MOST_CLASSES)]
     each = {column.name: table.select("feature", importance=column) for column in classes}
     return {"All classes": table} | each

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from samples import leftover_weights
 from sklearn import tree
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.exceptions import NotFittedError
@@ -39,7 +40,7 @@ def test_a_forest_averages_its_trees(regressor, classifier):
 
 
 def test_a_leaf_holds_the_weighted_mean_of_its_draws(regressor, weights):
-    counts = regressor.in_bag() * (1 if weights is None else weights[:, None])
+    counts = regressor.in_bag() * (1 if weights is None else leftover_weights(weights)[:, None])
     answers = regressor.predict_trees(X)
     for leaves, count, answer in zip(regressor.apply(X).T, counts.T, answers.T, strict=True):
         sums, totals = np.bincount(leaves, count * Y), np.bincount(leaves, count)

@@ -104,14 +104,14 @@ def test_a_warm_start_refuses_a_change_and_loses_nothing(seats, change, settings
     ("kind", "y"), [(RandomForestRegressor, "Sales"), (RandomForestClassifier, "ShelveLoc")]
 )
 def test_merged_out_of_bag_figures_equal_their_definition(seats, kind, y):
-    parts = [kind(n_trees, random_state=n_trees).fit(seats, y, "w") for n_trees in (2, 9, 14)]
+    parts = [kind(n_trees, random_state=n_trees).fit(seats, y, "w") for n_trees in (2, 9, 84)]
     merged = weald.merge(iter(parts))
 
     trees = np.concatenate([part.predict_trees(seats) for part in parts], axis=1)
     bags = np.concatenate([part.in_bag() for part in parts], axis=1)
     assert_array_equal(merged.predict_trees(seats), trees)
     assert_array_equal(merged.in_bag(), bags)
-    assert (merged.n_estimators, parts[0].n_estimators) == (25, 2)
+    assert (merged.n_estimators, parts[0].n_estimators) == (95, 2)
 
     expected = ((trees.T * (bags == 0).T).sum(axis=-2) / (bags == 0).sum(axis=1)).T
     assert_allclose(own_predictions(merged), expected)
@@ -240,8 +240,8 @@ def test_forests_merge_on_the_union_of_their_levels_and_classes(settings, tmp_pa
         assert_allclose(merged.predict_proba(rows), expected, atol=1e-12)
         assert_array_equal(merged.apply(rows), np.hstack([part.apply(rows) for part in parts]))
         assert_allclose(
-            merged.importance().sort("feature")["importance"],
-            np.mean([part.importance().sort("feature")["importance"] for part in parts], axis=0),
+            merged.importance("impurity").sort("feature")[:, 1],
+            np.mean([part.importance("impurity").sort("feature")[:, 1] for part in parts], axis=0),
         )
 
     parts = [RandomForestRegressor(5, **shared).fit(one, "y") for one in months]

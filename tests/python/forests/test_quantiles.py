@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from samples import leftover_weights
 
 from weald import QuantileForestRegressor, RandomForestRegressor, WealdWarning, merge
 
@@ -36,7 +37,8 @@ def test_quantiles_equal_their_definition(settings, weighted):
     y, X[::7, 1], new[::5, 1] = y.round(1), np.nan, np.nan
     weights = np.random.default_rng(0).choice([0, 0.1, 1, 7], 300) if weighted else np.ones(300)
     forest = QuantileForestRegressor(12, random_state=0, **settings).fit(X, y, weights)
-    draws = (forest.apply(new)[:, None] == forest.apply(X)) * forest.in_bag() * weights[:, None]
+    draws = (forest.apply(new)[:, None] == forest.apply(X)) * forest.in_bag()
+    draws = draws * leftover_weights(weights)[:, None]
     shares = (draws / draws.sum(axis=1, keepdims=True)).mean(axis=2)
     expected = np.array([[plain_quantile(y, row, level) for level in LEVELS] for row in shares])
     np.testing.assert_array_equal(forest.predict_quantiles(new, LEVELS), expected)

@@ -112,8 +112,8 @@ def test_bad_sampling_is_named(settings, named):
 def test_balanced_class_weights_even_out_the_classes_total_sample_weight():
     weights = np.where(Y == "c", 2.0, np.arange(200) % 2)
     forest = classifier(1000, class_weight="balanced", max_depth=1).fit(X, Y, weights)
-    drawn = forest.in_bag().mean(axis=1) * weights
-    least = min(weights[label == Y].sum() for label in "abc")
+    drawn = forest.in_bag().mean(axis=1)
+    least = min(weights[label == Y].sum() for label in "abc") / weights[weights > 0].mean()
     assert_allclose([drawn[label == Y].sum() for label in "abc"], least, rtol=0.05)
 
 

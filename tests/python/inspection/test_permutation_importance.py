@@ -8,6 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 from samples import mixed_table
 from scipy.stats import spearmanr
+from sklearn import inspection
+from sklearn.metrics import roc_auc_score
 
 import weald
 
@@ -49,7 +51,9 @@ def test_importance_is_near_its_mean_over_all_shuffles(oob, classes):
     forest, weights = kind(500, random_state=0).fit(X, y), 1.0 + np.arange(60) % 3
     scored = forest.in_bag() == 0 if oob else np.ones((60, 500), bool)
     groups = {"a": ["a"], "pair": ["a", "few"], "many": ["many"]}
-    table = forest.permutation_importance(X, y, oob, groups, sample_weight=weights)
+    table = forest.permutation_importance(
+        X, y, oob, groups, scoring="per_tree", sample_weight=weights
+    )
     assert set(table["feature"]) == {"a", "pair", "many", "b"}
     for row in table.iter_rows(named=True):
         rise = rises(forest, X, y, groups.get(row["feature"], ["b"]))
@@ -71,7 +75,9 @@ def test_on_three_rows_one_tree_equals_one_shuffle_exactly(classes):
     for seed in range(60):
         forest = kind(1, min_samples_leaf=2, random_state=seed).fit(train, y)
         rows, truths = train[seed : seed + 3], y[seed : seed + 3]
-        found = by_feature(forest.permutation_importance(rows, truths, False, groups))
+        found = by_feature(
+            forest.permutation_importance(rows, truths, False, groups, scoring="per_tree")
+        )
         rise = np.array([rises(forest, rows, truths, columns) for columns in groups.values()])
         possible = [rise[:, range(3), donors, 0].mean(axis=1) for donors in shuffles]
         assert any(np.allclose([found[name] for name in groups], one) for one in possible)
@@ -79,10 +85,90 @@ def test_on_three_rows_one_tree_equals_one_shuffle_exactly(classes):
     assert n_moved > 10
 
 
+@pytest.mark.parametrize("oob", [True, False])
+@pytest.mark.parametrize("y", [Y, Y > 1, Y.round().clip(0, 2).astype(int), np.c_[Y, Y**2]])
+def test_the_default_is_near_the_covariance_over_all_donors(oob, y):
+    kind = weald.RandomForestRegressor if y.dtype == float else weald.RandomForestClassifier
+    forest, weights = kind(1000, random_state=0).fit(X, y), 1.0 + 2 * (np.arange(60) % 2)
+    scored = forest.in_bag() == 0 if oob else np.ones((60, 1000), bool)
+    truth = y.reshape(60, -1) if y.dtype == float else y[:, None] == forest.classes_
+    residuals = truth - np.average(truth, axis=0, weights=weights)
+    scale = 0.5 if truth.shape[1] == 2 else 1
+    groups = {"a": ["a"], "pair": ["a", "few"]}
+    table = forest.permutation_importance(X, y, oob, groups, sample_weight=weights)
+    rows, donors = np.indices([60, 60]).reshape(2, -1)
+    for name, columns in groups.items():
+        mixed = forest.predict_trees(X[rows].with_columns(X[donors].select(columns)))
+        mixed = np.average(mixed.reshape(60, 60, 1000, -1), axis=1, weights=weights)
+        changes = forest.predict_trees(X).reshape(mixed.shape) - mixed
+        falls = scale * np.einsum("rto,rt,ro->r", changes, scored, residuals) / scored.sum(axis=1)
+        mean = np.average(falls, weights=weights)
+        spread = np.linalg.norm(weights * (falls - mean)) / weights.sum() * np.sqrt(1 + oob)
+        assert by_feature(table)[name] == pytest.approx(mean, abs=0.25 * spread)
+        assert by_feature(table, "std_error")[name] == pytest.approx(spread, rel=0.15)
+
+
+def test_the_standard_error_is_over_groups_where_the_fit_had_them():
+    rng = np.random.default_rng(0)
+    groups = np.arange(60).repeat(16)
+    table = rng.normal(size=(60, 2))[groups] + rng.normal(size=(960, 2)) / 100
+    y = table[:, 0] + rng.normal(size=60)[groups]
+    errors = [
+        weald.RandomForestRegressor(200, random_state=0)
+        .fit(table[::step], y[::step], groups=groups[::step])
+        .permutation_importance(table[::step], y[::step])["std_error"][0]
+        for step in (1, 16)
+    ]
+    assert errors[0] == pytest.approx(errors[1], rel=0.4)
+
+
+def test_a_single_tree_loses_the_variance_that_a_feature_explains():
+    table = np.random.default_rng(0).integers(2, size=(2000, 3))
+    y = table @ [4.0, 2.0, 0.0]
+    tree = weald.DecisionTreeRegressor().fit(table, y)
+    assert_allclose(tree.permutation_importance(table, y)["importance"], [4, 1, 0], atol=0.2)
+    with pytest.raises(ValueError, match="no out-of-bag rows"):
+        tree.permutation_importance(table, y, oob=True)
+    with pytest.raises(ValueError, match="needs a random forest"):
+        tree.permutation_importance(table, y, scoring="per_tree")
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "accuracy", "neg_brier_score"])
+@pytest.mark.parametrize("kind", [weald.DecisionTreeClassifier, weald.RandomForestClassifier])
+def test_a_scorer_agrees_with_scikit_learns_permutation_importance(kind, scoring):
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(1000, 3))
+    y = table @ [2, 1, 0] > rng.normal(size=1000)
+    model = kind(max_depth=3, random_state=0).fit(table, y)
+    ours = model.permutation_importance(table, y, oob=False, scoring=scoring)
+    theirs = inspection.permutation_importance(model, table, y, scoring=scoring, random_state=0)
+    assert_allclose(ours.sort("feature")["importance"], theirs.importances_mean, atol=0.025)
+
+
+def test_out_of_bag_a_scorer_sees_the_out_of_bag_predictions_and_the_weights():
+    y, weights, seen = np.where(Y > 1, "yes", "no"), 1.0 + np.arange(60) % 3, []
+    forest = weald.RandomForestClassifier(3, random_state=0).fit(X, y, weights)
+
+    def scorer(model, table, truth, sample_weight):
+        seen.append(
+            roc_auc_score(truth, model.predict_proba(table)[:, 1], sample_weight=sample_weight)
+        )
+        return seen[-1]
+
+    forest.permutation_importance(X, y, scoring=scorer)
+    known = ~np.isnan(guess := forest.oob_decision_function_[:, 1])
+    assert not known.all()
+    assert seen[-1] == roc_auc_score(y[known], guess[known], sample_weight=weights[known])
+    with pytest.raises(ValueError, match="'per_tree', a scorer"):
+        forest.permutation_importance(X, y, scoring="auc")
+
+
 def test_std_error_is_the_spread_over_trees():
     # Every tree's shuffle of these two rows raises its error by 0 or by 16.
     forest = weald.RandomForestRegressor(99, random_state=0).fit([[1], [2]] * 20, [5, 9] * 20)
-    _, mean, std_error = forest.permutation_importance([[1], [2]], [5, 9], oob=False).row(0)
+    _, mean, std_error = forest.permutation_importance(
+        [[1], [2]], [5, 9], oob=False, scoring="per_tree"
+    ).row(0)
     assert 5 < mean < 11
     assert std_error == pytest.approx(np.sqrt(mean * (16 - mean) / 98))
 
@@ -91,8 +177,8 @@ def test_price_and_shelf_lead_on_carseats_and_noise_is_nothing(real_table):
     seats = real_table("ISLR/Carseats").with_columns(
         Sales=pl.col.Sales >= 8, noise=np.random.default_rng(0).normal(size=400)
     )
-    forest = weald.RandomForestClassifier(random_state=0).fit(seats, "Sales")
-    table = forest.permutation_importance(seats)
+    forest = weald.RandomForestClassifier(sampling="uniform", random_state=0).fit(seats, "Sales")
+    table = forest.permutation_importance(seats, scoring="per_tree")
     assert table.columns == ["feature", "importance", "std_error", "False", "True"]
     for ranking in table, forest.importance():
         assert set(ranking["feature"][:2]) == {"Price", "ShelveLoc"}
@@ -105,8 +191,10 @@ def test_correlated_columns_are_grouped(real_table):
         x=pl.when(pl.int_range(pl.len()) % 2 == 0).then(-pl.col.x.exp())
     )
     forest = weald.RandomForestRegressor(10, random_state=0).fit(diamonds, "price")
-    alone = by_feature(forest.permutation_importance(diamonds))
-    grouped = by_feature(forest.permutation_importance(diamonds, feature_groups="correlated"))
+    alone = by_feature(forest.permutation_importance(diamonds, scoring="per_tree"))
+    grouped = by_feature(
+        forest.permutation_importance(diamonds, feature_groups="correlated", scoring="per_tree")
+    )
     size = grouped.pop("carat + x + y + z")
     assert size > 2 * max(alone.values())
     others = ["cut", "color", "clarity", "depth", "table"]
@@ -165,7 +253,9 @@ def test_results_are_the_same_bits_on_any_threads():
 def test_held_out_rows_may_lack_classes_or_add_them():
     labels = np.where(Y > 1, "importance", "other")
     forest = weald.RandomForestClassifier(20, random_state=0).fit(X, labels)
-    table = forest.permutation_importance(X, np.where(Y > 1, "importance", "new"), oob=False)
+    table = forest.permutation_importance(
+        X, np.where(Y > 1, "importance", "new"), oob=False, scoring="per_tree"
+    )
     assert_allclose(table["importance"], table["class_importance"] * np.mean(Y > 1))
     assert table["class_other"].is_nan().all()
 

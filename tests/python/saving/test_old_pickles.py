@@ -53,6 +53,23 @@ def test_a_forest_keeps_its_weights(name):
     assert unpickled("forest_lost_weights")._state.has_lost_weights
 
 
+def test_a_weighted_forest_keeps_its_bags_and_gains_corrected_importance_from_a_warm_start():
+    table, model = training_table(), unpickled("forest_regressor")
+    y, bags, before = table[model._state.target_name], model.in_bag(), model.oob_prediction_
+    trees = np.ma.masked_array(model.predict_trees(table), bags > 0)
+    np.testing.assert_allclose(trees.mean(axis=1).filled(np.nan), before)
+    known = ~np.isnan(before)
+    np.testing.assert_allclose(
+        (model.proximity(table, kind="gap") @ y.to_numpy())[known], before[known]
+    )
+    assert model.importance_kind_ == "impurity"
+
+    model.set_params(warm_start=True).fit(table[list(model.feature_names_in_)], y, table["weight"])
+    assert model.importance_kind_ == "corrected"
+    np.testing.assert_array_equal(model.in_bag(), bags)
+    np.testing.assert_array_equal(model.oob_prediction_, before)
+
+
 def test_a_tree_keeps_the_name_of_its_exposure():
     table, model = training_table(), unpickled("tree_poisson")
     assert model.score(table) == model.score(table, exposure=table["days"])
@@ -60,7 +77,9 @@ def test_a_tree_keeps_the_name_of_its_exposure():
 
 def test_unfitted_estimators_can_be_fitted():
     models = unpickled("unfitted")
-    assert [repr(model) for model in models] == EXPECTED["unfitted"]
+    # The classifier keeps the sampling that was the default when it was pickled.
+    shown = [repr(model).replace(", sampling='uniform'", "") for model in models]
+    assert (shown, models[0].sampling) == (EXPECTED["unfitted"], "uniform")
     X, y = np.arange(40.0).reshape(20, 2), np.arange(20) % 2
     for model in models:
         model.fit(X, (X[:, 1], y) if isinstance(model, weald.SurvivalTree) else y)
