@@ -32,7 +32,7 @@ pub(crate) struct SamplingPlan {
     /// Each row's group, numbered in order of first appearance.
     pub groups: Option<Packed>,
     /// Without this, a weight only counts in the criterion and the leaves.
-    pub by_weight: Option<WeightedDraws>,
+    pub by_weight: Option<Box<WeightedDraws>>,
 }
 
 impl SamplingPlan {
@@ -77,7 +77,7 @@ impl SamplingPlan {
         let weights = target.weights().filter(|_| sampling.replace || sizes != available);
         let by_weight = weights.map(|weights| layout.weigh(weights, &units, sampling, &mut sizes));
         Ok(Self {
-            by_weight,
+            by_weight: by_weight.map(Box::new),
             n_rows: layout.n_rows,
             replace: sampling.replace,
             sizes,

@@ -40,7 +40,8 @@ impl<'a> Residuals<'a> {
     /// The outputs that stand for a row's classes. A class that the model never met has none.
     pub fn classes(&self, row: usize) -> impl Iterator<Item = usize> {
         let spans = self.class_spans.iter().zip(self.target.row(row));
-        spans.filter_map(|(&(first, n), &class)| (class < n as f64).then(|| first + class as usize))
+        let known = spans.filter(|&(&(_, n_classes), &class)| class < n_classes as f64);
+        known.map(|(&(first, _), &class)| first + class as usize)
     }
 
     #[inline(always)]

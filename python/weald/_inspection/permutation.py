@@ -82,6 +82,7 @@ class Permutable(Model[ModelT]):
         >>> forest.permutation_importance(frame)["feature"].to_list()
         ['x', 'noise']
         """
+        self._expect_to_predict_targets()
         (FLAG | NONE).check(oob=oob)
         _SCORING.check(scoring=scoring)
         count(1).check(n_repeats=n_repeats)
@@ -135,6 +136,9 @@ class Permutable(Model[ModelT]):
             prefix = "class_" if table.keys() & labels else ""
             table |= {prefix + label: rise for label, rise in zip(labels, by_class.T, strict=True)}
         return pl.DataFrame(table)[np.argsort(-importance, kind="stable")]
+
+    def _expect_to_predict_targets(self) -> None:
+        """Refuse a model whose predictions cannot be compared with its targets."""
 
 
 def _weighted(observed: Observed, weights: NDArray[np.float64] | str | None) -> Observed:

@@ -97,6 +97,13 @@ class BaseTree(Readable, Permutable[DecisionTree], Explainable[DecisionTree]):
     def _holds_rows_out(self) -> bool:
         return isinstance(self.cv, Integral) and bool(self.cv)
 
+    def _expect_to_predict_targets(self) -> None:
+        if isinstance(self._state, ExposedFitted):
+            raise ValueError(
+                f"this {type(self).__name__} predicts rates, which permutation importance cannot "
+                "compare with its targets; use importance()"
+            )
+
     def _importance(self, kind: str) -> NDArray[np.float64]:
         one_of("impurity", "surrogate").check(kind=kind)
         native = self._native

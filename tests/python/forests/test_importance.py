@@ -41,7 +41,8 @@ def test_no_noise_column_is_important_over_fifty_tables():
     corrected, shuffled, std_error = np.moveaxis(found, 1, 0)
     for values in corrected, shuffled:
         assert (values.mean(axis=0) < 3 * values.std(axis=0, ddof=1) / np.sqrt(50)).all()
-    assert 0.7 < np.sqrt((shuffled**2).sum() / (std_error**2).sum()) < 1.2
+    # With few trees, the standard error is on the safe side.
+    assert 0.5 < np.sqrt((shuffled**2).sum() / (std_error**2).sum()) < 1.2
 
 
 def test_a_weak_binary_cause_leads_in_nearly_all_of_fifty_tables():

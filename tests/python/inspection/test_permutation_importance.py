@@ -131,6 +131,8 @@ def test_a_single_tree_loses_the_variance_that_a_feature_explains():
         tree.permutation_importance(table, y, oob=True)
     with pytest.raises(ValueError, match="needs a random forest"):
         tree.permutation_importance(table, y, scoring="per_tree")
+    with pytest.raises(ValueError, match="predicts rates"):
+        weald.SurvivalTree().fit(table, (y + 1, table[:, 2])).permutation_importance(table, y)
 
 
 @pytest.mark.parametrize("scoring", ["roc_auc", "accuracy", "neg_brier_score"])
