@@ -66,10 +66,10 @@ pub(super) fn group_weight(weights: &[f64]) -> f64 {
     highest_cap(weights, 2.0)
 }
 
-/// The nearest odds that can be stored. The offset keeps simple ratios off the boundaries, where
-/// scaling the weights could change how they round.
+/// Odds that can be stored. They are rounded down, since pure leaves overrate light rows as it is.
+/// The offset keeps simple ratios off the boundaries, where scaling the weights could move them.
 pub(super) fn whole_odds(odds: f64) -> u32 {
-    ((odds + 0.501) as u32).clamp(1, HIGHEST_ODDS)
+    ((odds + 0.001) as u32).clamp(1, HIGHEST_ODDS)
 }
 
 /// The highest cap, up to the largest weight, that is at most `ratio` times the mean capped weight.

@@ -81,5 +81,5 @@ def mixed_table(n_rows, seed=0):
 def leftover_weights(weights):
     """What a bootstrap by weight leaves to the leaves, where no weight is an outlier."""
     cap = min(weights.max(), 2 * weights[weights > 0].mean())
-    left = weights / np.floor(60 * np.minimum(weights / cap, 1) + 0.501).clip(min=1)
+    left = weights / np.floor(60 * np.minimum(weights / cap, 1) + 0.001).clip(min=1)
     return (left / left.max()).astype(np.float32).astype(float)

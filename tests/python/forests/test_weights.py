@@ -96,17 +96,18 @@ def test_balanced_draws_keep_their_sizes_under_weights():
 
 
 @pytest.mark.parametrize(
-    ("name", "target"),
+    ("name", "target", "before"),
     [
-        ("ISLR/Carseats", "Sales"),
-        ("MASS/Boston", "medv"),
-        ("modeldata/concrete", "compressive_strength"),
-        ("ISLR/OJ", "Purchase"),
-        ("MASS/Pima.te", "type"),
-        ("modeldata/two_class_dat", "Class"),
+        ("ISLR/Carseats", "Sales", 1.742),
+        ("MASS/Boston", "medv", 3.677),
+        ("modeldata/concrete", "compressive_strength", 5.193),
+        ("ISLR/OJ", "Purchase", 0.353),
+        ("MASS/Pima.te", "type", 0.479),
+        ("modeldata/two_class_dat", "Class", 0.38),
     ],
 )
-def test_weighted_loss_is_level_with_scikit_learns(real_table, name, target):
+def test_weighted_loss_is_level_with_scikit_learns(real_table, name, target, before):
+    """`before` is the loss of weald 0.1, which drew rows without regard to weight."""
     table = real_table(name).to_pandas()
     y = table.pop(target)
     is_class = y.dtype.kind != "f"
@@ -125,20 +126,23 @@ def test_weighted_loss_is_level_with_scikit_learns(real_table, name, target):
                 forest.predict_proba(table[test])[:, 1] if is_class else forest.predict(table[test])
             )
             losses[at] += weights[test] @ (guess - y[test]) ** 2
-    assert np.sqrt(losses[0] / losses[1]) < 1.03
+    ours, theirs = np.sqrt(losses / weights.sum())
+    assert ours < 1.03 * min(theirs, before)
 
 
-def test_rates_weighted_by_exposure_are_nearer_the_truth_than_unweighted_ones():
+@pytest.mark.parametrize(("least", "before"), [(1, 0.426), (20, 0.365)])
+def test_rates_weighted_by_exposure_keep_their_accuracy(least, before):
+    """`before` is the RMSE of weald 0.1."""
     rng = np.random.default_rng(0)
     table, exposure = rng.random((4000, 4)), rng.lognormal(size=4000)
     truth = np.exp(2 * table[:, 0] - table[:, 1])
     rate = rng.poisson(truth * exposure) / exposure
     forest = weald.RandomForestRegressor(
-        50, criterion="poisson", min_samples_leaf=20, random_state=0
+        200, criterion="poisson", min_samples_leaf=least, random_state=0
     )
-    weighted, plain = (forest.fit(table, rate, own).oob_prediction_ for own in (exposure, None))
-    assert np.nanmean((weighted - truth) ** 2) < np.nanmean((plain - truth) ** 2)
-    assert np.nanmean(weighted) == pytest.approx(truth.mean(), rel=0.02)
+    found = forest.fit(table, rate, exposure).oob_prediction_
+    assert np.sqrt(np.mean((found - truth) ** 2)) < 1.05 * before
+    assert found.mean() == pytest.approx(truth.mean(), rel=0.02)
 
 
 def test_out_of_bag_error_on_a_small_table_of_noise_is_near_a_half():
