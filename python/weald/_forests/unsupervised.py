@@ -100,4 +100,6 @@ class UnsupervisedForest(Proximities):
 def contrast_settings(dataset: Dataset, **parameters: Any) -> dict[str, Any]:
     """The crate's `ForestSettings` for telling real rows from shuffled ones."""
     classes = Observed.of(Classification(np.arange(2)), np.arange(2), None)
-    return RandomForestClassifier(**parameters)._settings(Training(dataset, classes, None))
+    return RandomForestClassifier(sampling="uniform", **parameters)._settings(
+        Training(dataset, classes, None)
+    )

@@ -150,14 +150,20 @@ def test_importance_is_out_of_bag_only_for_the_training_table(seats, regressor, 
 
 def test_two_kinds_are_matched_by_feature(seats, regressor):
     ax = plot.importance(regressor, seats)
-    relative = dict(regressor.importance().select("feature", "relative").rows())
+    relative = dict(
+        regressor.importance()
+        .select("feature", pl.col.importance / pl.max("importance") * 100)
+        .rows()
+    )
     expected = [relative[name] for name in texts(ax.get_yticklabels())]
     assert [bar.get_width() for bar in ax.patches[10:]] == pytest.approx(expected)
 
 
 def test_importance_by_class(seats, classifier):
     ax = plot.importance(classifier, seats, by_class=True, top=1)
-    row = classifier.permutation_importance(seats).select("importance", "Bad", "Good", "Medium")
+    row = classifier.permutation_importance(seats, scoring="per_tree").select(
+        "importance", "Bad", "Good", "Medium"
+    )
     assert tuple(bar.get_width() for bar in ax.patches) == row.row(0)
 
 
