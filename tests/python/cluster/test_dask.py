@@ -68,9 +68,11 @@ def assert_same_forest(forest, expected, X):
 def test_a_table_that_fits_gives_the_bits_of_a_local_fit(client, seats, estimator, y, form):
     roles = {"sample_weight": "w", "groups": "shop"}
     forest = weald.dask.fit(clone(estimator), form(seats), y, client, **roles)
-    assert_same_forest(forest, clone(estimator).fit(seats, y, **roles), seats)
+    local = clone(estimator).fit(seats, y, **roles)
+    assert_same_forest(forest, local, seats)
+    assert forest.permutation_importance(seats).equals(local.permutation_importance(seats))
     with pytest.raises(ValueError, match="sample_weight that it was fitted with"):
-        forest.permutation_importance(seats)
+        forest.permutation_importance(seats.drop("w"))
 
 
 def test_targets_may_be_given_beside_the_table(client, seats):
