@@ -8,7 +8,7 @@ use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
 use crate::Error;
 
 /// The crate's code, which its messages put in backticks, and what a Python user writes for it.
-const SPELLINGS: [(&str, &str); 13] = [
+const SPELLINGS: [(&str, &str); 14] = [
     ("n_trees", "n_estimators"),
     ("sampling.replace", "bootstrap"),
     ("sampling.replace = true", "bootstrap=True"),
@@ -19,6 +19,7 @@ const SPELLINGS: [(&str, &str); 13] = [
     ("folds", "cv"),
     ("Folds::Random(10)", "cv=10"),
     ("Proximity::All", "kind='all'"),
+    ("ScoredRows::All", "oob=False"),
     ("rounds", "n_iter"),
     ("levels", "q"),
     ("threads", "n_jobs"),

@@ -126,7 +126,7 @@ def _tables(model: Any, X: Any, y: Any, kind: Any, sample_weight: Any) -> dict[s
             if not {"feature", "importance"} <= set(getattr(table, "columns", ())):
                 raise ValueError("a table of importance needs the columns feature and importance")
         return dict(model)
-    model = snapshot_of(model, Model)
+    model = snapshot_of(model, Model, several_targets=True)
     if kind is None:
         can_shuffle = X is not None and isinstance(model, BaseForest)
         kind = ["permutation", model.importance_kind_] if can_shuffle else model.importance_kind_
@@ -137,7 +137,8 @@ def _tables(model: Any, X: Any, y: Any, kind: Any, sample_weight: Any) -> dict[s
         if one not in _SCORINGS:
             tables[_TITLES[one]] = model.importance(one)
             continue
-        model = snapshot_of(model, BaseForest) if one == "per_tree" else model
+        if one == "per_tree":
+            model = snapshot_of(model, BaseForest, several_targets=True)
         if X is None:
             raise ValueError("permutation importance needs rows to shuffle; pass X and y")
         is_oob = is_training_table(model, X := collected(X))

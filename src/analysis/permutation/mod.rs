@@ -36,7 +36,9 @@ impl Forest {
             return Ok(None);
         }
         let bags = self.bags(rows).map_err(|cause| match cause {
-            Error::Data(cause) => Error::Data(format!("{cause} (held-out rows need oob=False)")),
+            Error::Data(cause) => {
+                Error::Data(format!("{cause} (held-out rows need `ScoredRows::All`)"))
+            }
             other => other,
         })?;
         bags.expect_target(target)?;
@@ -46,8 +48,8 @@ impl Forest {
 
 fn no_rows_to_score() -> Error {
     Error::Data(
-        "no tree has a row to be scored on; fit with bootstrap=True or a smaller max_samples, or \
-         give held-out rows with oob=False"
+        "no tree has a row to be scored on; fit with `sampling.replace = true` or a smaller \
+         `sampling.size`, or give held-out rows with `ScoredRows::All`"
             .into(),
     )
 }

@@ -212,12 +212,22 @@ def test_partial_dependence_is_the_mean_prediction_with_a_feature_set(named):
 def test_importance_finds_the_features_of_either_target(named):
     model, table, _ = named
     rankings = [model.importance(), model.importance("impurity")]
-    if hasattr(model, "permutation_importance"):
-        rankings.append(model.permutation_importance(table))
+    rankings.append(model.permutation_importance(table, oob=False))
+    if hasattr(model, "oob_error_"):
+        rankings += [model.permutation_importance(table, scoring=x) for x in (None, "per_tree")]
     for ranking in rankings:
         order = ranking["feature"].to_list()
         assert order[0] == "q"
         assert order.index("p") < order.index("noise")
+
+
+@pytest.mark.parametrize("oob", [True, False])
+def test_a_scorer_measures_importance_on_every_target(oob):
+    flags = np.c_[X[:, 0] > 0.5, X[:, 1] > 0.5]
+    for kind, scoring in (REGRESSORS, "r2"), (CLASSIFIERS, "roc_auc"), (CLASSIFIERS, "f1_macro"):
+        forest = clone(kind["forest"]).fit(FEATURES, flags)
+        ranking = forest.permutation_importance(FEATURES, flags, oob=oob, scoring=scoring)
+        assert set(ranking.filter(pl.col("importance") > 0.1)["feature"]) == {"p", "q"}
 
 
 def test_a_tree_describes_each_target(named):
@@ -293,6 +303,7 @@ def test_dask_predicts_the_columns_of_the_table(named):
 
 def test_pictures_of_the_whole_model_are_drawn(named):
     model, table, _ = named
+    assert weald.plot.importance(model).get_yticklabels()
     if hasattr(model, "cp_table_"):
         assert len(weald.plot.cp(model).get_xticks()) == model.cp_table_.height
     else:
