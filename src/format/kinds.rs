@@ -16,6 +16,7 @@ macro_rules! kinds {
         /// A model of any kind.
         #[derive(Debug)]
         #[non_exhaustive]
+        #[allow(clippy::large_enum_variant, reason = "a file holds one model")]
         pub enum Model {
             $($(#[$doc])* $kind($($type),+),)+
         }

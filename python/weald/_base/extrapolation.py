@@ -12,8 +12,10 @@ from weald._warnings import warn
 
 # A model leans on a feature that has this fraction of its importance.
 LEAST_IMPORTANCE = 0.05
+# Fewer rows may be outside by chance, and warning takes longer than predicting them does.
+FEWEST_ROWS = 5
 
-# For each living fit, by its id. Importance takes far longer to find than a row takes to predict.
+# For each living fit, by its id. Importance takes longer to find than a small batch to predict.
 _MESSAGES: dict[int, dict[int, str]] = {}
 
 

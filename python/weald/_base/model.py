@@ -13,7 +13,7 @@ from weald._base import onnx
 from weald._base.estimator import Estimator
 from weald._base.evaluation import Evaluation, evaluate, measure
 from weald._base.expressions import expression
-from weald._base.extrapolation import warn_of_extrapolation
+from weald._base.extrapolation import FEWEST_ROWS, warn_of_extrapolation
 from weald._base.fitted import Native, fitted_to
 from weald._base.rules import one_of
 from weald._base.weights import Weights, or_weight_column, training_weights, weighted_rows
@@ -354,7 +354,7 @@ class Model(Estimator[ModelT]):
 
     def _rows(self, X: Any) -> Rows:
         rows = as_rows(X, self._native.schema)
-        if features := rows.beyond_training_range():
+        if rows.n_rows >= FEWEST_ROWS and (features := rows.beyond_training_range()):
             warn_of_extrapolation(self._state, features, self._leanings)
         return rows
 

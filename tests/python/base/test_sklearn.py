@@ -33,7 +33,7 @@ EXPECTED_FAILURES = {
         weald.RoughImputer(),
         weald.ProximityImputer(2, 10),
     ],
-    expected_failed_checks=lambda _: EXPECTED_FAILURES,
+    expected_failed_checks=lambda model: {} if hasattr(model, "transform") else EXPECTED_FAILURES,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -90,7 +90,8 @@ def test_text_is_whole_clear_and_literal(drawings, written):
 
 def test_names_are_shown_as_typed(written):
     table = pl.DataFrame({"$5_to_$10": AWKWARD * 20, "<script>": AWKWARD * 20})
-    model = weald.DecisionTreeClassifier().fit(table, "<script>")
+    with pytest.warns(weald.WealdWarning, match="equals y"):
+        model = weald.DecisionTreeClassifier().fit(table, "<script>")
     for draw in (plot.confusion, plot.partition, plot.shap, lambda *_: plot.tree(model)):
         assert set(AWKWARD) <= {text.get_text() for text in written(draw(model, table))}
 
