@@ -97,7 +97,7 @@ class Model(Estimator[ModelT]):
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
         """Each feature's fraction of the default `importance`, where a negative one counts as 0."""
-        gains = self._importance(self.importance_kind_).clip(min=0)
+        gains: NDArray[np.float64] = self._importance(self.importance_kind_).clip(min=0)
         return gains / (gains.sum() or 1.0)
 
     @property

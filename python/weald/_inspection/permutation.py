@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weald._base.model import Model, ModelT
-from weald._base.rules import AMOUNT, DICT, FLAG, NONE, count, instance, one_of
+from weald._base.rules import AMOUNT, DICT, FLAG, NONE, Rule, count, one_of
 from weald._base.weights import or_weight_column
 from weald._data.labels import label_names
 from weald._data.tables import collected
@@ -17,7 +17,7 @@ from weald._data.training import feature_positions
 from weald._inspection.scorers import falls_in_score
 from weald._weald import Forest
 
-_SCORING = instance("a scorer or its name", str | Callable) | NONE
+_SCORING = Rule("a scorer or its name", lambda x: isinstance(x, str) or callable(x)) | NONE
 
 
 class Permutable(Model[ModelT]):
