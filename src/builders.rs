@@ -1,5 +1,6 @@
 //! Methods that change one setting each, and so keep compiling when settings are added.
 
+use crate::auto::{AutoForestSettings, Effort};
 use crate::cart::Missing;
 use crate::forest::{ClassWeight, SampleSize, Strata};
 use crate::tree::MaxFeatures;
@@ -53,5 +54,14 @@ impl TreeSettings {
         with_missing(Missing) => missing;
         with_max_surrogates(usize) => max_surrogates;
         with_class_weight(impl Into<Option<ClassWeight>>) => class_weight;
+    }
+}
+
+impl AutoForestSettings {
+    setters! {
+        with_effort(Effort) => effort;
+        with_max_time(impl Into<Option<f64>>) => max_time;
+        with_monotonic_cst(impl Into<Vec<i8>>) => monotonic_cst;
+        with_seed(u64) => seed;
     }
 }

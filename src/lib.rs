@@ -1,6 +1,7 @@
 #![doc = include_str!("../docs/rust.md")]
 
 pub mod analysis;
+pub mod auto;
 mod bits;
 mod builders;
 pub mod cart;
@@ -31,6 +32,7 @@ mod unsupervised;
 
 use data::limits;
 
+pub use auto::{AutoForest, AutoForestSettings};
 pub use cart::{DecisionTree, TreeSettings};
 pub use data::{Column, Dataset, Table, Target};
 pub use error::{Error, Result};

@@ -1,4 +1,4 @@
-//! What forests and single trees have in common.
+//! What all models of a target have in common.
 
 use std::sync::Arc;
 
@@ -8,7 +8,8 @@ use crate::analysis::Axis;
 use crate::data::{Outcome, Rows, Schema, TableRows, Values};
 use crate::metrics::Metrics;
 use crate::{
-    Column, Dataset, DecisionTree, Forest, ForestSettings, Result, Table, Target, TreeSettings,
+    AutoForest, AutoForestSettings, Column, Dataset, DecisionTree, Forest, ForestSettings, Result,
+    Table, Target, TreeSettings,
 };
 
 /// A fitted model that predicts a target. Only this crate's models implement it.
@@ -55,7 +56,11 @@ pub trait Predictor: sealed::Sealed + Send + Sync {
     fn to_onnx(&self) -> Result<Vec<u8>>;
 
     /// Scores the model on rows whose target is known. Classes are matched by label.
-    fn evaluate(&self, rows: &dyn Rows, target: &Target) -> Result<Metrics>;
+    fn evaluate(&self, rows: &dyn Rows, target: &Target) -> Result<Metrics> {
+        target.expect_rows(rows.n_rows())?;
+        let target = target.coded_as(self.outcome())?;
+        Metrics::of_model(self.outcome(), self.predict(rows)?.view(), &target)
+    }
 
     /// Matches a table to the model's features, by column name and level label.
     fn rows<'t>(&self, table: &Table<'t>) -> Result<TableRows<'t>> {
@@ -82,12 +87,7 @@ impl<'a> Table<'a> {
 impl DecisionTree {
     /// Scores the tree as [`Forest::evaluate`] does a forest.
     pub fn evaluate(&self, rows: &dyn Rows, target: &Target) -> Result<Metrics> {
-        target.expect_rows(rows.n_rows())?;
-        Metrics::of_model(
-            self.outcome(),
-            self.predict(rows)?.view(),
-            &*target.coded_as(&self.outcome)?,
-        )
+        Predictor::evaluate(self, rows, target)
     }
 }
 
@@ -150,13 +150,10 @@ macro_rules! predictor {
             fn to_onnx(&self) -> Result<Vec<u8>> {
                 self.to_onnx()
             }
-
-            fn evaluate(&self, rows: &dyn Rows, target: &Target) -> Result<Metrics> {
-                self.evaluate(rows, target)
-            }
         }
     };
 }
 
+predictor!(AutoForest, AutoForestSettings);
 predictor!(Forest, ForestSettings);
 predictor!(DecisionTree, TreeSettings);

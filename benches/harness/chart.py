@@ -1,4 +1,4 @@
-"""The README's chart."""
+"""The charts of the README and the manual."""
 
 from pathlib import Path
 
@@ -23,4 +23,22 @@ def draw_leads(seconds: dict[str, Figures], path: Path) -> None:
         ax.set(title=work, xlabel="peer's time / weald's", xlim=(0, 1.15 * leads.max()))
         ax.spines[["top", "right"]].set_visible(False)
     ax.invert_yaxis()
+    figure.savefig(path, dpi=110)
+
+
+def draw_loss_against_time(
+    losses: dict[str, float], times: dict[str, float], own: list[str], reference: str, path: Path
+) -> None:
+    """Draw a point for each model, with its figures relative to those of `reference`."""
+    figure = Figure(figsize=(6.5, 3.8), layout="constrained")
+    ax = figure.subplots()
+    ax.axhline(1, color="0.85", linewidth=0.8, zorder=0)
+    for name, loss in losses.items():
+        ax.scatter(times[name], loss, color="#3f90da" if name in own else "0.45")
+        ax.annotate(name, (times[name], loss), (6, 3), textcoords="offset points")
+    ax.set(xscale="log", xlim=(min(times.values()) / 1.5, max(times.values()) * 2.5))
+    ax.set(xlabel=f"fit time / {reference}'s", ylabel=f"test loss / {reference}'s")
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.margins(y=0.1)
+    ax.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)

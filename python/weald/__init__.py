@@ -4,6 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from weald import _old_pickles
+from weald._auto.estimators import AutoForestClassifier, AutoForestRegressor
 from weald._base.evaluation import Evaluation
 from weald._base.pickling import from_pickle
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
@@ -20,6 +21,8 @@ from weald._warnings import WealdWarning
 from weald._weald import __version__
 
 __all__ = [
+    "AutoForestClassifier",
+    "AutoForestRegressor",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "Evaluation",

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from weald import _weald
+from weald._auto.estimators import AutoForestClassifier, AutoForestRegressor
 from weald._base.fitted import Fitted, MultiOutputFitted
 from weald._base.model import Model
 from weald._base.pickling import reduce_native
@@ -30,6 +31,8 @@ _ESTIMATORS: dict[tuple[type, bool], list[type]] = {
     (_weald.Forest, True): [RandomForestClassifier, UnsupervisedForest],
     (_weald.DecisionTree, False): [DecisionTreeRegressor, SurvivalTree],
     (_weald.DecisionTree, True): [DecisionTreeClassifier],
+    (_weald.AutoForest, False): [AutoForestRegressor],
+    (_weald.AutoForest, True): [AutoForestClassifier],
     (tuple, False): [QuantileForestRegressor],
     (_weald.RoughImputer, False): [RoughImputer],
     (_weald.ProximityImputer, False): [ProximityImputer],
@@ -145,7 +148,7 @@ def _parameters(settings: dict[str, Any], labels: list[str]) -> dict[str, Any]:
         (value,) = choice.values()
         return dict(zip(labels, value, strict=False)) if isinstance(value, list) else value
 
-    flat = settings | settings["growth"] | settings.get("sampling", {})
+    flat = settings | settings.get("growth", {}) | settings.get("sampling", {})
     renamed = {
         "n_trees": "n_estimators",
         "seed": "random_state",

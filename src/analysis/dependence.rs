@@ -100,7 +100,7 @@ impl Forest {
 }
 
 /// Checks the rows' weights, and scales them to a mean of 1.
-pub(super) fn relative_weights(weights: &[f64], n_rows: usize) -> Result<Vec<f64>> {
+pub(crate) fn relative_weights(weights: &[f64], n_rows: usize) -> Result<Vec<f64>> {
     check_weights(weights, n_rows)?;
     let total: f64 = weights.iter().sum();
     Ok(weights.iter().map(|weight| weight / total * n_rows as f64).collect())
@@ -139,7 +139,7 @@ pub(super) fn mean_curve(
     Ok(total / (n_rows as f64 * trees.len() as f64))
 }
 
-pub(super) fn individual_curves(
+pub(crate) fn individual_curves(
     trees: &[Tree],
     rows: &dyn Rows,
     axes: &[Axis],
@@ -172,7 +172,7 @@ fn expect_feature(rows: &dyn Rows, feature: usize) -> Result<()> {
 }
 
 /// Two axes, as keys. With one feature, the first is a single point that no split reads.
-pub(super) struct Grid {
+pub(crate) struct Grid {
     features: [Option<usize>; 2],
     keys: [Vec<u64>; 2],
 }

@@ -15,11 +15,13 @@ pub(crate) mod tally;
 
 pub use correlation::correlated_groups;
 pub use dependence::Axis;
+pub(crate) use dependence::{Grid, individual_curves, relative_weights};
 pub use permutation::{CovarianceImportance, PermutationImportance, ScoredRows};
 #[cfg(feature = "python")]
 pub(crate) use permutation::{Shuffled, held_out_importance};
 pub use proximity::{Nearest, Proximity};
 pub use scaling::Scaling;
+pub(crate) use shap::{Routing, expected_value, shap_values};
 
 #[doc(no_inline)]
 pub use crate::impute::{Filled, Fills, ProximityImputer, RoughImputer};

@@ -8,11 +8,8 @@ use super::model::Forest;
 use crate::data::{Rows, Target};
 use crate::metrics::Metrics;
 use crate::task::with_task;
-use crate::tree::Block;
+use crate::tree::{Block, FEW_ROWS};
 use crate::{Result, memory};
-
-/// Up to this many rows are walked one by one, with the trees abreast instead of the rows.
-const FEW_ROWS: usize = 16;
 
 impl Forest {
     /// The mean of the trees' predictions: a row for each row, and a column for each numeric
@@ -30,9 +27,7 @@ impl Forest {
         }
         self.fill(rows, means, |block, sums| {
             for tree in &self.trees {
-                block.walk_runs(tree, |first, leaves| {
-                    tree.add_leaves(leaves, &mut sums[first * width..])
-                })?;
+                block.add_predictions(tree, sums)?;
             }
             with_task!(&self.outcome, task => task.combine(sums, self.trees.len()));
             Ok(())
@@ -89,8 +84,7 @@ impl Forest {
     /// # Ok::<(), weald::Error>(())
     /// ```
     pub fn evaluate(&self, rows: &dyn Rows, target: &Target) -> Result<Metrics> {
-        let target = self.own_target(rows, target)?;
-        Metrics::of_model(&self.outcome, self.predict(rows)?.view(), &target)
+        crate::Predictor::evaluate(self, rows, target)
     }
 
     /// `target` in the forest's coding. Fails unless it has a value of the right kind for each row.

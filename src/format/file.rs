@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::kinds::{Model, ModelRef, SavedModel};
 use super::{disk, envelope, v1};
 use crate::codec::{SaveOptions, damaged};
-use crate::{DecisionTree, Error, Forest, Result};
+use crate::{AutoForest, DecisionTree, Error, Forest, Result};
 
 /// All that follows the header, as one CBOR item.
 #[derive(Serialize, Deserialize)]
@@ -122,6 +122,21 @@ impl DecisionTree {
         match Loaded::from_path(path)?.model {
             Model::Tree(tree) => Ok(tree),
             other => Err(other.is_not("a single tree")),
+        }
+    }
+}
+
+impl AutoForest {
+    /// Saves the model.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        Contents::of(ModelRef::AutoForest(self)).save(path)
+    }
+
+    /// Loads a model that was saved from Rust or from Python.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        match Loaded::from_path(path)?.model {
+            Model::AutoForest(model) => Ok(model),
+            other => Err(other.is_not("an AutoForest")),
         }
     }
 }

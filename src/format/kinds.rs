@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::auto::{AutoForest, SavedAutoForest};
 use crate::cart::SavedTree;
 use crate::codec::SaveOptions;
 use crate::forest::SavedForest;
@@ -78,6 +79,8 @@ kinds! {
     Tree(tree: DecisionTree), SavedTree, "a single tree";
     /// A regression forest, and the training targets in its leaves.
     QuantileForest(forest: Forest, quantiles: Quantiles), SavedQuantileForest, "a forest";
+    /// A blend of a linear part and trees.
+    AutoForest(model: AutoForest), SavedAutoForest, "an AutoForest";
     /// Medians and modes.
     RoughImputer(imputer: RoughImputer), SavedRoughImputer, "an imputer";
     /// A forest, and the training table that it takes values from.

@@ -12,7 +12,7 @@ const IR_VERSION: i64 = 9;
 const OPERATOR_SETS: [(&str, i64); 2] = [("", 17), ("ai.onnx.ml", 4)];
 
 /// A value is known by its name, and the graph's own names keep clear of the features'.
-pub(super) struct GraphBuilder<'a> {
+pub(crate) struct GraphBuilder<'a> {
     graph: Graph,
     features: FxHashSet<&'a str>,
 }

@@ -7,12 +7,29 @@ mod proto;
 
 pub(crate) use self::ensemble::Ensemble;
 use self::ensemble::{Contribution, Mode, Node};
-use self::graph::GraphBuilder;
-pub(crate) use self::proto::Tensor;
-use self::proto::{Attribute, DOUBLE};
+pub(crate) use self::graph::GraphBuilder;
+pub(crate) use self::proto::{Attribute, DOUBLE, INT64, Tensor};
 use crate::analysis::centre::median;
-use crate::data::{Outcome, Schema};
-use crate::{DecisionTree, Forest, Result, job};
+use crate::data::Outcome;
+use crate::{DecisionTree, Forest, Predictor, Result, job};
+
+/// A model that can be written as a graph.
+pub(crate) trait Exportable: Predictor {
+    /// Adds the nodes that turn the matrix of features into predictions, which are rows x outputs.
+    fn add_predictions(&self, graph: &mut GraphBuilder, features: String) -> Result<String>;
+}
+
+impl Exportable for Forest {
+    fn add_predictions(&self, graph: &mut GraphBuilder, features: String) -> Result<String> {
+        Ok(mean_of_trees(graph, features, Ensemble::of(&self.trees)?, &self.outcome))
+    }
+}
+
+impl Exportable for DecisionTree {
+    fn add_predictions(&self, graph: &mut GraphBuilder, features: String) -> Result<String> {
+        Ok(mean_of_trees(graph, features, Ensemble::of_tree(self)?, &self.outcome))
+    }
+}
 
 impl Forest {
     /// The bytes of an `.onnx` file that predicts as the forest does.
@@ -20,14 +37,14 @@ impl Forest {
     /// It has an input for each feature, under its name: strings for text, and doubles for all
     /// else. Its outputs are `prediction`, and for a classifier `probabilities`.
     pub fn to_onnx(&self) -> Result<Vec<u8>> {
-        export("Forest", &self.schema, &self.outcome, Ensemble::of(&self.trees)?, None)
+        export("Forest", self, None)
     }
 }
 
 impl DecisionTree {
     /// As [`Forest::to_onnx`]. It fails for a tree that follows surrogates.
     pub fn to_onnx(&self) -> Result<Vec<u8>> {
-        export("DecisionTree", &self.schema, &self.outcome, Ensemble::of_tree(self)?, None)
+        export("DecisionTree", self, None)
     }
 }
 
@@ -35,29 +52,26 @@ impl DecisionTree {
 /// each one's classes and probabilities follow the last one's.
 pub(crate) fn export(
     name: &str,
-    schema: &Schema,
-    outcome: &Outcome,
-    ensemble: Ensemble,
+    model: &dyn Exportable,
     classes: Option<Tensor>,
 ) -> Result<Vec<u8>> {
+    let (schema, outcome) = (model.schema(), model.outcome());
     let mut graph = GraphBuilder::new(name, schema);
     let features = inputs::feature_matrix(&mut graph, schema)?;
+    let predictions = model.add_predictions(&mut graph, features)?;
     let lists = outcome.class_lists();
     if !lists.is_empty() {
         let classes = classes.unwrap_or_else(|| Tensor::of_strings(lists.concat()));
         let data_type = classes.data_type;
-        let probabilities = average(&mut graph, features, ensemble, outcome.width());
-        let likeliest = likeliest(&mut graph, &probabilities, &lists);
+        let likeliest = likeliest(&mut graph, &predictions, &lists);
         let classes = graph.constant(classes);
         let prediction = graph.apply("Gather", [classes, likeliest], []);
         graph.output("prediction", prediction, data_type, Some(lists.len()).filter(|&n| n > 1));
-        graph.output("probabilities", probabilities, DOUBLE, Some(outcome.width()));
+        graph.output("probabilities", predictions, DOUBLE, Some(outcome.width()));
     } else if outcome.width() > 1 {
-        let means = means(&mut graph, features, ensemble, outcome.width());
-        graph.output("prediction", means, DOUBLE, Some(outcome.width()));
+        graph.output("prediction", predictions, DOUBLE, Some(outcome.width()));
     } else {
-        let means = means(&mut graph, features, ensemble, 1);
-        let prediction = graph.apply_with("Reshape", means, Tensor::of_int(-1));
+        let prediction = graph.apply_with("Reshape", predictions, Tensor::of_int(-1));
         graph.output("prediction", prediction, DOUBLE, None);
     }
     job::checkpoint()?;
@@ -80,6 +94,17 @@ fn likeliest(graph: &mut GraphBuilder, probabilities: &str, lists: &[&[String]])
         columns.push(graph.apply("Add", [position, start], []));
     }
     graph.apply("Concat", columns, [Attribute::of_int("axis", 1)])
+}
+
+/// Probabilities are already on a scale that float32 holds well.
+pub(crate) fn mean_of_trees(
+    graph: &mut GraphBuilder,
+    features: String,
+    ensemble: Ensemble,
+    outcome: &Outcome,
+) -> String {
+    let mean = if outcome.class_lists().is_empty() { means } else { average };
+    mean(graph, features, ensemble, outcome.width())
 }
 
 /// The operator rounds its result to float32. Centred and scaled, that costs 6e-8 of the spread of

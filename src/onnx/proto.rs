@@ -52,7 +52,7 @@ pub(super) struct Node {
 }
 
 #[derive(Message)]
-pub(super) struct Attribute {
+pub(crate) struct Attribute {
     #[prost(string, tag = "1")]
     name: String,
     #[prost(int64, optional, tag = "3")]
@@ -120,9 +120,9 @@ pub(crate) struct Tensor {
     raw_data: Vec<u8>,
 }
 
-const INT64: i32 = 7;
+pub(crate) const INT64: i32 = 7;
 pub(super) const STRING: i32 = 8;
-pub(super) const DOUBLE: i32 = 11;
+pub(crate) const DOUBLE: i32 = 11;
 
 impl Tensor {
     pub fn of_doubles(values: impl IntoIterator<Item = f64>) -> Self {
@@ -130,7 +130,16 @@ impl Tensor {
     }
 
     pub fn of_int(value: i64) -> Self {
-        Self::of_words(INT64, vec![value.to_le_bytes()])
+        Self::of_ints(vec![value])
+    }
+
+    pub fn of_ints(values: Vec<i64>) -> Self {
+        Self::of_words(INT64, values.into_iter().map(i64::to_le_bytes).collect())
+    }
+
+    pub fn of_matrix(matrix: &ndarray::Array2<f64>) -> Self {
+        let dims = matrix.shape().iter().map(|&length| length as i64).collect();
+        Self { dims, ..Self::of_doubles(matrix.iter().copied()) }
     }
 
     pub fn of_strings(string_data: Vec<String>) -> Self {

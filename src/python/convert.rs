@@ -3,6 +3,7 @@
 use numpy::{PyArray1, PyArray2, PyArray3};
 use pyo3::prelude::*;
 
+use crate::auto::AutoForestSettings;
 use crate::cart::{Folds, Pruning, TreeSettings};
 use crate::data::{Schema, Survey};
 use crate::forest::{ForestSettings, TargetMoments, Truncation};
@@ -26,4 +27,5 @@ macro_rules! from_plain_data {
 }
 
 from_plain_data!(ForestSettings, TreeSettings, Folds, Pruning, Growth, Limits, Truncation);
+from_plain_data!(AutoForestSettings);
 from_plain_data!(Schema, Survey, TargetMoments);

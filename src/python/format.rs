@@ -6,6 +6,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
+use super::auto::PyAutoForest;
 use super::forest::PyForest;
 use super::impute::{PyProximityImputer, PyRoughImputer};
 use super::quantiles::PyQuantiles;
@@ -42,6 +43,7 @@ natives! {
     Forest(forest: PyForest),
     Tree(tree: PyDecisionTree),
     QuantileForest(forest: PyForest, quantiles: PyQuantiles),
+    AutoForest(model: PyAutoForest),
     RoughImputer(imputer: PyRoughImputer),
     ProximityImputer(imputer: PyProximityImputer),
 }
@@ -76,6 +78,7 @@ pub fn load(
     let lists = match &model {
         Model::Forest(forest) => forest.outcome().class_lists(),
         Model::Tree(tree) => tree.outcome().class_lists(),
+        Model::AutoForest(model) => model.outcome().class_lists(),
         _ => Vec::new(),
     };
     let lists = lists.into_iter().map(<[_]>::to_vec).collect();

@@ -1,5 +1,6 @@
 //! The extension module `weald._weald`. It only converts: every algorithm is in the crate proper.
 
+mod auto;
 mod convert;
 mod data;
 mod errors;
@@ -23,6 +24,8 @@ mod tuning;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _weald {
+    #[pymodule_export]
+    use super::auto::PyAutoForest;
     #[pymodule_export]
     use super::data::{PyDataset, PyRows, PyTarget};
     #[pymodule_export]

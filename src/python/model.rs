@@ -4,11 +4,13 @@ use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pythonize::pythonize;
 
+use super::auto::PyAutoForest;
 use super::convert::{Array1, Array2, Array3};
 use super::data::{PyRows, PyTarget};
 use super::forest::PyForest;
 use super::inspection::PyAxis;
 use super::metrics::PyMetrics;
+use super::onnx;
 use super::run::{run, run_here, run_over_rows};
 use super::schema::PySchema;
 use super::tree::PyDecisionTree;
@@ -105,6 +107,10 @@ macro_rules! model_methods {
                 Ok((found.importance.into_pyarray(py), found.std_error.into_pyarray(py)))
             }
 
+            fn to_onnx(&self, py: Python, name: &str, classes: Option<&[u8]>) -> PyResult<Vec<u8>> {
+                onnx::to_onnx(py, &self.0, name, classes)
+            }
+
             fn expected_value<'py>(
                 &self,
                 py: Python<'py>,
@@ -161,5 +167,6 @@ macro_rules! model_methods {
     };
 }
 
+model_methods!(PyAutoForest);
 model_methods!(PyForest);
 model_methods!(PyDecisionTree);

@@ -6,9 +6,9 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::node::{self, MISSING_KEY};
-use crate::Result;
 use crate::data::{Kind, Rows};
 use crate::simd::dispatch;
+use crate::{Result, memory};
 
 /// A tree is fetched once per block, so blocks are as large as the shared cache allows.
 const BLOCK_KEYS: usize = 1 << 19;
@@ -64,6 +64,16 @@ impl Block {
         parts.enumerate().try_for_each(|(block, out)| {
             fill(&Self::read(rows, block * length..n_rows.min((block + 1) * length)), out)
         })
+    }
+
+    /// A whole table, for work that walks it again and again.
+    pub fn all(rows: &dyn Rows) -> Result<Vec<Self>> {
+        let (n_rows, n_features, length) =
+            (rows.n_rows(), rows.schema().features.len(), Self::length(rows, 1));
+        let bytes = n_rows as u128 * ((n_features + 1) * size_of::<u64>()) as u128;
+        memory::expect_room(bytes, || format!("holding a table of {n_rows} x {n_features}"))?;
+        let starts = (0..n_rows).into_par_iter().step_by(length);
+        Ok(starts.map(|start| Self::read(rows, start..n_rows.min(start + length))).collect())
     }
 
     /// Reads rows in the layout that is faster to walk.

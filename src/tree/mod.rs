@@ -39,7 +39,7 @@ pub(crate) use node::key;
 pub(crate) use partition::{Partition, Partitioner, PendingSplit};
 pub(crate) use permuted::PermutedTraversal;
 pub(crate) use policy::{NodeContext, Policy};
-pub(crate) use row::Row;
+pub(crate) use row::{FEW_ROWS, Row};
 pub use settings::{Growth, MaxFeatures};
 pub use stats::NodeStats;
 pub(crate) use threshold::between;

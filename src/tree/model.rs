@@ -1,6 +1,7 @@
 //! The fitted tree.
 
 use super::node::{self, Node};
+use crate::data::Outcome;
 use crate::task::{Leaf, LeafStore, Size};
 use crate::{Result, memory};
 
@@ -116,6 +117,18 @@ impl Tree {
             let deviance = self.leaf_deviances.get(at).copied().unwrap_or(0.0);
             (self.leaf(node), Size { draws, weight, deviance })
         })
+    }
+
+    /// The same splits, with leaves for `outcome` that predict `values`, which are nodes x outputs.
+    pub(crate) fn with_values(mut self, outcome: &Outcome, values: &[f64]) -> Self {
+        self.leaves = outcome.leaf_store();
+        let nodes = self.nodes.iter_mut().zip(values.chunks_exact(outcome.width()));
+        for (node, values) in nodes.filter(|(node, _)| node.is_leaf()) {
+            node.payload = self.leaves.push_values(values);
+        }
+        // They were those of the old values.
+        self.leaf_deviances.fill(0.0);
+        self
     }
 
     /// The memory that it takes.

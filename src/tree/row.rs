@@ -7,6 +7,9 @@ use super::model::Tree;
 use super::node::{self, MISSING_KEY, Node};
 use crate::data::Schema;
 
+/// Up to this many rows are walked one by one, with the trees abreast instead of the rows.
+pub(crate) const FEW_ROWS: usize = 16;
+
 /// Trees that are walked together.
 const BATCH: usize = 32;
 /// Steps between the sweeps that drop the trees that have arrived.

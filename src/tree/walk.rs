@@ -24,6 +24,14 @@ impl Block {
         })
     }
 
+    /// Adds a tree's prediction for each row to that row of `sums`.
+    #[inline(always)]
+    pub fn add_predictions(&self, tree: &Tree, sums: &mut [f64]) -> Result<()> {
+        self.walk_runs(tree, |first, leaves| {
+            tree.add_leaves(leaves, &mut sums[first * tree.width()..])
+        })
+    }
+
     /// Calls `arrive(first, leaves)` for runs of rows, which together are all.
     #[inline(always)]
     pub fn walk_runs(&self, tree: &Tree, mut arrive: impl FnMut(usize, &[u32])) -> Result<()> {

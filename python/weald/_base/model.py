@@ -40,13 +40,11 @@ if TYPE_CHECKING:
 
 
 class Predictor(Native, Protocol):
-    """What a native tree or forest answers."""
+    """What a native model of a target answers."""
 
     @property
     def n_nodes(self) -> int: ...
     def predict(self, rows: Rows, threads: int) -> NDArray[np.float64]: ...
-    def apply(self, rows: Rows, threads: int) -> NDArray[np.uint32]: ...
-    def impurity_importance(self, threads: int) -> NDArray[np.float64]: ...
     def predict_shuffled(
         self, rows: Rows, target: Target, group: list[int], repeat: int, threads: int
     ) -> NDArray[np.float64]: ...
@@ -139,27 +137,6 @@ class Model(Estimator[ModelT]):
                 "relative": gains[order] / (gains.max() or 1.0) * 100,
             }
         )
-
-    def apply(self, X: Any) -> NDArray[np.int32]:
-        """Find the leaf that each row ends in.
-
-        Parameters
-        ----------
-        X : table
-            The rows.
-
-        Returns
-        -------
-        ndarray of shape (n_rows, n_trees), or (n_rows,) for a single tree
-            Node numbers. Two rows share a leaf when their numbers in that tree are equal.
-
-        Examples
-        --------
-        >>> import weald
-        >>> weald.RandomForestRegressor(7).fit([[1], [2], [3]], [1, 2, 3]).apply([[2]]).shape
-        (1, 7)
-        """
-        return self._native.apply(self._rows(X), self._threads).view(np.int32)
 
     def evaluate(self, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation:
         """Measure the model's errors on rows whose targets are known.
@@ -343,7 +320,7 @@ class Model(Estimator[ModelT]):
     def _importance(self, kind: str) -> NDArray[np.float64]:
         one_of("corrected", "impurity").check(kind=kind)
         if kind == "impurity":
-            return self._native.impurity_importance(self._threads)
+            return self._impurity_importance()
         if (corrected := self._corrected_importance) is None:
             raise ValueError(
                 "this model has no corrected importance, which is measured out of bag during fit. "
@@ -351,6 +328,9 @@ class Model(Estimator[ModelT]):
                 "0.1 gains it from a fit to its training table with warm_start=True"
             )
         return corrected
+
+    def _impurity_importance(self) -> NDArray[np.float64]:
+        raise ValueError(f"{type(self).__name__} has no impurity importance; use kind='corrected'")
 
     def _rows(self, X: Any) -> Rows:
         rows = as_rows(X, self._native.schema)

@@ -7,14 +7,17 @@ from typing import Literal, TypeAlias
 
 from tqdm import tqdm
 
+from weald._base.rules import FLAG, one_of
+
 Progress: TypeAlias = bool | Literal["auto"]
+PROGRESS = FLAG | one_of("auto")
 
 AUTO_DELAY_SECONDS = 2
 
 
 @contextmanager
 def progress_bar(
-    progress: Progress, total: int, unit: str
+    progress: Progress, total: int | None, unit: str
 ) -> Iterator[Callable[[int], object] | None]:
     """Yield a function to call with the steps done so far, or None if no bar is to be shown."""
     auto = progress == "auto"
@@ -24,7 +27,7 @@ def progress_bar(
 
     with tqdm(total=total, unit=unit, delay=AUTO_DELAY_SECONDS * auto, leave=not auto) as bar:
         yield lambda done: bar.update(done - bar.n)
-        bar.update(total - bar.n)
+        bar.update((total or bar.n) - bar.n)
 
 
 def _is_watched() -> bool:

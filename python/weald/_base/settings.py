@@ -74,7 +74,9 @@ def growth(parameters: Mapping[str, Any], training: Training) -> dict[str, Any]:
         "max_depth": limit("max_depth"),
         "max_leaf_nodes": limit("max_leaf_nodes"),
         "min_impurity_decrease": float(parameters["min_impurity_decrease"]),
-        "monotonic_cst": _signs(parameters["monotonic_cst"], training.dataset.schema.names),
+        "monotonic_cst": monotonic_signs(
+            parameters["monotonic_cst"], training.dataset.schema.names
+        ),
     }
 
 
@@ -112,7 +114,8 @@ def seed(random_state: Any) -> int:
     return int.from_bytes(random_state.bytes(8))
 
 
-def _signs(constraints: Any, names: list[str]) -> list[int]:
+def monotonic_signs(constraints: Any, names: list[str]) -> list[int]:
+    """The direction of each feature, or nothing if there are no constraints."""
     if constraints is None:
         return []
     if isinstance(constraints, Mapping):

@@ -12,6 +12,7 @@ from weald._base.model import Model
 from weald._base.progress import Progress, progress_bar
 from weald._base.settings import RandomState
 from weald._base.text import aligned, figure
+from weald._base.tree_based import TreeBased
 from weald._data.labels import label_names
 from weald._data.targets import Observed
 from weald._data.training import Training
@@ -27,7 +28,9 @@ T = TypeVar("T")
 
 
 @dataclass(eq=False, repr=False)
-class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Forest]):
+class BaseForest(
+    ForestTrees, Permutable[Forest], Proximities, Explainable[Forest], TreeBased[Forest]
+):
     """A model that averages trees, each grown on its own sample of the rows."""
 
     n_estimators: int = 500

@@ -6,6 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from weald._base.progress import PROGRESS
 from weald._base.rules import COUNT, DICT, FLAG, FRACTION, NONE, one_of
 from weald._base.settings import GROWTH_RULES, class_weights, count_or_fraction, growth, seed
 from weald._data.training import Training
@@ -17,7 +18,7 @@ FOREST_RULES = GROWTH_RULES | {
     "sampling": one_of("auto", "uniform", "stratified", "balanced") | DICT,
     "oob_score": FLAG,
     "warm_start": FLAG,
-    "progress": FLAG | one_of("auto"),
+    "progress": PROGRESS,
 }
 
 

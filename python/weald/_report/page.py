@@ -23,6 +23,7 @@ from weald._base.weights import Weights
 from weald._data.tables import collected
 from weald._forests.base import BaseForest
 from weald._report.outline import outline
+from weald._trees.base import BaseTree
 from weald._trees.survival import SurvivalTree
 from weald._weald import __version__
 from weald.plot._canvas import height_for
@@ -119,9 +120,16 @@ def render(model: Any, X: Any, y: Any, sample_weight: Any) -> str:
         importance=_picture("The leading features", bars, (6.4, height_for(rows_shown))),
         ranking=_ranking(rankings),
         dependence=_dependence(model, traced, traced_weights, leading),
-        tree=outline(model.tree(0) if is_forest else model),
+        tree=_tree(model),
         version=__version__,
     )
+
+
+def _tree(model: Any) -> Any:
+    """The tree to browse, where one tree says something about the model."""
+    if isinstance(model, BaseForest):
+        return outline(model.tree(0))
+    return outline(model) if isinstance(model, BaseTree) else None
 
 
 def _evaluation(model: Any, scored: _Scored) -> Evaluation:
@@ -152,9 +160,9 @@ def _errors(model: Any, scored: _Scored, evaluation: Evaluation) -> list[Picture
     """Merging loses the out-of-bag curve, and saving the predictions, and so their pictures."""
     is_oob, pictures = scored.is_oob, []
     rows = {"X": scored.X, "y": scored.y, "sample_weight": scored.weights}
-    if not isinstance(model, BaseForest):
+    if isinstance(model, BaseTree):
         pictures = [_picture("Error as the tree grows", partial(plot.cp, model))]
-    elif not is_oob or hasattr(model, "oob_curve_"):
+    elif isinstance(model, BaseForest) and (not is_oob or hasattr(model, "oob_curve_")):
         curve = partial(plot.error_curve, model, **{} if is_oob else rows)
         pictures = [_picture("Error as trees are added", curve)]
     if classes := class_names(model):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from weald._base.model import Model
 from weald._base.rules import number, one_of
 from weald._base.settings import MaxFeatures, RandomState
+from weald._base.tree_based import TreeBased
 from weald._data.training import Training
 from weald._inspection.explanation import Explainable
 from weald._inspection.permutation import Permutable
@@ -24,7 +25,9 @@ _PRUNINGS = {"min": "minimum", "1se": "one_standard_error"}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class BaseTree(Readable, Permutable[DecisionTree], Explainable[DecisionTree]):
+class BaseTree(
+    Readable, Permutable[DecisionTree], Explainable[DecisionTree], TreeBased[DecisionTree]
+):
     """One tree, which is grown, pruned and cross-validated as rpart's are."""
 
     cp: float | None = 0.01

@@ -29,7 +29,7 @@ T = TypeVar("T")
 _OPENING = 24
 _KINDS: dict[type, str] = {
     Proximities: "a weald forest",
-    Model: "a weald tree or forest",
+    Model: "a weald model of a target",
     BaseForest: "a weald forest",
     BaseTree: "a single weald tree, such as forest.tree(0)",
 }
@@ -120,9 +120,8 @@ def out_of_bag(model: Model[Any], result: str) -> Any:
 
 def is_training_table(model: Model[Any], X: Any) -> bool:
     """Whether the model is a forest that can score these rows out of bag."""
-    return hasattr(model, "oob_error_") and model._native.is_training_table(
-        model._rows(X), model._threads
-    )
+    is_scored = isinstance(model, BaseForest) and hasattr(model, "oob_error_")
+    return is_scored and model._native.is_training_table(model._rows(X), model._threads)
 
 
 def features_of(model: Model[Any], X: Any, *arguments: Any) -> Any:

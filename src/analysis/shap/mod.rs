@@ -20,7 +20,7 @@ use fearless_simd::Level;
 use ndarray::{Array1, Array3, Axis};
 use rayon::prelude::*;
 
-pub(super) use self::batch::Routing;
+pub(crate) use self::batch::Routing;
 use self::batch::{BATCH, Batch};
 use self::quadrature::Point;
 use self::sweep::Sweep;
@@ -57,13 +57,13 @@ impl Forest {
     }
 }
 
-pub(super) fn expected_value(trees: &[Tree]) -> Array1<f64> {
+pub(crate) fn expected_value(trees: &[Tree]) -> Array1<f64> {
     let means: Vec<_> = trees.par_iter().map(|tree| mean(tree, &tree.covers())).collect();
     let sum = means.iter().fold(Array1::zeros(trees[0].width()), |sum, mean| sum + mean);
     sum / trees.len() as f64
 }
 
-pub(super) fn shap_values(
+pub(crate) fn shap_values(
     trees: &[Tree],
     outcome: &Outcome,
     rows: &dyn Rows,

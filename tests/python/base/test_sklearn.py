@@ -25,6 +25,8 @@ EXPECTED_FAILURES = {
     [
         RandomForestClassifier(10),
         RandomForestRegressor(10),
+        weald.AutoForestClassifier(),
+        weald.AutoForestRegressor(),
         weald.QuantileForestRegressor(10),
         weald.UnsupervisedForest(10),
         weald.DecisionTreeClassifier(),

@@ -8,7 +8,17 @@ PACKAGE = Path(__file__).parents[3] / "python" / "weald"
 # Each part uses only those before it.
 LAYERS = [
     *["_weald", "_warnings", "_extras", "_data", "_tasks", "_base", "_inspection", "_trees"],
-    *["_forests", "_imputation", "_loading", "_tuning", "dask", "plot", "_report", "_old_pickles"],
+    *[
+        "_forests",
+        "_auto",
+        "_imputation",
+        "_loading",
+        "_tuning",
+        "dask",
+        "plot",
+        "_report",
+        "_old_pickles",
+    ],
 ]
 
 

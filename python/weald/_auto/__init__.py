@@ -1,0 +1,1 @@
+"""AutoForest: a blend of a linear part and trees, which tunes itself."""
