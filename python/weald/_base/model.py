@@ -149,8 +149,7 @@ class Model(Estimator[ModelT]):
             The targets, or the columns of `X` that hold them. By default, those that were named in
             `fit`.
         sample_weight : array-like or str, optional
-            How much each row counts. By default, the column that was named in `fit` if `X` has it,
-            or for the training table the weights of `fit`. With 1.0, all rows count equally.
+            How much each row counts. By default, all count equally.
 
         Returns
         -------
@@ -363,6 +362,10 @@ class Model(Estimator[ModelT]):
         return pl.Series("prediction", answer)
 
     def _labelled_rows(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Rows, Observed]:
+        """Rows with their targets, and with weights only if they are given, as in scikit-learn."""
+        return labelled_rows(X, self._or_named(y), sample_weight, self._native.schema, self._task)
+
+    def _weighted_labelled_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Observed]:
         """Rows with their targets and weights, which by default follow those of `fit`."""
         state, schema, task = self._state, self._native.schema, self._task
         X, y = labelled_table(X, self._or_named(y), schema, task, sample_weight, state.weight_name)

@@ -76,7 +76,8 @@ class Explainable(Model[ModelT]):
         custom_values : dict, optional
             The points to use instead, as `{feature: values}`. None stands for a missing value.
         sample_weight : array-like or str, optional
-            How much each row counts in the mean, as for `evaluate`.
+            How much each row counts in the mean. By default, the column that was named in `fit` if
+            `X` has it, or for the training table the weights of `fit`. With 1.0, all count equally.
 
         Returns
         -------

@@ -97,7 +97,9 @@ class Permutable(Model[ModelT]):
         (DICT | one_of("correlated") | NONE).check(feature_groups=feature_groups)
         sample_weight = or_weight_column(self._state, X := collected(X), sample_weight)
         needs_fit_weights = oob and sample_weight is None
-        rows, observed = self._labelled_rows(X, y, 1.0 if needs_fit_weights else sample_weight)
+        rows, observed = self._weighted_labelled_rows(
+            X, y, 1.0 if needs_fit_weights else sample_weight
+        )
         if needs_fit_weights:
             observed = _weighted(observed, self._state.weights)
         names, threads = self._native.schema.names, self._threads

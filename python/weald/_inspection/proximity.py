@@ -111,7 +111,7 @@ class Proximities(Estimator[Forest]):
         kind : {"auto", "all", "oob"}, default="auto"
             As for `proximity`: by default, out of bag for the training table.
         sample_weight : array-like or str, optional
-            How much each row counts as a neighbour and in its class's medians, as for `evaluate`.
+            Each row's weight as a neighbour and in its class's medians, as in `partial_dependence`.
 
         Returns
         -------
@@ -154,7 +154,7 @@ class Proximities(Estimator[Forest]):
         kind : {"auto", "all", "oob"}, default="auto"
             As for `proximity`: by default, out of bag for the training table.
         sample_weight : array-like or str, optional
-            How much each row counts in the map's centre and axes, as for `evaluate`.
+            How much each row counts in the map's centre and axes, as in `partial_dependence`.
 
         Returns
         -------

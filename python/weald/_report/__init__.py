@@ -80,7 +80,7 @@ def report(
     path : str or path, optional
         A file to write the page to.
     sample_weight : array-like or str, optional
-        How much each row counts in the errors, the shuffles and the dependence, as for `evaluate`.
+        How much each row counts in every figure, as in a model's `partial_dependence`.
 
     Returns
     -------

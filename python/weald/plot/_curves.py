@@ -95,8 +95,8 @@ def error_curve(
     oob : bool, default=True
         Whether to draw the out-of-bag error beside the held-out one, for forests that have it.
     sample_weight : array-like or str, optional
-        How much each row of `X` counts, as for `evaluate`. Out-of-bag errors have the weights of
-        `fit`.
+        How much each row of `X` counts, as in `partial_dependence`. Out-of-bag errors have the
+        weights of `fit`.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -119,7 +119,9 @@ def error_curve(
     curves = []
     for at, (_, forest) in enumerate(forests):
         if X is not None:
-            curves.append((at, "Held out", forest.error_curve(X, y, sample_weight)))
+            rows, observed = forest._weighted_labelled_rows(X, y, sample_weight)
+            curve = forest._native.error_curve(rows, observed.native, forest._threads)
+            curves.append((at, "Held out", curve))
         if X is None or (oob and hasattr(forest, "oob_curve_")):
             curves.append((at, "Out of bag", out_of_bag(forest, "oob_curve_")))
     sources = list(dict.fromkeys(source for _, source, _ in curves))

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from weald._base.evaluation import Evaluation, measure
+from weald._base.evaluation import Evaluation, evaluate, measure
 from weald._base.model import Model
 from weald._base.text import figure, largest
 from weald._data.labels import label_names
@@ -56,8 +56,8 @@ def confusion(
     y : array-like or str, optional
         Their classes. By default, the column that was named in `fit`.
     sample_weight : array-like or str, optional
-        How much each row of `X` counts, as for `evaluate`. Out-of-bag counts have the weights of
-        `fit`.
+        How much each row of `X` counts, as in `partial_dependence`. Out-of-bag counts have the
+        weights of `fit`.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -83,7 +83,8 @@ def confusion(
         if model._classifies and X is None:
             table, is_oob = out_of_bag(model, "oob_confusion_"), True
         elif model._classifies:
-            table = model.evaluate(X, y, sample_weight).confusion
+            rows, observed = model._weighted_labelled_rows(X, y, sample_weight)
+            table = evaluate(model._native.predict(rows, model._threads), observed).confusion
     if table is None:
         raise TypeError("a regressor has no confusion matrix; use weald.plot.predictions")
     return draw_confusion(table, title, is_oob, ax)
@@ -134,7 +135,7 @@ def predictions(
     oob : bool, default=False
         Use a forest's out-of-bag predictions. `X` must then be the training table.
     sample_weight : array-like or str, optional
-        How much each row counts in the errors, as for `evaluate`. A dot's area follows it.
+        How much each row counts in the errors and as a dot, as in `partial_dependence`.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -154,7 +155,7 @@ def predictions(
         raise TypeError("a classifier predicts no numbers; use weald.plot.confusion")
     if predicts_rates(model):
         raise TypeError("this tree predicts rates, which no row shows; use weald.plot.tree")
-    rows, observed = model._labelled_rows(X := collected(X), y, sample_weight)
+    rows, observed = model._weighted_labelled_rows(X := collected(X), y, sample_weight)
     if oob:
         predicted = out_of_bag(model, "oob_prediction_")
         if not is_training_table(model, features_of(model, X, y, sample_weight)):

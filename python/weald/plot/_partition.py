@@ -87,7 +87,7 @@ def partition(
     features : str, int, or a list of one or two, optional
         The features along x and y. By default all of a model's one or two, or else those it uses.
     sample_weight : array-like or str, optional
-        As for `evaluate`. A dot's area follows it.
+        As in `partial_dependence`. A dot's area follows it.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -112,7 +112,7 @@ def partition(
     if predicts_rates(model):
         (rows, weights), observed = model._weighted_rows(X, sample_weight), None
     else:
-        rows, observed = model._labelled_rows(X, y, sample_weight)
+        rows, observed = model._weighted_labelled_rows(X, y, sample_weight)
         weights = observed.weights
     X = features_of(model, X, y, sample_weight)
     scales = [Scale.of(model, rows, at) for at in picks]

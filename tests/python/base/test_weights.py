@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
+from sklearn.metrics import r2_score
 
 import weald
 
@@ -65,30 +66,36 @@ def test_bad_weights_are_refused(forest, weights, message):
         forest.partial_dependence(X, "a", sample_weight=weights)
 
 
-def answers(model, table, y, **weights):
-    curve = model.partial_dependence(table, "a", **GRID, **weights)["prediction"]
-    return [*curve, model.score(table, y, **weights)]
+def answers(model, table, **weights):
+    return list(model.partial_dependence(table, "a", **GRID, **weights)["prediction"])
+
+
+def test_a_score_has_only_the_weights_that_it_is_given(make):
+    model = make().fit(TABLE, "y", "w")
+    assert model.score(TABLE) == pytest.approx(r2_score(Y, model.predict(X)))
+    weighted = r2_score(Y, model.predict(X), sample_weight=W)
+    assert model.score(TABLE, sample_weight="w") == pytest.approx(weighted)
 
 
 def test_the_column_that_fit_named_is_found_again(make, tmp_path):
     model, new = make().fit(TABLE, "y", "w"), TABLE[100:]
-    expected = answers(model, new.drop("w"), "y", sample_weight=W[100:])
+    expected = answers(model, new.drop("w"), sample_weight=W[100:])
     model.save(tmp_path / "file")
     for same in (model, weald.load(tmp_path / "file"), pickle.loads(pickle.dumps(model))):
         for table in (new, new.lazy(), new.to_pandas()):
-            assert answers(same, table, "y") == expected
-    assert answers(model, new.drop("w"), "y") == answers(model, new, "y", sample_weight=1.0)
-    assert answers(model, new.drop("w"), "y") != expected
+            assert answers(same, table) == expected
+    assert answers(model, new.drop("w")) == answers(model, new, sample_weight=1.0)
+    assert answers(model, new.drop("w")) != expected
 
 
 def test_the_training_table_has_the_weights_of_fit(make, tmp_path):
     model = make().fit(X, Y, W)
-    assert answers(model, X, Y) == answers(model, X, Y, sample_weight=W)
-    equal = answers(model, X, Y, sample_weight=1.0)
-    assert answers(model, X.reverse(), Y[::-1]) == pytest.approx(equal)
+    assert answers(model, X) == answers(model, X, sample_weight=W)
+    equal = answers(model, X, sample_weight=1.0)
+    assert answers(model, X.reverse()) == pytest.approx(equal)
     model.save(tmp_path / "file")
     with pytest.warns(weald.WealdWarning, match="weights were not kept"):
-        assert answers(weald.load(tmp_path / "file"), X, Y) == equal
+        assert answers(weald.load(tmp_path / "file"), X) == equal
 
 
 def test_models_that_are_made_from_others_keep_the_weights(forest):
@@ -96,8 +103,8 @@ def test_models_that_are_made_from_others_keep_the_weights(forest):
     tuned = weald.tune(MODELS["tree"](), TABLE, "y", {"max_depth": [3]}, sample_weight="w")
     for model in (weald.merge([forest, other]), forest.tree(0), tuned.best_estimator.prune(0.05)):
         for table in (X, TABLE.reverse()):
-            y, weights = (Y, W) if table is X else (Y[::-1], W[::-1])
-            assert answers(model, table, y) == answers(model, table, y, sample_weight=weights)
+            weights = W if table is X else W[::-1]
+            assert answers(model, table) == answers(model, table, sample_weight=weights)
 
 
 def test_the_weighted_map_equals_its_definition(forest):

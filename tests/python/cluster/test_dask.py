@@ -168,8 +168,11 @@ def test_the_range_of_dates_and_the_column_of_weights_are_kept(client):
     days = pd.date_range("2020-01-01", periods=120)
     table = pd.DataFrame({"day": days[:100], "y": np.arange(100.0), "w": np.arange(100) % 3})
     forest = weald.dask.fit(regressor(), dd.from_pandas(table, 4), "y", sample_weight="w")
-    assert forest.score(table) == forest.score(table, sample_weight="w")
-    assert forest.score(table) != forest.score(table, sample_weight=1.0)
+    found, named, equal = (
+        weald.plot.predictions(forest, table, sample_weight=own).get_title("right")
+        for own in (None, "w", 1.0)
+    )
+    assert found == named != equal
     with pytest.warns(weald.WealdWarning, match="'day' .2020-01-01 .* to 2020-04-09"):
         forest.predict(pd.DataFrame({"day": days[100:]}))
 

@@ -83,8 +83,7 @@ def test_targets_and_weights_by_name_are_no_features(tree_regressor):
     model = tree_regressor().fit(table.lazy(), "y", sample_weight="w")
     assert list(model.feature_names_in_) == ["x"]
     assert model.predict(table) == pytest.approx([2.5, 2.5, 7])
-    assert model.evaluate(table).metrics["mae"] == pytest.approx(3)
-    assert model.evaluate(table, sample_weight=1.0).metrics["mae"] == pytest.approx(10 / 3)
+    assert model.evaluate(table).metrics["mae"] == pytest.approx(10 / 3)
     assert model.evaluate(table.lazy(), sample_weight="w").metrics["mae"] == pytest.approx(3)
     with pytest.raises(ValueError, match="y='y' is not a column"):
         model.score(table.drop("y"))

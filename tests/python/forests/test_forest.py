@@ -74,10 +74,10 @@ def test_out_of_bag_classes(classifier, weights):
 
 def test_error_curves_follow_the_first_trees(regressor, classifier):
     means = regressor.predict_trees(X).cumsum(axis=1) / np.arange(1, 41)
-    assert_allclose(regressor.error_curve(X, Y, 1.0), ((means - Y[:, None]) ** 2).mean(axis=0))
+    assert_allclose(regressor.error_curve(X, Y), ((means - Y[:, None]) ** 2).mean(axis=0))
     votes = classifier.predict_trees(X3).cumsum(axis=1).argmax(axis=2)
     y = np.where(Y3 == 0, 7, Y3)  # One class is absent, and one is new.
-    assert_allclose(classifier.error_curve(X3, y, 1.0), (votes != y[:, None]).mean(axis=0))
+    assert_allclose(classifier.error_curve(X3, y), (votes != y[:, None]).mean(axis=0))
 
 
 def test_importance_of_one_tree_equals_scikit_learns(tree_regressor, tree_classifier):
