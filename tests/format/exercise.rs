@@ -30,6 +30,11 @@ pub fn load_and_use(file: &[u8]) -> bool {
             quantiles.predict(forest, &rows, &[0.0, 0.3, 1.0]).expect("quantiles");
             let _ = quantiles.intervals(forest, &rows, 0.9);
         }
+        Model::AutoForest(model) => {
+            model.predict(&AnyRows::new(model.schema(), 20)).expect("a batch");
+            model.predict(&AnyRows::new(model.schema(), 2)).expect("single rows");
+            let _ = model.predict_interval(&AnyRows::new(model.schema(), 2), 0.9);
+        }
         Model::RoughImputer(imputer) => {
             imputer.transform(&AnyRows::new(imputer.schema(), 5)).expect("rough fills");
         }

@@ -94,7 +94,9 @@ fn what_was_read_is_written_to_the_same_bytes() {
 fn damage_behind_a_right_checksum_is_refused_or_harmless() {
     let in_both_formats = |path: PathBuf| {
         let file = fs::read(&path).unwrap();
-        [(saved_again(&file), path.clone()), (file, path)]
+        let mut forms = vec![(saved_again(&file), path.clone()), (file, path)];
+        forms.dedup();
+        forms
     };
     for (file, path) in kept_files().flat_map(in_both_formats) {
         assert!(exercise::load_and_use(&file));

@@ -52,7 +52,12 @@ SEVERAL_TARGETS = {
     "tree_numbers": (weald.DecisionTreeRegressor(**TREE), {"y": ["price", "days"]}),
     "tree_classes": (weald.DecisionTreeClassifier(**TREE), {"y": ["grade", "sold"]}),
 }
-KEPT = KINDS | SEVERAL_TARGETS
+QUICK = {"effort": "quick", "random_state": 0, **DECLARED}
+AUTO_FORESTS = {
+    "auto_regressor": (weald.AutoForestRegressor(**QUICK), {"y": "price"}),
+    "auto_classifier": (weald.AutoForestClassifier(**QUICK), {"y": "grade"}),
+}
+KEPT = KINDS | SEVERAL_TARGETS | AUTO_FORESTS
 FEATURES = ["area", "town", "street", "size", "depot", "built", "garden", "blank"]
 
 
