@@ -54,6 +54,7 @@ def assert_same_forest(forest, expected, X):
     assert_array_equal(forest.predict_trees(X), expected.predict_trees(X))
     assert_array_equal(forest.in_bag(), expected.in_bag())
     assert_array_equal(forest.oob_curve_, expected.oob_curve_)
+    assert_array_equal(forest.feature_importances_, expected.feature_importances_)
     assert forest.summary() == expected.summary()
 
 
@@ -196,6 +197,7 @@ def test_shares_of_sorted_flights_are_nearly_as_accurate_as_a_local_fit(client, 
     )
     local = estimator.fit(train, "late")
     assert forest.evaluate(test).metrics["brier"] <= 1.03 * local.evaluate(test).metrics["brier"]
+    assert forest.importance("corrected")["feature"][0] == local.importance()["feature"][0]
     assert forest.oob_confusion_.drop("observed", "class_error").to_numpy().sum() > 59_900
     assert forest.oob_error_ == pytest.approx(forest.evaluate(test).metrics["error"], abs=0.03)
 
