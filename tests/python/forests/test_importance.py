@@ -69,7 +69,7 @@ def test_a_boolean_cause_leads_and_uniform_noise_is_near_nothing():
 
 def test_rate_and_grade_lead_on_loans_and_nothing_does_once_the_target_is_shuffled(real_table):
     loans = real_table("modeldata/lending_club")
-    y = loans.drop_in_place("Class")
+    loans, y = loans.drop("Class"), loans["Class"]
     real, null = both_defaults(loans, y, 0, 200), both_defaults(loans, y.shuffle(0), 0, 200)
     for table, shuffled in zip(real, null, strict=True):
         assert set(table["feature"][:2]) == {"int_rate", "sub_grade"}
