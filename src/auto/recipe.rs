@@ -15,6 +15,8 @@ const MOST_FOLDS: usize = 20;
 const MOST_CLASSES: usize = 100;
 /// With more features than this, the number that a split searches grows only with their root.
 const WIDE: f64 = 50.0;
+/// With more features than this, a copy is too costly to have more of them than a quick fit has.
+const VERY_WIDE: usize = 1000;
 /// A boosted tree is grown on this fraction of its copy's rows, and on at most about this many.
 const SAMPLE_FRACTION: f64 = 0.8;
 const LARGEST_SAMPLE: f64 = 150_000.0;
@@ -46,7 +48,7 @@ pub(super) struct Recipe {
 
 impl Recipe {
     pub fn new(effort: Effort, n_rows: usize, n_features: usize, width: usize) -> Self {
-        let folds = folds(effort, n_rows);
+        let folds = folds(if n_features > VERY_WIDE { Effort::Quick } else { effort }, n_rows);
         if width > MOST_CLASSES {
             return Self { folds, linear: Vec::new(), boosting: Vec::new(), has_forest: true };
         }

@@ -138,7 +138,8 @@ fn with_selection<T>(
     if training.dataset.schema().candidates().is_empty() {
         return conclude(Selection::constant(training));
     }
-    let linear = recipe.linear.par_iter().map(|&shape| LinearPart::fit(training, shape));
+    let shapes = recipe.linear.par_iter().filter(|_| !training.deadline.has_passed());
+    let linear = shapes.map(|&shape| LinearPart::fit(training, shape));
     let linear: Vec<_> = linear.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     let workspace = Workspace::new(*training)?;
     let boosted = workspace.boost(&recipe.boosting, &linear)?;
