@@ -34,9 +34,10 @@ def draw_loss_against_time(
     ax = figure.subplots()
     ax.axhline(1, color="0.85", linewidth=0.8, zorder=0)
     for name, loss in losses.items():
-        ax.scatter(times[name], loss, color="#3f90da" if name in own else "0.45")
-        ax.annotate(name, (times[name], loss), (6, 3), textcoords="offset points")
-    ax.set(xscale="log", xlim=(min(times.values()) / 1.5, max(times.values()) * 2.5))
+        colour, shift, side = ("#3f90da", 6, "left") if name in own else ("0.45", -6, "right")
+        ax.scatter(times[name], loss, color=colour)
+        ax.annotate(name, (times[name], loss), (shift, 3), textcoords="offset points", ha=side)
+    ax.set(xscale="log", xlim=(min(times.values()) / 1.5, max(times.values()) * 1.5))
     ax.set(xlabel=f"fit time / {reference}'s", ylabel=f"test loss / {reference}'s")
     ax.xaxis.set_major_formatter("{x:g}")
     ax.margins(y=0.1)
