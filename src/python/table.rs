@@ -5,6 +5,7 @@ use std::sync::Arc;
 use numpy::{PyArray1, PyReadonlyArray1, PyUntypedArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 use rustc_hash::FxHashSet;
 
 use super::convert::Array1;
@@ -93,6 +94,17 @@ impl PyTable {
     #[staticmethod]
     fn from_columns(columns: Vec<Bound<PyColumn>>, named: bool) -> PyResult<Self> {
         Self::new(columns.iter().map(|column| column.get().0.clone()), named)
+    }
+
+    /// Reads many columns in one call, which matters on a wide table of few rows.
+    #[staticmethod]
+    fn from_arrow(
+        names: Vec<PyBackedStr>,
+        series: Vec<Bound<PyAny>>,
+        training: bool,
+    ) -> PyResult<Self> {
+        let read = |(name, series): (&PyBackedStr, _)| read_arrow(name, series, training);
+        Self::new(names.iter().zip(&series).map(read).collect::<PyResult<Vec<_>>>()?, true)
     }
 
     #[staticmethod]

@@ -176,8 +176,8 @@ def _from_frame(X: Any, wanted: dict[int, str], training: bool) -> Table:
     if isinstance(X, pl.DataFrame):
         # Few columns are of a type that Arrow lacks, and asking first would slow a small batch.
         with suppress(TypeError, ValueError):
-            columns = [Column.from_arrow(x, X.to_series(at), training) for at, x in wanted.items()]
-            return Table.from_columns(columns, named=True)
+            chosen = X.get_columns() if len(wanted) == X.width else map(X.to_series, wanted)
+            return Table.from_arrow(list(wanted.values()), list(chosen), training)
     if is_instance(X, "pandas", "DataFrame"):
         dtypes = X.dtypes.tolist()
         uniform = all(isinstance(dtype, np.dtype) and dtype == dtypes[0] for dtype in dtypes)

@@ -133,7 +133,10 @@ fn primitive<T: ArrowPrimitiveType>(
 ) -> Column<'static> {
     let part =
         |chunk: &ArrayRef| Primitive { array: chunk.as_primitive::<T>().clone(), float, integer };
-    Column::measures(name, Chunked::new(chunks.iter().map(part)), unit)
+    match chunks {
+        [only] => Column::measures(name, part(only), unit),
+        _ => Column::measures(name, Chunked::new(chunks.iter().map(part)), unit),
+    }
 }
 
 struct Primitive<T: ArrowPrimitiveType, Float, Integer> {
