@@ -26,6 +26,7 @@ mod scratch;
 mod simd;
 mod sort;
 mod split;
+pub mod survival;
 mod task;
 pub mod tree;
 mod unsupervised;

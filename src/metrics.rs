@@ -34,6 +34,12 @@ pub enum Metrics {
         #[serde(with = "crate::codec::matrix")]
         confusion: Array2<f64>,
     },
+    /// For survival times.
+    Survival {
+        /// Harrell's concordance: among pairs in which one row is known to have outlived the other,
+        /// the fraction in which it has the lower risk. NaN if there is no such pair.
+        concordance: f64,
+    },
     /// For several targets.
     MultiOutput {
         /// Those of each one.
@@ -74,21 +80,24 @@ impl Metrics {
         with_task!(outcome, task => task.metrics(predictions, target))
     }
 
-    /// Mean squared error, or the fraction misclassified. With several targets, the mean of theirs.
+    /// Mean squared error, the fraction misclassified, or 1 less the concordance. With several
+    /// targets, the mean of theirs.
     pub fn error(&self) -> f64 {
         match self {
             Self::Regression { mse, .. } => *mse,
             Self::Classification { error, .. } => *error,
+            Self::Survival { concordance } => 1.0 - concordance,
             Self::MultiOutput { targets, .. } => mean(targets, Self::error),
         }
     }
 
-    /// R², or accuracy. With several targets, their mean R² or their subset accuracy, as in
-    /// scikit-learn.
+    /// R², accuracy or concordance. With several targets, their mean R² or their subset accuracy,
+    /// as in scikit-learn.
     pub fn score(&self) -> f64 {
         match self {
             Self::Regression { r2, .. } => *r2,
             Self::Classification { error, .. } => 1.0 - error,
+            Self::Survival { concordance } => *concordance,
             Self::MultiOutput { targets, subset_accuracy } => {
                 subset_accuracy.unwrap_or_else(|| mean(targets, Self::score))
             }
@@ -104,6 +113,7 @@ impl Metrics {
             Self::Classification { error, log_loss, brier, .. } => {
                 vec![("error", error), ("log_loss", log_loss), ("brier", brier)]
             }
+            Self::Survival { concordance } => vec![("concordance", concordance)],
             Self::MultiOutput { ref targets, subset_accuracy } => {
                 let names = targets.first().map(Self::figures).unwrap_or_default().into_iter();
                 let means = names
@@ -117,7 +127,9 @@ impl Metrics {
     /// Those of each target.
     pub fn by_target(&self) -> &[Self] {
         match self {
-            Self::Regression { .. } | Self::Classification { .. } => std::slice::from_ref(self),
+            Self::Regression { .. } | Self::Classification { .. } | Self::Survival { .. } => {
+                std::slice::from_ref(self)
+            }
             Self::MultiOutput { targets, .. } => targets,
         }
     }
@@ -129,8 +141,11 @@ impl Metrics {
         let mean = |figure: &dyn Fn(&Self) -> f64| {
             parts.iter().map(|(part, fraction)| fraction * figure(part)).sum::<f64>()
         };
-        let [second, third] = [1, 2].map(|at| mean(&|part| part.figures()[at].1));
+        let figure = |part: &Self, at: usize| part.figures().get(at).map_or(0.0, |own| own.1);
+        let [second, third] = [1, 2].map(|at| mean(&|part| figure(part, at)));
         match parts[0].0 {
+            // Only pairs within a part count.
+            Self::Survival { .. } => Self::Survival { concordance: mean(&Self::score) },
             Self::Regression { .. } => {
                 let mse = mean(&Self::error);
                 // A constant target has an R² of 0 or 1 in every part.

@@ -148,6 +148,34 @@ impl LeafLists {
         Ok(Self { n_rows, trees })
     }
 
+    /// Calls `visit` with each row of a block, in any order, and its leaf in each tree. `forest` must
+    /// be the one whose leaves these are.
+    pub(crate) fn for_each_row(
+        &self,
+        forest: &Forest,
+        block: &Block,
+        mut visit: impl FnMut(usize, ArrayView1<u32>),
+    ) -> Result<()> {
+        self.expect_forest(forest)?;
+        // Rows that are near in one tree are near in the others, and so read the same memory.
+        let (n_trees, mut order) = (forest.trees.len(), Vec::new());
+        block.walk_all(&forest.trees[0], |row, leaf| order.push((leaf, row)))?;
+        order.sort_unstable();
+        for part in order.chunks(MOST_LEAVES.div_ceil(n_trees)) {
+            let rows = part.iter().map(|&(_, row)| row);
+            let mut leaves = Vec::with_capacity(n_trees * part.len());
+            for tree in &forest.trees {
+                block.walk(tree, rows.clone(), |_, leaf| leaves.push(leaf as u32))?;
+            }
+            let leaves = Array2::from_shape_vec([n_trees, part.len()], leaves);
+            for (row, leaves) in rows.zip(leaves.expect("one for each walk").columns()) {
+                job::checkpoint()?;
+                visit(row, leaves);
+            }
+        }
+        Ok(())
+    }
+
     /// Replaces `found` by the members of one row's leaves, less the leaves that have none.
     pub(crate) fn find<'a>(&'a self, leaves: ArrayView1<u32>, found: &mut Vec<Members<'a>>) {
         // Nearly every look-up misses the cache. With no branch between them, they overlap.
@@ -169,7 +197,7 @@ impl LeafLists {
         if lengths.eq(forest.trees.iter().map(|tree| tree.n_nodes() + 2)) {
             return Ok(());
         }
-        Err(Error::Data("these quantiles were fitted for another forest".into()))
+        Err(Error::Data("these quantiles or curves were fitted for another forest".into()))
     }
 }
 
@@ -219,6 +247,19 @@ impl TreeLists {
 }
 
 impl Members<'_> {
+    /// Adds each member's share of the leaf to its place in `sums`.
+    #[inline(always)]
+    pub fn add_shares_in_place(self, sums: &mut [f64]) {
+        if self.running_shares.is_empty() {
+            let share = 1.0 / self.rows.len() as f64;
+            return self.rows.iter().for_each(|&row| sums[row as usize] += share);
+        }
+        let mut before = 0.0;
+        for (&row, &sum) in self.rows.iter().zip(self.running_shares) {
+            sums[row as usize] += (sum - replace(&mut before, sum)).max(f64::MIN_POSITIVE);
+        }
+    }
+
     /// Adds each member's share of the leaf to a tally.
     #[inline(always)]
     pub fn add_shares(self, tally: &mut Tally) {

@@ -4,6 +4,7 @@ pub(crate) mod centre;
 mod correlation;
 mod dependence;
 pub(crate) mod leaves;
+mod leaves_codec;
 pub(crate) mod neighbours;
 mod outliers;
 mod permutation;

@@ -13,6 +13,7 @@ use super::settings::{TreeSettings, check_cp};
 use super::split::{SplitDetails, locate};
 use super::weakest_link::{complexities, survives};
 use super::{cross_validation, prune};
+use crate::Criterion;
 use crate::data::{Dataset, Rows, Target};
 use crate::forest::ClassWeight;
 use crate::split::{Draw, Role, Summary};
@@ -90,6 +91,10 @@ impl TreeSettings {
         folds: &'a Folds,
     ) -> Result<(Cow<'a, Target>, Rounds<'a>)> {
         self.growth.check(dataset, target)?;
+        if self.growth.criterion == Criterion::LogRank {
+            let remedy = "only a forest has it; for one tree, see `cart::survival`";
+            return Err(self.growth.criterion.refusal(remedy));
+        }
         self.cp.map(check_cp).transpose()?;
         let cases = with_class_weights(target, self)?;
         let rounds = folds.resolve(&cases, random::derive(self.seed, 0))?;

@@ -5,27 +5,28 @@ use super::risk::{self, Risk};
 use super::settings::TreeSettings;
 use super::split::{SplitDetails, locate};
 use super::weakest_link::complexities;
-use crate::{Error, Forest, Result};
+use crate::data::Outcome;
+use crate::{Criterion, Error, Forest, Result};
 
 impl Forest {
     /// One tree, to print, prune or predict with. Its nodes are numbered as in
-    /// [`apply`](Self::apply), and count draws.
+    /// [`apply`](Self::apply), and count draws. That of a survival forest is a regression tree of
+    /// its risk scores.
     pub fn tree(&self, index: usize) -> Result<DecisionTree> {
         let n_trees = self.trees().len();
         let tree = self.trees().get(index).ok_or_else(|| {
             Error::Data(format!("there is no tree {index}: the forest has {n_trees} trees"))
         })?;
-        let growth = self.settings().growth.clone();
+        let (mut growth, mut outcome) = (self.settings().growth.clone(), self.outcome());
+        if growth.criterion == Criterion::LogRank {
+            (growth.criterion, outcome) = (Criterion::SquaredError, &Outcome::Number);
+        }
         let defaults = TreeSettings::new(growth.criterion);
         let risk = Risk::Misclassification;
         let settings = TreeSettings { growth, cp: None, risk, max_surrogates: 0, ..defaults };
         tree.expect_room_for_stats()?;
-        let stats = risk::of_nodes(
-            tree.stats(settings.growth.criterion),
-            self.outcome(),
-            &settings.risk,
-            None,
-        );
+        let stats =
+            risk::of_nodes(tree.stats(settings.growth.criterion), outcome, &settings.risk, None);
         let complexities = complexities(tree, &stats.deviances, stats.deviances[0]);
         let mut splits = vec![SplitDetails::default(); complexities.len()];
         for (node, &gain) in stats.gains.iter().enumerate() {
@@ -35,7 +36,7 @@ impl Forest {
         }
         drop(stats);
         let mut model =
-            DecisionTree::new(self.schema(), self.outcome(), &settings, tree.clone(), splits, None);
+            DecisionTree::new(self.schema(), outcome, &settings, tree.clone(), splits, None);
         model.tabulate();
         Ok(model)
     }

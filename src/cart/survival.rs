@@ -19,8 +19,9 @@
 //! # Ok::<(), weald::Error>(())
 //! ```
 
+use super::model::DecisionTree;
 use crate::data::{Target, refuse};
-use crate::{Error, Result};
+use crate::{Error, Result, task};
 
 /// More event times than this are thinned to their quantiles, as in rpart.
 const MOST_INTERVALS: usize = 1000;
@@ -70,39 +71,47 @@ pub fn exposure(times: &[f64], events: &Target) -> Result<Vec<f64>> {
 /// such pair.
 pub fn concordance(hazards: &[f64], times: &[f64], events: &Target) -> Result<f64> {
     events.expect_rows(hazards.len())?;
-    let rows = by_time(times, events)?;
-    let mut distinct = hazards.to_vec();
-    distinct.sort_unstable_by(f64::total_cmp);
-    distinct.dedup();
-    // A Fenwick tree of the weight of the rows that lived longer, by the rank of their hazard.
-    let mut longer = vec![0.0; distinct.len() + 1];
-    let rank = |row: usize| distinct.partition_point(|&hazard| hazard < hazards[row]);
-    let weight_below = |longer: &[f64], rank: usize| -> f64 {
-        let steps = std::iter::successors(Some(rank), |&at| (at > 0).then(|| at & (at - 1)));
-        steps.map(|at| longer[at]).sum()
-    };
-    let (mut agreeing, mut pairs) = (0.0, 0.0);
-    let ending = |row: usize| (times[row], events.values()[row]);
-    for tied in rows.chunk_by(|&a, &b| ending(a) == ending(b)).rev() {
-        for &row in tied {
-            let weight = events.weight(row) * events.values()[row];
-            let [lower, up_to] = [0, 1].map(|own| weight_below(&longer, rank(row) + own));
-            agreeing += weight * lower.midpoint(up_to);
-            pairs += weight * weight_below(&longer, distinct.len());
-        }
-        for &row in tied {
-            let mut at = rank(row) + 1;
-            while let Some(sum) = longer.get_mut(at) {
-                *sum += events.weight(row);
-                at += 1 << at.trailing_zeros();
-            }
-        }
+    check(times, events)?;
+    let outcomes = Target::survival(times, events.values(), None)?;
+    Ok(task::concordance(hazards, &outcomes.reweighted(events.weights().map(<[_]>::to_vec))))
+}
+
+impl DecisionTree {
+    /// For a tree of rates or hazards, the weighted number of events in each node.
+    pub fn events(&self) -> Option<Vec<f64>> {
+        let stats = self.shrinkage.is_some().then(|| self.grown_stats())?;
+        let events = |(node, weight): (usize, &f64)| {
+            // A rate times its exposure gives back a whole count only up to rounding.
+            let events = stats.value(node)[0] * weight;
+            if (events - events.round()).abs() < 1e-9 * events { events.round() } else { events }
+        };
+        Some(stats.weights.iter().enumerate().map(events).collect())
     }
-    Ok(agreeing / pairs)
+
+    /// For each node, the node of `pruned` that it became or was merged into.
+    #[cfg(feature = "python")]
+    pub(crate) fn nodes_in(&self, pruned: &Self) -> Vec<u32> {
+        let mut nodes = vec![0; self.tree.n_nodes()];
+        for node in 0..nodes.len() {
+            let Some([left, right]) = self.tree.children(node) else { continue };
+            let own = nodes[node] as usize;
+            [nodes[left], nodes[right]] =
+                pruned.tree.children(own).unwrap_or([own; 2]).map(|child| child as u32);
+        }
+        nodes
+    }
 }
 
 /// The rows that have weight, by time. One that is censored outlives an event at the same time.
 fn by_time(times: &[f64], events: &Target) -> Result<Vec<usize>> {
+    check(times, events)?;
+    let flags = events.values();
+    let mut rows: Vec<_> = (0..times.len()).filter(|&row| events.weight(row) > 0.0).collect();
+    rows.sort_by(|&a, &b| times[a].total_cmp(&times[b]).then(flags[b].total_cmp(&flags[a])));
+    Ok(rows)
+}
+
+fn check(times: &[f64], events: &Target) -> Result<()> {
     let (flags, given) = (events.values(), times.len());
     if given != flags.len() {
         return Err(Error::Data(format!("there are {given} times for {} events", flags.len())));
@@ -110,8 +119,5 @@ fn by_time(times: &[f64], events: &Target) -> Result<Vec<usize>> {
     let is_invalid = |time: f64| !(time > 0.0 && time.is_finite());
     refuse(times, is_invalid, "the time is missing, infinite or not above 0", "drop those rows")?;
     let remedy = "give the time first, and then 1 for an event or 0 for a censored row";
-    refuse(flags, |flag| flag != 0.0 && flag != 1.0, "the event is neither 0 nor 1", remedy)?;
-    let mut rows: Vec<_> = (0..given).filter(|&row| events.weight(row) > 0.0).collect();
-    rows.sort_by(|&a, &b| times[a].total_cmp(&times[b]).then(flags[b].total_cmp(&flags[a])));
-    Ok(rows)
+    refuse(flags, |flag| flag != 0.0 && flag != 1.0, "the event is neither 0 nor 1", remedy)
 }

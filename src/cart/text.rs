@@ -21,6 +21,15 @@ impl DecisionTree {
 
     /// The lines of [`to_text`](Self::to_text), each written only when it is asked for.
     pub fn lines(&self, max_depth: usize) -> impl Iterator<Item = String> {
+        self.lines_with(max_depth, None)
+    }
+
+    /// The same, with a column for the `events` of each node.
+    pub(crate) fn lines_with(
+        &self,
+        max_depth: usize,
+        events: Option<Vec<f64>>,
+    ) -> impl Iterator<Item = String> {
         let (stats, figure) = (self.stats(), |value| rounded(value, f64::MAX));
         let (lists, counts) = (self.outcome.class_lists(), self.class_counts());
         let risk = match self.settings.risk {
@@ -28,6 +37,7 @@ impl DecisionTree {
             Risk::Brier => "brier",
         };
         let columns = match lists[..] {
+            [] if events.is_some() => "events  deviance  value".to_owned(),
             [] => "deviance  value".to_owned(),
             [labels] => {
                 let classes = if labels.len() > FEW_CLASSES {
@@ -67,7 +77,8 @@ impl DecisionTree {
             let indent = "  ".repeat(visit.depth.min(DEEPEST_INDENT));
             let condition = visit.condition(&self.schema).unwrap_or_else(|| "root".into());
             let (n, risk) = (stats.draws[node], figure(stats.deviances[node]));
-            format!("{indent}{node}) {condition}  {n}  {risk}  {value}{mark}")
+            let events = events.as_ref().map_or(String::new(), |all| figure(all[node]) + "  ");
+            format!("{indent}{node}) {condition}  {n}  {events}{risk}  {value}{mark}")
         };
         let nodes = self.preorder(move |_, depth| depth < max_depth);
         iter::once(format!("node) condition  n  {columns}  * leaf")).chain(nodes.map(line))

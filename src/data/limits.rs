@@ -33,6 +33,8 @@ pub const CLASSES: Limit = Limit {
 /// Targets of one model. The classes of all its targets together count towards [`CLASSES`].
 pub const TARGETS: Limit =
     Limit { most: 65_536, counts: "targets", remedy: "fit several models, each on some of them" };
+/// Causes of the event in a survival forest.
+pub const CAUSES: Limit = Limit { most: 31, counts: "causes", remedy: "merge rare causes" };
 
 /// Rounds of proximity imputation.
 pub const ROUNDS: Limit = Limit { most: 1000, counts: "rounds", remedy: "five are usually enough" };

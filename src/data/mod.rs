@@ -16,7 +16,6 @@ mod repeated_rows;
 mod rows;
 mod schema;
 mod spelling;
-#[cfg_attr(not(feature = "python"), expect(dead_code))]
 mod subset;
 #[cfg_attr(not(feature = "python"), expect(dead_code))]
 mod survey;
@@ -36,7 +35,6 @@ pub(crate) use integers::EXACT_INTEGERS;
 pub(crate) use ranks::{MISSING, Ranked};
 pub use rows::{Rows, TableRows};
 pub use schema::{Feature, Kind, Levels, Provenance, Schema};
-#[cfg(feature = "python")]
 pub(crate) use subset::Subset;
 #[cfg(feature = "python")]
 pub(crate) use survey::Survey;

@@ -1,5 +1,6 @@
 //! Some of the rows of a training table, for one side of a split.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use super::dataset::Dataset;
@@ -10,20 +11,20 @@ use crate::{Error, Result};
 
 /// Rows of a [`Dataset`], in a given order. [`Dataset::from_rows`] ranks them among themselves, so
 /// that a model fitted on them owes nothing to the others.
-pub struct Subset {
-    dataset: Arc<Dataset>,
+pub struct Subset<D> {
+    dataset: D,
     rows: Vec<u32>,
 }
 
-impl Subset {
+impl<D: Deref<Target = Dataset>> Subset<D> {
     /// Picks rows by position. They may repeat.
-    pub fn new(dataset: Arc<Dataset>, rows: Vec<u32>) -> Result<Self> {
+    pub fn new(dataset: D, rows: Vec<u32>) -> Result<Self> {
         expect_within(&rows, dataset.n_rows())?;
         Ok(Self { dataset, rows })
     }
 }
 
-impl Rows for Subset {
+impl<D: Deref<Target = Dataset> + Sync> Rows for Subset<D> {
     fn schema(&self) -> &Arc<Schema> {
         self.dataset.schema()
     }

@@ -25,6 +25,8 @@ pub enum Outcome {
     /// One class from each of two or more lists. A prediction holds each list's probabilities in
     /// turn.
     MultiClasses(Vec<Vec<String>>),
+    /// The time until an event, which has this many causes. A prediction is one risk score.
+    Survival(usize),
 }
 
 /// One checked target, and optionally one weight, for each row.

@@ -42,12 +42,13 @@ impl Forest {
             }
             _ => (Vec::new(), Votes::none(rows.n_rows(), width)?, Covariances::zero(n_features)),
         };
-        let residuals = OutOfBagResiduals::new(&self, &bags, target);
+        let truths = &*target.truths();
+        let residuals = OutOfBagResiduals::new(&self, &bags, truths);
         let batch = (BATCH_CELLS / rows.n_rows()).max(SMALLEST_BATCH).max(2 * (n_features + width));
         for trees in self.trees[curve.len()..].chunks(batch) {
             let undrawn = bags.undrawn_rows_of(curve.len()..curve.len() + trees.len())?;
             let blocks = with_task!(&self.outcome, task => {
-                follow(task, trees, Some(&undrawn), rows, target, &mut votes)?
+                follow(task, trees, Some(&undrawn), rows, truths, &mut votes)?
             });
             curve.extend((0..trees.len()).map(|tree| error_after(tree, &blocks)));
             let arrivals = |tree| blocks.iter().map(move |block| block.arrivals_in(tree));
@@ -64,9 +65,11 @@ impl Forest {
     }
 
     /// The error on `rows` after 1, 2, ... trees: mean squared error, or the fraction misclassified.
+    /// For survival times, it is the mean Poisson deviance of the risk scores.
     pub fn error_curve(&self, rows: &dyn Rows, target: &Target) -> Result<Vec<f64>> {
         self.expect_schema(rows)?;
         let target = &*self.own_target(rows, target)?;
+        let target = &*target.truths();
         let mut votes = Votes::none(rows.n_rows(), self.outcome.width())?;
         let blocks = with_task!(&self.outcome, task => {
             follow(task, &self.trees, None, rows, target, &mut votes)?

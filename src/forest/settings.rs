@@ -53,6 +53,15 @@ impl ForestSettings {
         }
     }
 
+    /// For survival times: 500 trees, the square root of the features, and leaves of 10 draws.
+    pub fn survival() -> Self {
+        Self::of(Growth {
+            max_features: MaxFeatures::Sqrt,
+            min_samples_leaf: 10,
+            ..Growth::full(Criterion::LogRank)
+        })
+    }
+
     /// The number of features that are drawn at each node, among those of `schema`.
     pub fn features_per_split(&self, schema: &Schema) -> usize {
         self.growth.max_features.resolve(schema.candidates().len())

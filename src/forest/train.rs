@@ -13,8 +13,9 @@ use super::model::Forest;
 use super::origin::{Fingerprint, Origin};
 use super::plan::SamplingPlan;
 use super::settings::ForestSettings;
-use crate::data::{Dataset, RanksByRow, Rows, Target};
+use crate::data::{Dataset, RanksByRow, Rows, Subset, Target};
 use crate::split::Draw;
+use crate::task::with_task;
 use crate::tree::{Grower, Growth, Tree};
 use crate::{Error, Result, job, random};
 
@@ -153,7 +154,13 @@ fn grow_trees(
     sampler: &BootstrapSampler,
     keys: &[u64],
 ) -> Result<Vec<Tree>> {
-    let target = &*sampler.for_trees(target);
+    let drawn = &*sampler.for_trees(target);
+    let arranged = with_task!(target.outcome(), task => task.arrange(target, drawn.weights()));
+    let order = arranged.as_ref().map(|(order, _)| order);
+    let reorder = |order: &Vec<u32>| Dataset::from_rows(&Subset::new(dataset, order.clone())?);
+    let reordered = order.map(reorder).transpose()?;
+    let dataset = reordered.as_ref().unwrap_or(dataset);
+    let target = arranged.as_ref().map_or(drawn, |(_, target)| target);
     let by_row = RanksByRow::new(dataset.columns())?;
     // Each worker takes the next tree from a counter, and so keeps its memory for the whole fit.
     let next = AtomicUsize::new(0);
@@ -165,6 +172,9 @@ fn grow_trees(
             let Some(&key) = keys.get(tree) else { return Ok(grown) };
             job::checkpoint()?;
             sampler.draw_counts(key, &mut counts);
+            if let Some(order) = order {
+                counts = order.iter().map(|&row| counts[row as usize]).collect();
+            }
             Draw::gather(&counts, target, &mut sample);
             grown.push((tree, grower.grow(&mut sample, random::derive(key, 1))?));
             if tree == 0 {

@@ -105,7 +105,9 @@ impl Forest {
     /// Loads a forest that was saved from Rust or from Python.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         match Loaded::from_path(path)?.model {
-            Model::Forest(forest) | Model::QuantileForest(forest, _) => Ok(forest),
+            Model::Forest(forest)
+            | Model::QuantileForest(forest, _)
+            | Model::SurvivalForest(forest, _) => Ok(forest),
             other => Err(other.is_not("a forest")),
         }
     }

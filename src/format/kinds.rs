@@ -8,6 +8,7 @@ use crate::codec::SaveOptions;
 use crate::forest::SavedForest;
 use crate::impute::{ProximityImputer, RoughImputer, SavedProximityImputer, SavedRoughImputer};
 use crate::quantiles::{Quantiles, SavedQuantileForest};
+use crate::survival::{Curves, SavedSurvivalForest};
 use crate::{DecisionTree, Forest, Result};
 
 /// Each entry gives a variant with its parts, its [codec](crate::codec), and what messages call it.
@@ -81,6 +82,8 @@ kinds! {
     QuantileForest(forest: Forest, quantiles: Quantiles), SavedQuantileForest, "a forest";
     /// A blend of a linear part and trees.
     AutoForest(model: AutoForest), SavedAutoForest, "an AutoForest";
+    /// A survival forest, and the training outcomes in its leaves.
+    SurvivalForest(forest: Forest, curves: Curves), SavedSurvivalForest, "a forest";
     /// Medians and modes.
     RoughImputer(imputer: RoughImputer), SavedRoughImputer, "an imputer";
     /// A forest, and the training table that it takes values from.

@@ -7,6 +7,7 @@ use crate::auto::AutoForestSettings;
 use crate::cart::{Folds, Pruning, TreeSettings};
 use crate::data::{Schema, Survey};
 use crate::forest::{ForestSettings, TargetMoments, Truncation};
+use crate::survival::Curve;
 use crate::tree::{Growth, Limits};
 
 pub type Array1<'py, T = f64> = Bound<'py, PyArray1<T>>;
@@ -28,4 +29,4 @@ macro_rules! from_plain_data {
 
 from_plain_data!(ForestSettings, TreeSettings, Folds, Pruning, Growth, Limits, Truncation);
 from_plain_data!(AutoForestSettings);
-from_plain_data!(Schema, Survey, TargetMoments);
+from_plain_data!(Schema, Survey, TargetMoments, Curve);

@@ -11,6 +11,7 @@ use super::forest::PyForest;
 use super::impute::{PyProximityImputer, PyRoughImputer};
 use super::quantiles::PyQuantiles;
 use super::run::run;
+use super::survival::PyCurves;
 use super::tree::PyDecisionTree;
 use crate::format::{Contents, Loaded, Model, ModelRef};
 
@@ -44,6 +45,7 @@ natives! {
     Tree(tree: PyDecisionTree),
     QuantileForest(forest: PyForest, quantiles: PyQuantiles),
     AutoForest(model: PyAutoForest),
+    SurvivalForest(forest: PyForest, curves: PyCurves),
     RoughImputer(imputer: PyRoughImputer),
     ProximityImputer(imputer: PyProximityImputer),
 }

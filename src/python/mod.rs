@@ -18,6 +18,7 @@ mod proximity;
 mod quantiles;
 mod run;
 mod schema;
+mod survival;
 mod table;
 mod tree;
 mod tuning;
@@ -44,6 +45,8 @@ mod _weald {
     use super::quantiles::PyQuantiles;
     #[pymodule_export]
     use super::schema::PySchema;
+    #[pymodule_export]
+    use super::survival::PyCurves;
     #[pymodule_export]
     use super::table::{PyColumn, PyTable};
     #[pymodule_export]

@@ -114,8 +114,18 @@ impl PyDecisionTree {
         run(py, 1, || Ok(self.0.rules()?.into_iter().unzip()))
     }
 
-    fn to_text(&self, py: Python, max_depth: Option<usize>) -> PyResult<String> {
-        let lines = || self.0.lines(max_depth.unwrap_or(usize::MAX));
+    fn events<'py>(&self, py: Python<'py>) -> PyResult<Option<Array1<'py>>> {
+        Ok(run_here(py, || Ok(self.0.events()))?.map(|events| events.into_pyarray(py)))
+    }
+
+    fn nodes_in<'py>(&self, py: Python<'py>, pruned: &Self) -> Array1<'py, u32> {
+        self.0.nodes_in(&pruned.0).into_pyarray(py)
+    }
+
+    #[pyo3(signature = (max_depth, with_events=false))]
+    fn to_text(&self, py: Python, max_depth: Option<usize>, with_events: bool) -> PyResult<String> {
+        let events = || with_events.then(|| self.0.events()).flatten();
+        let lines = || self.0.lines_with(max_depth.unwrap_or(usize::MAX), events());
         let unless_stopped = |line| job::checkpoint().map(|()| line);
         run(py, 1, || Ok(lines().map(unless_stopped).collect::<Result<Vec<_>>>()?.join("\n")))
     }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 pub(crate) use self::codec::SavedQuantileForest;
 use self::distribution::Distribution;
-use crate::analysis::leaves::{LeafLists, Leaves, MOST_LEAVES};
+use crate::analysis::leaves::{LeafLists, Leaves};
 use crate::data::{Outcome, Rows, Target};
 use crate::{Error, Forest, Result, job, memory};
 
@@ -80,29 +80,14 @@ impl Quantiles {
         if let Some(level) = levels.iter().find(|level| !(0.0..=1.0).contains(*level)) {
             return Err(Error::setting("levels", level, "quantiles run from 0 to 1"));
         }
-        self.lists.expect_forest(forest)?;
-        let (n_trees, width) = (forest.trees.len(), levels.len());
+        let width = levels.len();
         let quantiles = memory::zeros([rows.n_rows(), width], "the quantiles")?;
         forest.fill(rows, quantiles, |block, quantiles| {
-            // Rows that are near in one tree are near in the others, and so read the same memory.
-            let mut order = Vec::new();
-            block.walk_all(&forest.trees[0], |row, leaf| order.push((leaf, row)))?;
-            order.sort_unstable();
             let mut distribution = Distribution::new(&self.targets, &self.lists);
-            for part in order.chunks(MOST_LEAVES.div_ceil(n_trees)) {
-                let rows = part.iter().map(|&(_, row)| row);
-                let mut leaves = Vec::with_capacity(n_trees * part.len());
-                for tree in &forest.trees {
-                    block.walk(tree, rows.clone(), |_, leaf| leaves.push(leaf as u32))?;
-                }
-                let leaves = Array2::from_shape_vec([n_trees, part.len()], leaves);
-                for (row, leaves) in rows.zip(leaves.expect("one for each walk").columns()) {
-                    job::checkpoint()?;
-                    distribution.mix(leaves);
-                    distribution.quantiles(levels, &mut quantiles[row * width..][..width]);
-                }
-            }
-            Ok(())
+            self.lists.for_each_row(forest, block, |row, leaves| {
+                distribution.mix(leaves);
+                distribution.quantiles(levels, &mut quantiles[row * width..][..width]);
+            })
         })
     }
 

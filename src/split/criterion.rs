@@ -17,6 +17,9 @@ pub enum Criterion {
     Gini,
     /// The entropy of the classes, in bits.
     Entropy,
+    /// For survival times in a forest, a log-rank statistic. It is no impurity, so the deviance of a
+    /// grown tree is that of its risk scores, under squared error.
+    LogRank,
 }
 
 impl Criterion {
@@ -24,7 +27,7 @@ impl Criterion {
     pub fn is_for_classes(self) -> bool {
         match self {
             Self::Gini | Self::Entropy => true,
-            Self::SquaredError | Self::Poisson => false,
+            Self::SquaredError | Self::Poisson | Self::LogRank => false,
         }
     }
 
@@ -33,7 +36,7 @@ impl Criterion {
     pub(crate) fn is_squares(self) -> bool {
         match self {
             Self::SquaredError | Self::Gini => true,
-            Self::Poisson | Self::Entropy => false,
+            Self::Poisson | Self::Entropy | Self::LogRank => false,
         }
     }
 
@@ -44,6 +47,7 @@ impl Criterion {
             Self::Poisson => "poisson",
             Self::Gini => "gini",
             Self::Entropy => "entropy",
+            Self::LogRank => "log_rank",
         };
         Error::setting("criterion", format!("'{name}'"), remedy)
     }
@@ -53,7 +57,9 @@ impl Criterion {
         let term = |&probability: &f64| match self {
             Self::Entropy => -x_ln_ratio(probability, 1.0) / std::f64::consts::LN_2,
             Self::Gini => probability * (1.0 - probability),
-            Self::SquaredError | Self::Poisson => unreachable!("leaves of numbers keep a deviance"),
+            Self::SquaredError | Self::Poisson | Self::LogRank => {
+                unreachable!("leaves of numbers keep a deviance")
+            }
         };
         probabilities.iter().map(term).sum::<f64>() + 0.0
     }
@@ -63,7 +69,7 @@ impl Criterion {
     #[inline]
     pub(crate) fn divergence(self, part: &[f64], whole: &[f64]) -> f64 {
         let term = |(&part, &whole): (&f64, &f64)| match self {
-            Self::SquaredError | Self::Gini => (part - whole).powi(2),
+            Self::SquaredError | Self::Gini | Self::LogRank => (part - whole).powi(2),
             Self::Poisson => 2.0 * (x_ln_ratio(part, whole) - (part - whole)),
             Self::Entropy => x_ln_ratio(part, whole) / std::f64::consts::LN_2,
         };

@@ -59,6 +59,8 @@ enum Labels {
     Relabelled { criterion: Criterion, weighted: bool },
     /// Several that a split rule gave each draw.
     Vectors,
+    /// Several that a split rule gave each draw, with a weight, under squared error.
+    ReweightedVectors,
     /// A split rule gave every draw the same one, so no split gains.
     Constant,
 }
@@ -70,6 +72,28 @@ struct Relabelled {
     /// By row of the table. Only those of the node are current.
     weights: Vec<f64>,
     summary: Summary,
+}
+
+impl Relabelled {
+    /// Returns whether any weight is not 1.
+    #[inline(always)]
+    fn fill(
+        &mut self,
+        problem: &Problem,
+        draws: &[Draw],
+        mut relabel: impl FnMut(&Draw) -> (f64, f64),
+    ) -> bool {
+        self.weights.resize(problem.n_rows() as usize, 0.0);
+        let (weights, mut weighted) = (&mut self.weights[..], false);
+        self.draws.clear();
+        self.draws.extend(draws.iter().map(|draw| {
+            let (target, weight) = relabel(draw);
+            weights[draw.row as usize] = weight;
+            weighted |= weight != 1.0;
+            Draw { target, ..*draw }
+        }));
+        weighted
+    }
 }
 
 /// The kernels and their working memory. A task's split rule starts it on a node with one of the
@@ -134,18 +158,11 @@ impl Searcher {
         problem: &Problem,
         draws: &[Draw],
         criterion: Criterion,
-        mut relabel: impl FnMut(&Draw) -> (f64, f64),
+        relabel: impl FnMut(&Draw) -> (f64, f64),
         measure: impl FnOnce(&Problem, &[Draw], &mut Summary),
     ) {
-        let (mut node, mut weighted) = (self.relabelled.take().unwrap_or_default(), false);
-        node.weights.resize(problem.n_rows() as usize, 0.0);
-        node.draws.clear();
-        for draw in draws {
-            let (target, weight) = relabel(draw);
-            node.draws.push(Draw { target, ..*draw });
-            node.weights[draw.row as usize] = weight;
-            weighted |= weight != 1.0;
-        }
+        let mut node = self.relabelled.take().unwrap_or_default();
+        let weighted = node.fill(problem, draws, relabel);
         let problem = Problem { criterion, weights: weighted.then_some(&node.weights), ..*problem };
         measure(&problem, &node.draws, &mut node.summary);
         self.labels = Labels::Constant;
@@ -165,7 +182,7 @@ impl Searcher {
         summary: &Summary,
         draws: &[Draw],
         (n_labels, unit): (usize, f64),
-        label: impl Fn(&Draw, &mut [[f64; 4]]),
+        label: impl FnMut(&Draw, &mut [[f64; 4]]),
     ) {
         (self.labels, self.in_lanes) = (Labels::Vectors, false);
         dispatch!(self.level, simd => {
@@ -173,6 +190,32 @@ impl Searcher {
             self.node.list_vectors(simd, draws, n_labels, label);
         });
         self.node.gain_unit *= unit;
+    }
+
+    /// Like [`begin_vectors`](Self::begin_vectors), for residuals under squared error, with the
+    /// weights that `relabel` gives. Both closures see each draw once, in order.
+    pub fn begin_reweighted_vectors(
+        &mut self,
+        problem: &Problem,
+        draws: &[Draw],
+        relabel: impl FnMut(&Draw) -> (f64, f64),
+        n_labels: usize,
+        label: impl FnMut(&Draw, &mut [[f64; 4]]),
+    ) {
+        let mut node = self.relabelled.take().unwrap_or_default();
+        node.fill(problem, draws, relabel);
+        let (criterion, weights) = (Criterion::SquaredError, Some(&node.weights[..]));
+        let problem = Problem { criterion, weights, ..*problem };
+        node.summary.measure_numbers(&problem, &node.draws);
+        self.begin_vectors(&problem, &node.summary, draws, (n_labels, 1.0), label);
+        (self.labels, self.relabelled) = (Labels::ReweightedVectors, Some(node));
+    }
+
+    /// Replaces the [`chance_gain`](Self::chance_gain) of the node that was just begun.
+    pub fn set_chance_gain(&mut self, gain: f64) {
+        if self.chance_gain() > 0.0 {
+            self.node.chance_factor *= gain / self.chance_gain();
+        }
     }
 
     /// Ends the search of a node, and lends out the memory of its terms.
@@ -184,7 +227,10 @@ impl Searcher {
     /// What one degree of freedom gains by chance in the current node.
     #[inline(always)]
     pub fn chance_gain(&self) -> f64 {
-        self.node.chance_gain(1) * self.node.gain_unit
+        match self.labels {
+            Labels::Constant => 0.0,
+            _ => self.node.chance_gain(1) * self.node.gain_unit,
+        }
     }
 
     /// The best split of the current node on any of `features`. The first of them wins a tie.
@@ -219,7 +265,25 @@ impl Searcher {
             return found;
         } else if self.labels == Labels::Constant {
             return Ok(None);
+        } else if self.labels == Labels::ReweightedVectors {
+            let node = self.relabelled.take().expect("kept when the node was reweighted");
+            let (criterion, weights) = (Criterion::SquaredError, Some(&node.weights[..]));
+            let problem = Problem { criterion, weights, ..*problem };
+            let found = self.search_all_vectors(&problem, draws, features, stream);
+            self.relabelled = Some(node);
+            return found;
         }
+        self.search_all_vectors(problem, draws, features, stream)
+    }
+
+    #[inline(never)]
+    fn search_all_vectors(
+        &mut self,
+        problem: &Problem,
+        draws: &[Draw],
+        features: &[u32],
+        stream: &mut Stream,
+    ) -> Result<Option<BestSplit>> {
         let mut best = BestSoFar::new(&self.node);
         for (at, batch) in features.chunks(histogram::MOST_FEATURES).enumerate() {
             best.turn = at * histogram::MOST_FEATURES;

@@ -47,6 +47,7 @@ impl Impurities {
                 let table = &self.n_ln_n[..length.min(self.n_ln_n.len())];
                 work.run([left, right].map(|side| Entropy::new(side.as_chunks_mut().0, table)))
             }
+            Criterion::LogRank => unreachable!("its nodes are relabelled"),
             Criterion::SquaredError | Criterion::Poisson => {
                 work.run([(); 2].map(|()| Variance::default()))
             }

@@ -45,6 +45,8 @@ pub(super) struct NodeTerms {
     pub extremes: [f64; 2],
     /// Turns a gain in the units of the terms into one in the criterion's own.
     pub gain_unit: f64,
+    /// What chance gains, as a multiple of what it would among rows of like residuals.
+    pub chance_factor: f64,
     pub bounds: Bounds,
     pub scaling: Scaling,
     /// Where each row has a vector of labels.
@@ -63,7 +65,7 @@ pub(super) struct Scaling {
 
 impl Scaling {
     #[inline(always)]
-    fn residual(self, target: f64) -> f64 {
+    pub fn residual(self, target: f64) -> f64 {
         (target - self.pivot - self.offset) * self.per_spread
     }
 
@@ -113,6 +115,7 @@ impl NodeTerms {
             Criterion::Gini if n_present == 2 => (1, true, 2.0),
             Criterion::Gini => (n_present, true, 1.0),
             Criterion::Entropy => (n_present, false, std::f64::consts::LOG2_E),
+            Criterion::LogRank => unreachable!("its nodes are relabelled"),
             Criterion::Poisson => {
                 let mean = summary.mean().max(f64::MIN_POSITIVE);
                 self.squares *= (range / mean).powi(2);
@@ -130,6 +133,7 @@ impl NodeTerms {
         let weight_unit = if problem.weights.is_some() { summary.weight } else { 1.0 };
         let per_weight = weight_unit.max(f64::MIN_POSITIVE).recip();
         (self.n_rows, self.weight) = (draws.len(), summary.weight * per_weight);
+        self.chance_factor = 1.0;
         (weight_unit, per_weight)
     }
 
@@ -256,7 +260,7 @@ impl NodeTerms {
     /// What this many degrees of freedom gain by chance, in the units of `squares`.
     #[inline(always)]
     pub fn chance_gain(&self, freedom: usize) -> f64 {
-        freedom as f64 * self.squares / (self.n_rows - 1) as f64
+        freedom as f64 * self.squares / (self.n_rows - 1) as f64 * self.chance_factor
     }
 
     /// What a forest takes off the gain of a split on this many levels. Free to order them, a tree

@@ -101,6 +101,7 @@ impl Sample {
                 Criterion::SquaredError => case.scale.0 + case.scale.1 * (8.0 * level).exp(),
                 Criterion::Poisson => case.scale.1 * (5.0 * level).floor(),
                 Criterion::Gini | Criterion::Entropy => (level * case.n_classes as f64).floor(),
+                Criterion::LogRank => unreachable!("its oracle is in `survival::tests`"),
             }
         };
         let n_targets = case.n_targets;

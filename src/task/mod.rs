@@ -12,6 +12,7 @@ mod leaf;
 mod multi_output;
 mod outcome;
 mod regression;
+mod survival;
 
 use std::borrow::Cow;
 
@@ -23,6 +24,7 @@ pub(crate) use self::leaf::{Leaf, LeafCoder, LeafStore, Size};
 pub(crate) use self::multi_output::{MultiClassification, MultiRegression};
 pub(crate) use self::outcome::likeliest_of_each;
 pub(crate) use self::regression::Regression;
+pub(crate) use self::survival::{RiskSets, Spell, Survival, concordance};
 use crate::bits::{BitReader, BitWriter};
 #[cfg(doc)]
 use crate::data::Outcome;
@@ -52,6 +54,10 @@ macro_rules! with_task {
             }
             Outcome::MultiClasses(lists) => {
                 let $task = $crate::task::MultiClassification(lists);
+                $body
+            }
+            Outcome::Survival(n_causes) => {
+                let $task = $crate::task::Survival(*n_causes);
                 $body
             }
         }
@@ -84,6 +90,12 @@ pub(crate) trait Task<'a>: Copy {
     /// Fails unless a tree can be grown on these values.
     fn check_target(self, _criterion: Criterion, _target: &Target) -> Result<()> {
         Ok(())
+    }
+
+    /// If its split rule needs the rows in some order: that order, and the target that a forest's
+    /// trees are grown on, whose rows have the given `weights`.
+    fn arrange(self, _target: &Target, _weights: Option<&[f64]>) -> Option<(Vec<u32>, Target)> {
+        None
     }
 
     /// Why predictions cannot be made to rise or fall with a feature, if they cannot.
@@ -139,8 +151,14 @@ pub(crate) trait LeafEstimator: Copy {
     }
 }
 
-/// How wrong a prediction is. A `truth` is one row of a target in the model's coding.
+/// How wrong a prediction is. A `truth` is one row of [`truths`](Self::truths).
 pub(crate) trait Loss: Copy {
+    /// What each row's prediction is compared with, given a target in the model's coding. Importance
+    /// measures the covariance of predictions with its first columns.
+    fn truths(self, target: &Target) -> Cow<'_, Target> {
+        Cow::Borrowed(target)
+    }
+
     /// The loss of the mean of `n_trees` predictions that add up to `sums`.
     fn loss(self, sums: &[f64], n_trees: u32, truth: &[f64]) -> f64;
 

@@ -86,6 +86,11 @@ pub(crate) fn likeliest_of_each<'l>(
 }
 
 impl Target {
+    /// What its task compares each row's prediction with.
+    pub(crate) fn truths(&self) -> Cow<'_, Self> {
+        with_task!(self.outcome(), task => task.truths(self))
+    }
+
     /// The same targets as a model of `known` codes them. Classes that it never met follow its own.
     pub(crate) fn coded_as(&self, known: &Outcome) -> Result<Cow<'_, Self>> {
         let found = self.outcome();

@@ -108,7 +108,9 @@ impl Tree {
                 let score = |[logs, drawn]: [f64; 2], weight: f64| logs - drawn * weight.log2();
                 self.for_each_rise(&[], terms, score, add);
             }
-            Criterion::SquaredError | Criterion::Poisson => unreachable!("these have no classes"),
+            Criterion::SquaredError | Criterion::Poisson | Criterion::LogRank => {
+                unreachable!("these have no classes")
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::settings::Growth;
-use crate::{Error, Result, Target};
+use crate::{Criterion, Error, Result, Target};
 
 /// Where growth stops. Tighter limits give the top of the tree that looser ones give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -40,6 +40,8 @@ impl Growth {
     fn truncation_obstacle(&self) -> Option<&'static str> {
         if self.max_leaf_nodes.is_some() {
             Some("under max_leaf_nodes they would have spent their leaves elsewhere")
+        } else if self.criterion == Criterion::LogRank {
+            Some("the risk score of a node does not follow from those of its leaves")
         } else {
             let is_constrained = self.monotonic_cst.iter().any(|&sign| sign != 0);
             is_constrained.then_some("under monotonic_cst their leaves are clipped")

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use weald::cart::Pruning;
 use weald::data::{Cell, Kind, Rows, Schema};
 use weald::format::{Contents, Loaded, Model, VERSION};
+use weald::survival::Curve;
 use weald::{DecisionTree, Forest};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -34,6 +35,12 @@ pub fn load_and_use(file: &[u8]) -> bool {
             model.predict(&AnyRows::new(model.schema(), 20)).expect("a batch");
             model.predict(&AnyRows::new(model.schema(), 2)).expect("single rows");
             let _ = model.predict_interval(&AnyRows::new(model.schema(), 2), 0.9);
+        }
+        Model::SurvivalForest(forest, curves) => {
+            use_forest(forest);
+            let rows = AnyRows::new(forest.schema(), 5);
+            curves.predict(forest, &rows, Curve::Incidence, &[0.0, 3.0]).expect("curves");
+            curves.median_times(forest, &rows).expect("medians");
         }
         Model::RoughImputer(imputer) => {
             imputer.transform(&AnyRows::new(imputer.schema(), 5)).expect("rough fills");

@@ -62,6 +62,7 @@ impl Forest {
         check_groups(groups, rows)?;
         let target = &*self.own_target(rows, target)?;
         let bags = self.scored_bags(rows, target, scored)?;
+        let target = &*target.truths();
         let undrawn = bags.as_ref().map(Bags::undrawn_rows).transpose()?;
         let drawable = bags.as_ref().and_then(|_| self.drawable_rows());
         let mut weights = weight_fractions(target, drawable.as_deref());

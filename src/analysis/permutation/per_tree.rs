@@ -62,6 +62,7 @@ impl Forest {
         let target = &*self.own_target(rows, target)?;
         check_groups(groups, rows)?;
         let (n_rows, bags) = (rows.n_rows(), self.scored_bags(rows, target, scored)?);
+        let target = &*target.truths();
         let undrawn = bags.as_ref().map(Bags::undrawn_rows).transpose()?;
         let drawable = bags.as_ref().and_then(|_| self.drawable_rows());
         let (block, passes) =

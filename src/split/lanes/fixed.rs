@@ -162,9 +162,22 @@ impl Fixed {
         } else {
             (self.total_weight, total_sum) = (total_sum & BYTE, total_sum >> DRAW_BITS);
         }
+        let is_exact =
+            !SEPARATE || too_light.simd_eq(0).all_true() || self.admit_weightless(node, draws);
         self.drift = total_sum as f32 / self.total_weight as f32;
         self.gain_unit = f64::from(self.total_weight) * weight_scale / (sum_scale * sum_scale);
-        !SEPARATE || too_light.simd_eq(0).all_true()
+        is_exact
+    }
+
+    /// Whether every row that is too light has next to no weight and no residual, and so counts only
+    /// towards sizes. Each gets the least weight, which keeps a side of such rows from having none.
+    #[inline(never)]
+    fn admit_weightless(&mut self, node: &NodeTerms, draws: &[Draw]) -> bool {
+        let rows = self.lists[1].iter_mut().zip(draws);
+        rows.filter(|(weight, _)| **weight < 1 << LIGHTEST_BITS).all(|(weight, draw)| {
+            self.total_weight += 1;
+            std::mem::replace(weight, 1) == 0 && node.scaling.residual(draw.target).abs() < 1e-9
+        })
     }
 
     /// Replaces the residuals of a loaded node, once it is listed, by counts of its many classes.

@@ -52,7 +52,7 @@ impl NodeTerms {
         simd: S,
         draws: &[Draw],
         n_labels: usize,
-        label: impl Fn(&Draw, &mut [[f64; 4]]),
+        mut label: impl FnMut(&Draw, &mut [[f64; 4]]),
     ) {
         let stride = 1 + n_labels.div_ceil(4);
         self.vectors.stride = stride;
@@ -123,6 +123,7 @@ fn score(Search { problem, node, .. }: Search, side: &[[f64; 4]]) -> f64 {
         // A rate of zero has infinite deviance on any new event.
         Criterion::Poisson => true,
         Criterion::Entropy => false,
+        Criterion::LogRank => unreachable!("its nodes are relabelled"),
     };
     let term = |(&sum, &mean): (&f64, &f64)| match needs_events && sum == 0.0 && mean > 0.0 {
         true => f64::NEG_INFINITY,

@@ -45,7 +45,9 @@ impl Target {
 pub(super) fn check_classes(criterion: Criterion, n_classes: usize) -> Result<()> {
     match criterion {
         Criterion::Gini | Criterion::Entropy => limits::CLASSES.check("y", n_classes),
-        Criterion::SquaredError | Criterion::Poisson => Err(criterion.refusal("y holds classes")),
+        Criterion::LogRank | Criterion::SquaredError | Criterion::Poisson => {
+            Err(criterion.refusal("y holds classes"))
+        }
     }
 }
 

@@ -63,7 +63,9 @@ impl SplitRule for MultiRegression {
                 let mean = largest(&columns.means);
                 (mean.recip(), 2.0 * mean, 0.0)
             }
-            Criterion::Gini | Criterion::Entropy => unreachable!("checked before growing"),
+            Criterion::Gini | Criterion::Entropy | Criterion::LogRank => {
+                unreachable!("checked before growing")
+            }
         };
         let values = problem.target.values();
         searcher.begin_vectors(
@@ -114,7 +116,9 @@ impl SplitRule for MultiClassification<'_> {
         let (is_gini, unit) = match problem.criterion {
             Criterion::Gini => (true, 1.0),
             Criterion::Entropy => (false, LOG2_E),
-            Criterion::SquaredError | Criterion::Poisson => unreachable!("checked before growing"),
+            Criterion::SquaredError | Criterion::Poisson | Criterion::LogRank => {
+                unreachable!("checked before growing")
+            }
         };
         let mut indicators = Vec::with_capacity(summary.classes().len());
         for (column, (start, classes)) in self.by_target(summary.classes()).enumerate() {

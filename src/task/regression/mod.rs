@@ -38,6 +38,7 @@ impl Task<'_> for Regression {
             Criterion::Gini | Criterion::Entropy => {
                 Err(criterion.refusal("y holds numbers, not classes"))
             }
+            Criterion::LogRank => Err(criterion.refusal("y holds numbers, not survival times")),
         }
     }
 

@@ -1,0 +1,53 @@
+//! The training rows that share leaves with a row, and their weights.
+
+use std::mem::take;
+
+use ndarray::ArrayView1;
+
+use super::Curves;
+use crate::analysis::leaves::Members;
+use crate::scratch::Scratch;
+use crate::task::RiskSets;
+
+/// Sorting one member of a leaf takes about as long as looking through this many training rows.
+const ROWS_PER_SORTED_MEMBER: usize = 12;
+
+/// Reused from row to row.
+pub(super) struct Neighbours<'a> {
+    curves: &'a Curves,
+    n_causes: usize,
+    leaves: Vec<Members<'a>>,
+    /// By position among the outcomes. All zero between rows.
+    sums: Vec<f64>,
+    /// The positions that have weight, ascending.
+    weights: Scratch<(u32, f64)>,
+}
+
+impl<'a> Neighbours<'a> {
+    pub fn new(curves: &'a Curves, n_causes: usize) -> Self {
+        let sums = vec![0.0; curves.lists.n_rows];
+        Self { curves, n_causes, leaves: Vec::new(), sums, weights: Scratch::default() }
+    }
+
+    /// Those of the neighbours of the row that has these leaves.
+    pub fn risk_sets(&mut self, leaves: ArrayView1<u32>) -> RiskSets {
+        let (Curves { outcomes, lists, .. }, sums) = (self.curves, &mut self.sums[..]);
+        lists.find(leaves, &mut self.leaves);
+        self.leaves.iter().for_each(|leaf| leaf.add_shares_in_place(sums));
+        let n_members: usize = self.leaves.iter().map(|leaf| leaf.rows.len()).sum();
+        let (weights, mut length) = (self.weights.take(n_members.min(sums.len()) + 1), 0);
+        let mut collect = |position: u32, sum: &mut f64| {
+            weights[length] = (position, *sum);
+            length += usize::from(take(sum).to_bits() != 0);
+        };
+        if n_members * ROWS_PER_SORTED_MEMBER < sums.len() {
+            let members = self.leaves.iter().flat_map(|leaf| leaf.rows);
+            members.for_each(|&position| collect(position, &mut sums[position as usize]));
+            weights[..length].sort_unstable_by_key(|&(position, _)| position);
+        } else {
+            (0..).zip(sums).for_each(|(position, sum)| collect(position, sum));
+        }
+        let row = |at: usize| (outcomes.spell(weights[at].0 as usize), weights[at].1);
+        RiskSets::new(self.n_causes, outcomes.has_entries(), length, row)
+    }
+}
