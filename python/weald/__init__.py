@@ -10,6 +10,7 @@ from weald._base.pickling import from_pickle
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
 from weald._forests.merge import merge
 from weald._forests.quantiles import QuantileForestRegressor
+from weald._forests.survival import SurvivalForest
 from weald._forests.unsupervised import UnsupervisedForest
 from weald._imputation.estimators import ProximityImputer, RoughImputer
 from weald._loading import load
@@ -32,6 +33,7 @@ __all__ = [
     "RandomForestRegressor",
     "Report",
     "RoughImputer",
+    "SurvivalForest",
     "SurvivalTree",
     "Tuning",
     "UnsupervisedForest",

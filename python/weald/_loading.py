@@ -18,11 +18,12 @@ from weald._base.plain import from_plain
 from weald._base.threads import thread_count
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
 from weald._forests.quantiles import FittedQuantiles, QuantileForestRegressor
+from weald._forests.survival import FittedSurvival, SurvivalForest
 from weald._forests.unsupervised import UnsupervisedForest
 from weald._imputation.estimators import ProximityImputer, RoughImputer
 from weald._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from weald._trees.exposure import ExposedFitted
-from weald._trees.survival import SurvivalTree
+from weald._trees.survival import SurvivalTree, TimedFitted
 
 # The only classes that a file can name, by the native model that they hold and whether that
 # predicts classes. A file from Rust names none, and gets the first.
@@ -33,12 +34,13 @@ _ESTIMATORS: dict[tuple[type, bool], list[type]] = {
     (_weald.DecisionTree, True): [DecisionTreeClassifier],
     (_weald.AutoForest, False): [AutoForestRegressor],
     (_weald.AutoForest, True): [AutoForestClassifier],
-    (tuple, False): [QuantileForestRegressor],
+    (_weald.Quantiles, False): [QuantileForestRegressor],
+    (_weald.Curves, False): [SurvivalForest],
     (_weald.RoughImputer, False): [RoughImputer],
     (_weald.ProximityImputer, False): [ProximityImputer],
 }
 
-for _native in {native for native, _ in _ESTIMATORS} - {tuple}:
+for _native in {native for native, _ in _ESTIMATORS} - {_weald.Quantiles, _weald.Curves}:
     copyreg.pickle(_native, reduce_native)
 
 
@@ -73,7 +75,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     RandomForestRegressor(n_estimators=7)
     """
     native, lists, text = _weald.load(os.fsdecode(path), thread_count(None))
-    kinds = _ESTIMATORS[type(native), bool(lists)]
+    kinds = _ESTIMATORS[type(native[1] if isinstance(native, tuple) else native), bool(lists)]
     if not text.startswith('{"estimator":'):
         return _from_rust(kinds[0], native, lists)
     try:
@@ -127,7 +129,12 @@ def _fitted(native: Any, **facts: Any) -> Fitted[Any]:
     kind: type[Fitted[Any]] = ExposedFitted if "exposure_name" in facts else Fitted
     if "target_names" in facts:
         kind = MultiOutputFitted
-    if isinstance(native, tuple):
+    if "outcomes" in facts:
+        kind = TimedFitted
+    if isinstance(native, tuple) and isinstance(native[1], _weald.Curves):
+        kind, (native, facts["curves"]) = FittedSurvival, native
+        facts.setdefault("outcome_names", [None, None])
+    elif isinstance(native, tuple):
         kind, (native, facts["quantiles"]) = FittedQuantiles, native
     _expect_known(facts, [field.name for field in dataclasses.fields(kind)])
     return kind(native, **facts)

@@ -57,7 +57,14 @@ AUTO_FORESTS = {
     "auto_regressor": (weald.AutoForestRegressor(**QUICK), {"y": "price"}),
     "auto_classifier": (weald.AutoForestClassifier(**QUICK), {"y": "grade"}),
 }
-KEPT = KINDS | SEVERAL_TARGETS | AUTO_FORESTS
+SURVIVAL = {
+    "survival_forest": (
+        weald.SurvivalForest(**FOREST),
+        {"y": ["days", "sold"], "sample_weight": "weight"},
+    ),
+    "tree_survival_curves": (weald.SurvivalTree(**TREE), {"y": ("days", "sold")}),
+}
+KEPT = KINDS | SEVERAL_TARGETS | AUTO_FORESTS | SURVIVAL
 FEATURES = ["area", "town", "street", "size", "depot", "built", "garden", "blank"]
 
 

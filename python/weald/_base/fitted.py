@@ -1,17 +1,17 @@
 """What a fit leaves behind, and the task that follows from it."""
 
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from weald._base.pickling import Picklable
+from weald._base.pickling import Picklable, from_pickle, to_file_bytes
 from weald._data.task import Task
 from weald._tasks.classification import Classification
 from weald._tasks.multi_output import MultiClassification, MultiOutput, MultiRegression
 from weald._tasks.regression import Regression
-from weald._weald import Schema
+from weald._weald import Forest, Schema
 
 
 class Native(Protocol):
@@ -50,6 +50,22 @@ class Fitted(Picklable, Generic[NativeT]):
     def has_lost_weights(self) -> bool:
         """Whether the fit had weights that are no longer at hand."""
         return isinstance(self.weights, str)
+
+
+class FittedWithRows(Fitted[Forest]):
+    """A forest with the training rows in its leaves, which a file stores together."""
+
+    rows_field: ClassVar[str]
+    """The field that holds those rows."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(vars(self))
+        state["file"] = to_file_bytes((state.pop("native"), state.pop(self.rows_field)))
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        native, rows = from_pickle(state.pop("file"))
+        super().__setstate__(state | {"native": native, self.rows_field: rows})
 
 
 @dataclass(frozen=True)

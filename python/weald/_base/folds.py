@@ -28,7 +28,10 @@ def read_cv(cv: Any, training: Training, seed: int) -> NDArray[np.intp] | Splits
     if isinstance(cv, Integral):
         return _random_folds(int(cv), training, seed)
     if hasattr(cv, "get_n_splits"):
-        cv = cv.split(np.arange(n_rows)[:, None], training.observed.values, training.groups)
+        observed = training.observed
+        strata = observed.task.strata(observed.values)
+        y = observed.values if strata is None else strata
+        cv = cv.split(np.arange(n_rows)[:, None], y, training.groups)
     if not hasattr(cv, "dtype"):
         cv = list(cv)
         if not cv:

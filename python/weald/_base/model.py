@@ -370,7 +370,7 @@ class Model(Estimator[ModelT]):
         state, schema, task = self._state, self._native.schema, self._task
         X, y = labelled_table(X, self._or_named(y), schema, task, sample_weight, state.weight_name)
         sample_weight = or_weight_column(state, X, sample_weight)
-        rows, observed = labelled_rows(X, y, sample_weight, schema, task)
+        rows, observed = self._labelled_rows(X, y, sample_weight)
         if sample_weight is None:
             observed = observed.weighted(training_weights(state, rows, self._threads))
         return rows, observed

@@ -29,8 +29,8 @@ def write(
             f"{kind.__name__} is a subclass, whose code a model file cannot hold; pickle it"
         )
     native = facts.pop("native")
-    if "quantiles" in facts:
-        native = native, facts.pop("quantiles")
+    for rows in facts.keys() & {"quantiles", "curves"}:
+        native = native, facts.pop(rows)
     if facts.pop("weights", None) is not None:
         facts["weights"] = "lost"
     for name in ("weight_name", "weighted_table"):

@@ -12,8 +12,15 @@ from weald._data.tables import collected, column_at, column_names, find_column, 
 from weald._warnings import DataConversionWarning, warn
 
 
-class ColumnNames(list[str]):
-    """A list that names columns, even where it has as many entries as `X` has rows."""
+class TargetColumns(list[Any]):
+    """Columns, each a name or values, even where there are as many of them as `X` has rows."""
+
+    entry: Any = None
+    """With survival times, when each row came under observation. It has a role of its own."""
+
+
+class ColumnNames(TargetColumns):
+    """Columns that are all given by name."""
 
 
 class Arguments:
@@ -32,6 +39,8 @@ class Arguments:
         self._columns: dict[str, str] = {}
         self.targets = ["y"]
         """The role of each target."""
+        if isinstance(y := arguments.get("y"), TargetColumns):
+            arguments["entry"] = y.entry
         for role, argument in arguments.items():
             if role == "sample_weight" and isinstance(argument, float):
                 self._values[role] = argument
@@ -141,7 +150,7 @@ def _target_columns(X: Any, y: Any) -> list[Any]:
     if is_column_name(y):
         return [y]
     if lists_columns(X, y):
-        return list(y)
+        return [own if is_column_name(own) else _paired(X, own, "y") for own in y]
     y = _paired(X, y, "y")
     if (names := column_names(y)) is not None and len(names) > 1:
         return [_Named(name, column_at(y, at)) for at, name in enumerate(names)]
@@ -157,7 +166,7 @@ def _target_columns(X: Any, y: Any) -> list[Any]:
 
 def lists_columns(X: Any, y: Any) -> bool:
     """Whether `y` is a list of column names. One with an entry for each row is of class labels."""
-    if isinstance(y, ColumnNames):
+    if isinstance(y, TargetColumns):
         return True
     if not is_list_of_text(y) or len(y) == _n_rows(X):
         return False

@@ -28,7 +28,7 @@ def target_warnings(
             "sample_weight"
         )
     if dataset.schema.named and dataset.n_rows > FEW_ROWS:
-        for role, values in zip(given.targets, np.atleast_2d(observed.values.T), strict=True):
+        for role, values in zip(given.targets, np.atleast_2d(observed.values.T), strict=False):
             if (values != values[0]).any():
                 yield from _leaks(given, dataset, role)
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._data.arguments import Arguments, ColumnNames, is_list_of_text
+from weald._data.arguments import Arguments, TargetColumns
 from weald._data.columns import as_column, is_number, plain_cells
 from weald._data.labels import is_zoned, label_names, read_labels
 from weald._data.tables import as_rows, collected, names_among
@@ -69,10 +69,8 @@ def read_known(given: Arguments, known: Task) -> Observed:
 
 def labelled_table(X: Any, y: Any, schema: Schema, task: Task, *others: Any) -> tuple[Any, Any]:
     """Collect only the features and the columns that the arguments name. Gives `X` and `y`."""
-    names = names_among(y, *others)
-    if task.n_targets > 1 and is_list_of_text(y):
-        y = ColumnNames(y)
-        names += y
+    y = task.target_columns(y)
+    names = names_among(*([*y, y.entry] if isinstance(y, TargetColumns) else [y]), *others)
     return collected(X, schema, names), y
 
 

@@ -73,6 +73,10 @@ class Task(ABC):
         """The classes of each target that has any."""
         return []
 
+    def target_columns(self, y: Any) -> Any:
+        """The `y` of other rows, as `TargetColumns` if it lists the columns of this task."""
+        return y
+
     def prediction_names(self, name: str) -> list[str]:
         """The names of the `prediction_columns`."""
         return [name]

@@ -47,6 +47,24 @@ min_samples_split : int or float, default=6
     Nodes with fewer draws are not split; 6 is R's node size 5. A float is a share of the rows.
 {PARAMETERS}"""
 
+SURVIVAL_PARAMETERS = """\
+n_estimators : int, default=500
+    The number of trees.
+max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"
+    The features drawn at each split: a count, a share, a function of their number, or all.
+min_samples_split : int or float, default=2
+    Nodes with fewer draws are not split. A float is a share of the rows.
+min_samples_leaf : int or float, default=10
+    No split leaves a child with fewer draws. A float is a share of the rows.
+min_impurity_decrease : float, default=0
+    The least log-rank statistic for a split, divided by the size of the tree's sample.
+monotonic_cst : None
+    Survival curves cannot be constrained.
+max_depth, max_leaf_nodes, splitter, bootstrap, max_samples, oob_score
+    As for `RandomForestRegressor`.
+categorical_features, ordinal_features, n_jobs, random_state, warm_start, progress
+    As for `RandomForestRegressor`."""
+
 ATTRIBUTES = """\
 oob_error_ : float
     Out-of-bag mean squared error, or share misclassified.

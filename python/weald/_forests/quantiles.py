@@ -1,38 +1,29 @@
 """A forest that predicts a whole distribution for each row."""
 
 from dataclasses import dataclass
-from typing import Any, NoReturn, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from weald._base.docstrings import documented
-from weald._base.fitted import Fitted
-from weald._base.pickling import from_pickle, to_file_bytes
+from weald._base.fitted import FittedWithRows
 from weald._base.rules import number
 from weald._data.training import Training
 from weald._forests.docstrings import REGRESSION_PARAMETERS
 from weald._forests.estimators import RandomForestRegressor
 from weald._warnings import warn
-from weald._weald import Forest, Quantiles
+from weald._weald import Quantiles
 
 
 @dataclass(frozen=True)
-class FittedQuantiles(Fitted[Forest]):
+class FittedQuantiles(FittedWithRows):
     """A fitted forest, and the training targets in its leaves."""
 
     quantiles: Quantiles
 
-    def __getstate__(self) -> dict[str, Any]:
-        # The format stores quantiles with the forest whose leaves they fill.
-        state = dict(vars(self))
-        state["file"] = to_file_bytes((state.pop("native"), state.pop("quantiles")))
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        native, quantiles = from_pickle(state.pop("file"))
-        super().__setstate__(state | {"native": native, "quantiles": quantiles})
+    rows_field: ClassVar = "quantiles"
 
 
 @documented(parameters=REGRESSION_PARAMETERS)

@@ -1,6 +1,6 @@
 """A forest's trees, as models of their own."""
 
-from weald._base.fitted import fitted_to
+from weald._base.fitted import Fitted, fitted_to
 from weald._base.model import Model
 from weald._base.rules import whole
 from weald._base.weights import weighting_of
@@ -43,4 +43,8 @@ class ForestTrees(Model[Forest]):
         if isinstance(tree, DecisionTreeClassifier):
             tree.risk = "misclassification"
         native = DecisionTree.from_forest(state.native, i % n_trees, self._threads)
-        return tree._keep(fitted_to(state.task, native, state.target_name, **weighting_of([state])))
+        return tree._keep(self._tree_state(native))
+
+    def _tree_state(self, native: DecisionTree) -> Fitted[DecisionTree]:
+        state = self._state
+        return fitted_to(state.task, native, state.target_name, **weighting_of([state]))

@@ -58,6 +58,7 @@ def _details(node: Node, classes: list[str], risk: str) -> list[tuple[str, str]]
         *((f"P({name})", f"{p:.3f}") for name, p in leading.items()),
         *((f"Observed {name}", observed(node, name)) for name in counted),
         ("Rows", f"{facts['n']:,} ({percent(facts['share'])})"),
+        *([("Events", figure(facts["events"]))] if "events" in facts else []),
         (risk, figure(facts["deviance"])),
         *([("Leaves below", f"{node.n_leaves:,}")] if node.n_leaves > 1 else []),
         ("Node", str(facts["node"])),

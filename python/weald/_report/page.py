@@ -22,6 +22,7 @@ from weald._base.text import figure
 from weald._base.weights import Weights
 from weald._data.tables import collected
 from weald._forests.base import BaseForest
+from weald._forests.survival import SurvivalForest
 from weald._report.outline import outline
 from weald._trees.base import BaseTree
 from weald._trees.survival import SurvivalTree
@@ -41,6 +42,7 @@ from weald.plot._models import (
 from weald.plot._scale import cells_of
 
 _RANKED, _TRACED, _TRACED_ROWS = 15, 6, 1000
+_MOST_CAUSES = 4
 _METADATA = "Creator", "Date", "Format", "Type"
 _METRICS = {
     "rmse": "RMSE",
@@ -50,6 +52,7 @@ _METRICS = {
     "log_loss": "Log loss",
     "brier": "Brier score",
     "concordance": "Concordance",
+    "integrated_brier": "Integrated Brier score",
 }
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("weald._report", "."),
@@ -140,7 +143,7 @@ def _evaluation(model: Any, scored: _Scored) -> Evaluation:
         _, observed = model._labelled_rows(scored.X, scored.y, scored.weights)
         return evaluate(native.oob_predictions, observed)
     if predicts_rates(model) and not (
-        model._state.exposure_name or isinstance(model, SurvivalTree)
+        isinstance(model, SurvivalForest | SurvivalTree) or model._state.exposure_name
     ):
         return Evaluation(0, {})  # Counts cannot be scored without their exposure.
     evaluation: Evaluation = model.evaluate(scored.X, scored.y, scored.weights)
@@ -169,6 +172,11 @@ def _errors(model: Any, scored: _Scored, evaluation: Evaluation) -> list[Picture
         side = np.clip(2.4 + 0.28 * len(classes), 4.2, 9)
         matrix = partial(draw_confusion, evaluation.confusion, target_name(model), is_oob)
         pictures.append(_picture("Observed and predicted classes", matrix, (side + 1.2, side)))
+    elif hasattr(model, "unique_times_") and getattr(model, "n_causes_", 1) <= _MOST_CAUSES:
+        curves = partial(
+            plot.survival, model, scored.X, risk_groups=3, sample_weight=scored.weights
+        )
+        pictures.append(_picture("Predicted curves by risk group", curves))
     elif not predicts_rates(model) and (not is_oob or hasattr(model, "oob_prediction_")):
         scatter = partial(plot.predictions, model, oob=is_oob, **rows)
         pictures.append(_picture("Predicted against observed", scatter))

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._data.arguments import Arguments
+from weald._data.arguments import Arguments, ColumnNames, is_list_of_text
 from weald._data.task import Task
 from weald._tasks.classification import Classification
 from weald._tasks.regression import Regression
@@ -46,6 +46,9 @@ class MultiOutput(Task):
     def joined(self, other: Self) -> Self:
         parts = [own.joined(theirs) for own, theirs in zip(self.parts, other.parts, strict=True)]
         return type(self)(parts, self.names, self.columns)
+
+    def target_columns(self, y: Any) -> Any:
+        return ColumnNames(y) if is_list_of_text(y) else y
 
     def native(self, values: NDArray[Any]) -> Target:
         natives = (part.native for part in self.parts)

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from weald._base.fitted import Fitted
 from weald._base.model import Model
 from weald._base.rules import number, one_of
 from weald._base.settings import MaxFeatures, RandomState
@@ -71,7 +72,7 @@ class BaseTree(
         pruning = _PRUNINGS[cp] if isinstance(cp, str) else {"cp": float(cp)}
         native, pruned = self._native.prune(pruning, self._threads), copy.copy(self)
         pruned.cp = native.settings["cp"]
-        return pruned._keep(replace(self._state, native=native))
+        return pruned._keep(self._pruned_state(native))
 
     def importance(self, kind: str | None = "impurity") -> pl.DataFrame:
         """Rank the features by how much the tree gains from them.
@@ -112,6 +113,9 @@ class BaseTree(
         native = self._native
         return native.surrogate_importance() if kind == "surrogate" else super()._importance(kind)
 
+    def _pruned_state(self, native: DecisionTree) -> Fitted[DecisionTree]:
+        return replace(self._state, native=native)
+
     def _fit_encoded(self, training: Training) -> Self:
         settings = self._settings(training)
         native = DecisionTree.fit(
@@ -124,8 +128,11 @@ class BaseTree(
         )
         if training.exposure is None:
             return self._keep_fit(native, training)
+        return self._keep(self._exposed_state(native, training))
+
+    def _exposed_state(self, native: DecisionTree, training: Training) -> ExposedFitted:
         names = training.target_name, training.exposure_name
-        return self._keep(ExposedFitted(native, None, *names, **training.weighting))
+        return ExposedFitted(native, None, *names, **training.weighting)
 
     def _settings(self, training: Training) -> dict[str, Any]:
         return tree_settings(vars(self), training)

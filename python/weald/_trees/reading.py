@@ -1,6 +1,6 @@
 """A single tree as tables and as text."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -44,6 +44,8 @@ _SUMMARY_ROWS = 100
 class Readable(Model[DecisionTree]):
     """A tree that describes itself."""
 
+    _counts_events: ClassVar[bool] = False
+
     @property
     def cp_table_(self) -> pl.DataFrame:
         """The best subtree of each size, with errors as shares of the root's.
@@ -73,7 +75,7 @@ class Readable(Model[DecisionTree]):
             `value`. A classifier adds `probability_<label>` for each class. If its rows had
             unequal weights, it also adds `count_<label>` and `observed_<label>`: the rows of each
             class, and their share of the node's rows. Several targets have `value_<target>` and
-            `probability_<target>_<label>`.
+            `probability_<target>_<label>`. A `SurvivalTree` adds the weighted count of `events`.
 
         Examples
         --------
@@ -146,7 +148,7 @@ class Readable(Model[DecisionTree]):
           2) town = Rye  20  0  5  *
         """
         (whole(0) | NONE).check(max_depth=max_depth)
-        return self._native.to_text(max_depth)
+        return self._native.to_text(max_depth, self._counts_events)
 
     def summary(self) -> str:
         """Describe the tree: the features that it uses, the root's error, and the cp table.
@@ -207,6 +209,8 @@ class Readable(Model[DecisionTree]):
             weight=weights[1:],
             deviance=risks[1:],
         )
+        if self._counts_events and (events := self._native.events()) is not None:
+            table = table.with_columns(events=events[table["node"]])
         values = values[1:]
         probabilities = task.probability_columns(values)
         columns = [*task.prediction_columns("value", values), *probabilities]

@@ -34,6 +34,7 @@ def tune(
     sample_weight: Any = None,
     groups: Any = None,
     exposure: Any = None,
+    entry: Any = None,
 ) -> Tuning:
     """Find the settings of a forest or a tree that give the least error.
 
@@ -70,7 +71,7 @@ def tune(
         The trials of each candidate. Each has the next seed, and new random splits.
     random_state : int, RandomState or Generator, optional
         Decides the random candidates and splits, and seeds an estimator that has no seed.
-    sample_weight, groups, exposure : array-like or str, optional
+    sample_weight, groups, exposure, entry : array-like or str, optional
         As for the estimator's `fit`. No split that is made here divides a group.
 
     Returns
@@ -102,6 +103,7 @@ def tune(
         sample_weight=sample_weight,
         groups=groups,
         exposure=exposure,
+        entry=entry,
         max_time=max_time,
     )
     if n_iter is None and max_time is None and patience is None:

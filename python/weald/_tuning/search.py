@@ -17,6 +17,8 @@ from weald._base.settings import RandomState, seed
 from weald._data.tables import collected
 from weald._data.training import Training
 from weald._forests.base import BaseForest
+from weald._forests.survival import SurvivalForest
+from weald._tasks.survival import with_entry
 from weald._trees.base import BaseTree
 from weald._trees.estimators import DecisionTreeRegressor
 from weald._trees.settings import folds
@@ -52,6 +54,7 @@ class Search:
         sample_weight: Any,
         groups: Any,
         exposure: Any = None,
+        entry: Any = None,
         max_time: float | None = None,
     ) -> None:
         if not isinstance(estimator, BaseForest | BaseTree):
@@ -65,6 +68,10 @@ class Search:
             raise ValueError("cv and validation are two ways to hold rows out; pass only one")
         self._deadline = time.monotonic() + (math.inf if max_time is None else max_time)
         self._base, X = clone(estimator), collected(X)
+        if entry is not None:
+            if not isinstance(estimator, SurvivalForest):
+                raise ValueError("entry applies only to a SurvivalForest")
+            y = with_entry(y, entry)
         self.training = _encode(self._base, X, y, sample_weight, groups, exposure)
 
         # Either seed serves for both, so that one is enough to repeat a search.

@@ -27,6 +27,7 @@ def tune_max_features(
     random_state: RandomState = None,
     sample_weight: Any = None,
     groups: Any = None,
+    entry: Any = None,
 ) -> Tuning:
     """Step a forest's `max_features` down and then up, while its out-of-bag error falls.
 
@@ -42,7 +43,7 @@ def tune_max_features(
         The factor of each step. Counts are rounded towards `start`, but move by at least one.
     improve : float, default=0.05
         The share by which a step must cut the error for another to follow in that direction.
-    scoring, cv, validation, repeats, random_state, sample_weight, groups
+    scoring, cv, validation, repeats, random_state, sample_weight, groups, entry
         As for `tune`.
 
     Returns
@@ -74,6 +75,7 @@ def tune_max_features(
         random_state=random_state,
         sample_weight=sample_weight,
         groups=groups,
+        entry=entry,
     )
     training = search.training
 

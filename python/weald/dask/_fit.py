@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import dask.array as da
 import dask.dataframe as dd
@@ -17,13 +17,16 @@ from weald._base.fitted import fitted_to
 from weald._base.progress import progress_bar
 from weald._base.rules import NONE, whole
 from weald._base.threads import thread_count
-from weald._data.arguments import ColumnNames, lists_columns
+from weald._data.arguments import ColumnNames, TargetColumns, lists_columns
 from weald._data.queries import Reordered
 from weald._data.tables import collected
 from weald._data.training import Training
 from weald._forests.base import BaseForest
-from weald._forests.merge import ForestT, expect_random_forest
+from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
+from weald._forests.merge import expect_random_forest
 from weald._forests.quantiles import QuantileForestRegressor
+from weald._forests.survival import SurvivalForest
+from weald._tasks.survival import with_entry
 from weald._warnings import warn
 from weald._weald import Forest
 from weald.dask._partitions import deal
@@ -33,17 +36,22 @@ from weald.dask._shard import Call, Coding, Shard
 # Enough for fast workers to take more than slow ones, and for a lost task to cost little.
 TASKS_PER_THREAD = 4
 
+ClusterForestT = TypeVar(
+    "ClusterForestT", RandomForestClassifier, RandomForestRegressor, SurvivalForest
+)
+
 
 def fit(
-    estimator: ForestT,
+    estimator: ClusterForestT,
     X: Any,
     y: Any,
     client: Client | None = None,
     *,
     sample_weight: Any = None,
     groups: Any = None,
+    entry: Any = None,
     shares: int | None = None,
-) -> ForestT:
+) -> ClusterForestT:
     """Fit a forest on a Dask cluster.
 
     A table that fits a worker gives the very forest that `estimator.fit` would. A Dask collection
@@ -51,7 +59,7 @@ def fit(
 
     Parameters
     ----------
-    estimator : RandomForestClassifier or RandomForestRegressor
+    estimator : RandomForestClassifier, RandomForestRegressor or SurvivalForest
         The forest to fit. Its `n_jobs` is the threads of each task, by default 1.
     X : table, Dask DataFrame or Dask Array
         The features.
@@ -61,13 +69,15 @@ def fit(
         By default, the current one.
     sample_weight, groups : array-like, Dask Series, Dask Array or str, optional
         As for `estimator.fit`. A group is never divided between shards.
+    entry : array-like or str, optional
+        As for the `fit` of a `SurvivalForest`, whose `X` cannot be a Dask collection.
     shares : int, optional
         How many shards a Dask collection is dealt into. By default, the fewest that each take at
         most an eighth of the smallest worker's memory.
 
     Returns
     -------
-    RandomForestClassifier or RandomForestRegressor
+    forest
         `estimator`, fitted. It is an ordinary forest, which no longer needs the cluster.
 
     Examples
@@ -82,7 +92,16 @@ def fit(
     array([9.])
     """
     given = Call(X if is_dask_collection(X) else collected(X), y, sample_weight, groups)
-    if lists_columns(getattr(given.X, "_meta", given.X), y):
+    if isinstance(estimator, SurvivalForest):
+        if any(map(is_dask_collection, (X, y, entry))):
+            raise TypeError(
+                "a SurvivalForest needs every row's outcome for its curves, so it cannot be fitted "
+                "on shards; compute the Dask collection, and pass that table"
+            )
+        given = replace(given, y=with_entry(y, entry))
+    elif entry is not None:
+        raise ValueError("entry applies only to a SurvivalForest")
+    elif lists_columns(getattr(given.X, "_meta", given.X), y):
         given = replace(given, y=ColumnNames(y) if len(y) > 1 else y[0])
     _check(estimator, given, shares)
     client = client or get_client()
@@ -97,6 +116,9 @@ def fit(
         weighting: dict[str, Any] = {"weight_name": columns.get("sample_weight")}
     else:
         given, coding, training = _agree_here(recipe, given)
+        if isinstance(estimator, SurvivalForest):
+            native = _grow(client, recipe, [send(client, Shard(given, coding))])
+            return estimator._keep_fit(native, training)
         target_name, weighting = training.target_name, training.weighting
         del training  # The ranked table is not needed while the trees grow.
         held = [send(client, Shard(given, coding))]
@@ -106,7 +128,8 @@ def fit(
 
 
 def _check(estimator: BaseForest, given: Call, shares: int | None) -> None:
-    expect_random_forest(estimator, "weald.dask.fit")
+    if not isinstance(estimator, SurvivalForest):
+        expect_random_forest(estimator, "weald.dask.fit")
     if isinstance(estimator, QuantileForestRegressor):
         raise TypeError("a QuantileForestRegressor keeps every target, so it is fitted locally")
     estimator._check_parameters()
@@ -137,7 +160,7 @@ def _agree_here(recipe: BaseForest, given: Call) -> tuple[Call, Coding, Training
     # A stream can be read only once, and cannot be sent.
     arguments = given.read()
     roles = [
-        role for role, x in vars(given).items() if role != "X" and not isinstance(x, ColumnNames)
+        role for role, x in vars(given).items() if role != "X" and not isinstance(x, TargetColumns)
     ]
     X = pl.DataFrame(given.X) if isinstance(given.X, Reordered) else given.X
     given = replace(given, X=X, **{x: arguments.column(x) or arguments.values(x) for x in roles})

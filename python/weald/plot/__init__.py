@@ -13,6 +13,7 @@ with needing_extra("plot"):
     from weald.plot._partition import partition
     from weald.plot._proximity import proximity
     from weald.plot._shap import shap
+    from weald.plot._survival import survival
     from weald.plot._tree import tree
     from weald.plot._tuning import tuning
 
@@ -26,6 +27,7 @@ __all__ = [
     "predictions",
     "proximity",
     "shap",
+    "survival",
     "tree",
     "tuning",
 ]

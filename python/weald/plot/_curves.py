@@ -12,7 +12,7 @@ from weald._forests.base import BaseForest
 from weald._trees.base import BaseTree
 from weald.plot._canvas import MOST_VECTOR_POINTS, canvas, legend, numbered
 from weald.plot._colours import AMBER, BLUE, GREY, INK, RED, colour
-from weald.plot._models import out_of_bag, snapshot_of, target_name, warns_once
+from weald.plot._models import out_of_bag, predicts_rates, snapshot_of, target_name, warns_once
 
 _MOST_CP_TICKS = 8
 
@@ -112,8 +112,11 @@ def error_curve(
     ['Held out', 'Out of bag']
     """
     forests = _by_name(models)
-    if len({forest._classifies for _, forest in forests}) != 1:
-        raise ValueError("models must be one or more forests: all classifiers, or all regressors")
+    if len({forest._task_type for _, forest in forests}) != 1:
+        raise ValueError(
+            "models must be one or more forests: all classifiers, or all regressors, or all for "
+            "survival"
+        )
     if sample_weight is not None and X is None:
         raise ValueError("sample_weight needs the rows that it weighs; pass X and y")
     curves = []
@@ -126,6 +129,7 @@ def error_curve(
             curves.append((at, "Out of bag", out_of_bag(forest, "oob_curve_")))
     sources = list(dict.fromkeys(source for _, source, _ in curves))
     first, several = forests[0][1], len(forests) > 1
+    is_squared = not (first._classifies or predicts_rates(first))
 
     ax = canvas(ax)
     entries: list[tuple[Artist, str]] = []
@@ -133,7 +137,7 @@ def error_curve(
         order = sources.index(source)
         (line,) = ax.plot(
             np.arange(1, len(errors) + 1),
-            errors if first._classifies else np.sqrt(errors),
+            np.sqrt(errors) if is_squared else errors,
             color=colour(at) if several else (BLUE, AMBER)[order],
             linestyle="-" if order == 0 else (0, (3, 1.2)),
             marker="o" if len(errors) == 1 else "",
@@ -144,7 +148,8 @@ def error_curve(
     if several and len(sources) > 1:
         entries.append((Line2D([], [], color=INK), sources[0]))
         entries.append((Line2D([], [], color=INK, linestyle=(0, (3, 1.2))), sources[1]))
-    measured = "Error rate" if first._classifies else f"RMSE of {target_name(first)}"
+    measured = "Error rate" if first._classifies else "Poisson deviance"
+    measured = f"RMSE of {target_name(first)}" if is_squared else measured
     numbered(ax.yaxis, measured if len(sources) > 1 else f"{measured}, {sources[0].lower()}")
     numbered(ax.xaxis, "Trees", whole=True)
     if len(entries) > 1:

@@ -154,7 +154,9 @@ def predictions(
     if model._classifies:
         raise TypeError("a classifier predicts no numbers; use weald.plot.confusion")
     if predicts_rates(model):
-        raise TypeError("this tree predicts rates, which no row shows; use weald.plot.tree")
+        raise TypeError(
+            "this model predicts rates, which no row shows; use weald.plot.tree or plot.survival"
+        )
     rows, observed = model._weighted_labelled_rows(X := collected(X), y, sample_weight)
     if oob:
         predicted = out_of_bag(model, "oob_prediction_")

@@ -16,6 +16,7 @@ from weald._data.labels import label_names
 from weald._data.parts import take_columns, take_rows
 from weald._data.tables import column_names, names_among
 from weald._forests.base import BaseForest
+from weald._forests.survival import SurvivalForest
 from weald._inspection.proximity import Proximities
 from weald._trees.base import BaseTree
 from weald._trees.exposure import ExposedFitted
@@ -82,13 +83,15 @@ def target_name(model: Model[Any]) -> str:
 
 def predicts_rates(model: Model[Any]) -> bool:
     """Whether predictions are on another scale than the targets."""
-    return isinstance(model._state, ExposedFitted)
+    return isinstance(model._state, ExposedFitted) or isinstance(model, SurvivalForest)
 
 
 def value_name(model: Model[Any]) -> str:
     """What a regressor's predictions are called."""
     if isinstance(model, SurvivalTree):
         return "relative hazard"
+    if isinstance(model, SurvivalForest):
+        return "risk score"
     return f"rate of {target_name(model)}" if predicts_rates(model) else target_name(model)
 
 

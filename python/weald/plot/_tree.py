@@ -13,6 +13,7 @@ from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
 from weald._base.rules import NONE, whole
+from weald._base.text import figure
 from weald._trees.base import BaseTree
 from weald.plot._canvas import FittedText, canvas, percent, shorten
 from weald.plot._colours import GREY, INK, ink_on
@@ -151,6 +152,8 @@ def _depth(table: pl.DataFrame, max_depth: int | None) -> int:
 def _card(node: Node) -> _Card:
     probability = [f"{node.probabilities.max():.2f}"] if len(node.probabilities) else []
     counts = [observed(node, node.value)] if is_weighted(node) else []
+    if "events" in node.facts:
+        counts = [f"{figure(node.facts['events'])} events, {node.facts['n']:,} rows"]
     box = [shorten(node.value, 18), *probability, *counts, percent(node.facts["share"])]
     cut = f"{node.n_leaves:,} leaves" if node.n_leaves > 1 else ""
     question = shorten(node.facts["feature"], 28) if node.children else cut

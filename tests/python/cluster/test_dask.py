@@ -58,6 +58,18 @@ def assert_same_forest(forest, expected, X):
     assert forest.summary() == expected.summary()
 
 
+def test_a_survival_forest_is_the_one_that_fit_gives(client, real_table):
+    heart, given = real_table("survival/heart"), {"groups": "id", "entry": "start"}
+    recipe, y = weald.SurvivalForest(12, random_state=1), ["stop", "event"]
+    expected = clone(recipe).fit(heart, y, **given)
+    for X, outcomes in (heart, y), (heart.drop(y), heart[y].to_numpy()):
+        forest = weald.dask.fit(clone(recipe), X, outcomes, **given)
+        assert forest.oob_score_ == expected.oob_score_
+        assert_array_equal(forest.predict_survival(X, 90), expected.predict_survival(X, 90))
+    with pytest.raises(TypeError, match="shards"):
+        weald.dask.fit(recipe, dd.from_pandas(heart.to_pandas(), 2), y)
+
+
 @pytest.mark.parametrize("form", [pl.DataFrame.lazy, lambda t: dd.from_pandas(t.to_pandas(), 5)])
 @pytest.mark.parametrize(
     ("estimator", "y"),

@@ -58,8 +58,17 @@ def plots(table, target, pair, **tree_settings):
         yield partial(plot.proximity, forest, table[:200])
 
 
-@pytest.fixture(params=["ames", "digits", "root", "awkward"])
+def survival_plots(patients):
+    forest = weald.SurvivalForest(8, random_state=0).fit(patients, ["time", "status"])
+    yield partial(plot.survival, forest, patients[:1])
+    yield partial(plot.survival, forest, patients[:10], kind="survival")
+    yield partial(plot.survival, forest, patients, risk_groups=10)
+
+
+@pytest.fixture(params=["ames", "digits", "root", "awkward", "survival"])
 def drawings(request, real_table):
+    if request.param == "survival":
+        return survival_plots(real_table("survival/pbc").drop("id"))
     if request.param == "digits":
         X, y = load_digits(return_X_y=True)
         digits = pl.DataFrame(X).with_columns(digit=pl.Series([f"number {at}" for at in y]))
