@@ -1,39 +1,15 @@
 """How a fit's time and memory follow its rows and threads. Memory is measured on Linux only."""
 
-import ctypes
-import re
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from multiprocessing import get_context
-from pathlib import Path
 from time import perf_counter, process_time
 
 from forest import TREES
 from harness import command, tables
-from harness.forests import Forest, Job, ScikitLearn, Weald
+from harness.forests import Job, ScikitLearn, Weald
+from harness.memory import fit_alone
 from harness.report import print_table
 from harness.tables import Table
 from harness.timing import race
-
-
-def megabytes(kind: Callable[[Job], Forest], job: Job) -> float:
-    """The peak memory of a fit, above what its input takes, in a process of its own."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(_peak, kind, job).result()
-
-
-def _peak(kind: Callable[[Job], Forest], job: Job) -> float:
-    def status(field: str) -> float:
-        return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e3
-
-    forest = kind(job)
-    # Memory that preparing the input freed must not be there to reuse, nor count as the peak.
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    before = status("VmRSS")
-    forest.fit()
-    return status("VmHWM") - before
 
 
 def idle_share(job: Job) -> float:
@@ -59,11 +35,12 @@ def main() -> None:
         jobs = {"all": job, "tenth": replace(job, train=tenth(job.train))}
         jobs["one thread"] = replace(job, threads=1)
         seconds = race({key: Weald(job).fit for key, job in jobs.items()}, options.repeats)
-        peak = megabytes(Weald, job)
-        memory[name] = {"weald": peak} | {peer: megabytes(ScikitLearn, job) for peer in peers}
+        peak = fit_alone(Weald, job).megabytes
+        theirs = {peer: fit_alone(ScikitLearn, job).megabytes for peer in peers}
+        memory[name] = {"weald": peak} | theirs
         rows[name] = {
             "time": f"{seconds['all'] / seconds['tenth']:.1f}x",
-            "memory": f"{peak / megabytes(Weald, jobs['tenth']):.1f}x",
+            "memory": f"{peak / fit_alone(Weald, jobs['tenth']).megabytes:.1f}x",
         }
         if job.threads > 1:
             threads[name] = {
