@@ -159,8 +159,9 @@ impl NodeTerms {
     pub fn list<S: Simd>(&mut self, simd: S, problem: &Problem, summary: &Summary, draws: &[Draw]) {
         self.ample_weight = match problem.weights.filter(|_| !problem.weight_tells_size()) {
             Some(weights) => {
-                let heaviest =
-                    draws.iter().map(|draw| weights[draw.row as usize]).fold(0.0, f64::max);
+                // The bits of weights sort as they do, and are quicker to compare.
+                let bits = draws.iter().map(|draw| weights[draw.row as usize].abs().to_bits());
+                let heaviest = f64::from_bits(bits.fold(0, u64::max));
                 heaviest * self.scaling.per_weight * f64::from(problem.min_leaf)
             }
             None => 0.0,

@@ -1,9 +1,11 @@
 //! One feature's terms, summed by bins of neighbouring ranks.
 
+use std::cell::OnceCell;
+
 use fearless_simd::{prelude::*, u32x8};
 
 use super::edges::{Edges, MOST_BINS};
-use super::min_leaf::AllowedCuts;
+use super::min_leaf::DrawsUpTo;
 use super::pick::RUN;
 use crate::scratch::Scratch;
 use crate::split::groups::{Span, accumulate, add, sum_by_rank};
@@ -44,7 +46,7 @@ pub(super) struct Histogram {
     pub has_missing: bool,
     /// The excess of each class or label at each edge, with the missing rows on the left.
     pub class_excess: Scratch<f64>,
-    pub allowed_cuts: AllowedCuts,
+    pub draws_up_to: OnceCell<DrawsUpTo>,
 }
 
 impl Histogram {
@@ -62,7 +64,8 @@ impl Histogram {
         cells: &mut Cells,
     ) -> bool {
         let (n_values, n_rows) = (search.column().n_values(), search.node.terms.len());
-        (self.feature, self.allowed_cuts) = (search.feature, AllowedCuts::default());
+        self.feature = search.feature;
+        self.draws_up_to = OnceCell::new();
         if VECTORS {
             return self.fill_vectors(simd, search, cells);
         } else if search.node.n_classes > 1 {
@@ -88,27 +91,6 @@ impl Histogram {
             return false;
         }
         true
-    }
-
-    /// Strikes out those `gains` above `to_beat` whose edges leave too few draws on a side, and returns
-    /// the greatest that is left.
-    pub fn rule_out_small_children(
-        &self,
-        search: Search,
-        edges: &Edges,
-        gains: &mut [f64],
-        to_beat: f64,
-    ) -> f64 {
-        let mut most = f64::NEG_INFINITY;
-        for (edge, gain) in gains.iter_mut().enumerate().filter(|(_, gain)| **gain > to_beat) {
-            let lighter = edges.left[edge].min(edges.right[edge]);
-            let rank = self.span.end_of(edge as u32, self.shift);
-            if !self.allowed_cuts.allows(search, lighter, rank, edges.missing_left) {
-                *gain = f64::NEG_INFINITY;
-            }
-            most = most.max(*gain);
-        }
-        most
     }
 
     /// One bin for each of a few values.

@@ -3,61 +3,62 @@
 //! Few cuts that could take the lead have a side light enough to be in doubt. So the draws are not
 //! summed with the terms, and are only counted for such a cut.
 
-use std::cell::OnceCell;
-use std::cmp::Reverse;
-use std::ops::Range;
-
-use crate::data::MISSING;
+use super::bins::Histogram;
+use super::edges::{Edges, MOST_BINS};
 use crate::split::search::Search;
 
-/// For one feature: the ranks after which it may be cut, with missing rows right and then left.
-#[derive(Default)]
-pub(super) struct AllowedCuts(OnceCell<[Range<u32>; 2]>);
+/// The draws in each bin and all before it, from the missing rows on.
+pub(super) type DrawsUpTo = [u32; MOST_BINS];
 
-impl AllowedCuts {
-    /// Whether the cut after `rank`, whose lighter side has this weight, makes no child too small.
+impl Histogram {
+    /// Whether no child is too small, for the cut that lies `moved` draws past an edge and whose
+    /// lighter side has this weight.
     #[inline(always)]
-    pub fn allows(&self, search: Search, lighter: f64, rank: u32, missing_left: bool) -> bool {
-        lighter >= search.node.ample_weight
-            || self.0.get_or_init(|| allowed(search))[usize::from(missing_left)].contains(&rank)
-    }
-}
-
-#[inline(never)]
-fn allowed(search: Search) -> [Range<u32>; 2] {
-    let (ranks, least) = (search.ranks(), search.problem.min_leaf);
-    let (mut rows, mut still_needed) = (Vec::with_capacity(search.draws.len()), least);
-    for (place, draw) in search.draws.iter().enumerate() {
-        match ranks.rank(place) {
-            MISSING => still_needed = still_needed.saturating_sub(draw.count),
-            rank => rows.push((rank, draw.count)),
+    pub fn allows(
+        &self,
+        search: Search,
+        edges: &Edges,
+        (edge, moved): (usize, u32),
+        lighter: f64,
+    ) -> bool {
+        lighter >= search.node.ample_weight || {
+            let up_to = self.draws_up_to.get_or_init(|| self.count_draws(search, edges.last));
+            let missing_right = if edges.missing_left { 0 } else { up_to[0] };
+            let left = up_to[edge.min(edges.last)] + moved - missing_right;
+            left.min(up_to[edges.last] - left) >= search.problem.min_leaf
         }
     }
-    let needs = [least, still_needed];
-    let starts = reach(&mut rows, needs, |rank| rank, [MISSING, u32::MAX]);
-    let ends = reach(&mut rows, needs, Reverse, [u32::MAX, MISSING]);
-    [starts[0]..ends[1], starts[1]..ends[0]]
-}
 
-/// The rank at which the rows, taken in this order, have made up each number of draws. The first
-/// number is the larger.
-fn reach<K: Ord>(
-    rows: &mut [(u32, u32)],
-    needs: [u32; 2],
-    order: impl Fn(u32) -> K,
-    [at_once, never]: [u32; 2],
-) -> [u32; 2] {
-    let n_first = rows.len().min(needs[0] as usize);
-    if n_first < rows.len() {
-        rows.select_nth_unstable_by_key(n_first, |row| order(row.0));
+    /// Strikes out those `gains` above `to_beat` whose edges leave too few draws on a side, and returns
+    /// the greatest that is left.
+    pub fn rule_out_small_children(
+        &self,
+        search: Search,
+        edges: &Edges,
+        gains: &mut [f64],
+        to_beat: f64,
+    ) -> f64 {
+        let mut most = f64::NEG_INFINITY;
+        for (edge, gain) in gains.iter_mut().enumerate().filter(|(_, gain)| **gain > to_beat) {
+            let lighter = edges.left[edge].min(edges.right[edge]);
+            if !self.allows(search, edges, (edge, 0), lighter) {
+                *gain = f64::NEG_INFINITY;
+            }
+            most = most.max(*gain);
+        }
+        most
     }
-    rows[..n_first].sort_unstable_by_key(|row| order(row.0));
-    needs.map(|need| {
-        let mut taken = 0;
-        let is_enough = |&&(_, count): &&(u32, u32)| {
-            taken += count;
-            taken >= need
-        };
-        if need == 0 { at_once } else { rows.iter().find(is_enough).map_or(never, |row| row.0) }
-    })
+
+    #[inline(never)]
+    fn count_draws(&self, search: Search, last: usize) -> DrawsUpTo {
+        let (ranks, mut counts, mut total) = (search.ranks(), [0; MOST_BINS], 0);
+        for (place, draw) in search.draws.iter().enumerate() {
+            counts[self.span.bin(ranks.rank(place), self.shift) as usize % MOST_BINS] += draw.count;
+        }
+        for count in &mut counts[..=last] {
+            total += *count;
+            *count = total;
+        }
+        counts
+    }
 }

@@ -64,10 +64,12 @@ impl BinRefiner {
         }
 
         let (least, weight) = (search.problem.least_weight(), node.weight);
+        let counts_draws = !search.problem.weight_tells_size();
         let width = if VECTORS { 4 * node.vectors.n_quads() } else { node.probabilities.len() };
         let mut classes = Excess { by_class: self.class_excess.take(width), node };
         for edges in histogram.sides() {
             let (mut moved, mut last_edge, mut to_beat) = (zero, usize::MAX, best.to_beat / weight);
+            let mut moved_draws = 0;
             for pair in steps.windows(2) {
                 let (step, edge) = (&pair[0], (pair[0].key >> shift) as usize % MOST_BINS);
                 moved = kept(moved, edge == last_edge) + f64x2::simd_from(simd, step.term);
@@ -84,17 +86,16 @@ impl BinRefiner {
                         false => classes.add(simd, node.classes[step.place as usize], step.term[0]),
                     }
                 };
+                if counts_draws {
+                    let count = search.draws[step.place as usize].count;
+                    moved_draws = moved_draws * u32::from(edge == last_edge) + count;
+                }
                 last_edge = edge;
                 let rank = step.key.wrapping_add(start);
                 if square > to_beat * (left * right)
                     && step.key != pair[1].key
                     && left.min(right) >= least
-                    && histogram.allowed_cuts.allows(
-                        search,
-                        left.min(right),
-                        rank,
-                        edges.missing_left,
-                    )
+                    && histogram.allows(search, edges, (edge, moved_draws), left.min(right))
                 {
                     let cut = || Cut::after(rank, edges.missing_left);
                     best.offer(search.feature, square * weight / (left * right), cut);
