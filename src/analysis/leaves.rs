@@ -20,6 +20,9 @@ pub(crate) const NO_LEAF: u32 = u32::MAX;
 /// New rows are taken in parts that reach about this many leaves, which bounds the memory in use.
 pub(crate) const MOST_LEAVES: usize = 1 << 22;
 
+/// Few rows are drawn more often. To write this many copies of each saves a mispredicted loop.
+const USUAL_COUNT: usize = 4;
+
 /// The leaf that each row reaches in each tree: trees x rows.
 pub(crate) struct Leaves(Array2<u32>);
 
@@ -128,11 +131,18 @@ impl LeafLists {
         let (n_rows, weights) = (leaves.n_rows(), bags.leaf_weights(weights));
         let list = |(counts, draws): &mut (Vec<u32>, Vec<_>), (at, leaves): (usize, &mut [u32])| {
             bags.draw_counts(at, counts);
-            draws.clear();
+            let (n_draws, mut end) = (counts.iter().sum::<u32>() as usize, 0);
+            draws.resize(n_draws + USUAL_COUNT, (0, 0));
             for (position, &row) in (0..).zip(order) {
-                let (leaf, count) = (leaves[row as usize], counts[row as usize]);
-                draws.extend(std::iter::repeat_n((position, leaf), count as usize));
+                let (draw, count) =
+                    ((position, leaves[row as usize]), counts[row as usize] as usize);
+                draws[end..][..USUAL_COUNT].fill(draw);
+                if count > USUAL_COUNT {
+                    draws[end..][..count].fill(draw);
+                }
+                end += count;
             }
+            draws.truncate(end);
             let undrawn = bags.undrawn(counts);
             for (row, leaf) in leaves.iter_mut().enumerate() {
                 *leaf = select_unpredictable(undrawn.contains(row), *leaf, NO_LEAF);

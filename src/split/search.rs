@@ -68,7 +68,7 @@ enum Labels {
 /// A node's draws with the labels and weights that a split rule gave them.
 #[derive(Default)]
 struct Relabelled {
-    draws: Vec<Draw>,
+    draws: Scratch<Draw>,
     /// By row of the table. Only those of the node are current.
     weights: Vec<f64>,
     summary: Summary,
@@ -85,13 +85,12 @@ impl Relabelled {
     ) -> bool {
         self.weights.resize(problem.n_rows() as usize, 0.0);
         let (weights, mut weighted) = (&mut self.weights[..], false);
-        self.draws.clear();
-        self.draws.extend(draws.iter().map(|draw| {
+        for (relabelled, draw) in self.draws.take(draws.len()).iter_mut().zip(draws) {
             let (target, weight) = relabel(draw);
             weights[draw.row as usize] = weight;
-            weighted |= weight != 1.0;
-            Draw { target, ..*draw }
-        }));
+            weighted |= weight.to_bits() != 1f64.to_bits();
+            *relabelled = Draw { target, ..*draw };
+        }
         weighted
     }
 }
@@ -153,6 +152,7 @@ impl Searcher {
 
     /// Turns to a node, to search it by `criterion` on the label and the positive weight that
     /// `relabel` gives each draw. `measure` sums up draws with such labels. Sizes still count draws.
+    #[inline(always)]
     pub fn begin_relabelled(
         &mut self,
         problem: &Problem,

@@ -1,6 +1,7 @@
 //! A leaf holds the log of its hazard relative to that of all training rows.
 
 use super::Survival;
+use super::risk_sets::event_flag;
 use super::rule::cause;
 use crate::bits::{BitReader, BitWriter};
 use crate::split::{Bounds, Draw, Problem, Summary};
@@ -23,7 +24,7 @@ impl LeafEstimator for Survival {
         let prior = (summary.weight / f64::from(summary.draws)).max(f64::MIN_POSITIVE);
         let (mut observed, mut expected) = (prior, prior);
         for draw in draws {
-            observed += problem.weight(draw) * f64::from(cause(draw) > 0);
+            observed += problem.weight(draw) * event_flag(cause(draw));
             expected += problem.weight(draw) * problem.target.row(draw.row as usize)[1];
         }
         (Leaf::Mean((observed / expected).ln()), 0.0)

@@ -1,6 +1,12 @@
 //! Who is at risk at each time of an event, from which every estimate of survival follows.
 
 use std::hint::select_unpredictable;
+use std::mem::replace;
+
+use crate::data::limits;
+
+/// Every cause fits in this many bits.
+pub(super) const CAUSE_BITS: u32 = limits::CAUSES.most.ilog2() + 1;
 
 /// One row's stay under observation. It is at risk at `t` if `entry < t <= time`.
 #[derive(Clone, Copy)]
@@ -12,7 +18,7 @@ pub(crate) struct Spell {
 }
 
 /// A time at which some row had an event, with weights of rows.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, bytemuck::Zeroable)]
 struct Step {
     time: f64,
     at_risk: f64,
@@ -42,25 +48,28 @@ impl RiskSets {
         n_rows: usize,
         row: impl Fn(usize) -> (Spell, f64),
     ) -> Self {
-        let mut step = Step { time: f64::INFINITY, at_risk: 0.0, events: 0.0 };
-        let (mut steps, mut starts) = (vec![step; n_rows + 1], vec![0; n_rows]);
-        let (mut last, mut total) = (0, 0.0);
-        // Events and censorings alternate at random, so no branch depends on them.
+        let (mut steps, mut starts) = (bytemuck::zeroed_vec::<Step>(n_rows + 2), vec![0; n_rows]);
+        steps[0].time = f64::INFINITY;
+        let (mut last, mut last_time) = (0, f64::INFINITY.to_bits());
+        let (mut at_risk, mut events) = (0.0, 0.0);
+        // Events and censorings alternate at random, so no branch depends on them. A censored row
+        // writes to the next step, which an event then overwrites.
         for (at, start) in starts.iter_mut().enumerate().rev() {
             let (Spell { time, cause, .. }, weight) = row(at);
-            let is_event = cause > 0;
-            let is_new = is_event & (time != step.time);
-            total += weight;
-            last += usize::from(is_new);
-            step = Step {
-                time: select_bits(is_event, time, step.time),
-                at_risk: select_bits(is_event, total, step.at_risk),
-                events: select_bits(is_new, 0.0, step.events) + select_bits(is_event, weight, 0.0),
-            };
-            steps[last] = step;
-            *start = last as u32 + u32::from(!is_event);
+            let event_time = select_unpredictable(cause > 0, time.to_bits(), last_time);
+            last += u32::from(event_time != last_time);
+            last_time = event_time;
+            at_risk += weight;
+            events += weight * event_flag(cause);
+            *start = last + u32::from(cause == 0);
+            steps[*start as usize] = Step { time, at_risk, events };
         }
-        steps.truncate(last + 1);
+        steps.truncate(last as usize + 1);
+        // So far each step has the events of all later ones too.
+        let mut later = 0.0;
+        for step in &mut steps {
+            step.events -= replace(&mut later, step.events);
+        }
         let mut sets =
             Self { steps, events_by_cause: Vec::new(), n_causes, starts, ends: Vec::new() };
         if has_entries {
@@ -143,8 +152,8 @@ impl RiskSets {
     }
 }
 
-/// On x86, a choice between floats compiles to a branch, and one between integers does not.
+/// 1 for an event and 0 for none. On x86, a float made from a comparison compiles to a branch.
 #[inline(always)]
-fn select_bits(condition: bool, if_so: f64, if_not: f64) -> f64 {
-    f64::from_bits(select_unpredictable(condition, if_so.to_bits(), if_not.to_bits()))
+pub(super) fn event_flag(cause: u32) -> f64 {
+    f64::from((cause + (1 << CAUSE_BITS) - 1) >> CAUSE_BITS)
 }

@@ -10,14 +10,14 @@
 //!
 //! Rows are put in order of time once. Splits keep that order, so no node sorts.
 
+use super::risk_sets::{CAUSE_BITS, event_flag};
 use super::{RiskSets, Spell, Survival};
 use crate::Criterion;
-use crate::data::{Target, limits};
+use crate::data::Target;
+use crate::float::ROUNDER;
 use crate::split::{Bounds, Draw, Problem, Searcher, Summary};
 use crate::task::SplitRule;
 
-/// A draw carries the rank of its time, and its cause in this many bits below that.
-const CAUSE_BITS: u32 = limits::CAUSES.most.ilog2() + 1;
 /// The kernels need positive weights. So a row that was at risk for no event gets this fraction of
 /// the mean weight, which is too little to change a gain.
 const NEGLIGIBLE: f64 = 1e-12;
@@ -43,15 +43,21 @@ pub(super) fn arrange(target: &Target, weights: Option<&[f64]>) -> (Vec<u32>, Ta
     (order, arranged.reweighted(weights))
 }
 
+/// The rank of a draw's time, with its cause in the bits below that.
+#[inline(always)]
+fn carried(draw: &Draw) -> i64 {
+    ((draw.target + ROUNDER).to_bits() - ROUNDER.to_bits()).cast_signed()
+}
+
 #[inline(always)]
 pub(super) fn cause(draw: &Draw) -> u32 {
-    draw.target as i64 as u32 % (1 << CAUSE_BITS)
+    carried(draw) as u32 % (1 << CAUSE_BITS)
 }
 
 /// A draw's events less those expected: of one cause, counted from 0, or of any.
 #[inline(always)]
 fn residual(draw: &Draw, of: Option<usize>, expected: f64) -> f64 {
-    f64::from(of.map_or(cause(draw) > 0, |of| cause(draw) as usize == of + 1)) - expected
+    of.map_or(event_flag(cause(draw)), |of| f64::from(cause(draw) as usize == of + 1)) - expected
 }
 
 impl SplitRule for Survival {
@@ -79,7 +85,7 @@ impl SplitRule for Survival {
             |at| {
                 let draw = &draws[at];
                 let entry = if has_entries { target.spell(draw.row as usize).entry } else { 0.0 };
-                let time = (draw.target as i64 >> CAUSE_BITS) as f64;
+                let time = (carried(draw) >> CAUSE_BITS) as f64;
                 (Spell { entry, time, cause: cause(draw) }, problem.weight(draw))
             },
         );
