@@ -108,5 +108,5 @@ def expect_random_forest(estimator: object, caller: str) -> None:
     if not isinstance(estimator, RandomForestClassifier | RandomForestRegressor):
         raise TypeError(
             f"{caller} takes a RandomForestClassifier or a RandomForestRegressor, "
-            f"but was given a {type(estimator).__name__}"
+            f"not the {type(estimator).__name__} that it was given"
         )
