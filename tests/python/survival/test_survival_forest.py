@@ -207,3 +207,23 @@ def test_the_report_gives_the_scores(table, forest):
 
 def test_onnx_exports_the_risk_score():
     assert_agrees(fit(cohort()), cohort().drop(Y), scale=1)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_split_of_levels_is_the_best_of_all_subsets(seed):
+    random = np.random.default_rng(seed)
+    level = random.integers(6, size=300)
+    time = np.ceil(random.exponential(5 * random.lognormal(size=6)[level]))
+    event = random.random(300) < 0.7
+    hazards = [(t, (event & (time == t)).sum() / (time >= t).sum()) for t in np.unique(time)]
+    expected = sum(hazard * (time >= t) for t, hazard in hazards)
+
+    def statistic(left):
+        excess = event[left].sum() - expected[left].sum()
+        return excess**2 * (1 / expected[left].sum() + 1 / expected[~left].sum())
+
+    X = pl.DataFrame({"clinic": [f"clinic {at}" for at in level]})
+    stump = SurvivalForest(1, max_depth=1, min_samples_leaf=1, bootstrap=False)
+    risk = stump.fit(X, np.c_[time, event]).predict(X)
+    best = max(statistic((subset >> level) % 2 == 1) for subset in range(1, 32))
+    assert statistic(risk == risk[0]) == pytest.approx(best)
