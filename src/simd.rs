@@ -10,6 +10,8 @@ macro_rules! dispatch {
         #[cfg(target_arch = "x86_64")]
         let result = match (level.as_avx2(), level.as_sse2()) {
             (Some($simd), _) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $work),
+            // A build that assumes AVX2 has no use for a second copy.
+            #[cfg(any(test, not(target_feature = "avx2")))]
             (_, Some($simd)) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $work),
             #[cfg(test)]
             _ => $crate::simd::without(#[inline(always)] |$simd| $work),
