@@ -24,7 +24,24 @@ macro_rules! dispatch {
     }};
 }
 
-pub(crate) use dispatch;
+/// Like [`dispatch!`], with one more copy for AVX-512. It is for the few loops that gain from it.
+#[allow(unused_macros)]
+macro_rules! dispatch_wide {
+    ($level:expr, $simd:ident => $work:expr) => {{
+        let level: fearless_simd::Level = $level;
+        #[cfg(target_arch = "x86_64")]
+        let result = match level.as_avx512() {
+            Some($simd) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $work),
+            None => $crate::simd::dispatch!(level, $simd => $work),
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = $crate::simd::dispatch!(level, $simd => $work);
+        result
+    }};
+}
+
+#[allow(unused_imports)]
+pub(crate) use {dispatch, dispatch_wide};
 
 /// Runs `work` on plain scalars, which tests compare the vectors with.
 #[cfg(all(test, target_arch = "x86_64"))]
