@@ -1,7 +1,7 @@
 //! Trees, each as a stream of bits.
 //!
 //! A stream holds the steps that build the tree: which leaf is split next, and at the end what each
-//! leaf predicts. Reading replays them on a [`Builder`], so whatever loads is a well-formed tree.
+//! leaf predicts. A tree of absolute error adds each split's medians. Reading replays them on a [`Builder`], so whatever loads is a well-formed tree.
 
 use super::Streams;
 use crate::Result;
@@ -78,6 +78,7 @@ impl<'a> TreeCodec<'a> {
             }
             task.write_leaf(leaf, size, &mut coder, &mut out);
         }
+        write_medians(tree, &parents, &mut out);
         out
     }
 
@@ -115,6 +116,10 @@ impl<'a> TreeCodec<'a> {
             let mut size = Size { draws, weight, deviance: 0.0 };
             let leaf = task.read_leaf(&mut size, &mut coder, input)?;
             builder.leaf(node as usize, leaf, size);
+        }
+        if input.bits_left()? >= u8::BITS as usize {
+            self.outcome.class_lists().is_empty().then_some(())?;
+            read_medians(n_splits, self.outcome.width(), input, builder)?;
         }
         Some(builder.finish())
     }
@@ -158,4 +163,35 @@ impl<'a> TreeCodec<'a> {
         };
         Some(Split { feature, rule, missing_left })
     }
+}
+
+/// Starts the medians. It is a whole byte, so that the padding of a stream cannot be taken for it.
+const MEDIANS: u64 = b'M' as u64;
+
+/// Writes nothing for a tree that keeps no medians.
+fn write_medians(tree: &Tree, parents: &[usize], out: &mut BitWriter) {
+    let [mut median_scale, mut deviance_scale] = <[Scale; 2]>::default();
+    for (at, (medians, deviance)) in parents.iter().map_while(|&at| tree.medians(at)).enumerate() {
+        if at == 0 {
+            out.fixed(MEDIANS, u8::BITS);
+        }
+        medians.iter().for_each(|&median| out.real(median, &mut median_scale));
+        out.real(deviance, &mut deviance_scale);
+    }
+}
+
+fn read_medians(
+    n_splits: usize,
+    width: usize,
+    input: &mut BitReader,
+    builder: &mut Builder,
+) -> Option<()> {
+    (input.fixed(u8::BITS) == MEDIANS).then_some(())?;
+    let [mut median_scale, mut deviance_scale] = <[Scale; 2]>::default();
+    for _ in 0..n_splits {
+        let medians: Vec<_> = (0..width).map(|_| input.real(&mut median_scale)).collect();
+        builder.push_medians(&medians, input.real(&mut deviance_scale));
+        input.bits_left()?;
+    }
+    Some(())
 }

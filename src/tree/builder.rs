@@ -10,6 +10,7 @@ pub(crate) struct Builder {
     nodes: Vec<Node>,
     sizes: Vec<Size>,
     level_lists: Vec<u32>,
+    split_medians: Vec<f64>,
     leaves: LeafStore,
     has_level_splits: bool,
     last_slot: u32,
@@ -20,7 +21,15 @@ impl Builder {
 
     pub fn new(leaves: LeafStore) -> Self {
         let (nodes, sizes) = (vec![Node::leaf(Self::ROOT)], vec![Size::default()]);
-        Self { nodes, sizes, level_lists: vec![], leaves, has_level_splits: false, last_slot: 0 }
+        Self {
+            nodes,
+            sizes,
+            level_lists: vec![],
+            split_medians: vec![],
+            leaves,
+            has_level_splits: false,
+            last_slot: 0,
+        }
     }
 
     /// Splits a leaf, and returns its new children.
@@ -65,6 +74,13 @@ impl Builder {
         [left, left + 1]
     }
 
+    /// Keeps the medians and deviance of the first split that has none yet. A tree has them for
+    /// every split or for none.
+    pub fn push_medians(&mut self, medians: &[f64], deviance: f64) {
+        self.split_medians.extend_from_slice(medians);
+        self.split_medians.push(deviance);
+    }
+
     /// Settles what a leaf predicts.
     #[inline]
     pub fn leaf(&mut self, node: usize, leaf: Leaf, size: Size) {
@@ -98,6 +114,7 @@ impl Builder {
             }
         }
         self.level_lists.extend(branch.level_lists);
+        self.split_medians.extend(branch.split_medians);
 
         self.has_level_splits |= branch.has_level_splits;
         self.last_slot = self.last_slot.max(branch.last_slot);
@@ -126,10 +143,12 @@ impl Builder {
             leaf_draws: leaves.iter().map(|size| size.draws).collect(),
             leaf_weights: column(weighted, |size| size.weight),
             leaf_deviances: column(self.leaves.is_dense(), |size| size.deviance),
+            split_medians: self.split_medians.clone(),
         };
         self.nodes.splice(.., [Node::leaf(Self::ROOT)]);
         self.sizes.truncate(1);
         self.level_lists.clear();
+        self.split_medians.clear();
         self.leaves.clear();
         tree
     }

@@ -24,6 +24,9 @@ pub struct Tree {
     pub(super) leaf_weights: Vec<f64>,
     /// By leaf; empty where the leaves imply them.
     pub(super) leaf_deviances: Vec<f64>,
+    /// By split, in the order of their children: its node's medians, and then its deviance. Only
+    /// trees of absolute error have these, as medians do not follow from those of the leaves.
+    pub(super) split_medians: Vec<f64>,
 }
 
 /// How a node divides its rows.
@@ -119,6 +122,14 @@ impl Tree {
         })
     }
 
+    /// The medians and the deviance of a node that is split, if the tree keeps them.
+    #[inline]
+    pub(crate) fn medians(&self, node: usize) -> Option<(&[f64], f64)> {
+        let ([left, _], length) = (self.children(node)?, self.width() + 1);
+        let kept = self.split_medians.get(left / 2 * length..)?.get(..length)?;
+        kept.split_last().map(|(&deviance, medians)| (medians, deviance))
+    }
+
     /// The same splits, with leaves for `outcome` that predict `values`, which are nodes x outputs.
     pub(crate) fn with_values(mut self, outcome: &Outcome, values: &[f64]) -> Self {
         self.leaves = outcome.leaf_store();
@@ -128,6 +139,7 @@ impl Tree {
         }
         // They were those of the old values.
         self.leaf_deviances.fill(0.0);
+        self.split_medians.clear();
         self
     }
 
@@ -140,6 +152,7 @@ impl Tree {
             + size_of_val(&self.leaf_draws[..])
             + size_of_val(&self.leaf_weights[..])
             + size_of_val(&self.leaf_deviances[..])
+            + size_of_val(&self.split_medians[..])
     }
 
     /// Fails if [`stats`](Self::stats), which hold every class at every node, cannot fit in memory.

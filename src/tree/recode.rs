@@ -20,6 +20,9 @@ impl Tree {
                     apart.iter().filter_map(|&at| positions.get(at as usize).copied()).collect();
             }
             builder.split(node, split);
+            if let Some((medians, deviance)) = self.medians(node) {
+                builder.push_medians(medians, deviance);
+            }
         }
         let leaves = (0..self.n_nodes()).filter(|&node| self.children(node).is_none());
         for (node, (leaf, size)) in leaves.zip(self.leaves()) {

@@ -14,7 +14,8 @@ pub struct NodeStats {
     pub draws: Vec<u32>,
     /// Their total weight.
     pub weights: Vec<f64>,
-    /// Their mean, or their probability of each class: nodes x outputs.
+    /// Their mean, their median under absolute error, or their probability of each class: nodes x
+    /// outputs.
     pub values: Array2<f64>,
     /// Their impurity times their weight.
     pub deviances: Vec<f64>,
@@ -69,6 +70,12 @@ impl Tree {
             let [left_value, right_value] =
                 [left, right].map(|child| &after[(child - node - 1) * width..][..width]);
             draws[node] = draws[left].saturating_add(draws[right]);
+            if let Some((medians, deviance)) = self.medians(node) {
+                value.copy_from_slice(medians);
+                gains[node] = (deviance - deviances[left] - deviances[right]).max(0.0);
+                deviances[node] = deviance;
+                continue;
+            }
             for ((value, &a), &b) in value.iter_mut().zip(left_value).zip(right_value) {
                 *value = self.leaves.pool([(a, weights[left]), (b, weights[right])], weights[node]);
             }
@@ -93,6 +100,9 @@ impl Tree {
             if let Some(([left, right], split)) = parts.and_then(|to| Some((to, self.split(node)?)))
             {
                 let copies = builder.split(copy, split);
+                if let Some((medians, deviance)) = self.medians(node) {
+                    builder.push_medians(medians, deviance);
+                }
                 pending.extend([(right, copies[1], depth + 1), (left, copies[0], depth + 1)]);
                 continue;
             }
