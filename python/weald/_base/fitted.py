@@ -11,7 +11,7 @@ from weald._data.task import Task
 from weald._tasks.classification import Classification
 from weald._tasks.multi_output import MultiClassification, MultiOutput, MultiRegression
 from weald._tasks.regression import Regression
-from weald._weald import Forest, Schema
+from weald._weald import Forest, Rows, Schema
 
 
 class Native(Protocol):
@@ -39,7 +39,9 @@ class Fitted(Picklable, Generic[NativeT]):
     weight_name: str | None = field(default=None, kw_only=True)
     """The column that held the weights."""
     weighted_table: int | None = field(default=None, kw_only=True)
-    """The fingerprint of the rows that the weights belong to."""
+    """The fingerprint of the training rows, which any weights belong to."""
+    constant: list[float] | None = field(default=None, kw_only=True)
+    """The task's `constant` on the training rows, if they were all at hand."""
 
     @property
     def task(self) -> Task:
@@ -50,6 +52,10 @@ class Fitted(Picklable, Generic[NativeT]):
     def has_lost_weights(self) -> bool:
         """Whether the fit had weights that are no longer at hand."""
         return isinstance(self.weights, str)
+
+    def was_fitted_on(self, rows: Rows, threads: int) -> bool:
+        """Whether these are known to be the training rows, cell for cell and in order."""
+        return self.weighted_table is not None and rows.fingerprint(threads) == self.weighted_table
 
 
 class FittedWithRows(Fitted[Forest]):
@@ -86,10 +92,10 @@ class MultiOutputFitted(Fitted[NativeT]):
 
 
 def fitted_to(
-    task: Task, native: NativeT, target_name: str | None, **weighting: Any
+    task: Task, native: NativeT, target_name: str | None, **facts: Any
 ) -> Fitted[NativeT]:
-    """The state of a native model that was fitted to this task, with `weights` and its kin."""
+    """The state of a native model that was fitted to this task, with its optional fields."""
     if isinstance(task, MultiOutput):
         targets = task.names, task.columns, task.class_lists
-        return MultiOutputFitted(native, None, None, *targets, **weighting)
-    return Fitted(native, task.classes, target_name, **weighting)
+        return MultiOutputFitted(native, None, None, *targets, **facts)
+    return Fitted(native, task.classes, target_name, **facts)

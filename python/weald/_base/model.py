@@ -15,7 +15,8 @@ from weald._base.evaluation import Evaluation, evaluate, measure
 from weald._base.expressions import expression
 from weald._base.extrapolation import FEWEST_ROWS, warn_of_extrapolation
 from weald._base.fitted import Native, fitted_to
-from weald._base.rules import one_of
+from weald._base.rules import FLAG, one_of
+from weald._base.scored import Scored
 from weald._base.weights import Weights, or_weight_column, training_weights, weighted_rows
 from weald._data.arguments import Arguments
 from weald._data.tables import as_rows
@@ -33,7 +34,7 @@ from weald._data.training import Training
 from weald._tasks.classification import Classification
 from weald._tasks.regression import Regression
 from weald._warnings import warn
-from weald._weald import Axis, Rows, Target
+from weald._weald import Axis, Forest, Rows, Target
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -138,8 +139,10 @@ class Model(Estimator[ModelT]):
             }
         )
 
-    def evaluate(self, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation:
-        """Measure the model's errors on rows whose targets are known.
+    def evaluate(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, oob: bool = False
+    ) -> Evaluation:
+        """Measure the model's errors on rows whose targets are known, beside a constant's.
 
         Parameters
         ----------
@@ -149,25 +152,30 @@ class Model(Estimator[ModelT]):
             The targets, or the columns of `X` that hold them. By default, those that were named in
             `fit`.
         sample_weight : array-like or str, optional
-            How much each row counts. By default, all count equally.
+            How much each row counts. By default all count equally, or out of bag as in `fit`.
+        oob : bool, default=False
+            Predict each row only by the trees of a forest that did not draw it. `X` must then be
+            the training table, unchanged. Rows that every tree drew are left out.
 
         Returns
         -------
         Evaluation
-            `metrics`, and for a classifier `confusion`. It prints as a short report.
+            `metrics`, the `baseline` of the constant prediction, and for a classifier
+            `confusion`. It prints as a short report.
 
         Examples
         --------
         >>> import polars as pl, weald
         >>> frame = pl.DataFrame({"x": [1, 2] * 20, "y": [5, 9] * 20})
-        >>> weald.RandomForestRegressor(random_state=0).fit(frame, "y").evaluate(frame)
-        rows  40
-        rmse  0
-        mae   0
-        r2    1
+        >>> weald.RandomForestRegressor(random_state=0).fit(frame, "y").evaluate(frame, oob=True)
+        40 rows, out of bag
+        metric  model  constant
+        rmse        0         2
+        mae         0         2
+        r2          1         0
         """
-        rows, observed = self._labelled_rows(X, y, sample_weight)
-        return evaluate(self._native.predict(rows, self._threads), observed)
+        read = self._weighted_labelled_rows if oob else self._labelled_rows
+        return evaluate(self._scored(*read(X, y, sample_weight), oob))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Measure a classifier's accuracy, or a regressor's R².
@@ -310,7 +318,39 @@ class Model(Estimator[ModelT]):
 
     def _keep_fit(self, native: ModelT, training: Training) -> Self:
         task, name = training.observed.task, training.target_name
-        return self._keep(fitted_to(task, native, name, **training.weighting))
+        return self._keep(fitted_to(task, native, name, **training.facts))
+
+    @property
+    def _constant(self) -> NDArray[np.float64]:
+        """The outputs of the constant prediction: the training mean, or class frequencies.
+
+        A model from weald 0.1, from Rust or from Dask's shards has only an estimate of them.
+        """
+        if self._state.constant is not None:
+            return np.array(self._state.constant)
+        metrics = getattr(self._native, "oob_metrics", None)
+        if metrics is None or not self._classifies:
+            return self._native.expected_value(self._threads)
+        # Class weights and balanced samples shift the trees' mean, but not these counts.
+        totals = [own.confusion.sum(axis=1) for own in metrics.by_target]
+        return np.concatenate([own / own.sum() for own in totals])
+
+    def _scored(self, rows: Rows, observed: Observed, oob: bool = False) -> Scored:
+        """Predict rows whose targets are known, with the whole model or out of bag."""
+        FLAG.check(oob=oob)
+        native, threads = self._native, self._threads
+        if not oob:
+            return Scored(native.predict(rows, threads), observed, self._constant)
+        if not isinstance(native, Forest):
+            raise ValueError(
+                f"this {type(self).__name__} has no out-of-bag predictions; give it held-out rows, "
+                "without oob"
+            )
+        outputs = native.oob_predictions
+        if outputs is None or not native.is_training_table(rows, threads):
+            # With no feature to shuffle, this predicts them anew, or says how the table differs.
+            outputs = native.predict_shuffled_out_of_bag(rows, observed.native, [], 0, threads)
+        return Scored.out_of_bag(outputs, observed, self._constant)
 
     @property
     def _corrected_importance(self) -> NDArray[np.float64] | None:

@@ -41,7 +41,7 @@ def or_weight_column(state: Fitted[Any], X: Any, sample_weight: Any) -> Any:
 
 def training_weights(state: Fitted[Any], rows: Rows, threads: int) -> Weights:
     """The weights of `fit`, if these are the rows that they belong to."""
-    if state.weighted_table is None or rows.fingerprint(threads) != state.weighted_table:
+    if state.weights is None or not state.was_fitted_on(rows, threads):
         return None
     if isinstance(state.weights, str):
         warn(

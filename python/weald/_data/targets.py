@@ -37,6 +37,13 @@ class Observed:
         """The task's classes."""
         return self.task.classes
 
+    @property
+    def fractions(self) -> NDArray[np.float64]:
+        """Each row's fraction of the whole weight."""
+        weights = np.ones(len(self.values)) if self.weights is None else self.weights
+        relative: NDArray[np.float64] = weights / weights.max()  # Or their sum could overflow.
+        return relative / float(relative.sum())
+
     def take(self, rows: NDArray[np.uint32]) -> Self:
         """The targets of some rows, with all the classes of the whole."""
         weights = None if self.weights is None else self.weights[rows]

@@ -42,6 +42,10 @@ class Task(ABC):
     def decode(self, values: NDArray[Any]) -> NDArray[Any]:
         """The targets as the user gave them."""
 
+    @abstractmethod
+    def constant(self, values: NDArray[Any], fractions: NDArray[np.float64]) -> list[float]:
+        """What a model without features learns from rows with these fractions of the weight."""
+
     @property
     @abstractmethod
     def output_names(self) -> list[str]:

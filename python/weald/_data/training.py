@@ -37,9 +37,15 @@ class Training:
     @property
     def weighting(self) -> dict[str, Any]:
         """What a fitted model keeps of the weights, as fields of its state."""
-        weights = self.observed.weights
-        table = None if weights is None else self.dataset.pick(None).fingerprint(1)
+        weights, table = self.observed.weights, self.dataset.pick(None).fingerprint(1)
         return {"weights": weights, "weight_name": self.weight_name, "weighted_table": table}
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The `weighting`, and the constant prediction that a model is compared with."""
+        observed = self.observed
+        constant = observed.task.constant(observed.values, observed.fractions)
+        return {"constant": constant, **self.weighting}
 
 
 def training_table(

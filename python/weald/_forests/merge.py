@@ -54,10 +54,23 @@ def merge(forests: Iterable[ForestT]) -> ForestT:
     native = Forest.merge([state.native for state in states], coding)
     name, *other_names = {state.target_name for state in states}
     merged: ForestT = clone(parts[0]).set_params(n_estimators=native.n_trees)
+    facts: dict[str, Any] = {"constant": _pooled_constant(parts, coding), **weighting_of(states)}
     if isinstance(states[0], MultiOutputFitted):
-        return merged._keep(replace(states[0], native=native, **weighting_of(states)))
+        return merged._keep(replace(states[0], native=native, **facts))
     name = None if other_names else name
-    return merged._keep(Fitted(native, classes, name, **weighting_of(states)))
+    return merged._keep(Fitted(native, classes, name, **facts))
+
+
+def _pooled_constant(
+    parts: list[ForestT], coding: tuple[list[str], list[list[int]]] | None
+) -> list[float]:
+    """The constant prediction of all the forests' training rows together."""
+    constants = np.zeros((len(parts), len(coding[0] if coding else parts[0]._constant)))
+    for at, part in enumerate(parts):
+        constants[at, coding[1][at] if coding else slice(None)] = part._constant
+    sizes = np.array([part._native.n_training_rows for part in parts])
+    pooled = (constants.T * (sizes / sizes.sum())).sum(axis=1)
+    return list(pooled.clip(constants.min(axis=0), constants.max(axis=0)).tolist())
 
 
 def _expect_same_targets(states: list[Fitted[Forest]]) -> None:

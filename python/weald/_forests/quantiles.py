@@ -160,4 +160,4 @@ class QuantileForestRegressor(RandomForestRegressor):
     def _fit_encoded(self, training: Training) -> Self:
         forest, name, observed = self._grow(training), training.target_name, training.observed
         quantiles = Quantiles.fit(forest, training.dataset, observed.native, self._threads)
-        return self._keep(FittedQuantiles(forest, None, name, quantiles, **training.weighting))
+        return self._keep(FittedQuantiles(forest, None, name, quantiles, **training.facts))

@@ -246,6 +246,7 @@ class SurvivalForest(BaseForest):
         *,
         entry: Any = None,
         times: ArrayLike | None = None,
+        oob: bool = False,
     ) -> Evaluation:
         """Measure how well the forest predicts rows whose outcomes are known.
 
@@ -256,12 +257,15 @@ class SurvivalForest(BaseForest):
         times : array-like of float, optional
             Ascending times, over which the Brier score is averaged. By default, 100 that run evenly
             from the 10th to the 90th percentile of these rows' times.
+        oob : bool, default=False
+            Score the training table out of bag, which gives the concordance alone.
 
         Returns
         -------
         Evaluation
             `metrics` holds Harrell's `concordance` of the risk scores and, unless some row enters
-            late, the `integrated_brier` score of the survival curves. Both count any cause.
+            late, the `integrated_brier` score of the survival curves. Both count any cause. The
+            `baseline` is that of the training rows' Kaplan-Meier curve.
 
         Examples
         --------
@@ -271,12 +275,15 @@ class SurvivalForest(BaseForest):
         {'concordance': 1.0, 'integrated_brier': 0.0}
         """
         native, threads = self._native, self._threads
-        rows, observed = self._labelled_rows(X, self._outcomes(y, entry), sample_weight)
-        metrics = measure(native.predict(rows, threads), observed).figures
-        if observed.values[:, 2:].any():
+        read = self._weighted_labelled_rows if oob else self._labelled_rows
+        rows, observed = read(X, self._outcomes(y, entry), sample_weight)
+        scored = self._scored(rows, observed, oob)
+        metrics, baseline = measure(scored.outputs, scored.observed).figures, {"concordance": 0.5}
+        if oob or observed.values[:, 2:].any():
             if times is not None:
-                raise ValueError("times are for the Brier score, which rows that enter late lack")
-            return Evaluation(rows.n_rows, metrics)
+                lacking = "out-of-bag rows" if oob else "rows that enter late"
+                raise ValueError(f"times are for the Brier score, which {lacking} lack")
+            return Evaluation(len(scored.outputs), metrics, baseline=baseline, oob=scored.oob)
         if times is None:
             span = np.quantile(
                 observed.values[:, 0], _BRIER_SPAN, method="inverted_cdf", weights=observed.weights
@@ -285,8 +292,12 @@ class SurvivalForest(BaseForest):
         grid, target = read_times(times), observed.task.native(observed.values[:, :2])
         target = target if observed.weights is None else target.weighted(observed.weights)
         survival = self._curves.predict(native, rows, "survival", grid, threads)[..., 0]
-        brier = target.integrated_brier(survival, grid, target, threads)
-        return Evaluation(rows.n_rows, metrics | {"integrated_brier": brier})
+        metrics["integrated_brier"] = target.integrated_brier(survival, grid, target, threads)
+        if (steps := self._state.constant) is not None:
+            curve = np.array([1, *steps])[np.searchsorted(self.unique_times_, grid, side="right")]
+            survival = np.broadcast_to(curve, survival.shape)
+            baseline["integrated_brier"] = target.integrated_brier(survival, grid, target, threads)
+        return Evaluation(rows.n_rows, metrics, baseline=baseline)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, entry: Any = None) -> float:
         """Measure Harrell's concordance.
@@ -316,6 +327,10 @@ class SurvivalForest(BaseForest):
         state = self._state
         assert isinstance(state, FittedSurvival)
         return state.curves
+
+    @property
+    def _constant(self) -> NDArray[np.float64]:
+        return np.zeros(1)  # Risk scores are relative to all the training rows.
 
     def _curve(
         self, X: Any, curve: Literal["survival", "cumulative_hazard", "incidence"], times: ArrayLike
@@ -347,8 +362,7 @@ class SurvivalForest(BaseForest):
         observed, task = training.observed, training.observed.task
         assert isinstance(task, Survival)
         curves = Curves.fit(native, training.dataset, observed.native, self._threads)
-        fitted = FittedSurvival(native, None, None, curves, task.names, **training.weighting)
-        return self._keep(fitted)
+        return self._keep(FittedSurvival(native, None, None, curves, task.names, **training.facts))
 
     def _tree_state(self, native: DecisionTree) -> Fitted[DecisionTree]:
         return Fitted(native, None, "risk score")

@@ -47,4 +47,5 @@ class ForestTrees(Model[Forest]):
 
     def _tree_state(self, native: DecisionTree) -> Fitted[DecisionTree]:
         state = self._state
-        return fitted_to(state.task, native, state.target_name, **weighting_of([state]))
+        facts = weighting_of([state]) | {"constant": state.constant}
+        return fitted_to(state.task, native, state.target_name, **facts)

@@ -51,6 +51,8 @@ _METRICS = {
     "error": "Error rate",
     "log_loss": "Log loss",
     "brier": "Brier score",
+    "roc_auc": "AUC",
+    "average_precision": "Average precision",
     "concordance": "Concordance",
     "integrated_brier": "Integrated Brier score",
 }
@@ -140,8 +142,8 @@ def _evaluation(model: Any, scored: _Scored) -> Evaluation:
     if scored.is_oob and (scored.lacks_weights or native.oob_predictions is None):
         return evaluation_of(native.oob_metrics, model._task, native.n_training_rows)
     if scored.is_oob:
-        _, observed = model._labelled_rows(scored.X, scored.y, scored.weights)
-        return evaluate(native.oob_predictions, observed)
+        rows, observed = model._labelled_rows(scored.X, scored.y, scored.weights)
+        return evaluate(model._scored(rows, observed, oob=True))
     if predicts_rates(model) and not (
         isinstance(model, SurvivalForest | SurvivalTree) or model._state.exposure_name
     ):

@@ -55,6 +55,10 @@ class Classification(Task):
         labels: NDArray[Any] = self.classes[values]
         return labels
 
+    def constant(self, values: NDArray[Any], fractions: NDArray[np.float64]) -> list[float]:
+        totals = np.bincount(values, fractions, len(self.classes))
+        return list((totals / totals.sum()).tolist())
+
     @property
     def class_lists(self) -> list[NDArray[Any]]:
         return [self.classes]

@@ -57,6 +57,10 @@ class MultiOutput(Task):
     def decode(self, values: NDArray[Any]) -> NDArray[Any]:
         return _beside([part.decode(own) for part, own in zip(self.parts, values.T, strict=True)])
 
+    def constant(self, values: NDArray[Any], fractions: NDArray[np.float64]) -> list[float]:
+        each = zip(self.parts, values.T, strict=True)
+        return [output for part, own in each for output in part.constant(own, fractions)]
+
     @property
     def class_lists(self) -> list[NDArray[Any]]:
         return [classes for part in self.parts for classes in part.class_lists]

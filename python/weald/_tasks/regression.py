@@ -31,6 +31,10 @@ class Regression(Task):
     def decode(self, values: NDArray[Any]) -> NDArray[Any]:
         return values
 
+    def constant(self, values: NDArray[Any], fractions: NDArray[np.float64]) -> list[float]:
+        # Clipping keeps the mean of equal values exact.
+        return [float((values * fractions).sum().clip(values.min(), values.max()))]
+
     @property
     def output_names(self) -> list[str]:
         return ["prediction"]

@@ -56,6 +56,12 @@ class Survival(Regression):
     def decode(self, values: NDArray[Any]) -> NDArray[Any]:
         return values[:, :2]
 
+    def constant(self, values: NDArray[Any], fractions: NDArray[np.float64]) -> list[float]:
+        """The Kaplan-Meier curve of all the rows, at the time of each event."""
+        times = np.unique(values[values[:, 1] > 0, 0]).tolist()
+        target, group = self.native(values).weighted(fractions), np.zeros(len(values), np.uint32)
+        return list(target.curves_by_group(group, [0], "survival", times).ravel().tolist())
+
     @property
     def error_name(self) -> str:
         return "1 - concordance"

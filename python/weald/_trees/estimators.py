@@ -156,7 +156,13 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
         return self._fit_encoded(self._encode(X, y, sample_weight, groups, exposure))
 
     def evaluate(
-        self, X: Any, y: Any = None, sample_weight: Any = None, exposure: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        *,
+        oob: bool = False,
     ) -> Evaluation:
         """Measure the tree's errors on rows whose targets are known.
 
@@ -167,6 +173,8 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
         y, sample_weight, exposure : array-like or str, optional
             As for `fit`. `y` and `exposure` default to the columns that were named there. With
             exposure, counts are compared with the predicted rate times the exposure.
+        oob : bool, default=False
+            Only a forest has out-of-bag rows, so a tree refuses True.
 
         Returns
         -------
@@ -187,11 +195,12 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
             exposure = state.exposure_name
         others = sample_weight, state.weight_name, exposure
         X, y = labelled_table(X, y, state.native.schema, state.task, *others)
-        rows, observed = self._labelled_rows(X, y, sample_weight)
-        values = self._native.predict(rows, self._threads)
+        scored = self._scored(*self._labelled_rows(X, y, sample_weight), oob)
         if exposure is not None:
-            values *= read_exposure(X, exposure, len(values))[:, None]
-        return evaluate(values, observed)
+            times = read_exposure(X, exposure, len(scored.outputs))[:, None]
+            *_, root_rate = self._native.stats([0])
+            scored = replace(scored, outputs=scored.outputs * times, constant=root_rate * times)
+        return evaluate(scored)
 
     def score(
         self, X: Any, y: Any = None, sample_weight: Any = None, exposure: Any = None

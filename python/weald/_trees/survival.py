@@ -132,13 +132,17 @@ class SurvivalTree(Regressor[DecisionTree], BaseTree):
         )
         return curves[places, :, 0] if np.ndim(times) else curves[places, 0, 0]
 
-    def evaluate(self, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation:
+    def evaluate(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, oob: bool = False
+    ) -> Evaluation:
         """Measure how well the tree orders rows whose outcomes are known.
 
         Parameters
         ----------
         X, y, sample_weight
             As for `fit`. `y` defaults to the columns that were named there.
+        oob : bool, default=False
+            Only a forest has out-of-bag rows, so a tree refuses True.
 
         Returns
         -------
@@ -159,9 +163,9 @@ class SurvivalTree(Regressor[DecisionTree], BaseTree):
             y = state.exposure_name, state.target_name
         time, event = time_and_event(y)
         rows, observed = self._labelled_rows(X, event, sample_weight)
-        hazards = self._native.predict(rows, self._threads).ravel()
+        hazards = self._scored(rows, observed, oob).outputs.ravel()
         share = concordance(hazards, _read_times(X, time), observed.native, self._threads)
-        return Evaluation(len(hazards), {"concordance": share})
+        return Evaluation(len(hazards), {"concordance": share}, baseline={"concordance": 0.5})
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Measure Harrell's concordance.

@@ -113,17 +113,17 @@ def fit(
         for warning in client.submit(_warnings, held[0], pure=False).result():
             warn(warning)
         target_name = columns.get("y")
-        weighting: dict[str, Any] = {"weight_name": columns.get("sample_weight")}
+        facts: dict[str, Any] = {"weight_name": columns.get("sample_weight")}
     else:
         given, coding, training = _agree_here(recipe, given)
         if isinstance(estimator, SurvivalForest):
             native = _grow(client, recipe, [send(client, Shard(given, coding))])
             return estimator._keep_fit(native, training)
-        target_name, weighting = training.target_name, training.weighting
+        target_name, facts = training.target_name, training.facts
         del training  # The ranked table is not needed while the trees grow.
         held = [send(client, Shard(given, coding))]
     native = _grow(client, recipe, held)
-    fitted = fitted_to(coding.task, native, target_name, **weighting)
+    fitted = fitted_to(coding.task, native, target_name, **facts)
     return estimator._keep(fitted if sample_weight is None else replace(fitted, weights="lost"))
 
 

@@ -6,11 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from weald._base.evaluation import Evaluation, evaluate, measure
+from weald._base.evaluation import Evaluation, measure
 from weald._base.model import Model
 from weald._base.text import figure, largest
 from weald._data.labels import label_names
-from weald._data.tables import collected
 from weald.plot._canvas import (
     MOST_TICKS,
     canvas,
@@ -24,8 +23,6 @@ from weald.plot._canvas import (
 )
 from weald.plot._colours import BLUE, INK
 from weald.plot._models import (
-    features_of,
-    is_training_table,
     out_of_bag,
     predicts_rates,
     snapshot_of,
@@ -84,7 +81,8 @@ def confusion(
             table, is_oob = out_of_bag(model, "oob_confusion_"), True
         elif model._classifies:
             rows, observed = model._weighted_labelled_rows(X, y, sample_weight)
-            table = evaluate(model._native.predict(rows, model._threads), observed).confusion
+            outputs = model._native.predict(rows, model._threads)
+            table = observed.task.confusion(measure(outputs, observed))
     if table is None:
         raise TypeError("a regressor has no confusion matrix; use weald.plot.predictions")
     return draw_confusion(table, title, is_oob, ax)
@@ -157,17 +155,12 @@ def predictions(
         raise TypeError(
             "this model predicts rates, which no row shows; use weald.plot.tree or plot.survival"
         )
-    rows, observed = model._weighted_labelled_rows(X := collected(X), y, sample_weight)
-    if oob:
-        predicted = out_of_bag(model, "oob_prediction_")
-        if not is_training_table(model, features_of(model, X, y, sample_weight)):
-            raise ValueError("oob=True needs the training table, unchanged, as X")
-    else:
-        predicted = model._native.predict(rows, model._threads).ravel()
-    figures = measure(predicted[:, None], observed).figures
+    scored = model._scored(*model._weighted_labelled_rows(X, y, sample_weight), oob)
+    observed, predicted = scored.observed, scored.outputs.ravel()
+    figures = measure(scored.outputs, observed).figures
 
     ax = canvas(ax, (5, 4.8), grid="both")
-    ax.scatter(observed.values, predicted, color=BLUE, **dots(rows.n_rows, observed.weights))
+    ax.scatter(observed.values, predicted, color=BLUE, **dots(len(predicted), observed.weights))
     ends = min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1])
     ax.plot(ends, ends, color=INK, linewidth=0.8, linestyle="--")
     ax.set(xlim=ends, ylim=ends)

@@ -112,7 +112,7 @@ def test_classification_metrics_equal_scikit_learns(n_classes, weighted):
     weights = {"sample_weight": np.arange(200) % 4 if weighted else None}
     predicted, shares = model.predict(X), model.predict_proba(X)
     result = model.evaluate(X, y, **weights)
-    assert result.metrics == pytest.approx(
+    assert {key: result.metrics[key] for key in ("error", "log_loss", "brier")} == pytest.approx(
         {
             "error": metrics.zero_one_loss(y, predicted, **weights),
             "log_loss": metrics.log_loss(y, shares, **weights),
