@@ -30,6 +30,8 @@ macro_rules! shared_setters {
             with_max_leaf_nodes(impl Into<Option<u32>>) => growth.max_leaf_nodes;
             with_min_impurity_decrease(f64) => growth.min_impurity_decrease;
             with_monotonic_cst(impl Into<Vec<i8>>) => growth.monotonic_cst;
+            with_min_weight_fraction_leaf(f64) => growth.min_weight_fraction_leaf;
+            with_ccp_alpha(impl Into<Option<f64>>) => growth.ccp_alpha;
             with_seed(u64) => seed;
         }
     };
@@ -43,6 +45,7 @@ impl ForestSettings {
         with_sample_size(SampleSize) => sampling.size;
         with_strata(Strata) => sampling.strata;
         with_class_weight(impl Into<Option<ClassWeight>>) => sampling.class_weight;
+        with_feature_weights(impl Into<Vec<f64>>) => growth.feature_weights;
         with_out_of_bag(bool) => out_of_bag;
     }
 }

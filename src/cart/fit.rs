@@ -52,6 +52,8 @@ impl DecisionTree {
         limits: &[Limits],
     ) -> Result<Vec<Self>> {
         let (cases, rounds) = settings.resolve(dataset, target, folds)?;
+        let cp = settings.cp.filter(|_| settings.growth.ccp_alpha.is_none());
+        let settings = &TreeSettings { cp, ..settings.clone() };
         limits.iter().try_for_each(|&limits| settings.growth.expect_to_hold(limits))?;
         let criterion = settings.growth.criterion;
         let rates = exposure.map(|exposure| rates(&cases, exposure, criterion)).transpose()?;
@@ -104,15 +106,15 @@ impl TreeSettings {
 
 fn with_class_weights<'t>(target: &'t Target, settings: &TreeSettings) -> Result<Cow<'t, Target>> {
     let Some(class_weight) = &settings.class_weight else { return Ok(Cow::Borrowed(target)) };
-    let mut by_class = class_weight.resolve(target)?;
+    let (classes, mut by_class) = class_weight.resolve(target)?;
     if *class_weight != ClassWeight::Balanced {
         // Only their ratios mean anything, so their scale must reach no figure.
         let least =
             by_class.iter().copied().filter(|&weight| weight > 0.0).fold(f64::MAX, f64::min);
         by_class.iter_mut().for_each(|weight| *weight /= least);
     }
-    let weigh = |(row, &class): (usize, &f64)| target.weight(row) * by_class[class as usize];
-    let weights: Vec<_> = target.values().iter().enumerate().map(weigh).collect();
+    let weigh = |(row, &class): (usize, &u32)| target.weight(row) * by_class[class as usize];
+    let weights: Vec<_> = classes.iter().enumerate().map(weigh).collect();
     Ok(Cow::Owned(target.clone().weighted(weights)?))
 }
 
@@ -237,9 +239,10 @@ impl Fit<'_> {
     }
 
     /// `cp`, if growth may stop where pruning at it would undo the work. That must not free leaves of
-    /// a limited number for other branches.
+    /// a limited number for other branches, or change what `ccp_alpha` prunes.
     pub fn early_stopping_cp(&self, cp: Option<f64>) -> Option<f64> {
-        cp.filter(|&cp| cp > 0.0 && self.settings.growth.max_leaf_nodes.is_none())
+        let growth = &self.settings.growth;
+        cp.filter(|&cp| cp > 0.0 && growth.max_leaf_nodes.is_none() && growth.ccp_alpha.is_none())
     }
 
     pub fn root(&self, sample: &[Draw]) -> Root {
@@ -268,6 +271,7 @@ impl Fit<'_> {
         let (tree, policies) = branches.grow(sample, random::derive(settings.seed, 1))?;
         let splits = policies.into_iter().flat_map(|policy| policy.splits).collect();
         tree.expect_room_for_stats()?;
+        let (tree, splits) = self.pruned_on_impurity(tree, splits);
         Ok(self.with_complexities(tree, splits, root))
     }
 

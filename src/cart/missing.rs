@@ -7,7 +7,7 @@ use super::TIE;
 use crate::Result;
 use crate::data::MISSING;
 use crate::random::Stream;
-use crate::split::{BestSplit, Draw, Searcher, Summary};
+use crate::split::{BestSplit, Draw, Problem, Searcher, Summary};
 use crate::tree::NodeContext;
 
 /// The split that gains more, or on a tie the one on the earlier column.
@@ -53,6 +53,9 @@ impl CompleteCaseSearcher {
             }
             self.summary.measure(problem, &self.draws);
             if !self.summary.is_pure() && self.summary.draws / 2 >= problem.min_leaf {
+                let min_leaf_fraction =
+                    problem.min_leaf_fraction * context.summary.weight / self.summary.weight;
+                let problem = &Problem { min_leaf_fraction, ..*problem };
                 self.searcher.begin(problem, &self.summary, &self.draws, context.bounds);
                 best =
                     better(best, self.searcher.search(problem, &self.draws, &[feature], stream)?);

@@ -47,6 +47,4 @@ pub use risk::Risk;
 pub use settings::{Missing, TreeSettings};
 pub use split::{SplitDetails, Surrogate};
 
-/// Gains, agreements and complexities are tied when they differ by less than this fraction. Equal
-/// sums that were added up in another order are closer.
-const TIE: f64 = 1e-9;
+use crate::tree::TIE;

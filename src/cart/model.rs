@@ -163,7 +163,7 @@ impl DecisionTree {
     }
 
     /// The statistics of impurity, with any rates as observed.
-    pub(super) fn grown_stats(&self) -> NodeStats {
+    pub(crate) fn grown_stats(&self) -> NodeStats {
         match &self.shrinkage {
             Some(shrinkage) => shrinkage.observed_tree(&self.tree).stats(Criterion::Poisson),
             None => self.tree.stats(self.settings.growth.criterion),

@@ -45,15 +45,19 @@ impl SamplingPlan {
                 .map_or_else(|| with(Strata::Uniform), Ok);
         }
         let n_strata = count_strata(sampling, target)?;
-        let keep_chances = keep_chances(sampling, target)?;
+        let weighted = sampling.class_weight.as_ref().map(|own| own.resolve(target)).transpose()?;
+        let keep_chances = weighted.as_ref().and_then(|(_, weights)| keep_chances(weights));
+        let class = |row: usize| match &weighted {
+            Some((classes, _)) => classes[row],
+            None => target.row(row)[0] as u32,
+        };
         let is_drawable = |row: usize| {
-            let class = target.row(row)[0] as usize;
-            let kept = keep_chances.as_ref().is_none_or(|chances| chances[class] > 0.0);
+            let kept = keep_chances.as_ref().is_none_or(|own| own[class(row) as usize] > 0.0);
             u32::from(kept && target.weight(row) > 0.0)
         };
         let drawable: Vec<_> = (0..target.n_rows()).map(is_drawable).collect();
         // The class of a row of no weight is not needed, and so is not kept.
-        let class = |row| if target.weight(row) > 0.0 { target.row(row)[0] as u32 } else { 0 };
+        let class = |row| if target.weight(row) > 0.0 { class(row) } else { 0 };
         let classes: Option<Vec<_>> = (n_strata > 1 || keep_chances.is_some())
             .then(|| (0..target.n_rows()).map(class).collect());
         let layout = Layout {
@@ -189,10 +193,8 @@ fn count_strata(sampling: &Sampling, target: &Target) -> Result<usize> {
     }
 }
 
-fn keep_chances(sampling: &Sampling, target: &Target) -> Result<Option<Vec<f64>>> {
-    let Some(class_weight) = &sampling.class_weight else { return Ok(None) };
-    let weights = class_weight.resolve(target)?;
+fn keep_chances(weights: &[f64]) -> Option<Vec<f64>> {
     let largest = weights.iter().copied().fold(0.0, f64::max);
     let chances: Vec<_> = weights.iter().map(|weight| weight / largest).collect();
-    Ok(chances.iter().any(|&chance| chance < 1.0).then_some(chances))
+    chances.iter().any(|&chance| chance < 1.0).then_some(chances)
 }

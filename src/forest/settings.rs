@@ -64,7 +64,7 @@ impl ForestSettings {
 
     /// The number of features that are drawn at each node, among those of `schema`.
     pub fn features_per_split(&self, schema: &Schema) -> usize {
-        self.growth.max_features.resolve(schema.candidates().len())
+        self.growth.features_per_split(schema)
     }
 
     /// Names the first setting that would make trees of another kind, with both its values.
@@ -87,6 +87,9 @@ impl ForestSettings {
             "max_leaf_nodes": growth.max_leaf_nodes,
             "min_impurity_decrease": growth.min_impurity_decrease,
             "monotonic_cst": growth.monotonic_cst,
+            "min_weight_fraction_leaf": growth.min_weight_fraction_leaf,
+            "ccp_alpha": growth.ccp_alpha,
+            "feature_weights": growth.feature_weights,
             "`sampling.replace`": sampling.replace,
             "`sampling.size`": sampling.size,
             "class_weight": sampling.class_weight

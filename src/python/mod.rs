@@ -1,5 +1,6 @@
 //! The extension module `weald._weald`. It only converts: every algorithm is in the crate proper.
 
+mod arrays;
 mod auto;
 mod convert;
 mod data;

@@ -144,7 +144,10 @@ impl Levels {
         self.subset_costs.clear();
         for high in highs.chunks_exact(width) {
             self.subset_costs.extend(lows.chunks_exact(width).map(|low| {
-                if low[n_classes] + high[n_classes] < search.problem.min_leaf.into() {
+                let (weights, least) = (low[..n_classes].iter(), search.problem.min_leaf_fraction);
+                if low[n_classes] + high[n_classes] < search.problem.min_leaf.into()
+                    || least > 0.0 && weights.chain(&high[..n_classes]).sum::<f64>() < least
+                {
                     return f64::INFINITY;
                 }
                 sweeper.impurities.lend(search, false, UnionCost(&low[..n_classes], high))

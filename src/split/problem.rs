@@ -70,6 +70,9 @@ pub(crate) struct Problem<'a> {
     pub splitter: Splitter,
     /// The fewest draws in a child.
     pub min_leaf: u32,
+    /// The least weight of a child, as a fraction of the current node's. It is 0 without `weights`,
+    /// where `min_leaf` says as much.
+    pub min_leaf_fraction: f64,
     pub monotonic: &'a [i8],
     pub role: Role,
 }
@@ -128,10 +131,19 @@ impl Problem<'_> {
             && self.target.n_columns() == 1
     }
 
-    /// The least weight of a child, where weight tells size.
+    /// The least weight of a child, in the units of the node's terms: real weights sum to one there.
     #[inline(always)]
     pub(super) fn least_weight(&self) -> f64 {
-        if self.weights.is_some() { f64::MIN_POSITIVE } else { self.min_leaf.into() }
+        match self.weights {
+            Some(_) => self.min_leaf_fraction + f64::MIN_POSITIVE,
+            None => self.min_leaf.into(),
+        }
+    }
+
+    /// Whether a side that has a row may still be too small to be a child.
+    #[inline(always)]
+    pub(super) fn limits_children(&self) -> bool {
+        self.min_leaf > 1 || self.min_leaf_fraction > 0.0
     }
 
     /// Whether a side's weight is enough to tell if it is large enough to be a child.

@@ -162,7 +162,7 @@ impl Searcher {
         measure: impl FnOnce(&Problem, &[Draw], &mut Summary),
     ) {
         let mut node = self.relabelled.take().unwrap_or_default();
-        let weighted = node.fill(problem, draws, relabel);
+        let weighted = node.fill(problem, draws, relabel) || problem.min_leaf_fraction > 0.0;
         let problem = Problem { criterion, weights: weighted.then_some(&node.weights), ..*problem };
         measure(&problem, &node.draws, &mut node.summary);
         self.labels = Labels::Constant;

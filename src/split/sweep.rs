@@ -118,7 +118,7 @@ impl Sweeper {
         mut to_beat: f64,
         tie: f64,
     ) -> Option<(usize, f64)> {
-        let least = search.problem.min_leaf;
+        let least = (search.problem.min_leaf, search.problem.min_leaf_fraction);
         let first = groups_to_reach(least, groups.iter())?;
         let last = groups.len() - groups_to_reach(least, groups.iter().rev())?;
         self.note_costs(search, false, groups);
@@ -157,11 +157,14 @@ impl Sweeper {
     }
 }
 
-fn groups_to_reach<'a>(draws: u32, mut groups: impl Iterator<Item = &'a Group>) -> Option<usize> {
-    let mut total = 0;
+fn groups_to_reach<'a>(
+    (least_draws, least_weight): (u32, f64),
+    mut groups: impl Iterator<Item = &'a Group>,
+) -> Option<usize> {
+    let (mut draws, mut weight) = (0, 0.0);
     let last = groups.position(|group| {
-        total += group.draws;
-        total >= draws
+        (draws, weight) = (draws + group.draws, weight + group.weight);
+        draws >= least_draws && weight >= least_weight
     });
     Some(last? + 1)
 }

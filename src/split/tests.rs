@@ -135,6 +135,7 @@ impl Sample {
             criterion: self.case.criterion,
             splitter: self.case.splitter,
             min_leaf: self.case.min_leaf,
+            min_leaf_fraction: 0.0,
             monotonic: if self.case.monotonic == [0; _] { &[] } else { &self.case.monotonic },
             role: self.case.role,
         }
@@ -469,6 +470,7 @@ fn plain_problem<'a>(
         criterion,
         splitter,
         min_leaf: 1,
+        min_leaf_fraction: 0.0,
         monotonic: &[],
         role,
     }

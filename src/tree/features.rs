@@ -5,8 +5,10 @@
 //! often offers no split. Two rules keep that from starving a forest's tree: see
 //! [`FeatureSampler::screen_noise`] and [`FeatureSampler::find_split`].
 
+use super::feature_weights::{WeightedFeatures, Weighting};
 use super::policy::NodeContext;
-use super::settings::MaxFeatures;
+use super::settings::Growth;
+use crate::data::Schema;
 use crate::random::{RandomIntegers, Stream};
 use crate::split::{BestSplit, Bounds, Draw, Problem, Role, Searcher, Summary};
 use crate::{Result, Splitter};
@@ -28,16 +30,18 @@ pub(super) struct FeatureSampler {
     n_drawn: usize,
     /// The features that are searched when drawn, but do not count towards `max_features`. Sorted.
     uncounted: Vec<u32>,
+    /// Takes the place of the shuffle where features have unequal odds.
+    weighted: Option<Box<WeightedFeatures>>,
 }
 
 impl FeatureSampler {
-    pub fn new(features: Vec<u32>, max_features: MaxFeatures) -> Self {
-        let (n_candidates, [pool, drawn, picks]) =
-            (max_features.resolve(features.len()), [(); 3].map(|()| features.clone()));
-        Self { all: features, n_candidates, pool, drawn, picks, n_drawn: 0, uncounted: Vec::new() }
+    pub fn new(schema: &Schema, growth: &Growth) -> Self {
+        let Weighting { searchable: all, n_candidates, weighted } = Weighting::new(schema, growth);
+        let (pool, drawn, picks) = (all.clone(), all.clone(), vec![0; all.len()]);
+        Self { all, n_candidates, pool, drawn, picks, n_drawn: 0, uncounted: Vec::new(), weighted }
     }
 
-    /// All features, in column order.
+    /// All features that can be searched, in column order.
     pub fn all(&self) -> &[u32] {
         &self.all
     }
@@ -135,6 +139,9 @@ impl FeatureSampler {
     /// Draws candidates, and returns where they start. Uncounted features at most double them.
     #[inline(always)]
     fn draw(&mut self, stream: &mut Stream) -> usize {
+        if self.weighted.is_some() {
+            return self.draw_by_weight(stream);
+        }
         let n_features = self.pool.len();
         let (start, most) = (self.n_drawn, n_features.min(self.n_drawn + 2 * self.n_candidates));
         let mut end = most.min(start + self.n_candidates);
@@ -154,6 +161,28 @@ impl FeatureSampler {
                 end = most.min(end + self.drawn[drawn].iter().filter(is_uncounted).count());
             }
         }
+        start
+    }
+
+    /// Like [`draw`](Self::draw). A node's first candidates include those that are always searched.
+    #[inline(never)]
+    fn draw_by_weight(&mut self, stream: &mut Stream) -> usize {
+        let (start, weighted) = (self.n_drawn, self.weighted.as_mut().expect("there are weights"));
+        if start == 0 {
+            weighted.restore();
+            self.n_drawn = weighted.always().len();
+            self.drawn[..self.n_drawn].copy_from_slice(weighted.always());
+        }
+        let most = self.all.len().min(self.n_drawn + 2 * self.n_candidates);
+        let mut n_counted = 0;
+        while n_counted < self.n_candidates && self.n_drawn < most {
+            let feature = weighted.draw(stream);
+            n_counted += usize::from(self.uncounted.binary_search(&feature).is_err());
+            self.drawn[self.n_drawn] = feature;
+            self.n_drawn += 1;
+        }
+        // The first candidate wins a tie, and weights are not to decide that too.
+        stream.shuffle(&mut self.drawn[start..self.n_drawn]);
         start
     }
 

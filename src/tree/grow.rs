@@ -10,6 +10,7 @@ use super::policy::{NodeContext, Plain, Policy};
 use super::settings::Growth;
 use super::threshold::Threshold;
 use crate::data::{Dataset, RanksByRow, Rows, Target};
+use crate::float::ROUNDING;
 use crate::random::Stream;
 use crate::split::{BestSplit, Bounds, Draw, Problem, Role, Searcher, Summary};
 use crate::task::{Size, with_task};
@@ -31,6 +32,8 @@ pub(crate) struct Grower<'a, P = Plain> {
     growth: &'a Growth,
     /// `min_impurity_decrease`, in the units of a gain on the current sample.
     least_gain: f64,
+    /// `min_weight_fraction_leaf` of the current sample, if its rows have real weights, or else 0.
+    least_weight: f64,
     features: FeatureSampler,
     summary: Summary,
     searcher: Searcher,
@@ -76,9 +79,10 @@ impl<'a> Grower<'a> {
     /// order. It is left sorted by leaf.
     pub fn grow(&mut self, sample: &mut [Draw], key: u64) -> Result<Tree> {
         let weight = self.problem.total_weight(sample);
+        self.scale_limits(weight);
         self.features.screen_noise(&self.problem, sample, &mut self.summary, &mut self.searcher)?;
         self.grow_from(OpenNode::root(sample, key), weight, Some)?;
-        Ok(self.builder.finish())
+        self.growth.pruned(self.builder.finish(), self.problem.target.outcome())
     }
 }
 
@@ -95,7 +99,8 @@ impl<'a, P: Policy> Grower<'a, P> {
             policy,
             growth,
             least_gain: 0.0,
-            features: FeatureSampler::new(dataset.schema().candidates(), growth.max_features),
+            least_weight: 0.0,
+            features: FeatureSampler::new(dataset.schema(), growth),
             summary: Summary::default(),
             searcher: Searcher::new(fearless_simd::Level::new()),
             partition_memory: PartitionMemory::default(),
@@ -115,15 +120,29 @@ impl<'a, P: Policy> Grower<'a, P> {
     ) -> Result<()> {
         let what = || format!("growing a tree on {} rows", root.draws.len());
         memory::expect_working_room(root.draws.len() * crate::limits::WORKING_BYTES_PER_ROW, what)?;
-        // Gains are summed over targets, but the setting is about their mean, as in scikit-learn.
-        let n_targets = self.problem.target.outcome().n_targets() as f64;
-        self.least_gain = self.growth.min_impurity_decrease * sample_weight * n_targets;
+        self.scale_limits(sample_weight);
         match self.growth.max_leaf_nodes {
             Some(most_leaves) => self.grow_best_first(root, most_leaves)?,
             None => self.grow_depth_first(root, keep)?,
         }
         self.look_up_thresholds();
         Ok(())
+    }
+
+    /// Resolves the limits that are fractions of the whole sample's weight.
+    fn scale_limits(&mut self, sample_weight: f64) {
+        let (problem, growth) = (&mut self.problem, self.growth);
+        // Gains are summed over targets, but the setting is about their mean, as in scikit-learn.
+        let n_targets = problem.target.outcome().n_targets() as f64;
+        self.least_gain = growth.min_impurity_decrease * sample_weight * n_targets;
+        if problem.weights.is_some() {
+            // A child of just the least weight must pass, however its sum is rounded.
+            problem.min_leaf_fraction = growth.min_weight_fraction_leaf * (1.0 - ROUNDING);
+            self.least_weight = problem.min_leaf_fraction * sample_weight;
+        } else {
+            let least_draws = (growth.min_weight_fraction_leaf * sample_weight).ceil() as u32;
+            problem.min_leaf = growth.min_samples_leaf.max(least_draws);
+        }
     }
 
     #[inline(always)]
@@ -184,11 +203,17 @@ impl<'a, P: Policy> Grower<'a, P> {
     /// Measures a node, and finds its split if it is to have one.
     #[inline(always)]
     fn choose(&mut self, open: &mut OpenNode) -> Result<Option<BestSplit>> {
+        self.summary.measure(&self.problem, open.draws);
+        if self.least_weight > 0.0 {
+            self.problem.min_leaf_fraction = self.least_weight / self.summary.weight;
+            if self.problem.min_leaf_fraction > 0.5 {
+                return Ok(None);
+            }
+        }
         let (problem, growth, draws) = (&self.problem, self.growth, &*open.draws);
-        self.summary.measure(problem, draws);
         if self.summary.is_pure()
             || !growth.limits().allow(self.summary.draws, open.depth)
-            || self.summary.draws / 2 < growth.min_samples_leaf
+            || self.summary.draws / 2 < problem.min_leaf
         {
             return Ok(None);
         }

@@ -40,6 +40,8 @@ impl Growth {
     fn truncation_obstacle(&self) -> Option<&'static str> {
         if self.max_leaf_nodes.is_some() {
             Some("under max_leaf_nodes they would have spent their leaves elsewhere")
+        } else if self.pruning_alpha().is_some() {
+            Some("under ccp_alpha they would have been pruned otherwise")
         } else if self.criterion == Criterion::LogRank {
             Some("the risk score of a node does not follow from those of its leaves")
         } else {

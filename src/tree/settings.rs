@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Dataset, Outcome, Rows, Target};
+use crate::data::{Dataset, Outcome, Rows, Schema, Target};
 use crate::split::{Problem, Role};
 use crate::task::with_task;
 use crate::{Criterion, Error, Result, Splitter};
@@ -60,6 +60,19 @@ pub struct Growth {
     /// For each feature, whether predictions may only rise (1) or only fall (-1) with it, or are
     /// free (0). Empty where all are free. With two classes it governs the second one's probability.
     pub monotonic_cst: Vec<i8>,
+    /// No split leaves a child with less than this fraction of the weight of the tree's sample.
+    #[serde(default)]
+    pub min_weight_fraction_leaf: f64,
+    /// Prunes the grown tree by scikit-learn's cost complexity, in place of a single tree's `cp`: a
+    /// split must lower the sample's mean impurity by more than this, on average over its branch.
+    /// 0 prunes nothing.
+    #[serde(default)]
+    pub ccp_alpha: Option<f64>,
+    /// For each feature, its odds of being drawn at a node. One of 0 is never drawn, and one of
+    /// infinity is searched at every node, besides those drawn. Neither counts in `max_features`.
+    /// Empty where all are equal.
+    #[serde(default)]
+    pub feature_weights: Vec<f64>,
 }
 
 impl Growth {
@@ -75,6 +88,9 @@ impl Growth {
             max_leaf_nodes: None,
             min_impurity_decrease: 0.0,
             monotonic_cst: Vec::new(),
+            min_weight_fraction_leaf: 0.0,
+            ccp_alpha: None,
+            feature_weights: Vec::new(),
         }
     }
 
@@ -93,10 +109,21 @@ impl Growth {
                 return Err(Error::setting(name, value, format!("use {least} or more")));
             }
         }
-        let decrease = self.min_impurity_decrease;
-        if decrease.is_nan() || decrease < 0.0 {
-            return Err(Error::setting("min_impurity_decrease", decrease, "use 0 or more"));
+        let amounts = [
+            ("min_impurity_decrease", self.min_impurity_decrease),
+            ("ccp_alpha", self.ccp_alpha.unwrap_or(0.0)),
+        ];
+        for (name, amount) in amounts {
+            if amount.is_nan() || amount < 0.0 {
+                return Err(Error::setting(name, amount, "use 0 or more"));
+            }
         }
+        let fraction = self.min_weight_fraction_leaf;
+        if !(0.0..=0.5).contains(&fraction) {
+            return Err(Error::setting("min_weight_fraction_leaf", fraction, "use 0 to 0.5"));
+        }
+        self.check_log_rank(target)?;
+        self.check_feature_weights(dataset.schema())?;
         let n_features = dataset.schema().features.len();
         match self.max_features {
             MaxFeatures::Fraction(fraction) if !(fraction > 0.0 && fraction <= 1.0) => {
@@ -125,12 +152,48 @@ impl Growth {
             by_row: None,
             target,
             weights: target.weights(),
-
             criterion: self.criterion,
             splitter: self.splitter,
             min_leaf: self.min_samples_leaf,
+            min_leaf_fraction: 0.0,
             monotonic: &self.monotonic_cst,
             role,
+        }
+    }
+
+    fn check_log_rank(&self, target: &Target) -> Result<()> {
+        if self.criterion != Criterion::LogRank {
+            return Ok(());
+        }
+        if let Some(alpha) = self.pruning_alpha() {
+            let remedy = "a log-rank statistic is no impurity to prune by; use min_samples_leaf";
+            return Err(Error::setting("ccp_alpha", alpha, remedy));
+        }
+        // The kernels see weights that the split rule has multiplied by the expected events.
+        let fraction = self.min_weight_fraction_leaf;
+        if fraction > 0.0 && target.weights().is_some() {
+            let remedy = "a survival forest with weights cannot apply it; use min_samples_leaf";
+            return Err(Error::setting("min_weight_fraction_leaf", fraction, remedy));
+        }
+        Ok(())
+    }
+
+    fn check_feature_weights(&self, schema: &Schema) -> Result<()> {
+        let (weights, features) = (&self.feature_weights, &schema.features);
+        let refuse = |value: String, remedy| Err(Error::setting("feature_weights", value, remedy));
+        let has_weight = |&feature: &u32| weights[feature as usize] > 0.0;
+        let is_invalid = |weight: &f64| weight.is_nan() || *weight < 0.0;
+        if weights.is_empty() {
+            Ok(())
+        } else if weights.len() != features.len() {
+            let remedy = format!("give one for each of the {} features", features.len());
+            refuse(format!("[{} weights]", weights.len()), remedy)
+        } else if let Some(at) = weights.iter().position(is_invalid) {
+            refuse(weights[at].to_string(), format!("use 0 or more for '{}'", features[at].name))
+        } else if !schema.candidates().iter().any(has_weight) {
+            refuse("0".into(), "give a positive weight to a feature that can be split".into())
+        } else {
+            Ok(())
         }
     }
 

@@ -108,7 +108,7 @@ impl Edges {
             let (low, high) = (excess + falls, excess + rises);
             let mut beats = (high * high).simd_gt((left + rising) * (right + falling) * to_beat)
                 | (low * low).simd_gt((left + falling) * (right + rising) * to_beat);
-            if search.problem.min_leaf > 1 {
+            if search.problem.limits_children() {
                 // An edge that leaves too small a child was never offered, so it bounds too.
                 beats |= (excess * excess).simd_gt(left * right_before * to_beat)
                     | (excess_after * excess_after).simd_gt(left_after * right * to_beat);

@@ -95,6 +95,7 @@ impl Fixed {
         let suits = draws.len() <= MOST_ROWS
             && node.is_squares
             && problem.splitter == Splitter::Best
+            && problem.min_leaf_fraction == 0.0
             && problem.monotonic.is_empty();
         // Only a forest has ranks by row, and only a forest is content with this precision.
         let Some(by_row) = problem.by_row.filter(|_| suits) else { return false };

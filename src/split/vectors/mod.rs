@@ -109,7 +109,7 @@ fn add(sums: &mut [[f64; 4]], more: &[[f64; 4]]) {
 #[inline(always)]
 fn score(Search { problem, node, .. }: Search, side: &[[f64; 4]]) -> f64 {
     let [weight, draws, ..] = side[0];
-    if draws < f64::from(problem.min_leaf) || weight == 0.0 {
+    if draws < f64::from(problem.min_leaf) || weight <= problem.min_leaf_fraction {
         return f64::NEG_INFINITY;
     }
     let needs_events = match problem.criterion {
