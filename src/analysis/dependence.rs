@@ -131,7 +131,7 @@ pub(super) fn mean_curve(
     };
     let (mut total, length) = (zeros()?, Block::length(rows, 1));
     for start in (0..n_rows).step_by(length) {
-        let columns = Block::by_column(rows, start..n_rows.min(start + length));
+        let columns = read_columns(rows, start..n_rows.min(start + length));
         let runs = trees.par_chunks(trees.len().div_ceil(RUNS)).with_max_len(1);
         let runs: Vec<_> = runs.map(|trees| sum_run(trees, &columns)).collect::<Result<_>>()?;
         runs.iter().for_each(|sums| total += sums);
@@ -151,7 +151,7 @@ pub(crate) fn individual_curves(
     let blocks = curves.as_slice_mut().expect("a new array").par_chunks_mut(length * stride);
     blocks.with_max_len(1).enumerate().try_for_each(|(block, sums): (_, &mut [f64])| {
         let start = block * length;
-        let columns = Block::by_column(rows, start..start + sums.len() / stride);
+        let columns = read_columns(rows, start..start + sums.len() / stride);
         grid.descend(trees, &columns, |leaf, rows, points| {
             leaf.for_each(|output, value| {
                 for &row in rows {
@@ -162,6 +162,10 @@ pub(crate) fn individual_curves(
         })
     })?;
     Ok(curves / trees.len() as f64)
+}
+
+fn read_columns(source: &dyn Rows, rows: Range<usize>) -> Block {
+    Block::sparse(source, rows.clone()).unwrap_or_else(|| Block::by_column(source, rows))
 }
 
 fn expect_feature(rows: &dyn Rows, feature: usize) -> Result<()> {
@@ -235,6 +239,7 @@ impl Grid {
         let lengths = [self.keys[0].len(), self.keys[1].len(), columns.rows().len()];
         let mut lists = lengths.map(|length| (0..length as u32).collect::<Vec<_>>());
         let mut waiting: Vec<(usize, [Range<usize>; 3])> = Vec::new();
+        let mut spare = Vec::new();
         for tree in trees {
             waiting.push((0, lengths.map(|length| 0..length)));
             while let Some((node, ranges)) = waiting.pop() {
@@ -250,8 +255,11 @@ impl Grid {
                     continue;
                 };
                 let list = self.features.iter().position(|&of| of == Some(feature)).unwrap_or(2);
-                let keys = self.keys.get(list).map_or(columns.column(feature), Vec::as_slice);
                 let Range { start, end } = ranges[list];
+                let keys = match self.keys.get(list) {
+                    Some(keys) => keys,
+                    None => columns.column_at(feature, &lists[list][start..end], &mut spare),
+                };
                 let middle = start + tree.divide(node, keys, &mut lists[list][start..end]);
                 for (child, part) in [(right, middle..end), (left, start..middle)] {
                     if !part.is_empty() {

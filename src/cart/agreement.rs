@@ -146,7 +146,7 @@ impl PrimarySplit<'_> {
 
     /// The weight and the number of the entries that went each way.
     #[inline]
-    fn tally(&self, entries: &[Keyed]) -> ([f64; 2], [usize; 2]) {
+    pub fn tally(&self, entries: &[Keyed]) -> ([f64; 2], [usize; 2]) {
         let n_right: usize = entries.iter().map(|entry| self.side(entry)).sum();
         let counts = [entries.len() - n_right, n_right];
         let mut weights = counts.map(|count| count as f64);
@@ -163,7 +163,7 @@ impl PrimarySplit<'_> {
     }
 
     #[inline(always)]
-    fn weight(&self, entry: &Keyed) -> f64 {
+    pub fn weight(&self, entry: &Keyed) -> f64 {
         self.weights.map_or(1.0, |weights| weights[entry.place as usize])
     }
 }

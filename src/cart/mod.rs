@@ -27,6 +27,7 @@ mod prune;
 mod rates;
 mod risk;
 mod settings;
+mod sparse_surrogates;
 mod split;
 mod surrogates;
 pub mod survival;

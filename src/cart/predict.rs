@@ -78,6 +78,12 @@ impl DecisionTree {
         mut arrive: impl FnMut(usize, usize),
     ) -> Result<()> {
         let (range, batch) = (block.rows(), BATCH.min(block.rows().len()));
+        if let Some(matrix) = rows.nonzeros() {
+            return range.clone().try_for_each(|row| {
+                arrive(row - range.start, self.leaf_of(|feature| matrix.cell(feature, row as u32)));
+                job::checkpoint()
+            });
+        }
         let mut cells = vec![0.0; self.schema.features.len() * batch];
         for start in range.clone().step_by(batch) {
             job::checkpoint()?;
@@ -86,14 +92,18 @@ impl DecisionTree {
                 rows.read(feature, start, &mut column[..length]);
             }
             for row in 0..length {
-                let mut node = 0;
-                let cell = |feature| cells[feature * batch + row];
-                while let Some(child) = self.route(node, cell) {
-                    node = child;
-                }
-                arrive(start - range.start + row, node);
+                let leaf = self.leaf_of(|feature| cells[feature * batch + row]);
+                arrive(start - range.start + row, leaf);
             }
         }
         Ok(())
+    }
+
+    fn leaf_of(&self, cell: impl Fn(usize) -> f64) -> usize {
+        let mut node = 0;
+        while let Some(child) = self.route(node, &cell) {
+            node = child;
+        }
+        node
     }
 }

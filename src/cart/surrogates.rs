@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::agreement::{FEWEST_ROWS, PrimarySplit, insert_ranked};
 use super::fit::Fit;
 use super::settings::Missing;
+use super::sparse_surrogates::SparseSample;
 use super::split::{SplitDetails, Surrogate, locate, sum_below};
 use crate::data::{Ranked, Rows};
 use crate::scratch::Scratch;
@@ -18,11 +19,11 @@ use crate::{Result, job};
 
 /// Features searched between merges, which bound the candidates that are held.
 const FEATURES_AT_ONCE: usize = 16;
+const SPARSE_FEATURES_AT_ONCE: usize = 512;
 
 /// A column's ranks at some draws, in order, each with its place among them.
 fn order<'s>(sorter: &'s mut Sorter, column: &Ranked, draws: &[Draw]) -> &'s mut [Keyed] {
-    let reader = column.reader();
-    sorter.sort(draws.iter().map(|draw| reader.rank(draw.row)), column.n_values() as u32)
+    sorter.sort(draws.iter().map(|draw| column.rank(draw.row)), column.n_values() as u32)
 }
 
 /// Moves a node's entries that went left to its front. Both sides stay in order.
@@ -67,13 +68,18 @@ impl Fit<'_> {
         let (most, mut found) = (self.settings.max_surrogates, Vec::new());
         let features =
             if searches && most > 0 { self.dataset.schema().candidates() } else { Vec::new() };
+        let sparse = features.first().and_then(|_| SparseSample::of(self.dataset, placed));
         for feature in features.into_iter().filter(|&at| at != own_feature) {
             job::checkpoint()?;
-            let column = &self.dataset.columns()[feature as usize];
-            let entries = order(sorter, column, placed);
-            if let Some(surrogate) =
-                primary.best_surrogate((feature, column), entries, &found, most)
-            {
+            let own = (feature, &self.dataset.columns()[feature as usize]);
+            let best = match sparse.as_ref().and_then(|sparse| sparse.nonzeros(own)) {
+                Some(nonzeros) => {
+                    let n_rows = [n_left, n_placed - n_left];
+                    primary.best_sparse_surrogate(own, (&nonzeros, n_rows), &found, most)
+                }
+                None => primary.best_surrogate(own, order(sorter, own.1, placed), &found, most),
+            };
+            if let Some(surrogate) = best {
                 insert_ranked(&mut found, surrogate, most);
             }
         }
@@ -94,9 +100,23 @@ impl Fit<'_> {
         if most == 0 || nodes.is_empty() {
             return Ok(());
         }
-        for features in self.dataset.schema().candidates().chunks(FEATURES_AT_ONCE) {
+        let sparse = SparseSample::of(self.dataset, sample);
+        let at_once = if sparse.is_some() { SPARSE_FEATURES_AT_ONCE } else { FEATURES_AT_ONCE };
+        for features in self.dataset.schema().candidates().chunks(at_once) {
             let search = |(sorter, right): &mut (Sorter, Scratch<Keyed>), &feature: &u32| {
                 let (column, mut found) = (&columns[feature as usize], Vec::new());
+                if let Some(nonzeros) =
+                    sparse.as_ref().and_then(|own| own.nonzeros((feature, column)))
+                {
+                    job::checkpoint()?;
+                    return Ok(search_nonzeros(
+                        (feature, column),
+                        nonzeros,
+                        (&nodes, splits),
+                        most,
+                        right,
+                    ));
+                }
                 let entries = order(sorter, column, sample);
                 for SplitRows { at, feature: own_feature, places, primary, is_wanted } in &nodes {
                     job::checkpoint()?;
@@ -152,6 +172,39 @@ impl Fit<'_> {
         let weights = self.cases.weights()?;
         Some(draws.iter().map(|draw| weights[draw.row as usize]).collect())
     }
+}
+
+/// A sparse feature's surrogates, each with the position of its split. Only branches in which it
+/// has nonzeros are visited.
+fn search_nonzeros(
+    own: (u32, &Ranked),
+    mut nonzeros: Vec<Keyed>,
+    (mut nodes, splits): (&[SplitRows], &[SplitDetails]),
+    most: usize,
+    right: &mut Scratch<Keyed>,
+) -> Vec<(usize, Surrogate)> {
+    let mut sorted: Vec<_> = nonzeros.iter().map(|entry| entry.place as usize).collect();
+    sorted.sort_unstable();
+    let (n_before, mut found) = (|end| sorted.partition_point(|&place| place < end), Vec::new());
+    while let Some(SplitRows { at, feature, places, primary, is_wanted }) = nodes.split_off_first()
+    {
+        let entries = &mut nonzeros[n_before(places.start)..n_before(places.end)];
+        if entries.is_empty() {
+            nodes = &nodes[nodes.partition_point(|below| below.places.start < places.end)..];
+        } else if *is_wanted && *feature != own.0 as usize {
+            let middle = primary.middle as usize;
+            let n_rows = [middle - places.start, places.end - middle];
+            let best = primary.best_sparse_surrogate(
+                own,
+                (entries, n_rows),
+                &splits[*at].surrogates,
+                most,
+            );
+            found.extend(best.map(|surrogate| (*at, surrogate)));
+        }
+        divide(entries, primary, right);
+    }
+    found
 }
 
 fn totals(weights: Option<&[f64]>, left: Range<usize>, right: Range<usize>) -> [f64; 2] {

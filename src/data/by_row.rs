@@ -24,6 +24,11 @@ pub(crate) struct RanksByRow {
 
 impl RanksByRow {
     pub fn new(columns: &[Ranked]) -> Result<Self> {
+        if columns[0].is_sparse() {
+            // Such a table has its own index by row, and this one suits no node.
+            let ranks = PackedRanks::new(1, [0].into_iter(), |_, _, _| ());
+            return Ok(Self { ranks, largest_node: 0 });
+        }
         let (n_rows, highest) =
             (columns[0].n_rows() as usize, columns.iter().map(Ranked::n_values));
         let stride: usize = highest.clone().map(|highest| gather::width(highest) as usize).sum();

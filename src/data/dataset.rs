@@ -6,8 +6,9 @@ use rayon::prelude::*;
 
 use super::cell::Cell;
 use super::ranks::Ranked;
-use super::rows::{Rows, TableRows, combine_hashes, hash_cells};
+use super::rows::{Rows, TableRows, combine_hashes, hash_cells, hash_nonzeros};
 use super::schema::Schema;
+use super::sparse::{SparseMatrix, SparseRanks, sparse_form};
 use super::table::{Column, Content, Table};
 use crate::{Error, Result, job, limits, memory};
 
@@ -23,12 +24,15 @@ pub struct Dataset {
     columns: Vec<Ranked>,
     n_rows: usize,
     fingerprint: u64,
+    /// Where nearly all cells are 0, in which case every column keeps only its other ranks.
+    sparse: Option<SparseRanks>,
 }
 
 impl Dataset {
     /// Learns a table's schema and ranks its columns.
     pub fn new(table: &Table) -> Result<Self> {
-        limits::check_table(table.n_rows(), table.columns().len())?;
+        let dense = table.columns().iter().filter(|column| column.values.as_sparse().is_none());
+        limits::check_table(table.n_rows(), table.columns().len(), dense.count())?;
         Self::from_rows(&TableRows::new(&Arc::new(Schema::of(table)), table)?)
     }
 
@@ -40,8 +44,13 @@ impl Dataset {
             let shape = format!("X has {n_rows} rows and {n_features} features");
             return Err(Error::Data(format!("{shape}; fitting needs at least one of each")));
         }
-        limits::check_table(n_rows, n_features)?;
+        limits::check_table(n_rows, n_features, rows.nonzeros().map_or(n_features, |_| 0))?;
         limits::check_levels(&schema)?;
+        if let Some(matrix) = sparse_form(rows) {
+            let fingerprint = hash_nonzeros(&matrix);
+            let (columns, sparse) = SparseRanks::new(&schema, matrix)?;
+            return Ok(Self { schema, columns, n_rows, fingerprint, sparse: Some(sparse) });
+        }
         let per_task = n_features / (4 * rayon::current_num_threads());
         let group = (CELLS_AT_ONCE / n_rows).min(per_task).clamp(1, COLUMNS_AT_ONCE);
         let expect_room = || {
@@ -71,7 +80,7 @@ impl Dataset {
             .map_init(|| vec![0.0; group * n_rows], rank_group)
             .collect::<Result<_>>()?;
         let (columns, hashes): (_, Vec<_>) = groups.into_iter().flatten().unzip();
-        Ok(Self { schema, columns, n_rows, fingerprint: combine_hashes(&hashes) })
+        Ok(Self { schema, columns, n_rows, fingerprint: combine_hashes(&hashes), sparse: None })
     }
 
     /// The names of the features that have this column's value on every row, as a leaked copy of
@@ -94,6 +103,10 @@ impl Dataset {
     pub(crate) fn columns(&self) -> &[Ranked] {
         &self.columns
     }
+
+    pub(crate) fn sparse(&self) -> Option<&SparseRanks> {
+        self.sparse.as_ref()
+    }
 }
 
 impl Rows for Dataset {
@@ -106,10 +119,17 @@ impl Rows for Dataset {
     }
 
     fn read(&self, feature: usize, start: usize, out: &mut [f64]) {
+        if let Some(matrix) = self.nonzeros() {
+            return matrix.read(feature, start, out);
+        }
         let column = &self.columns[feature];
         for (cell, row) in out.iter_mut().zip(start as u32..) {
             *cell = column.cell(row);
         }
+    }
+
+    fn nonzeros(&self) -> Option<&Arc<SparseMatrix>> {
+        Some(&self.sparse.as_ref()?.matrix)
     }
 
     fn fingerprint(&self) -> u64 {

@@ -102,6 +102,29 @@ impl PackedRanks {
         ListedRows { bytes: &self.bytes, fields: &self.fields, places: &list.places }
     }
 
+    /// Writes ranks at some rows of its only column.
+    #[inline]
+    pub fn scatter(&mut self, ranks: impl Iterator<Item = (u32, u32)>) {
+        let bytes = &mut self.bytes[..];
+        match self.stride as usize {
+            1 => ranks.for_each(|(row, rank)| bytes[row as usize] = rank as u8),
+            width => ranks.for_each(|(row, rank)| {
+                let cell = bytes[row as usize * width..][..width].iter_mut();
+                cell.zip(rank.to_le_bytes()).for_each(|(byte, own)| *byte = own);
+            }),
+        }
+    }
+
+    /// Writes one rank at `rows` of its only column, and at all others too if that is faster.
+    #[inline]
+    pub fn fill(&mut self, rows: impl ExactSizeIterator<Item = u32>, rank: u32) {
+        const BYTES_PER_STORE: usize = 32;
+        match self.stride == 1 && self.bytes.len() < BYTES_PER_STORE * rows.len() {
+            true => self.bytes.fill(rank as u8),
+            false => self.scatter(rows.map(|row| (row, rank))),
+        }
+    }
+
     pub fn n_rows(&self) -> u32 {
         self.n_rows
     }

@@ -18,6 +18,9 @@ pub const ROWS: Limit = Limit {
     counts: "rows",
     remedy: "fit on a sample, or fit forests on parts and merge them",
 };
+/// Rows of a sparse matrix, in training or prediction.
+pub const SPARSE_ROWS: Limit =
+    Limit { most: u32::MAX as usize, counts: "rows", remedy: "give it in parts" };
 /// Features. A node holds a feature's position in 29 bits.
 pub const FEATURES: Limit =
     Limit { most: 10_000_000, counts: "columns", remedy: "select columns or reduce them first" };
@@ -54,11 +57,12 @@ impl Limit {
 pub(crate) const WORKING_BYTES_PER_ROW: usize = 40;
 
 /// Fails unless a training table of this shape is within the limits, and might fit in memory.
-pub(crate) fn check_table(n_rows: usize, n_features: usize) -> Result<()> {
+/// Of its features, `n_dense` are to have a rank for every cell.
+pub(crate) fn check_table(n_rows: usize, n_features: usize, n_dense: usize) -> Result<()> {
     ROWS.check("X", n_rows)?;
     FEATURES.check("X", n_features)?;
     // A cell's rank takes at least a byte.
-    let bytes = n_rows as u128 * (n_features + WORKING_BYTES_PER_ROW) as u128;
+    let bytes = n_rows as u128 * (n_dense + WORKING_BYTES_PER_ROW) as u128;
     memory::expect_room(bytes, || format!("fitting on a table of {n_rows} x {n_features}"))
 }
 

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::cell::Cell;
 use super::integers::is_long;
 use super::schema::{Feature, Kind, Levels, Schema, distinct_numbers};
+use super::sparse::Sparse;
 use super::spelling::{near_label, near_name};
 use super::table::{Column, Content, Table};
 use super::unit::Unit;
@@ -180,6 +181,12 @@ impl<'a> Reader<'a> {
             levels,
             near_match,
         })
+    }
+
+    /// Its cells, if they are stored as their nonzeros and need no recoding.
+    pub fn as_sparse(&self) -> Option<&Sparse> {
+        let Self::Numbers(column) = self else { return None };
+        column.values.as_sparse()
     }
 
     /// Whether every cell is missing.

@@ -15,6 +15,7 @@ mod ranks;
 mod repeated_rows;
 mod rows;
 mod schema;
+mod sparse;
 mod spelling;
 mod subset;
 #[cfg_attr(not(feature = "python"), expect(dead_code))]
@@ -33,8 +34,11 @@ pub(crate) use gather::{Gather, Reader, RowList};
 #[cfg(feature = "python")]
 pub(crate) use integers::EXACT_INTEGERS;
 pub(crate) use ranks::{MISSING, Ranked};
+pub(crate) use rows::is_of_nonzeros;
 pub use rows::{Rows, TableRows};
 pub use schema::{Feature, Kind, Levels, Provenance, Schema};
+pub(crate) use sparse::{Entry, Expander, SparseRanks, SparseRows, altered_nonzeros, sparse_form};
+pub use sparse::{Sparse, SparseMatrix};
 pub(crate) use subset::Subset;
 #[cfg(feature = "python")]
 pub(crate) use survey::Survey;
@@ -47,5 +51,5 @@ pub use target::{Outcome, Target};
 pub use time_range::TimeRange;
 pub(crate) use unit::MICROSECONDS_PER_SECOND;
 pub use unit::Unit;
-pub use values::{Number, Sparse, Values};
+pub use values::{Number, Values};
 pub use warning::{UnseenLevels, Warning};

@@ -1,8 +1,11 @@
 //! One column, reduced to the rank of each cell among the column's distinct values.
 
+use std::sync::Arc;
+
 use fearless_simd::Level;
 
 use super::gather::{PackedRanks, Reader};
+use super::sparse::{Entry, Sparse};
 use crate::float::{ROUNDER, mix, ordered_bits};
 use crate::simd::dispatch;
 use crate::sort::{Keyed, Sorter};
@@ -14,12 +17,14 @@ const MOST_KNOTS: usize = 1024;
 
 /// A ranked column.
 pub(crate) struct Ranked {
+    /// Of each row. In a sparse column they are of each nonzero, and then of 0 if some row has that.
     ranks: PackedRanks,
+    sparse: Option<Sparse>,
     values: Distinct,
     /// The highest rank.
     n_values: u32,
     /// In a column of many values, every `2^knot_shift`th one and the last.
-    knots: Vec<f64>,
+    knots: Arc<[f64]>,
     knot_shift: u32,
     /// Whether it has levels to order. Two of them can only be cut one way.
     pub has_many_levels: bool,
@@ -28,9 +33,10 @@ pub(crate) struct Ranked {
 }
 
 /// The value of each rank, so NaN and then ascending. They can take more memory than the ranks do.
+#[derive(Clone)]
 enum Distinct {
-    Single(Box<[f32]>),
-    Double(Box<[f64]>),
+    Single(Arc<[f32]>),
+    Double(Arc<[f64]>),
 }
 
 impl Ranked {
@@ -41,7 +47,7 @@ impl Ranked {
         let n_values = values.len() - 1;
         let knot_shift = n_values.div_ceil(MOST_KNOTS).next_power_of_two().ilog2();
         let knots = match knot_shift {
-            0 => Vec::new(),
+            0 => Arc::default(),
             _ => values[1..n_values]
                 .iter()
                 .step_by(1 << knot_shift)
@@ -64,6 +70,7 @@ impl Ranked {
         let has_many_levels = categorical && (has_missing || n_values > 2);
         Ok(Self {
             ranks,
+            sparse: None,
             values,
             n_values,
             knots,
@@ -74,14 +81,67 @@ impl Ranked {
         })
     }
 
+    /// Ranks a column by its nonzeros.
+    pub(super) fn sparse(column: Sparse, categorical: bool) -> Result<Self> {
+        let entries = column.entries();
+        let zero = (entries.len() < column.matrix.shape()[0]).then_some(0.0);
+        let cells: Vec<_> = entries.iter().map(|entry| entry.value).chain(zero).collect();
+        Ok(Self { sparse: Some(column), ..Self::new(&cells, categorical)? })
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.sparse.is_some()
+    }
+
+    /// The nonzeros of a sparse column, by row.
+    #[inline]
+    pub fn nonzeros(&self) -> &[Entry] {
+        self.sparse.as_ref().expect("a sparse column").entries()
+    }
+
+    /// The ranks of its [`nonzeros`](Self::nonzeros).
+    #[inline]
+    pub fn nonzero_ranks(&self) -> impl ExactSizeIterator<Item = u32> {
+        let reader = self.ranks.reader(0);
+        (0..self.nonzeros().len() as u32).map(move |at| reader.rank(at))
+    }
+
+    /// The rank of 0 in a sparse column that has one.
+    pub fn zero_rank(&self) -> u32 {
+        self.ranks.reader(0).rank(self.ranks.n_rows() - 1)
+    }
+
+    /// A dense column of the same values.
+    pub(super) fn with_ranks(&self, ranks: PackedRanks) -> Self {
+        Self {
+            ranks,
+            sparse: None,
+            values: self.values.clone(),
+            knots: self.knots.clone(),
+            ..*self
+        }
+    }
+
+    pub(super) fn into_ranks(self) -> PackedRanks {
+        self.ranks
+    }
+
+    /// The ranks of a dense column. A sparse one must be [expanded](super::Expander) first.
     #[inline(always)]
     pub fn reader(&self) -> Reader<'_> {
+        debug_assert!(!self.is_sparse());
         self.ranks.reader(0)
     }
 
     #[inline(always)]
     pub fn rank(&self, row: u32) -> u32 {
-        self.reader().rank(row)
+        if self.is_sparse() { self.sparse_rank(row) } else { self.reader().rank(row) }
+    }
+
+    #[inline(never)]
+    fn sparse_rank(&self, row: u32) -> u32 {
+        let entries = self.nonzeros();
+        self.ranks.reader(0).rank(Entry::find(entries, row).unwrap_or(entries.len()) as u32)
     }
 
     /// The value of a rank. For a categorical column, that is the level's position in the schema.
@@ -133,8 +193,9 @@ impl Ranked {
         (rank, point - f64::from(rank))
     }
 
+    #[inline]
     pub fn n_rows(&self) -> u32 {
-        self.ranks.n_rows()
+        self.sparse.as_ref().map_or(self.ranks.n_rows(), |own| own.matrix.shape()[0] as u32)
     }
 
     /// The number of distinct values, which is also the highest rank.

@@ -36,9 +36,19 @@ impl Dataset {
         let step = (n_rows / MOST_ROWS_COMPARED).clamp(1, finest.n_values() / FEW_VALUES) as u32;
         let picks = (0..n_rows as u32).filter(|&row| finest.rank(row).is_multiple_of(step));
         let mut hashes: Vec<_> = picks.map(|row| (row, 0)).collect();
-        for column in self.columns() {
+        if let Some(sparse) = self.sparse() {
             for (row, hash) in &mut hashes {
-                *hash = random::derive(*hash, column.rank(*row).into());
+                let cells = sparse
+                    .row(*row)
+                    .iter()
+                    .map(|own| u64::from(own.at) << 32 | u64::from(own.rank));
+                *hash = cells.fold(0, random::derive);
+            }
+        } else {
+            for column in self.columns() {
+                for (row, hash) in &mut hashes {
+                    *hash = random::derive(*hash, column.rank(*row).into());
+                }
             }
         }
         let with_target = |&(row, hash): &(u32, u64)| {
@@ -62,6 +72,12 @@ fn fraction_copied(hashes: impl ExactSizeIterator<Item = u64>) -> f64 {
 /// The chance that two rows, drawn with replacement, have the same value.
 fn chance_of_tie(column: &Ranked) -> f64 {
     let mut counts = vec![0.0; column.n_values() + 1];
-    (0..column.n_rows()).for_each(|row| counts[column.rank(row) as usize] += 1.0);
+    if column.is_sparse() {
+        column.nonzero_ranks().for_each(|rank| counts[rank as usize] += 1.0);
+        counts[column.zero_rank() as usize] +=
+            f64::from(column.n_rows()) - column.nonzeros().len() as f64;
+    } else {
+        (0..column.n_rows()).for_each(|row| counts[column.rank(row) as usize] += 1.0);
+    }
     counts.iter().map(|count| (count / f64::from(column.n_rows())).powi(2)).sum()
 }

@@ -1,12 +1,13 @@
 //! A table as a model sees it: the model's features, in the model's order and coding.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::matching::{Reader, pair_columns};
 use super::schema::Schema;
+use super::sparse::{Sparse, SparseMatrix, collect_nonzeros, sparse_form};
 use super::table::Table;
 use super::warning::Warning;
 use crate::Result;
@@ -14,6 +15,8 @@ use crate::simd::dispatch;
 
 /// In fewer rows than this, a column may well have no value by chance.
 const LARGE_BATCH: usize = 100;
+/// These bits are set in a fingerprint that is of a table's nonzeros.
+const SPARSE_MARK: u64 = (1 << 20) - 1;
 
 /// Rows coded by a schema. Every model method that takes data takes these.
 pub trait Rows: Sync {
@@ -46,15 +49,42 @@ pub trait Rows: Sync {
         }
     }
 
-    /// A hash of every cell, by which a model recognises its training table.
-    fn fingerprint(&self) -> u64 {
-        let hash = |cells: &mut Vec<f64>, feature| {
-            self.read(feature, 0, cells);
-            hash_cells(cells)
-        };
-        let features = (0..self.schema().features.len()).into_par_iter();
-        combine_hashes(&features.map_init(|| vec![0.0; self.n_rows()], hash).collect::<Vec<_>>())
+    /// The cells that are not 0, if the rows are stored that way and those are few. Trees are then
+    /// walked by them alone.
+    fn nonzeros(&self) -> Option<&Arc<SparseMatrix>> {
+        None
     }
+
+    /// A hash of the cells, by which a model recognises its training table.
+    fn fingerprint(&self) -> u64 {
+        sparse_form(self).map_or_else(|| hash_every_cell(self), |matrix| hash_nonzeros(&matrix))
+    }
+
+    /// Whether a model that has kept this [`fingerprint`](Self::fingerprint) was fitted on these rows.
+    fn has_fingerprint(&self, kept: u64) -> bool {
+        let own = self.fingerprint();
+        // Older files hold a hash of every cell, even of a sparse table.
+        own == kept
+            || (is_of_nonzeros(own) && !is_of_nonzeros(kept) && hash_every_cell(self) == kept)
+    }
+}
+
+/// Whether a fingerprint is that of a sparse table's nonzeros.
+pub(crate) fn is_of_nonzeros(fingerprint: u64) -> bool {
+    fingerprint & SPARSE_MARK == SPARSE_MARK
+}
+
+pub(super) fn hash_nonzeros(matrix: &SparseMatrix) -> u64 {
+    matrix.fingerprint() | SPARSE_MARK
+}
+
+fn hash_every_cell(rows: &(impl Rows + ?Sized)) -> u64 {
+    let hash = |cells: &mut Vec<f64>, feature| {
+        rows.read(feature, 0, cells);
+        hash_cells(cells)
+    };
+    let features = (0..rows.schema().features.len()).into_par_iter();
+    combine_hashes(&features.map_init(|| vec![0.0; rows.n_rows()], hash).collect::<Vec<_>>())
 }
 
 impl Schema {
@@ -86,6 +116,7 @@ pub struct TableRows<'a> {
     schema: Arc<Schema>,
     readers: Vec<Reader<'a>>,
     n_rows: usize,
+    nonzeros: OnceLock<Option<Arc<SparseMatrix>>>,
 }
 
 impl<'a> TableRows<'a> {
@@ -95,7 +126,12 @@ impl<'a> TableRows<'a> {
         let pairs = schema.features.iter().zip(pair_columns(schema, table)?);
         let readers = pairs.map(|(feature, column)| Reader::new(feature, column));
         let readers = readers.collect::<Result<_>>()?;
-        Ok(Self { schema: Arc::clone(schema), readers, n_rows: table.n_rows() })
+        Ok(Self {
+            schema: Arc::clone(schema),
+            readers,
+            n_rows: table.n_rows(),
+            nonzeros: OnceLock::new(),
+        })
     }
 
     /// Names the levels that occur here but not in training, if there are any.
@@ -131,5 +167,27 @@ impl Rows for TableRows<'_> {
 
     fn read(&self, feature: usize, start: usize, out: &mut [f64]) {
         self.readers[feature].read(&self.schema.features[feature].kind, start, out);
+    }
+
+    fn nonzeros(&self) -> Option<&Arc<SparseMatrix>> {
+        let (sparse, n_features) = (|at: usize| self.readers[at].as_sparse(), self.readers.len());
+        let find = || {
+            let columns = || (0..n_features).filter_map(sparse);
+            let matrix = &columns().next()?.matrix;
+            let is_in_place = |at| {
+                sparse(at).is_some_and(|own| Arc::ptr_eq(&own.matrix, matrix) && own.column == at)
+            };
+            if matrix.shape()[1] == n_features && (0..n_features).all(is_in_place) {
+                return matrix.if_sparse().cloned();
+            }
+            let is_mostly_sparse = 2 * columns().count() > n_features;
+            is_mostly_sparse
+                .then(|| collect_nonzeros(self, |at| sparse(at).map(Sparse::entries)))?
+        };
+        // Parallel work inside the lock could take up a task that waits for it.
+        if self.nonzeros.get().is_none() {
+            let _ = self.nonzeros.set(find());
+        }
+        self.nonzeros.get()?.as_ref()
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::dataset::Dataset;
 use super::rows::Rows;
 use super::schema::Schema;
+use super::sparse::{SparseMatrix, SparseRanks};
 use super::target::Target;
 use crate::{Error, Result};
 
@@ -14,13 +15,16 @@ use crate::{Error, Result};
 pub struct Subset<D> {
     dataset: D,
     rows: Vec<u32>,
+    nonzeros: Option<Arc<SparseMatrix>>,
 }
 
 impl<D: Deref<Target = Dataset>> Subset<D> {
     /// Picks rows by position. They may repeat.
     pub fn new(dataset: D, rows: Vec<u32>) -> Result<Self> {
         expect_within(&rows, dataset.n_rows())?;
-        Ok(Self { dataset, rows })
+        let pick = |sparse: &SparseRanks| sparse.take_rows(dataset.columns(), &rows).map(Arc::new);
+        let nonzeros = dataset.sparse().map(pick).transpose()?;
+        Ok(Self { dataset, rows, nonzeros })
     }
 }
 
@@ -34,10 +38,17 @@ impl<D: Deref<Target = Dataset> + Sync> Rows for Subset<D> {
     }
 
     fn read(&self, feature: usize, start: usize, out: &mut [f64]) {
+        if let Some(matrix) = &self.nonzeros {
+            return matrix.read(feature, start, out);
+        }
         let column = &self.dataset.columns()[feature];
         for (cell, &row) in out.iter_mut().zip(&self.rows[start..]) {
             *cell = column.cell(row);
         }
+    }
+
+    fn nonzeros(&self) -> Option<&Arc<SparseMatrix>> {
+        self.nonzeros.as_ref()?.if_sparse()
     }
 }
 

@@ -203,6 +203,10 @@ impl<'a> Column<'a> {
 
     /// The number of cells that are not missing, or `most` if there are more.
     pub(super) fn count_up_to(&self, most: usize) -> usize {
+        if let (Some(sparse), Some(_)) = (self.values.as_sparse(), self.content.unit()) {
+            let missing = sparse.entries().iter().filter(|entry| { entry.value }.is_nan());
+            return most.min(self.n_rows() - missing.count());
+        }
         let mut count = 0;
         self.scan(|_| {
             count += 1;

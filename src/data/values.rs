@@ -2,6 +2,8 @@
 
 use ndarray::{ArrayView1, s};
 
+use super::sparse::Sparse;
+
 /// A run of cells that can be read as `f64`, with NaN for a missing one.
 ///
 /// Implement it to fit on storage of your own without copying.
@@ -14,6 +16,11 @@ pub trait Values: Send + Sync {
 
     /// A cell exactly, if it is an integer. Only category codes beyond 2⁵³ are read this way.
     fn integer(&self, _row: usize) -> Option<i128> {
+        None
+    }
+
+    /// The same cells, if they are stored as their nonzeros. Only those are then read.
+    fn as_sparse(&self) -> Option<&Sparse> {
         None
     }
 }
@@ -116,35 +123,5 @@ impl<T: Number> Values for ArrayView1<'_, T> {
 
     fn integer(&self, row: usize) -> Option<i128> {
         self[row].to_integer()
-    }
-}
-
-/// A column that is zero but for a few cells.
-pub struct Sparse {
-    n_rows: usize,
-    cells: Vec<(usize, f64)>,
-}
-
-impl Sparse {
-    /// Takes `(row, value)` pairs in any order. Values of one row add up.
-    pub fn new(n_rows: usize, cells: impl IntoIterator<Item = (usize, f64)>) -> Self {
-        let mut cells: Vec<_> = cells.into_iter().collect();
-        cells.sort_by_key(|&(row, _)| row);
-        Self { n_rows, cells }
-    }
-}
-
-impl Values for Sparse {
-    fn n_rows(&self) -> usize {
-        self.n_rows
-    }
-
-    fn read(&self, start: usize, out: &mut [f64]) {
-        out.fill(0.0);
-        let first = self.cells.partition_point(|&(row, _)| row < start);
-        for &(row, value) in &self.cells[first..] {
-            let Some(cell) = out.get_mut(row - start) else { break };
-            *cell += value;
-        }
     }
 }

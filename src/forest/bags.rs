@@ -159,7 +159,7 @@ impl Forest {
             given if given != table.n_rows => {
                 format!("X has {given} rows and that had {}", table.n_rows)
             }
-            _ if rows.fingerprint() != table.features => {
+            _ if !rows.has_fingerprint(table.features) => {
                 "X differs from it in its values or in the order of its rows".into()
             }
             _ => return self.own_bags(),
@@ -168,6 +168,11 @@ impl Forest {
             "out-of-bag results need the training table, but {problem}; \
              pass the table that the forest was fitted on"
         )))
+    }
+
+    /// Whether its one training table was fitted as a sparse one.
+    pub(crate) fn was_fitted_on_nonzeros(&self) -> bool {
+        self.training_table().is_ok_and(|(table, _)| crate::data::is_of_nonzeros(table.features))
     }
 
     /// Whether `rows` are the one table that every tree was grown on, cell for cell and in order.

@@ -47,9 +47,10 @@ impl Fingerprint {
         }
     }
 
-    /// The first argument of a fit in which two tables differ.
-    pub fn difference(&self, other: &Self) -> Option<&'static str> {
-        if (self.n_rows, self.features) != (other.n_rows, other.features) {
+    /// The first argument of a fit in which a table differs from this one.
+    pub fn difference(&self, rows: &dyn Rows, target: &Target) -> Option<&'static str> {
+        let other = Self::of(rows, target);
+        if self.n_rows != other.n_rows || !rows.has_fingerprint(self.features) {
             Some("X")
         } else if self.targets != other.targets {
             Some("y")

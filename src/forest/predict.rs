@@ -17,7 +17,7 @@ impl Forest {
     pub fn predict(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
         let width = self.outcome.width();
         let mut means = memory::zeros([rows.n_rows(), width], "the predictions")?;
-        if rows.n_rows() <= FEW_ROWS {
+        if rows.n_rows() <= FEW_ROWS && rows.nonzeros().is_none() {
             self.expect_schema(rows)?;
             let mut predictor = self.row_predictor();
             for (row, mut means) in means.outer_iter_mut().enumerate() {

@@ -44,7 +44,9 @@ impl Forest {
         };
         let truths = &*target.truths();
         let residuals = OutOfBagResiduals::new(&self, &bags, truths);
-        let batch = (BATCH_CELLS / rows.n_rows()).max(SMALLEST_BATCH).max(2 * (n_features + width));
+        let keys_per_row = rows.nonzeros().map_or(n_features, |_| 0);
+        let batch =
+            (BATCH_CELLS / rows.n_rows()).max(SMALLEST_BATCH).max(2 * (keys_per_row + width));
         for trees in self.trees[curve.len()..].chunks(batch) {
             let undrawn = bags.undrawn_rows_of(curve.len()..curve.len() + trees.len())?;
             let blocks = with_task!(&self.outcome, task => {

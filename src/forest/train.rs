@@ -128,8 +128,7 @@ impl Forest {
         };
         target.expect_rows(dataset.n_rows())?;
         let difference = self.difference(dataset.schema(), target.outcome(), settings);
-        let difference = difference
-            .or_else(|| table.difference(&Fingerprint::of(dataset, target)).map(Into::into));
+        let difference = difference.or_else(|| table.difference(dataset, target).map(Into::into));
         match difference {
             Some(difference) => refuse(format!("the two fits differ in {difference}")),
             None => {

@@ -36,6 +36,10 @@ impl PyRows {
         run(py, threads, || Ok(self.0.fingerprint()))
     }
 
+    fn has_fingerprint(&self, py: Python, kept: u64, threads: usize) -> PyResult<bool> {
+        run(py, threads, || Ok(self.0.has_fingerprint(kept)))
+    }
+
     /// The dates or times that most rows lie beyond the training range of.
     fn beyond_training_range(&self) -> Vec<usize> {
         TimeRange::exceeded_by(&*self.0).map(|range| range.feature).collect()

@@ -22,10 +22,7 @@ use crate::data::{Cell, Feature, Kind, Rows, Schema, Unit};
 impl PySchema {
     /// Views a matrix whose cells need no recoding.
     fn plain_rows(&self, array: &Bound<PyUntypedArray>) -> Option<PyRows> {
-        let is_plain = |kind: &Kind| matches!(kind, Kind::Numeric(Unit::Number | Unit::Boolean));
-        let features = &self.0.features;
-        let fits = matches!(array.shape(), &[_, columns] if columns == features.len())
-            && features.iter().all(|feature| is_plain(&feature.kind));
+        let fits = matches!(array.shape(), &[_, columns] if self.is_plain(columns));
         let cells = fits.then(|| Matrix::view(array))??;
         Some(PyRows(Arc::new(Coded { schema: Arc::clone(&self.0), cells })))
     }
@@ -57,6 +54,13 @@ impl PySchema {
 }
 
 impl PySchema {
+    /// Whether a matrix of this many columns needs no recoding.
+    pub(super) fn is_plain(&self, n_columns: usize) -> bool {
+        let is_plain = |kind: &Kind| matches!(kind, Kind::Numeric(Unit::Number | Unit::Boolean));
+        let features = &self.0.features;
+        n_columns == features.len() && features.iter().all(|feature| is_plain(&feature.kind))
+    }
+
     fn code_row(&self, code: impl Fn(&Feature) -> Option<f64>) -> Option<PyRows> {
         let features = self.0.named.then_some(&self.0.features)?;
         let cells: Vec<_> = features.iter().map(code).collect::<Option<_>>()?;

@@ -19,6 +19,7 @@ mod proximity;
 mod quantiles;
 mod run;
 mod schema;
+mod sparse;
 mod survival;
 mod table;
 mod tree;
@@ -46,6 +47,8 @@ mod _weald {
     use super::quantiles::PyQuantiles;
     #[pymodule_export]
     use super::schema::PySchema;
+    #[pymodule_export]
+    use super::sparse::PySparseMatrix;
     #[pymodule_export]
     use super::survival::PyCurves;
     #[pymodule_export]

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use numpy::{PyArray1, PyReadonlyArray1, PyUntypedArray};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use rustc_hash::FxHashSet;
 
 use super::convert::Array1;
 use super::input::{Matrix, read_arrow};
-use crate::data::{Column, Content, Sparse, Table, Unit};
+use crate::data::{Column, Content, Table, Unit};
 use crate::limits;
 
 /// One column of a table, or a target or weights.
@@ -115,24 +114,6 @@ impl PyTable {
         let mut names = names.into_iter().flatten();
         let column = |at| matrix.column(at, names.next().unwrap_or_default());
         Self::new((0..matrix.shape()[1]).map(column), named)
-    }
-
-    /// Reads a matrix of compressed sparse columns.
-    #[staticmethod]
-    fn from_sparse(
-        n_rows: usize,
-        starts: PyReadonlyArray1<usize>,
-        rows: PyReadonlyArray1<usize>,
-        values: PyReadonlyArray1<f64>,
-    ) -> PyResult<Self> {
-        limits::FEATURES.check("X", starts.as_slice()?.len().saturating_sub(1))?;
-        let (rows, values) = (rows.as_slice()?, values.as_slice()?);
-        let column = |ends: &[usize]| {
-            let cells = rows.get(ends[0]..ends[1])?.iter().zip(values.get(ends[0]..ends[1])?);
-            Some(Column::numbers("", Sparse::new(n_rows, cells.map(|(&row, &x)| (row, x)))))
-        };
-        let columns: Option<Vec<_>> = starts.as_slice()?.windows(2).map(column).collect();
-        Self::new(columns.ok_or_else(|| PyValueError::new_err("X has a damaged indptr"))?, false)
     }
 
     #[getter]

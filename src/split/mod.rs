@@ -10,6 +10,7 @@
 //! | `sweep` | any criterion | passes over the rows in order, from both ends |
 //! | `levels` | categories | orders the levels for a sweep, or tries every subset |
 //! | `vectors` | several labels for each row | a sweep and a search of levels of their own, beside `histogram` and `random` |
+//! | `sparse` | tables that are nearly all 0 | sweeps the nonzeros, and the zeros as one group |
 //! | `random` | extremely randomised trees | scores one random cut |
 //!
 //! Gini in a node that holds just two classes is twice the variance of a 0/1 target, and is searched
@@ -27,6 +28,7 @@ mod problem;
 mod quads;
 mod random;
 mod search;
+mod sparse;
 mod summary;
 mod sweep;
 mod terms;

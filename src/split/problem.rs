@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::criterion::Criterion;
-use crate::data::{Ranked, RanksByRow, Reader, Target};
+use crate::data::{Entry, Expander, Ranked, RanksByRow, Reader, SparseRanks, Target};
 use crate::float::low_bits;
 
 /// The split that each searched feature offers.
@@ -63,6 +63,8 @@ pub(crate) struct Problem<'a> {
     pub columns: &'a [Ranked],
     /// The same ranks again, which a forest has.
     pub by_row: Option<&'a RanksByRow>,
+    /// The nonzeros of a table whose columns are sparse.
+    pub sparse: Option<&'a SparseRanks>,
     pub target: &'a Target,
     /// The target's weights, unless a split rule has relabelled the node.
     pub weights: Option<&'a [f64]>,
@@ -90,6 +92,37 @@ impl Problem<'_> {
             Some(by_row) => by_row.reader(feature),
             None => self.column(feature).reader(),
         }
+    }
+
+    /// Whether a feature has more than one value among some draws, which are in order of row.
+    #[inline]
+    pub fn varies(&self, feature: u32, draws: &[Draw]) -> bool {
+        let column = self.column(feature);
+        if self.sparse.is_none() {
+            let reader = self.reader(feature, draws.len());
+            let first = reader.rank(draws[0].row);
+            return draws.iter().any(|draw| reader.rank(draw.row) != first);
+        }
+        if column.nonzeros().len() < draws.len() {
+            let is_drawn =
+                |entry: &Entry| draws.binary_search_by_key(&{ entry.row }, |draw| draw.row).is_ok();
+            return column.nonzeros().iter().any(is_drawn);
+        }
+        let first = column.rank(draws[0].row);
+        draws[1..].iter().any(|draw| column.rank(draw.row) != first)
+    }
+
+    /// The same problem for the dense kernels, with one sparse feature as feature 0. It holds only
+    /// for these draws.
+    pub fn expanded<'s>(
+        &'s self,
+        feature: u32,
+        draws: &[Draw],
+        expander: &'s mut Expander,
+    ) -> Problem<'s> {
+        let column = expander.expand(self.column(feature), draws.iter().map(|draw| draw.row));
+        let monotonic = self.monotonic.get(feature as usize).map_or(&[][..], std::slice::from_ref);
+        Problem { columns: std::slice::from_ref(column), sparse: None, monotonic, ..*self }
     }
 
     /// The ranks by row, if those are the faster for a node of this many rows.

@@ -6,7 +6,7 @@ use super::best::{BestSoFar, Cut, RankCut};
 use super::groups::{Grouper, Span};
 use super::search::Search;
 use super::sweep::Sweeper;
-use crate::data::MISSING;
+use crate::data::{MISSING, Ranked};
 use crate::random::{self, Stream};
 
 /// Offers a threshold that is uniform over the node's range, or a random subset of its levels.
@@ -41,24 +41,53 @@ pub(super) fn search<S: Simd>(
         });
         return;
     }
-    let (mut at, mut fraction, mut missing_left) = (span.highest, 0.0, false);
-    if span.lowest < span.highest {
-        (at, fraction) = column.rank_between(span.lowest, span.highest, stream.fraction());
-        missing_left = span.has_missing && stream.below(2) == 0;
-    }
+    let cut = RandomCut::new(column, span, stream);
     // Subtracting one wraps the missing rank round to the top.
-    let wrap = u32::from(!missing_left);
+    let wrap = u32::from(!cut.missing_left);
     let gain = gain(
         simd,
         search,
         (grouper, sweeper),
         #[inline(always)]
-        |ranks| (ranks - wrap).simd_gt(at - wrap),
+        |ranks| (ranks - wrap).simd_gt(cut.at - wrap),
     );
-    best.offer(search.feature, gain, || match at == span.highest {
-        true => Cut::after(MISSING, true),
-        false => Cut::Rank(RankCut { at, missing_left, fraction: Some(fraction) }),
-    });
+    best.offer(search.feature, gain, || cut.cut());
+}
+
+/// A threshold that is uniform over a node's range. Ranks up to `at` go left.
+#[derive(Clone, Copy)]
+pub(super) struct RandomCut {
+    at: u32,
+    missing_left: bool,
+    /// `None` where the node has one value, which is set apart from the missing ones.
+    fraction: Option<f64>,
+}
+
+impl RandomCut {
+    #[inline(always)]
+    pub fn new(column: &Ranked, span: Span, stream: &mut Stream) -> Self {
+        if span.lowest >= span.highest {
+            return Self { at: span.highest, missing_left: false, fraction: None };
+        }
+        let (at, fraction) = column.rank_between(span.lowest, span.highest, stream.fraction());
+        let missing_left = span.has_missing && stream.below(2) == 0;
+        Self { at, missing_left, fraction: Some(fraction) }
+    }
+
+    #[inline(always)]
+    pub fn sends_right(self, rank: u32) -> bool {
+        if rank == MISSING { !self.missing_left } else { rank > self.at }
+    }
+
+    #[inline(always)]
+    pub fn cut(self) -> Cut {
+        match self {
+            Self { fraction: None, .. } => Cut::after(MISSING, true),
+            Self { at, missing_left, fraction } => {
+                Cut::Rank(RankCut { at, missing_left, fraction })
+            }
+        }
+    }
 }
 
 /// The gain of dividing the gathered ranks, or minus infinity if that is not allowed.

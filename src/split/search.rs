@@ -1,7 +1,10 @@
 //! Gives each feature to the cheapest exact kernel, and keeps the best split.
 
+mod sparse;
+
 use fearless_simd::{Level, Simd};
 
+use self::sparse::SparseSearch;
 use super::best::{BestSoFar, BestSplit};
 use super::bounds::Bounds;
 use super::criterion::Criterion;
@@ -108,6 +111,9 @@ pub(crate) struct Searcher {
     sweeper: Sweeper,
     levels: Levels,
     relabelled: Option<Box<Relabelled>>,
+    sparse: Option<Box<SparseSearch>>,
+    /// Whether the sparse kernel has yet to see the node.
+    is_new_node: bool,
 }
 
 impl Searcher {
@@ -125,6 +131,8 @@ impl Searcher {
             sweeper,
             levels,
             relabelled,
+            sparse: None,
+            is_new_node: true,
         }
     }
 
@@ -137,7 +145,7 @@ impl Searcher {
         draws: &[Draw],
         bounds: Bounds,
     ) {
-        self.labels = Labels::Own;
+        (self.labels, self.is_new_node) = (Labels::Own, true);
         dispatch!(self.level, simd => {
             self.node.describe(problem, summary, draws, bounds);
             self.in_lanes = self.lanes.node.load(simd, problem, &self.node, draws);
@@ -184,7 +192,7 @@ impl Searcher {
         (n_labels, unit): (usize, f64),
         label: impl FnMut(&Draw, &mut [[f64; 4]]),
     ) {
-        (self.labels, self.in_lanes) = (Labels::Vectors, false);
+        (self.labels, self.in_lanes, self.is_new_node) = (Labels::Vectors, false, true);
         dispatch!(self.level, simd => {
             self.node.list_weights(simd, problem, summary, draws);
             self.node.list_vectors(simd, draws, n_labels, label);
@@ -242,6 +250,9 @@ impl Searcher {
         features: &[u32],
         stream: &mut Stream,
     ) -> Result<Option<BestSplit>> {
+        if let Some(table) = problem.sparse {
+            return self.search_sparse((problem, table), draws, features, stream);
+        }
         match self.labels {
             Labels::Own => self.search_scalars(problem, draws, features, stream),
             _ => self.search_given_labels(problem, draws, features, stream),

@@ -130,6 +130,7 @@ impl Sample {
         Problem {
             columns: &self.columns,
             by_row: (self.case.role == Role::Ensemble).then_some(&self.by_row),
+            sparse: None,
             weights: (self.case.weight_ratio > 1.0).then_some(&self.weights),
             target: &self.target,
             criterion: self.case.criterion,
@@ -465,6 +466,7 @@ fn plain_problem<'a>(
     Problem {
         columns,
         by_row: None,
+        sparse: None,
         target,
         weights: None,
         criterion,

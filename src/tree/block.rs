@@ -1,12 +1,13 @@
 //! Runs of rows, as the keys that nodes compare.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::node::{self, MISSING_KEY};
-use crate::data::{Kind, Rows};
+use crate::data::{Kind, Rows, SparseRows};
 use crate::simd::dispatch;
 use crate::{Result, memory};
 
@@ -16,6 +17,8 @@ const BLOCK_KEYS: usize = 1 << 19;
 /// is stored by row is then left so, in blocks the size of a core's own cache.
 const WIDE: usize = 128;
 const WIDE_BLOCK_KEYS: usize = 1 << 16;
+/// A block of sparse rows holds no keys, but a walk notes where each row is, in a core's own cache.
+const SPARSE_BLOCK_ROWS: usize = 1 << 16;
 /// Rows up to this many are one block, which is filled on the calling thread.
 pub(crate) const SMALLEST_BLOCK: usize = 64;
 /// A table that is stored by row is read this many rows at a time, so that it is fetched once.
@@ -33,12 +36,17 @@ pub(crate) struct Block {
     pub(super) slot_step: usize,
     /// Whether any number is missing.
     pub(super) has_missing: bool,
+    /// The whole table, if it is sparse. The block then has no keys.
+    pub(super) sparse: Option<SparseRows>,
 }
 
 impl Block {
     /// The block length that gives about `parts` blocks, within the bounds that are efficient.
     pub fn length(rows: &dyn Rows, parts: usize) -> usize {
-        let most = BLOCK_KEYS / (rows.schema().features.len() + 1);
+        let most = match rows.nonzeros() {
+            Some(_) => SPARSE_BLOCK_ROWS,
+            None => BLOCK_KEYS / (rows.schema().features.len() + 1),
+        };
         let blocks = rows.n_rows().div_ceil(most.max(1)).next_multiple_of(parts).max(1);
         rows.n_rows().div_ceil(blocks).next_multiple_of(SMALLEST_BLOCK).max(SMALLEST_BLOCK)
     }
@@ -71,6 +79,7 @@ impl Block {
         let (n_rows, n_features, length) =
             (rows.n_rows(), rows.schema().features.len(), Self::length(rows, 1));
         let bytes = n_rows as u128 * ((n_features + 1) * size_of::<u64>()) as u128;
+        let bytes = rows.nonzeros().map_or(bytes, |_| 0);
         memory::expect_room(bytes, || format!("holding a table of {n_rows} x {n_features}"))?;
         let starts = (0..n_rows).into_par_iter().step_by(length);
         Ok(starts.map(|start| Self::read(rows, start..n_rows.min(start + length))).collect())
@@ -78,12 +87,30 @@ impl Block {
 
     /// Reads rows in the layout that is faster to walk.
     pub fn read(source: &dyn Rows, rows: Range<usize>) -> Self {
+        if let Some(block) = Self::sparse(source, rows.clone()) {
+            return block;
+        }
         let n_keys = (rows.len() + 2 * PADDING) * (source.schema().features.len() + 1);
         // The walk counts the bytes from a row's first key to its last in 32 bits.
         match suits_rows(source) || n_keys >= 1 << 29 {
             true => Self::by_row(source, rows),
             false => Self::by_column(source, rows),
         }
+    }
+
+    /// Rows that are left as their nonzeros, if the table is stored so.
+    pub fn sparse(source: &dyn Rows, rows: Range<usize>) -> Option<Self> {
+        let (matrix, schema) = (Arc::clone(source.nonzeros()?), Arc::clone(source.schema()));
+        let (n_slots, sparse) = (schema.features.len() + 1, Some(SparseRows { schema, matrix }));
+        Some(Self {
+            rows,
+            keys: Vec::new(),
+            n_slots,
+            row_step: 1,
+            slot_step: 1,
+            has_missing: true,
+            sparse,
+        })
     }
 
     /// Neighbouring rows that meet the same split find their keys on one cache line.
@@ -101,7 +128,7 @@ impl Block {
                 has_missing |= to_keys(&features[at].kind, keys);
             }
         });
-        Self { rows, keys, n_slots, row_step: 1, slot_step, has_missing }
+        Self { rows, keys, n_slots, row_step: 1, slot_step, has_missing, sparse: None }
     }
 
     /// A row finds its keys together, wherever it goes.
@@ -121,7 +148,7 @@ impl Block {
                 }
             }
         });
-        Self { rows, keys, n_slots, row_step: n_slots, slot_step: 1, has_missing }
+        Self { rows, keys, n_slots, row_step: n_slots, slot_step: 1, has_missing, sparse: None }
     }
 
     /// The block's place in the table.
@@ -134,6 +161,31 @@ impl Block {
     pub fn column(&self, feature: usize) -> &[u64] {
         debug_assert_eq!(self.row_step, 1);
         &self.keys[(feature + 1) * self.slot_step..][..self.rows.len()]
+    }
+
+    /// Like [`column`](Self::column), but a sparse block looks up only the keys of `members`.
+    #[inline(always)]
+    pub fn column_at<'a>(
+        &'a self,
+        feature: usize,
+        members: &[u32],
+        spare: &'a mut Vec<u64>,
+    ) -> &'a [u64] {
+        if self.sparse.is_none() {
+            return self.column(feature);
+        }
+        spare.resize(self.rows.len(), 0);
+        members
+            .iter()
+            .for_each(|&row| spare[row as usize] = self.sparse_key(row as usize, feature + 1));
+        spare
+    }
+
+    /// The key in a slot of a row of a sparse block.
+    pub(super) fn sparse_key(&self, row: usize, slot: usize) -> u64 {
+        let SparseRows { schema, matrix } = self.sparse.as_ref().expect("a sparse block");
+        let cell = |feature| matrix.cell(feature, (self.rows.start + row) as u32);
+        slot.checked_sub(1).map_or(0, |at| node::key(&schema.features[at].kind, cell(at)))
     }
 }
 

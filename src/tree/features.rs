@@ -7,6 +7,7 @@
 
 use super::feature_weights::{WeightedFeatures, Weighting};
 use super::policy::NodeContext;
+use super::present::PresentFeatures;
 use super::settings::Growth;
 use crate::data::Schema;
 use crate::random::{RandomIntegers, Stream};
@@ -32,18 +33,21 @@ pub(super) struct FeatureSampler {
     uncounted: Vec<u32>,
     /// Takes the place of the shuffle where features have unequal odds.
     weighted: Option<Box<WeightedFeatures>>,
+    /// Takes its place in the small nodes of a sparse table.
+    present: PresentFeatures,
 }
 
 impl FeatureSampler {
     pub fn new(schema: &Schema, growth: &Growth) -> Self {
         let Weighting { searchable: all, n_candidates, weighted } = Weighting::new(schema, growth);
         let (pool, drawn, picks) = (all.clone(), all.clone(), vec![0; all.len()]);
-        Self { all, n_candidates, pool, drawn, picks, n_drawn: 0, uncounted: Vec::new(), weighted }
+        let (uncounted, present) = Default::default();
+        Self { all, n_candidates, pool, drawn, picks, n_drawn: 0, uncounted, weighted, present }
     }
 
-    /// All features that can be searched, in column order.
-    pub fn all(&self) -> &[u32] {
-        &self.all
+    /// All features that can be searched, in column order. Some that are constant may be left out.
+    pub fn all(&mut self, NodeContext { problem, draws, .. }: NodeContext) -> &[u32] {
+        problem.sparse.map_or(&self.all, |table| self.present.among(table, draws, &self.all))
     }
 
     pub fn draws_all(&self) -> bool {
@@ -103,19 +107,26 @@ impl FeatureSampler {
         self.reset();
         let mut least_gain = 0.0;
         while self.n_drawn < self.pool.len() {
-            let start = self.draw(stream);
-            let candidates = &self.drawn[start..self.n_drawn];
+            let present = problem.sparse.filter(|_| self.weighted.is_none()).and_then(|table| {
+                let features = (&self.all[..], &self.drawn[..self.n_drawn]);
+                self.present.draw((table, draws), features, self.n_candidates, stream)
+            });
+            let candidates = match present {
+                Some(places) if places.is_empty() => break,
+                Some(places) => &self.present.features[places],
+                None => {
+                    let start = self.draw(stream);
+                    &self.drawn[start..self.n_drawn]
+                }
+            };
             let choice = search(candidates, stream)?;
             if choice.as_ref().is_some_and(|choice| choice.gain >= least_gain) {
                 return Ok(choice);
             }
             let had_its_chance = |&feature: &u32| {
-                let column = problem.column(feature);
-                let reader = problem.reader(feature, draws.len());
-                let first = reader.rank(draws[0].row);
-                column.n_values() > FEW_VALUES
+                problem.column(feature).n_values() > FEW_VALUES
                     && !self.is_uncounted(feature)
-                    && draws.iter().any(|draw| reader.rank(draw.row) != first)
+                    && problem.varies(feature, draws)
             };
             if problem.role == Role::Ensemble
                 && least_gain == 0.0
@@ -189,6 +200,7 @@ impl FeatureSampler {
     /// Restores the first order, so that a node's candidates depend on its own stream alone.
     #[inline(always)]
     fn reset(&mut self) {
+        self.present.reset();
         let (all, pool) = (&self.all[..], &mut self.pool[..self.all.len()]);
         for &pick in &self.picks[..std::mem::take(&mut self.n_drawn)] {
             pool[pick as usize] = all[pick as usize];

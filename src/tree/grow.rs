@@ -71,7 +71,7 @@ impl<'a> Grower<'a> {
         by_row: &'a RanksByRow,
     ) -> Self {
         let mut grower = Self::with_policy(dataset, target, growth, Role::Ensemble, Plain);
-        grower.problem.by_row = Some(by_row);
+        grower.problem.by_row = dataset.sparse().is_none().then_some(by_row);
         grower
     }
 
@@ -225,7 +225,12 @@ impl<'a, P: Policy> Grower<'a, P> {
         let mut stream = Stream::new(open.key);
         self.searcher.begin(problem, &self.summary, draws, open.bounds);
         let choice = if problem.role == Role::Single && self.features.draws_all() {
-            self.policy.search(&mut self.searcher, context, self.features.all(), &mut stream)?
+            self.policy.search(
+                &mut self.searcher,
+                context,
+                self.features.all(context),
+                &mut stream,
+            )?
         } else {
             let (policy, searcher) = (&mut self.policy, &mut self.searcher);
             let chance = searcher.chance_gain();

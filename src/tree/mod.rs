@@ -19,10 +19,12 @@ mod partition;
 mod paths;
 mod permuted;
 mod policy;
+mod present;
 mod pruning;
 mod recode;
 mod row;
 mod settings;
+mod sparse_walk;
 mod stats;
 #[cfg(test)]
 mod tests;

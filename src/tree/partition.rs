@@ -5,7 +5,7 @@ use fearless_simd::{Level, prelude::*, u32x4};
 use super::model::{Rule, Split};
 use super::mover::Mover;
 use super::threshold::Threshold;
-use crate::data::{MISSING, Ranked};
+use crate::data::{Expander, MISSING, Ranked};
 use crate::scratch::Scratch;
 use crate::simd::dispatch;
 use crate::split::{BestSplit, Cut, Draw, Problem, RankCut};
@@ -15,6 +15,7 @@ use crate::split::{BestSplit, Cut, Draw, Problem, RankCut};
 pub(crate) struct PartitionMemory {
     rights: Scratch<u8>,
     level_goes_right: Scratch<u32>,
+    expander: Option<Box<Expander>>,
 }
 
 /// Divides nodes.
@@ -22,6 +23,7 @@ pub(crate) struct Partitioner<'a> {
     level: Level,
     mover: Mover<'a>,
     level_goes_right: &'a mut Scratch<u32>,
+    expander: &'a mut Option<Box<Expander>>,
 }
 
 /// A node whose left child's draws have been moved to the front.
@@ -60,8 +62,8 @@ impl<'a> Partitioner<'a> {
         memory: &'a mut PartitionMemory,
         spare: &'a mut Scratch<[f64; 2]>,
     ) -> Self {
-        let PartitionMemory { rights, level_goes_right } = memory;
-        Self { level, mover: Mover { rights, spare }, level_goes_right }
+        let PartitionMemory { rights, level_goes_right, expander } = memory;
+        Self { level, mover: Mover { rights, spare }, level_goes_right, expander }
     }
 
     #[inline(always)]
@@ -72,11 +74,31 @@ impl<'a> Partitioner<'a> {
         choice: &BestSplit,
     ) -> Partition {
         match choice.cut {
+            _ if problem.sparse.is_some() => self.apply_expanded(problem, draws, choice),
             Cut::Rank(cut) => {
                 dispatch!(self.level, simd => self.apply_rank(simd, problem, draws, choice.feature, cut))
             }
             Cut::Levels(ref levels) => self.apply_levels(problem, draws, choice.feature, levels),
         }
+    }
+
+    /// Divides by a sparse feature, in its dense form.
+    #[inline(never)]
+    fn apply_expanded(
+        &mut self,
+        problem: &Problem,
+        draws: &mut [Draw],
+        choice: &BestSplit,
+    ) -> Partition {
+        let mut expander = self.expander.take().unwrap_or_default();
+        let dense = problem.expanded(choice.feature, draws, &mut expander);
+        let mut partition = self.apply(&dense, draws, &BestSplit { feature: 0, ..choice.clone() });
+        match &mut partition.split {
+            PendingSplit::Stated(split) => split.feature = choice.feature as usize,
+            PendingSplit::AtMost { threshold, .. } => threshold.feature = choice.feature,
+        }
+        *self.expander = Some(expander);
+        partition
     }
 
     #[inline(always)]

@@ -36,7 +36,7 @@ pub(crate) struct PermutedTraversal<'a> {
 }
 
 impl<'a> PermutedTraversal<'a> {
-    /// The block was read by row.
+    /// The block was read by row, or is sparse.
     pub fn new(block: &'a Block, groups: &[Vec<usize>]) -> Self {
         assert_eq!(block.slot_step, 1);
         let n_groups = groups.len();
@@ -62,11 +62,16 @@ impl<'a> PermutedTraversal<'a> {
             for (start, (&row, &donor)) in starts.iter_mut().zip(rows.iter().zip(donors)) {
                 *start = [row, donor].map(|row| row as usize * self.block.row_step);
             }
-            let leaves = if self.block.has_missing || tree.has_level_splits {
-                let sends_right = |node: Node, key| node.sends_right(key, &tree.level_lists);
-                self.walk_batch(tree, &starts, rows.len(), sends_right)
+            let (block, keys) = (self.block, &self.block.keys[..]);
+            let sends_right = |node: Node, key| node.sends_right(key, &tree.level_lists);
+            let key = move |start: usize, slot: usize| keys[start + slot];
+            let leaves = if block.sparse.is_some() {
+                let key = |row, slot| block.sparse_key(row, slot);
+                self.walk_batch(tree, &starts, rows.len(), key, sends_right)
+            } else if block.has_missing || tree.has_level_splits {
+                self.walk_batch(tree, &starts, rows.len(), key, sends_right)
             } else {
-                self.walk_batch(tree, &starts, rows.len(), Node::sends_number_right)
+                self.walk_batch(tree, &starts, rows.len(), key, Node::sends_number_right)
             };
             for Cursor { node, at, group } in self.cursors.drain(..) {
                 let (at, group) = (at as usize, group as usize);
@@ -85,9 +90,10 @@ impl<'a> PermutedTraversal<'a> {
         tree: &Tree,
         starts: &[[usize; 2]; BATCH],
         n_rows: usize,
+        key: impl Fn(usize, usize) -> u64,
         sends_right: impl Fn(Node, u64) -> bool,
     ) -> [u32; BATCH] {
-        let (keys, nodes, groups) = (&self.block.keys[..], &tree.nodes[..], &self.groups[..]);
+        let (nodes, groups) = (&tree.nodes[..], &self.groups[..]);
         // Each row's node; and of its last step, the slot and the child that its donor chose.
         let (mut reached, mut turns) = ([0; BATCH], [(0, 0); BATCH]);
         until_done(n_rows, |first, walking| {
@@ -95,8 +101,8 @@ impl<'a> PermutedTraversal<'a> {
             for bit in ones(walking) {
                 let at = (first + bit) % BATCH;
                 let node = nodes[reached[at] as usize];
-                let own = sends_right(node, keys[starts[at][0] + node.slot()]);
-                let donated = sends_right(node, keys[starts[at][1] + node.slot()]);
+                let own = sends_right(node, key(starts[at][0], node.slot()));
+                let donated = sends_right(node, key(starts[at][1], node.slot()));
                 reached[at] = node.left + u32::from(own);
                 turns[at] = (node.slot(), node.left + u32::from(donated));
                 parted |= u64::from(own != donated) << bit;
@@ -124,7 +130,7 @@ impl<'a> PermutedTraversal<'a> {
                 let (cursor, node) = (&mut cursors[bit], fetched[bit]);
                 let donated = groups[node.slot()] == cursor.group;
                 let start = starts[cursor.at as usize % BATCH][usize::from(donated)];
-                cursor.node = node.left + u32::from(sends_right(node, keys[start + node.slot()]));
+                cursor.node = node.left + u32::from(sends_right(node, key(start, node.slot())));
                 still |= u64::from(!node.is_leaf()) << bit;
             }
             still

@@ -150,6 +150,7 @@ impl Growth {
         Problem {
             columns: dataset.columns(),
             by_row: None,
+            sparse: dataset.sparse(),
             target,
             weights: target.weights(),
             criterion: self.criterion,

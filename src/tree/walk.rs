@@ -35,6 +35,11 @@ impl Block {
     /// Calls `arrive(first, leaves)` for runs of rows, which together are all.
     #[inline(always)]
     pub fn walk_runs(&self, tree: &Tree, mut arrive: impl FnMut(usize, &[u32])) -> Result<()> {
+        if self.sparse.is_some() {
+            let leaves = self.walk_sparse(tree, (0..self.rows().len() as u32).collect())?;
+            arrive(0, &leaves);
+            return Ok(());
+        }
         self.begin(tree)?;
         let (n_rows, mut leaves) = (self.rows().len(), [0; BATCH]);
         for first in (0..n_rows).step_by(BATCH) {
@@ -60,6 +65,12 @@ impl Block {
         mut rows: impl Iterator<Item = usize>,
         mut arrive: impl FnMut(usize, usize),
     ) -> Result<()> {
+        if self.sparse.is_some() {
+            let members: Vec<_> = rows.map(|row| row as u32).collect();
+            let leaves = self.walk_sparse(tree, members.clone())?;
+            members.iter().for_each(|&row| arrive(row as usize, leaves[row as usize] as usize));
+            return Ok(());
+        }
         self.begin(tree)?;
         let (mut batch, mut leaves) = ([0; BATCH], [0; BATCH]);
         loop {

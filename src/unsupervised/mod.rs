@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::data::{Rows, Schema};
+use crate::data::{Rows, Schema, SparseMatrix, SparseRows, sparse_form};
 use crate::forest::Bags;
 use crate::random::{self, Stream};
 use crate::{Dataset, Error, Forest, ForestSettings, Result, Target};
@@ -21,7 +21,10 @@ impl Forest {
     /// The proximity methods take `rows` as its training table. Its bags and out-of-bag results
     /// cover twice as many rows: the real ones, and then the shuffled ones.
     pub fn fit_unsupervised(rows: &dyn Rows, settings: &ForestSettings) -> Result<Self> {
-        let dataset = Dataset::from_rows(&Contrast::new(rows, settings.seed))?;
+        let dataset = match sparse_contrast(rows, settings.seed)? {
+            Some(contrast) => Dataset::from_rows(&contrast)?,
+            None => Dataset::from_rows(&Contrast::new(rows, settings.seed))?,
+        };
         let codes: Vec<_> =
             (0..dataset.n_rows()).map(|row| (row >= rows.n_rows()).into()).collect();
         let target = Target::classes(&codes, CLASSES.map(String::from).into())?;
@@ -37,10 +40,34 @@ impl Forest {
         }
         let message = "out-of-bag results need the training table, with the same rows in the same \
                        order; pass the table that the forest was fitted on";
-        let is_as_long = 2 * rows.n_rows() == self.n_training_rows();
-        let bags = is_as_long.then(|| self.bags(&Contrast::new(rows, self.settings.seed)).ok());
-        bags.flatten().ok_or_else(|| Error::Data(message.into()))
+        if 2 * rows.n_rows() != self.n_training_rows() {
+            return Err(Error::Data(message.into()));
+        }
+        let bags = match sparse_contrast(rows, self.settings.seed)? {
+            // Older files were fitted against a dense shuffle, even of a sparse table.
+            Some(contrast) if self.was_fitted_on_nonzeros() => self.bags(&contrast),
+            _ => self.bags(&Contrast::new(rows, self.settings.seed)),
+        };
+        bags.map_err(|_| Error::Data(message.into()))
     }
+}
+
+/// What [`Contrast`] is for a sparse table: each column's nonzeros again, at random rows.
+fn sparse_contrast(rows: &dyn Rows, seed: u64) -> Result<Option<SparseRows>> {
+    let Some(real) = sparse_form(rows) else { return Ok(None) };
+    let ([n_real, n_features], mut stream) =
+        (real.shape(), Stream::new(random::derive(seed, SHUFFLE)));
+    let (mut pool, mut picks) = (Vec::from_iter(0..n_real as u32), Vec::new());
+    for count in (0..n_features).map(|feature| real.column(feature).len()) {
+        (0..count).for_each(|at| pool.swap(at, at + stream.below(n_real - at)));
+        picks.extend_from_slice(&pool[..count]);
+    }
+    let shuffled = real.triplets().zip(&picks);
+    let shuffled =
+        shuffled.map(|((_, feature, value), &row)| (n_real + row as usize, feature, value));
+    let matrix =
+        SparseMatrix::from_triplets([2 * n_real, n_features], real.triplets().chain(shuffled))?;
+    Ok(Some(SparseRows { schema: Arc::clone(rows.schema()), matrix: Arc::new(matrix) }))
 }
 
 /// The real rows, and then the shuffled ones.

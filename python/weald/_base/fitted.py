@@ -55,7 +55,9 @@ class Fitted(Picklable, Generic[NativeT]):
 
     def was_fitted_on(self, rows: Rows, threads: int) -> bool:
         """Whether these are known to be the training rows, cell for cell and in order."""
-        return self.weighted_table is not None and rows.fingerprint(threads) == self.weighted_table
+        return self.weighted_table is not None and rows.has_fingerprint(
+            self.weighted_table, threads
+        )
 
 
 class FittedWithRows(Fitted[Forest]):

@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from weald._data.sparse import sparse_column
 from weald._weald import Column
 
 NUMERIC_KINDS = "biuf"
@@ -46,6 +47,8 @@ def as_column(name: str, values: Any, *, training: bool = True) -> Column:
 
     Only `training` needs the order of a category's levels, and those that no row has.
     """
+    if is_instance(values, "pandas", "Series") and (nonzeros := sparse_column(name, values)):
+        return nonzeros
     cells = plain_cells(name, values)
     if isinstance(cells, np.ndarray):
         return Column.from_array(name, cells)

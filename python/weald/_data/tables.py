@@ -19,6 +19,7 @@ from weald._data.columns import (
 )
 from weald._data.queries import is_query, run_query
 from weald._data.records import Records, is_records, one_record
+from weald._data.sparse import read_sparse
 from weald._warnings import warn
 from weald._weald import Column, Rows, Schema, Table
 
@@ -40,7 +41,8 @@ def as_table(X: Any, schema: Schema | None = None, skip: Collection[str] = ()) -
     """Read the columns of `X` that `schema` needs, or without one, all but those to `skip`."""
     X = collected(X, schema)
     if sparse.issparse(X):
-        return _from_sparse(X)
+        _expect_two_dimensions(X)
+        return read_sparse(X).table(X.dtype.kind == "b")
     if (names := column_names(X)) is None:
         return _from_array(X, schema)
     if isinstance(X, Records):
@@ -149,7 +151,7 @@ def _by_fast_path(X: Any, schema: Schema) -> Rows | None:
     if kind is list and len(X) == 1 and type(X[0]) is dict:
         return one_record(X[0], schema)
     if kind is not pl.DataFrame or X.height != 1:
-        return None
+        return read_sparse(X).plain_rows(schema) if sparse.issparse(X) and X.ndim == 2 else None
     # polars gives a row as Python objects ten times faster than it exports one to Arrow.
     try:
         return schema.one_row(X, X.columns, X.row(0))
@@ -200,15 +202,6 @@ def _polars_enums(X: Any) -> set[str]:
     """Arrow calls these columns ordered, but as in polars they are ordinal only on request."""
     fields = X.schema if is_instance(X, "pyarrow", "Table", "RecordBatch") else ()
     return {f.name for f in fields if any(key.startswith(b"_PL_ENUM") for key in f.metadata or ())}
-
-
-def _from_sparse(X: Any) -> Table:
-    _expect_two_dimensions(X)
-    if X.dtype.kind == "c":
-        raise ValueError("Complex data not supported: split X into real and imaginary columns")
-    X = X.tocsc()
-    starts, rows = X.indptr.astype(np.uintp), X.indices.astype(np.uintp)
-    return Table.from_sparse(X.shape[0], starts, rows, X.data.astype(np.float64))
 
 
 def _from_array(X: Any, schema: Schema | None) -> Table:

@@ -1,6 +1,5 @@
 """A training table, encoded once for any number of fits."""
 
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -8,15 +7,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from weald._data.records import Records
 from weald._data.tables import as_table, is_column_name
 from weald._data.targets import Observed
 from weald._weald import Dataset, Table
-
-# Every cell of a training table takes at least a byte, zero or not.
-MOST_SPARSE_CELLS = 2_000_000_000
 
 
 @dataclass(frozen=True)
@@ -52,11 +47,6 @@ def training_table(
     X: Any, skip: Collection[str], categorical_features: Any, ordinal_features: Any
 ) -> Table:
     """Read the features of a collected table, and mark those that the two parameters pick."""
-    if sparse.issparse(X) and (cells := math.prod(X.shape)) > MOST_SPARSE_CELLS:
-        raise ValueError(
-            f"X has shape {X.shape}, or {cells:,} cells, but sparse input is fitted as dense "
-            f"columns, up to {MOST_SPARSE_CELLS:,} cells; select columns or reduce them first"
-        )
     if isinstance(X, Records):
         raise TypeError("X is a dict, or a list of them; make it a table with polars.DataFrame(X)")
     table = as_table(X, skip=skip)

@@ -63,6 +63,9 @@ fn check_groups(groups: &[Vec<usize>], rows: &dyn Rows) -> Result<()> {
 
 /// All rows at once, since any can be a donor.
 fn whole_table(rows: &dyn Rows) -> Result<Block> {
+    if let Some(block) = Block::sparse(rows, 0..rows.n_rows()) {
+        return Ok(block);
+    }
     // Asking first turns an abort into an error.
     let shape = [rows.n_rows(), rows.schema().features.len() + 1];
     memory::zeros::<u64, _>(shape, "the table to shuffle")?;

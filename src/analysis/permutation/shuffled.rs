@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::check_groups;
 use crate::Result;
-use crate::data::{Rows, Schema};
+use crate::data::{Rows, Schema, SparseMatrix, altered_nonzeros};
 use crate::random::{self, Stream};
 
 /// As many donors as there are rows, among which each row occurs in proportion to its weight. With
@@ -25,6 +25,7 @@ pub(super) fn donor_pool(fractions: &[f64]) -> Vec<u32> {
 pub(crate) struct Shuffled<'a> {
     rows: &'a dyn Rows,
     columns: FxHashMap<usize, Vec<f64>>,
+    nonzeros: Option<Arc<SparseMatrix>>,
 }
 
 impl<'a> Shuffled<'a> {
@@ -43,7 +44,9 @@ impl<'a> Shuffled<'a> {
             rows.read(feature, 0, &mut cells);
             (feature, donors.iter().map(|&donor| cells[donor as usize]).collect())
         };
-        Ok(Self { rows, columns: group.iter().map(column).collect() })
+        let shuffled = Self { rows, columns: group.iter().map(column).collect(), nonzeros: None };
+        let nonzeros = altered_nonzeros(rows, &shuffled, |at| shuffled.columns.contains_key(&at));
+        Ok(Self { nonzeros, ..shuffled })
     }
 }
 
@@ -61,5 +64,9 @@ impl Rows for Shuffled<'_> {
             Some(cells) => out.copy_from_slice(&cells[start..][..out.len()]),
             None => self.rows.read(feature, start, out),
         }
+    }
+
+    fn nonzeros(&self) -> Option<&Arc<SparseMatrix>> {
+        self.nonzeros.as_ref()
     }
 }

@@ -31,21 +31,33 @@ impl VectorSweeper {
             return self.levels.search(search, span, order, &mut self.cuts, best);
         }
         let rows = &search.node.vectors.rows;
-        for missing_left in [true, false] {
-            let most = match search.node.is_squares && search.problem.weights.is_none() {
-                true => self.cuts.score_from_the_left(simd, search, rows, order),
-                false => self.cuts.score(search, rows, order),
-            };
-            let tied = most - best.tie;
-            best.offer(search.feature, most, || {
-                let last_left = order[self.cuts.first_reaching(tied)];
-                Cut::after(span.end_of(last_left.key, 0), missing_left)
-            });
-            if !span.has_missing {
-                return;
-            }
-            order.rotate_left(order.partition_point(|item| item.key == 0));
-        }
+        self.cuts.offer_best(
+            (search.feature, order),
+            #[inline(always)]
+            |cuts, order| match search.node.is_squares && search.problem.weights.is_none() {
+                true => cuts.score_from_the_left(simd, search, rows, order),
+                false => cuts.score(search, rows, order),
+            },
+            |key| span.end_of(key, 0),
+            best,
+        );
+    }
+
+    /// Offers the best threshold on the sums of rows in `table`, whose `order` is keyed by rank.
+    pub fn search_sums(
+        &mut self,
+        search: Search,
+        table: &[[f64; 4]],
+        order: &mut [Keyed],
+        best: &mut BestSoFar,
+    ) {
+        let score = |cuts: &mut CutScorer, order: &[Keyed]| cuts.score(search, table, order);
+        self.cuts.offer_best((search.feature, order), score, |rank| rank, best);
+    }
+
+    /// The greatest gain of a cut between two keys of such an order.
+    pub fn best_gain(&mut self, search: Search, table: &[[f64; 4]], order: &[Keyed]) -> f64 {
+        self.cuts.score(search, table, order)
     }
 
     /// The gain of one split, given a 1 for each row that goes left and a 2 for each of the others.
@@ -68,6 +80,29 @@ pub(super) struct CutScorer {
 }
 
 impl CutScorer {
+    /// Offers the cut that `score` finds best, with the missing key 0 at either end of the order.
+    #[inline(always)]
+    fn offer_best(
+        &mut self,
+        (feature, order): (u32, &mut [Keyed]),
+        score: impl Fn(&mut Self, &[Keyed]) -> f64,
+        rank_of: impl Fn(u32) -> u32,
+        best: &mut BestSoFar,
+    ) {
+        let has_missing = order[0].key == 0;
+        for missing_left in [true, false] {
+            let most = score(self, order);
+            let tied = most - best.tie;
+            best.offer(feature, most, || {
+                Cut::after(rank_of(order[self.first_reaching(tied)].key), missing_left)
+            });
+            if !(has_missing && missing_left) {
+                return;
+            }
+            order.rotate_left(order.partition_point(|item| item.key == 0));
+        }
+    }
+
     /// The last item on the left of the first cut that gains this much.
     pub fn first_reaching(&self, gain: f64) -> usize {
         self.gains.iter().take_while(|&&own| own < gain).count()

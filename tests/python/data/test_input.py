@@ -354,7 +354,6 @@ def test_dates_read_as_text_get_a_warning(style):
         ([[dt.time(1)], [dt.date.min]], TypeError, "column 'x0' mixes date and time"),
         (pl.DataFrame(), ValueError, "0 features"),
         (frame([1, 2, 3]), ValueError, "X has 3 rows, but y has 4"),
-        (sparse.csr_array((10**5, 10**5)), ValueError, "10,000,000,000 cells"),
     ],
 )
 def test_what_is_no_table_is_refused(tree_regressor, X, error, message):

@@ -1,0 +1,295 @@
+//! A matrix of compressed sparse columns, and its columns as a table's storage.
+
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use crate::data::{Column, Number, Table, Unit, Values, limits};
+use crate::{Error, Result, memory};
+
+/// A cell that is not 0. It may be missing.
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, packed(4))]
+pub(crate) struct Entry {
+    pub row: u32,
+    pub value: f64,
+}
+
+impl Entry {
+    /// Every NaN gets one bit pattern, so that equal matrices have equal bytes.
+    #[inline]
+    pub fn new(row: u32, value: f64) -> Self {
+        Self { row, value: if value.is_nan() { f64::NAN } else { value } }
+    }
+
+    /// Those of a column's `entries` that lie at `row` or after it.
+    #[inline]
+    pub fn from_row(entries: &[Self], row: usize) -> &[Self] {
+        &entries[entries.partition_point(|entry| (entry.row as usize) < row)..]
+    }
+
+    /// Where a row is among a column's `entries`.
+    #[inline]
+    pub fn find(entries: &[Self], row: u32) -> Option<usize> {
+        entries.binary_search_by_key(&row, |entry| entry.row).ok()
+    }
+}
+
+/// A matrix of rows x features that holds only its nonzero cells. NaN is missing.
+///
+/// Every constructor takes cells in any order, and adds up those of one position.
+///
+/// ```
+/// use weald::data::SparseMatrix;
+/// use weald::Table;
+///
+/// let matrix = SparseMatrix::from_csr([2, 3], &[0, 1, 3], &[2, 0, 2], &[5.0, -1.0, 7.0])?;
+/// let table = Table::from_sparse(matrix)?;
+/// assert_eq!(table.columns()[0].to_vec(), [0.0, -1.0]);
+/// assert_eq!(table.columns()[2].to_vec(), [5.0, 7.0]);
+/// assert!(SparseMatrix::from_triplets([2, 3], [(2, 0, 1.0)].into_iter()).is_err());
+/// # Ok::<(), weald::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct SparseMatrix {
+    n_rows: usize,
+    /// Where each column's entries start, and then their number.
+    starts: Vec<usize>,
+    /// Invariant: within a column the rows ascend strictly, and no value is 0.
+    entries: Vec<Entry>,
+    had_duplicates: bool,
+}
+
+impl SparseMatrix {
+    /// Takes compressed sparse rows: row `i` has the `values` from `starts[i]` up to
+    /// `starts[i + 1]`, in the `columns` at the same positions.
+    pub fn from_csr<I: Copy + TryInto<usize>>(
+        shape: [usize; 2],
+        starts: &[I],
+        columns: &[I],
+        values: &[impl Number],
+    ) -> Result<Self> {
+        Self::from_triplets(shape, decompress(shape[0], starts, columns, values)?)
+    }
+
+    /// Takes compressed sparse columns, which are as [rows](Self::from_csr) are, but transposed.
+    pub fn from_csc<I: Copy + TryInto<usize>>(
+        shape: [usize; 2],
+        starts: &[I],
+        rows: &[I],
+        values: &[impl Number],
+    ) -> Result<Self> {
+        let cells = decompress(shape[1], starts, rows, values)?;
+        Self::from_triplets(shape, cells.map(|(column, row, value)| (row, column, value)))
+    }
+
+    /// Takes each cell as `(row, column, value)`. They are gone through twice.
+    pub fn from_triplets(
+        [n_rows, n_columns]: [usize; 2],
+        cells: impl Iterator<Item = (usize, usize, f64)> + Clone,
+    ) -> Result<Self> {
+        limits::SPARSE_ROWS.check("X", n_rows)?;
+        limits::FEATURES.check("X", n_columns)?;
+        let (mut starts, mut is_within) = (vec![0; n_columns + 1], true);
+        cells.clone().for_each(|(row, column, _)| match row < n_rows && column < n_columns {
+            true => starts[column] += 1,
+            false => is_within = false,
+        });
+        if !is_within {
+            return Err(damaged(format!("an index lies outside its {n_rows} x {n_columns} cells")));
+        }
+        let total =
+            starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        let what = || format!("a sparse matrix of {total} nonzeros");
+        memory::expect_room(total as u128 * size_of::<Entry>() as u128, what)?;
+        let (mut entries, mut next) = (bytemuck::zeroed_vec(total), starts.clone());
+        cells.for_each(|(row, column, value)| {
+            entries[next[column]] = Entry::new(row as u32, value);
+            next[column] += 1;
+        });
+        Ok(Self { n_rows, starts, entries, had_duplicates: false }.tidied())
+    }
+
+    /// Takes each column's entries, which already keep the invariant.
+    pub(crate) fn from_columns(n_rows: usize, columns: &[impl AsRef<[Entry]>]) -> Self {
+        let mut entries = Vec::with_capacity(columns.iter().map(|own| own.as_ref().len()).sum());
+        let mut starts = vec![0];
+        for column in columns {
+            entries.extend_from_slice(column.as_ref());
+            starts.push(entries.len());
+        }
+        Self { n_rows, starts, entries, had_duplicates: false }
+    }
+
+    /// Sorts each column, adds up the values of one row in the order given, and drops zeros.
+    fn tidied(mut self) -> Self {
+        let (entries, mut kept) = (&mut self.entries[..], 0);
+        for column in 0..self.starts.len() - 1 {
+            let (mut at, end) = (self.starts[column], self.starts[column + 1]);
+            if !entries[at..end].is_sorted_by_key(|entry| entry.row) {
+                entries[at..end].sort_by_key(|entry| entry.row);
+            }
+            self.starts[column] = kept;
+            while at < end {
+                let Entry { row, mut value } = entries[at];
+                at += 1;
+                while at < end && entries[at].row == row {
+                    (value, at, self.had_duplicates) = (value + entries[at].value, at + 1, true);
+                }
+                entries[kept] = Entry::new(row, value);
+                kept += usize::from(value != 0.0);
+            }
+        }
+        self.entries.truncate(kept);
+        *self.starts.last_mut().expect("the number of entries") = kept;
+        self
+    }
+
+    /// The numbers of rows and of columns.
+    pub fn shape(&self) -> [usize; 2] {
+        [self.n_rows, self.starts.len() - 1]
+    }
+
+    /// The number of cells that are not 0.
+    pub fn n_nonzeros(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Whether some position was given more than once. Its values were added as `f64`.
+    pub fn had_duplicates(&self) -> bool {
+        self.had_duplicates
+    }
+
+    /// Where a column's entries lie among those of all.
+    #[inline]
+    pub(super) fn range(&self, column: usize) -> std::ops::Range<usize> {
+        self.starts[column]..self.starts[column + 1]
+    }
+
+    #[inline]
+    pub(crate) fn column(&self, column: usize) -> &[Entry] {
+        &self.entries[self.range(column)]
+    }
+
+    #[inline]
+    pub(crate) fn cell(&self, column: usize, row: u32) -> f64 {
+        let entries = self.column(column);
+        Entry::find(entries, row).map_or(0.0, |at| entries[at].value)
+    }
+
+    /// Fills `out` with a column's cells from row `start` on.
+    pub(crate) fn read(&self, column: usize, start: usize, out: &mut [f64]) {
+        out.fill(0.0);
+        for entry in Entry::from_row(self.column(column), start) {
+            let Some(cell) = out.get_mut(entry.row as usize - start) else { break };
+            *cell = entry.value;
+        }
+    }
+
+    /// Each nonzero as `(row, column, value)`, column by column.
+    pub(crate) fn triplets(&self) -> impl Iterator<Item = (usize, usize, f64)> + Clone {
+        (0..self.shape()[1]).flat_map(|column| {
+            self.column(column).iter().map(move |entry| (entry.row as usize, column, entry.value))
+        })
+    }
+
+    pub(in crate::data) fn fingerprint(&self) -> u64 {
+        let starts: Vec<_> = self.starts.iter().map(|&start| start as u64).collect();
+        let layout = xxh3_64(bytemuck::cast_slice(&starts)) ^ self.n_rows as u64;
+        xxh3_64_with_seed(bytemuck::cast_slice(&self.entries), layout)
+    }
+
+    /// One column, which keeps the matrix alive.
+    pub(crate) fn table_column(
+        self: &Arc<Self>,
+        column: usize,
+        name: &str,
+        unit: Unit,
+    ) -> Column<'static> {
+        Column::measures(name, Sparse { matrix: Arc::clone(self), column }, unit)
+    }
+}
+
+/// Each cell of `n_lines` compressed rows or columns, as `(line, index, value)`.
+fn decompress<I: Copy + TryInto<usize>>(
+    n_lines: usize,
+    starts: &[I],
+    indices: &[I],
+    values: &[impl Number],
+) -> Result<impl Iterator<Item = (usize, usize, f64)> + Clone> {
+    let position = |&index: &I| index.try_into().unwrap_or(usize::MAX);
+    if indices.len() != values.len() {
+        return Err(damaged(format!(
+            "it has {} indices for {} values",
+            indices.len(),
+            values.len()
+        )));
+    }
+    if starts.len().checked_sub(1) != Some(n_lines)
+        || position(&starts[0]) != 0
+        || position(&starts[n_lines]) > values.len()
+        || !starts.is_sorted_by_key(position)
+    {
+        let most = values.len();
+        return Err(damaged(format!("its indptr must rise from 0 to {most} in {n_lines} steps")));
+    }
+    Ok(starts.windows(2).enumerate().flat_map(move |(line, ends)| {
+        let range = position(&ends[0])..position(&ends[1]);
+        let cells = indices[range.clone()].iter().zip(&values[range]);
+        cells.map(move |(index, value)| (line, position(index), value.to_f64()))
+    }))
+}
+
+fn damaged(problem: String) -> Error {
+    Error::Data(format!("X is a damaged sparse matrix: {problem}; build it again from its cells"))
+}
+
+impl Table<'static> {
+    /// Takes a [`SparseMatrix`], whose columns are matched by position.
+    pub fn from_sparse(matrix: impl Into<Arc<SparseMatrix>>) -> Result<Self> {
+        let matrix = matrix.into();
+        Self::positional((0..matrix.shape()[1]).map(|at| matrix.table_column(at, "", Unit::Number)))
+    }
+}
+
+/// A column that is zero but for a few cells.
+#[derive(Clone)]
+pub struct Sparse {
+    pub(in crate::data) matrix: Arc<SparseMatrix>,
+    pub(in crate::data) column: usize,
+}
+
+impl Sparse {
+    /// Takes `(row, value)` pairs in any order. Values of one row add up.
+    ///
+    /// # Panics
+    /// If a cell's row is past [`limits::SPARSE_ROWS`].
+    pub fn new(n_rows: usize, cells: impl IntoIterator<Item = (usize, f64)>) -> Self {
+        let entry = |(row, value): (usize, f64)| {
+            Entry::new(row.try_into().expect("the limit on sparse rows"), value)
+        };
+        let entries: Vec<_> = cells.into_iter().filter(|cell| cell.0 < n_rows).map(entry).collect();
+        let starts = vec![0, entries.len()];
+        let matrix = SparseMatrix { n_rows, starts, entries, had_duplicates: false }.tidied();
+        Self { matrix: Arc::new(matrix), column: 0 }
+    }
+
+    #[inline]
+    pub(crate) fn entries(&self) -> &[Entry] {
+        self.matrix.column(self.column)
+    }
+}
+
+impl Values for Sparse {
+    fn n_rows(&self) -> usize {
+        self.matrix.n_rows
+    }
+
+    fn read(&self, start: usize, out: &mut [f64]) {
+        self.matrix.read(self.column, start, out);
+    }
+
+    fn as_sparse(&self) -> Option<&Sparse> {
+        Some(self)
+    }
+}
