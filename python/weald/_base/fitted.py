@@ -42,6 +42,8 @@ class Fitted(Picklable, Generic[NativeT]):
     """The fingerprint of the training rows, which any weights belong to."""
     constant: list[float] | None = field(default=None, kw_only=True)
     """The task's `constant` on the training rows, if they were all at hand."""
+    oob_score: float | None = field(default=None, kw_only=True)
+    """What a function that a forest was given as `oob_score` said."""
 
     @property
     def task(self) -> Task:

@@ -33,7 +33,7 @@ def write(
         native = native, facts.pop(rows)
     if facts.pop("weights", None) is not None:
         facts["weights"] = "lost"
-    for name in ("weight_name", "weighted_table", "constant"):
+    for name in ("weight_name", "weighted_table", "constant", "oob_score"):
         if facts[name] is None:
             del facts[name]
     metadata = {

@@ -1,7 +1,8 @@
 """From scikit-learn's parameters to the crate's settings, which cross as plain dicts."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias
 
@@ -33,6 +34,10 @@ NO_LIMIT = 2**32 - 1
 # The crate knows only counts of draws.
 _NODE_SIZE = COUNT | fraction("a fraction above 0 and up to 1.0", lambda x: 0 < x <= 1)
 
+_DICTS = Rule("a dict for each target", lambda x: LIST.allows(x) and all(map(DICT.allows, x)))
+# scikit-learn's other names for criteria.
+_SYNONYMS = {"log_loss": "entropy", "friedman_mse": "squared_error"}
+
 GROWTH_RULES = {
     "splitter": one_of("best", "random"),
     "max_features": COUNT | FRACTION | one_of("sqrt", "log2") | NONE,
@@ -41,14 +46,16 @@ GROWTH_RULES = {
     "max_depth": whole(1) | NONE,
     "max_leaf_nodes": Rule("a count", whole(0).allows) | NONE,
     "min_impurity_decrease": NUMBER,
+    "min_weight_fraction_leaf": NUMBER,
+    "ccp_alpha": NUMBER | NONE,
     "monotonic_cst": DICT | LIST | NONE,
     "random_state": SEED,
 }
 CLASS_RULES = {
     "criterion": one_of("gini", "entropy", "log_loss"),
-    "class_weight": DICT | one_of("balanced", "balanced_subsample") | NONE,
+    "class_weight": DICT | _DICTS | one_of("balanced", "balanced_subsample") | NONE,
 }
-NUMBER_RULES = {"criterion": one_of("squared_error", "poisson")}
+NUMBER_RULES = {"criterion": one_of("squared_error", "poisson", "friedman_mse")}
 
 
 def growth(parameters: Mapping[str, Any], training: Training) -> dict[str, Any]:
@@ -66,7 +73,7 @@ def growth(parameters: Mapping[str, Any], training: Training) -> dict[str, Any]:
     criterion, features = parameters["criterion"], parameters["max_features"]
     features = "all" if features is None else features
     return {
-        "criterion": "entropy" if criterion == "log_loss" else criterion,
+        "criterion": _SYNONYMS.get(criterion, criterion),
         "splitter": parameters["splitter"],
         "max_features": features if isinstance(features, str) else count_or_fraction(features),
         "min_samples_split": draws("min_samples_split", 2),
@@ -74,6 +81,8 @@ def growth(parameters: Mapping[str, Any], training: Training) -> dict[str, Any]:
         "max_depth": limit("max_depth"),
         "max_leaf_nodes": limit("max_leaf_nodes"),
         "min_impurity_decrease": float(parameters["min_impurity_decrease"]),
+        "min_weight_fraction_leaf": float(parameters["min_weight_fraction_leaf"]),
+        "ccp_alpha": None if parameters["ccp_alpha"] is None else float(parameters["ccp_alpha"]),
         "monotonic_cst": monotonic_signs(
             parameters["monotonic_cst"], training.dataset.schema.names
         ),
@@ -85,14 +94,23 @@ def count_or_fraction(size: Any) -> dict[str, float]:
     return {"count": int(size)} if isinstance(size, Integral) else {"fraction": float(size)}
 
 
-def class_weights(class_weight: Any, classes: NDArray[Any] | None) -> Any:
-    """The crate's optional `ClassWeight`. A class that a mapping leaves out weighs 1."""
+def class_weights(class_weight: Any, class_lists: Sequence[NDArray[Any]]) -> Any:
+    """The crate's optional `ClassWeight`, given the classes of each target."""
     if class_weight is None:
         return None
-    if classes is None:
-        raise ValueError("class_weight needs one target; with several, pass sample_weight instead")
     if isinstance(class_weight, str):
         return "balanced"
+    each = [class_weight] if isinstance(class_weight, Mapping) else list(class_weight)
+    if len(each) != len(class_lists):
+        raise ValueError(
+            f"class_weight has the weights of {len(each)} target(s), but y has {len(class_lists)}; "
+            "give a list with one dict for each target, or 'balanced'"
+        )
+    return {"given": list(chain.from_iterable(map(_weights_in_order, each, class_lists)))}
+
+
+def _weights_in_order(class_weight: Mapping[Any, Any], classes: NDArray[Any]) -> list[float]:
+    """A class that the mapping leaves out weighs 1."""
     labels = classes.tolist()
     known = set(labels)
     # A fold may lack a class, so a spare key is a mistake only if some class has no weight.
@@ -102,7 +120,7 @@ def class_weights(class_weight: Any, classes: NDArray[Any] | None) -> Any:
     for label, weight in class_weight.items():
         if not (isinstance(weight, Real) and 0 <= float(weight) < math.inf):
             raise ValueError(f"class_weight gives {label!r} the weight {weight!r}; use 0 or more")
-    return {"given": [float(class_weight.get(label, 1)) for label in labels]}
+    return [float(class_weight.get(label, 1)) for label in labels]
 
 
 def seed(random_state: Any) -> int:
@@ -118,14 +136,19 @@ def monotonic_signs(constraints: Any, names: list[str]) -> list[int]:
     """The direction of each feature, or nothing if there are no constraints."""
     if constraints is None:
         return []
-    if isinstance(constraints, Mapping):
-        signs = [0] * len(names)
-        positions = feature_positions("monotonic_cst", list(constraints), names)
-        for at, sign in zip(positions, constraints.values(), strict=True):
-            signs[at] = sign
-    else:
-        signs = list(constraints)
+    signs = by_feature("monotonic_cst", constraints, names, default=0)
     for sign in signs:
         if not (isinstance(sign, Real) and sign in (-1, 0, 1)):
             raise ValueError(f"monotonic_cst holds {sign!r}; use 1 (rising), -1 (falling) or 0")
     return [int(sign) for sign in signs]
+
+
+def by_feature(parameter: str, given: Any, names: list[str], default: float) -> list[Any]:
+    """A value for each feature, from a list of them all or a mapping of some."""
+    if not isinstance(given, Mapping):
+        return list(given)
+    values = [default] * len(names)
+    positions = feature_positions(parameter, list(given), names)
+    for at, value in zip(positions, given.values(), strict=True):
+        values[at] = value
+    return values

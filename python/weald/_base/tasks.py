@@ -24,6 +24,12 @@ class Classifier(ClassifierMixin, Model[ModelT]):
         lists = self._task.class_lists
         return lists if len(lists) > 1 else lists[0]
 
+    @property
+    def n_classes_(self) -> Any:
+        """The number of classes. With several targets, an array of those numbers."""
+        counts = [len(classes) for classes in self._task.class_lists]
+        return np.array(counts) if len(counts) > 1 else counts[0]
+
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict each row's most probable class, or on a tie the first in `classes_`.
 
@@ -67,6 +73,30 @@ class Classifier(ClassifierMixin, Model[ModelT]):
         array([[0., 1.]])
         """
         return self._task.shape(self._values(X))
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """Predict the natural logarithm of each class's probability.
+
+        Parameters
+        ----------
+        X : table
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes), or a list with one for each target
+            The logarithms of `predict_proba`, with minus infinity for a probability of 0.
+
+        Examples
+        --------
+        >>> import weald
+        >>> model = weald.RandomForestClassifier().fit([[0], [1]] * 20, ["no", "yes"] * 20)
+        >>> model.predict_log_proba([[1]])
+        array([[-inf,   0.]])
+        """
+        values = self._values(X)
+        with np.errstate(divide="ignore"):
+            return self._task.shape(np.log(values))
 
     def predict_table(self, X: Any) -> pl.DataFrame:
         """Predict classes and probabilities, as a table to join onto `X`.

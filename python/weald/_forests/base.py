@@ -1,5 +1,6 @@
 """What forests of every kind share: fitting, samples, and error as trees are added."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import Any, ClassVar, Literal, Self, TypeVar
@@ -11,11 +12,12 @@ from weald._base.evaluation import details_text, evaluation_of
 from weald._base.model import Model
 from weald._base.progress import Progress, progress_bar
 from weald._base.settings import RandomState
+from weald._base.snapshots import snapshot
 from weald._base.text import aligned, figure
-from weald._base.tree_based import TreeBased
 from weald._data.labels import label_names
 from weald._data.targets import Observed
 from weald._data.training import Training
+from weald._forests.conversion import SklearnForest
 from weald._forests.settings import FOREST_RULES, forest_settings
 from weald._forests.trees import ForestTrees
 from weald._inspection.explanation import Explainable
@@ -28,9 +30,7 @@ T = TypeVar("T")
 
 
 @dataclass(eq=False, repr=False)
-class BaseForest(
-    ForestTrees, Permutable[Forest], Proximities, Explainable[Forest], TreeBased[Forest]
-):
+class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Forest], SklearnForest):
     """A model that averages trees, each grown on its own sample of the rows."""
 
     n_estimators: int = 500
@@ -39,14 +39,18 @@ class BaseForest(
     max_depth: int | None = None
     max_leaf_nodes: int | None = None
     min_impurity_decrease: float = 0.0
+    min_weight_fraction_leaf: float = 0.0
+    ccp_alpha: float = 0.0
+    feature_weights: Any = None
     splitter: Literal["best", "random"] = "best"
     monotonic_cst: Any = None
     bootstrap: bool = True
     max_samples: float | None = None
-    oob_score: bool = True
+    oob_score: bool | Callable[[Any, Any], float] = True
     random_state: RandomState = None
     warm_start: bool = False
     progress: Progress = "auto"
+    verbose: int = 0
 
     _rules: ClassVar = Model._rules | FOREST_RULES
 
@@ -79,7 +83,12 @@ class BaseForest(
         >>> weald.RandomForestRegressor(random_state=0).fit(frame, "price").oob_score_
         1.0
         """
-        return self._fit_encoded(self._encode(X, y, sample_weight, groups))
+        training = self._encode(X, y, sample_weight, groups)
+        if not callable(self.oob_score):
+            return self._fit_encoded(training)
+        state = snapshot(self)._fit_encoded(training)._state
+        score = _scored_by(self.oob_score, state.native, training.observed)
+        return self._keep(replace(state, oob_score=score))
 
     @property
     def max_features_(self) -> int:
@@ -93,7 +102,14 @@ class BaseForest(
 
     @property
     def oob_score_(self) -> float:
-        """The out-of-bag R², or accuracy."""
+        """The out-of-bag R², or accuracy, or what a function given as `oob_score` said."""
+        if (score := self._state.oob_score) is not None:
+            return score
+        if callable(self.oob_score):
+            raise AttributeError(
+                "a function given as oob_score needs out-of-bag rows, and is called only by the "
+                "forest's own fit; after merging, tuning or Dask, fit again with warm_start=True"
+            )
         return self._out_of_bag(self._native.oob_metrics).score
 
     @property
@@ -200,6 +216,10 @@ class BaseForest(
         return "\n\n".join([f"{self._title}\n{aligned(facts)}", *details])
 
     @property
+    def _progress(self) -> Progress:
+        return True if self.verbose and self.progress == "auto" else self.progress
+
+    @property
     def _starts_warm(self) -> bool:
         return bool(self.warm_start) and self.__sklearn_is_fitted__()
 
@@ -220,7 +240,7 @@ class BaseForest(
             settings["seed"] = earlier.settings["seed"]
         n_new = settings["n_trees"] - (earlier.n_trees if earlier else 0)
         grow = earlier.grow_on if earlier else Forest.fit
-        with progress_bar(self.progress, max(n_new, 0), "tree") as report:
+        with progress_bar(self._progress, max(n_new, 0), "tree") as report:
             forest = grow(training.dataset, training.observed.native, settings, threads, report)
         if earlier and n_new == 0 and _absent_results(earlier) == _absent_results(forest):
             warn(f"warm_start added no trees; raise n_estimators above {earlier.n_trees} for more")
@@ -237,6 +257,22 @@ class BaseForest(
                 "with warm_start=True, and save(oob_predictions=True) keeps it"
             )
         return result
+
+
+def _scored_by(
+    metric: Callable[[Any, Any], float], forest: Forest, observed: Observed
+) -> float | None:
+    """A metric of the rows that were ever out of bag. As in scikit-learn, classes are codes."""
+    if (outputs := forest.oob_predictions) is None:
+        return None
+    is_scored = ~np.isnan(outputs[:, 0])
+    if not is_scored.any():
+        return None
+    y, predicted = observed.values[is_scored], outputs[is_scored]
+    if widths := [len(classes) for classes in observed.task.class_lists]:
+        by_target = np.split(predicted, np.cumsum(widths)[:-1], axis=1)
+        predicted = np.column_stack([own.argmax(axis=1) for own in by_target])
+    return float(metric(y, predicted.reshape(y.shape)))
 
 
 def _absent_results(forest: Forest) -> tuple[bool, bool]:

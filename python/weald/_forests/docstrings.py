@@ -9,6 +9,14 @@ max_leaf_nodes : int, optional
     Each tree makes its best splits first, and stops at this many leaves.
 min_impurity_decrease : float, default=0
     The least fall in impurity for a split, weighted by its node's share of the sample.
+min_weight_fraction_leaf : float, default=0
+    No split leaves a child with less than this fraction of the weight of the tree's sample.
+ccp_alpha : float, default=0
+    Prunes each tree by cost complexity: a split must lower the mean impurity of the tree's sample
+    by more than this, on average over its branch.
+feature_weights : dict or array-like, optional
+    `{column: weight}`: the odds that a feature is drawn at a split, which are 1 if it is not
+    listed. 0 is never. `math.inf` is always, in addition to the `max_features` that are drawn.
 splitter : {"best", "random"}, default="best"
     "random" tries one random split per feature, which gives extremely randomised trees.
 monotonic_cst : dict or array-like, optional
@@ -19,9 +27,10 @@ bootstrap : bool, default=True
 max_samples : int or float, optional
     The draws for each tree, as a count or a share of the rows. By default, one per row.
     Very unequal weights can leave fewer.
-oob_score : bool, default=True
+oob_score : bool or callable, default=True
     Whether to score each training row on the trees that did not draw it. Skipped where every
-    tree draws every row.
+    tree draws every row. A function of `(y_true, y_pred)` gives `oob_score_`; it sees classes as
+    their positions in `classes_`.
 categorical_features : list of str, int or bool, optional
     Numeric columns to treat as unordered categories. Text columns always are.
 ordinal_features : list of str, int or bool, optional
@@ -34,7 +43,9 @@ warm_start : bool, default=False
     Whether `fit` keeps the trees of the earlier fit, and adds more up to `n_estimators`. The data
     and the settings that shape trees must be unchanged.
 progress : bool or "auto", default="auto"
-    Whether to show a bar. "auto" shows one after 2 s, on a terminal or in a notebook."""
+    Whether to show a bar. "auto" shows one after 2 s, on a terminal or in a notebook.
+verbose : int, default=0
+    Above 0, it shows the bar at once, unless `progress` is False."""
 
 REGRESSION_PARAMETERS = f"""\
 n_estimators : int, default=500
@@ -60,9 +71,15 @@ min_impurity_decrease : float, default=0
     The least log-rank statistic for a split, divided by the size of the tree's sample.
 monotonic_cst : None
     Survival curves cannot be constrained.
-max_depth, max_leaf_nodes, splitter, bootstrap, max_samples, oob_score
+max_depth, max_leaf_nodes, splitter, bootstrap, max_samples, feature_weights
     As for `RandomForestRegressor`.
-categorical_features, ordinal_features, n_jobs, random_state, warm_start, progress
+oob_score : bool, default=True
+    Whether to score each training row on the trees that did not draw it.
+min_weight_fraction_leaf : float, default=0
+    As for `RandomForestRegressor`, but not together with `sample_weight`.
+ccp_alpha : 0
+    A log-rank statistic is no impurity, so it cannot prune.
+categorical_features, ordinal_features, n_jobs, random_state, warm_start, progress, verbose
     As for `RandomForestRegressor`."""
 
 ATTRIBUTES = """\
@@ -78,5 +95,9 @@ importance_kind_ : {"corrected", "impurity"}
     Which measure that is. It is corrected if the fit had out-of-bag results.
 feature_names_in_ : ndarray of shape (n_features,)
     The features' names, if the training table had names.
+estimators_ : list
+    The trees in scikit-learn's form, if `to_sklearn` can give them.
+estimators_samples_ : list of ndarray
+    The rows that each tree drew.
 n_features_in_, max_features_, n_nodes_ : int
     The numbers of features, of those drawn at each split, and of nodes in all trees."""

@@ -1,6 +1,6 @@
 """Random forests for classes and for numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -13,6 +13,7 @@ from weald._base.tasks import Classifier, Regressor
 from weald._data.task import Task
 from weald._forests.base import BaseForest
 from weald._forests.docstrings import ATTRIBUTES, PARAMETERS, REGRESSION_PARAMETERS
+from weald._forests.settings import SCORED_RULES
 from weald._tasks.multi_output import MultiClassification, MultiRegression
 from weald._weald import Forest
 
@@ -34,7 +35,8 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
         Nodes with fewer draws are not split. A float is a share of the rows.
     class_weight : dict or "balanced", optional
         Thins each tree's sample: a draw is kept with probability (its class's weight / the
-        largest). "balanced" weighs classes in inverse proportion to their size.
+        largest). "balanced" weighs classes in inverse proportion to their size. Several targets
+        take a list of dicts, and a row weighs the product over its labels.
     sampling : {"auto", "uniform", "stratified", "balanced"} or dict, default="auto"
         How each tree's draws are shared among the classes: by chance, in proportion to their
         sizes, as many from each as the smallest has, or as `{label: draws}`. "auto" is
@@ -65,10 +67,10 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
     criterion: Literal["gini", "entropy", "log_loss"] = "gini"
     max_features: MaxFeatures = "sqrt"
     min_samples_split: float = 2
-    class_weight: Mapping[Any, float] | str | None = None
+    class_weight: Mapping[Any, float] | Sequence[Mapping[Any, float]] | str | None = None
     sampling: Literal["auto", "uniform", "stratified", "balanced"] | Mapping[Any, int] = "auto"
 
-    _rules: ClassVar = BaseForest._rules | CLASS_RULES
+    _rules: ClassVar = BaseForest._rules | CLASS_RULES | SCORED_RULES
     _multi_output_type = MultiClassification
 
     @property
@@ -115,7 +117,7 @@ class RandomForestRegressor(Regressor[Forest], BaseForest):
     max_features: MaxFeatures = 1 / 3
     min_samples_split: float = 6
 
-    _rules: ClassVar = BaseForest._rules | NUMBER_RULES
+    _rules: ClassVar = BaseForest._rules | NUMBER_RULES | SCORED_RULES
     _multi_output_type: ClassVar[type[Task] | None] = MultiRegression
 
     @property

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from weald._base.fitted import Fitted, MultiOutputFitted
 from weald._base.weights import weighting_of
@@ -43,7 +43,7 @@ def merge(forests: Iterable[ForestT]) -> ForestT:
     >>> forest.n_estimators, forest.oob_error_
     (100, 0.0)
     """
-    if not isinstance(forests, Iterable):
+    if isinstance(forests, BaseEstimator) or not isinstance(forests, Iterable):
         raise TypeError(f"merge takes a list of forests, but was given a {type(forests).__name__}")
     parts = list(forests)
     for part in parts:
@@ -56,7 +56,7 @@ def merge(forests: Iterable[ForestT]) -> ForestT:
     merged: ForestT = clone(parts[0]).set_params(n_estimators=native.n_trees)
     facts: dict[str, Any] = {"constant": _pooled_constant(parts, coding), **weighting_of(states)}
     if isinstance(states[0], MultiOutputFitted):
-        return merged._keep(replace(states[0], native=native, **facts))
+        return merged._keep(replace(states[0], native=native, oob_score=None, **facts))
     name = None if other_names else name
     return merged._keep(Fitted(native, classes, name, **facts))
 

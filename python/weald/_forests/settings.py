@@ -1,14 +1,21 @@
 """From a forest's parameters to the crate's `ForestSettings`."""
 
 from collections.abc import Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from numpy.typing import NDArray
 
 from weald._base.progress import PROGRESS
-from weald._base.rules import COUNT, DICT, FLAG, FRACTION, NONE, one_of
-from weald._base.settings import GROWTH_RULES, class_weights, count_or_fraction, growth, seed
+from weald._base.rules import COUNT, DICT, FLAG, FRACTION, LIST, NONE, Rule, one_of, whole
+from weald._base.settings import (
+    GROWTH_RULES,
+    by_feature,
+    class_weights,
+    count_or_fraction,
+    growth,
+    seed,
+)
 from weald._data.training import Training
 
 FOREST_RULES = GROWTH_RULES | {
@@ -19,24 +26,46 @@ FOREST_RULES = GROWTH_RULES | {
     "oob_score": FLAG,
     "warm_start": FLAG,
     "progress": PROGRESS,
+    "verbose": whole(0) | FLAG,
+    "feature_weights": DICT | LIST | NONE,
 }
+SCORED_RULES = {"oob_score": FLAG | Rule("a function of (y_true, y_pred)", callable)}
 
 
 def forest_settings(parameters: Mapping[str, Any], training: Training) -> dict[str, Any]:
     """The crate's `ForestSettings`, from parameters that meet their rules."""
-    classes, size = training.observed.classes, parameters["max_samples"]
+    task, size = training.observed.task, parameters["max_samples"]
+    limits = growth(parameters, training)
     return {
         "n_trees": int(parameters["n_estimators"]),
-        "growth": growth(parameters, training),
+        "growth": limits
+        | {
+            # Unlike a tree, a forest has no `cp` for 0 to take the place of.
+            "ccp_alpha": limits["ccp_alpha"] or None,
+            "feature_weights": _feature_weights(parameters["feature_weights"], training),
+        },
         "sampling": {
             "replace": bool(parameters["bootstrap"]),
             "size": count_or_fraction(1.0 if size is None else size),
-            "strata": _strata(parameters.get("sampling", "uniform"), classes),
-            "class_weight": class_weights(parameters.get("class_weight"), classes),
+            "strata": _strata(parameters.get("sampling", "uniform"), task.classes),
+            "class_weight": class_weights(parameters.get("class_weight"), task.class_lists),
         },
         "out_of_bag": bool(parameters["oob_score"]),
         "seed": seed(parameters["random_state"]),
     }
+
+
+def _feature_weights(given: Any, training: Training) -> list[float]:
+    """The weight of each feature, or nothing if none is given."""
+    if given is None:
+        return []
+    if hasattr(given, "keys"):  # A pandas Series is matched by its labels too.
+        given = dict(given)
+    weights = by_feature("feature_weights", given, training.dataset.schema.names, default=1)
+    for weight in weights:
+        if not isinstance(weight, Real):
+            raise ValueError(f"feature_weights holds {weight!r:.80}; use 0 or more, or math.inf")
+    return list(map(float, weights))
 
 
 def _strata(sampling: Any, classes: NDArray[Any] | None) -> Any:

@@ -13,10 +13,10 @@ from weald._base.fitted import Fitted
 from weald._base.model import Model
 from weald._base.rules import number, one_of
 from weald._base.settings import MaxFeatures, RandomState
-from weald._base.tree_based import TreeBased
 from weald._data.training import Training
 from weald._inspection.explanation import Explainable
 from weald._inspection.permutation import Permutable
+from weald._trees.conversion import SklearnTree
 from weald._trees.exposure import ExposedFitted
 from weald._trees.reading import Readable
 from weald._trees.settings import TREE_RULES, folds, tree_settings
@@ -26,9 +26,7 @@ _PRUNINGS = {"min": "minimum", "1se": "one_standard_error"}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class BaseTree(
-    Readable, Permutable[DecisionTree], Explainable[DecisionTree], TreeBased[DecisionTree]
-):
+class BaseTree(Readable, Permutable[DecisionTree], Explainable[DecisionTree], SklearnTree):
     """One tree, which is grown, pruned and cross-validated as rpart's are."""
 
     cp: float | None = 0.01
@@ -40,6 +38,8 @@ class BaseTree(
     max_surrogates: int = 5
     max_leaf_nodes: int | None = None
     min_impurity_decrease: float = 0.0
+    min_weight_fraction_leaf: float = 0.0
+    ccp_alpha: float | None = None
     max_features: MaxFeatures = None
     splitter: Literal["best", "random"] = "best"
     monotonic_cst: Any = None
@@ -59,7 +59,7 @@ class BaseTree(
         Returns
         -------
         tree
-            A new fitted tree, whose `cp` is the one that it was pruned at.
+            A new fitted tree, whose `cp` is the one that it was pruned at, with no `ccp_alpha`.
 
         Examples
         --------
@@ -71,7 +71,7 @@ class BaseTree(
         (number("a number of 0 or more", lambda x: x >= 0) | one_of(*_PRUNINGS)).check(cp=cp)
         pruning = _PRUNINGS[cp] if isinstance(cp, str) else {"cp": float(cp)}
         native, pruned = self._native.prune(pruning, self._threads), copy.copy(self)
-        pruned.cp = native.settings["cp"]
+        pruned.cp, pruned.ccp_alpha = native.settings["cp"], None
         return pruned._keep(self._pruned_state(native))
 
     def importance(self, kind: str | None = "impurity") -> pl.DataFrame:

@@ -4,6 +4,9 @@ PARAMETERS = """\
 cp : float or None, default=0.01
     The complexity parameter: the fraction of the root's error that a split must save, on average
     over its branch, to be kept. None prunes nothing.
+ccp_alpha : float, optional
+    If given, the tree is pruned by scikit-learn's cost complexity and not by `cp`: a split must
+    lower the mean impurity of all rows by more than this, on average over its branch.
 cv : int, array-like or splitter, default=10
     The folds behind the cross-validated errors in `cp_table_`: a count (shuffled, and stratified
     for classes), 0 for none, a fold number for each row, a scikit-learn splitter, or a list of
@@ -13,6 +16,8 @@ max_depth : int or None, default=30
 min_samples_split, min_samples_leaf : int or float, optional
     The fewest rows in a node that is split, and in a leaf: 20 and 7 by default. When only one is
     given, the other follows at 3 to 1. A float is a share of the rows.
+min_weight_fraction_leaf : float, default=0
+    No split leaves a child with less than this fraction of the total weight.
 missing : {"learn", "surrogate"}, default="learn"
     "learn" sends missing values to the side that suits each split best. "surrogate" chooses a
     split on the rows that have its feature, and sends the others by the features that best
@@ -43,5 +48,7 @@ feature_importances_ : ndarray of shape (n_features,)
     Each feature's share of the decrease in impurity.
 feature_names_in_ : ndarray of shape (n_features,)
     The features' names, if the training table had names.
-n_features_in_, n_nodes_ : int
-    The numbers of features, and of nodes."""
+n_features_in_, max_features_, n_nodes_ : int
+    The numbers of features, of those drawn at each split, and of nodes.
+tree_ : sklearn.tree._tree.Tree
+    The nodes in scikit-learn's form, if `to_sklearn` can give them."""

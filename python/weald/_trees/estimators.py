@@ -1,6 +1,6 @@
 """Decision trees for classes, numbers and rates."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
@@ -33,7 +33,7 @@ class DecisionTreeClassifier(Classifier[DecisionTree], BaseTree):
         weight or it would leave a bare root, and then uses the Brier score. `summary` says which.
     class_weight : dict or "balanced", optional
         Multiplies each row's weight; only the ratios matter. "balanced" gives every class the same
-        total.
+        total. Several targets take a list of dicts, and a row weighs the product over its labels.
     $parameters
 
     Attributes
@@ -53,7 +53,7 @@ class DecisionTreeClassifier(Classifier[DecisionTree], BaseTree):
 
     criterion: Literal["gini", "entropy", "log_loss"] = "gini"
     risk: Literal["auto", "misclassification", "brier"] = "auto"
-    class_weight: Mapping[Any, float] | str | None = None
+    class_weight: Mapping[Any, float] | Sequence[Mapping[Any, float]] | str | None = None
 
     _rules: ClassVar = BaseTree._rules | CLASS_RULES
     _multi_output_type = MultiClassification

@@ -44,7 +44,7 @@ def tree_settings(parameters: Mapping[str, Any], training: Training) -> dict[str
         "risk": parameters.get("risk", "auto"),
         "missing": parameters["missing"],
         "max_surrogates": int(parameters["max_surrogates"]),
-        "class_weight": class_weights(class_weight, training.observed.classes),
+        "class_weight": class_weights(class_weight, training.observed.task.class_lists),
         "seed": seed(parameters["random_state"]),
     }
 

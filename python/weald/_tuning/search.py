@@ -157,7 +157,7 @@ class Search:
         """Show progress, and end the block quietly on Ctrl-C or when the time is up."""
         n_fits = n_candidates * sum(len(repeat.splits) for repeat in self._plan)
         try:
-            with progress_bar(vars(self._base).get("progress", "auto"), n_fits, "fit") as report:
+            with progress_bar(getattr(self._base, "_progress", "auto"), n_fits, "fit") as report:
                 self._report = report
                 yield
         except _OutOfTimeError:

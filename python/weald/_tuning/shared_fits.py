@@ -104,12 +104,16 @@ def _score_trees(
     )
     for model, native in zip(models, natives, strict=True):
         if split.is_held_out:
+            cp = native.settings["cp"]
             fitted = copy.copy(model)._keep_fit(native, training)
-            yield Trial(model.random_state, *scorer.of_model(fitted, split), cp=model.cp)
+            yield Trial(model.random_state, *scorer.of_model(fitted, split), cp=cp)
         else:
             rows = [row for row in native.cp_table if row["cv_error"] is not None]
             if not rows:
                 raise ValueError("the tree's cv leaves no rows to score; give it 2 or more folds")
+            if model.ccp_alpha is not None:  # It has chosen the subtree already.
+                yield Trial(model.random_state, rows[-1]["cv_error"])
+                continue
             best = min(rows, key=lambda row: row["cv_error"])
             yield Trial(model.random_state, best["cv_error"], cp=best["cp"])
 

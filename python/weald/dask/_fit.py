@@ -188,7 +188,7 @@ def _grow(client: Client, recipe: BaseForest, shards: list[Future]) -> Forest:
         results.append(client.submit(_score, shard, list(parts), settings, alone, pure=False))
         tasks |= parts
     try:
-        with progress_bar(recipe.progress, n_trees, "tree") as report:
+        with progress_bar(recipe._progress, n_trees, "tree") as report:
             n_grown = 0
             for task in as_completed(tasks):
                 if task.status == "error":

@@ -7,7 +7,17 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[3] / "python" / "weald"
 # Each part uses only those before it.
 LAYERS = [
-    *["_weald", "_warnings", "_extras", "_data", "_tasks", "_base", "_inspection", "_trees"],
+    *[
+        "_weald",
+        "_warnings",
+        "_extras",
+        "_data",
+        "_tasks",
+        "_base",
+        "_sklearn",
+        "_inspection",
+        "_trees",
+    ],
     *[
         "_forests",
         "_auto",
@@ -59,5 +69,7 @@ def test_private_names_of_other_libraries_are_not_imported():
     names = set().union(*IMPORTS.values())
     assert {name for name in names if "._" in name and not name.startswith("weald.")} == {
         "sklearn.utils._safe_indexing",  # Documented, in spite of its name.
+        # No public call makes a fitted tree. All three are in `_sklearn/internals.py`.
+        *(f"sklearn.tree._tree.{name}" for name in ("NODE_DTYPE", "TREE_UNDEFINED", "Tree")),
         "dask.dataframe.dask_expr._expr.are_co_aligned",  # Nothing public tells this.
     }

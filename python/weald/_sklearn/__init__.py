@@ -1,0 +1,1 @@
+"""What lets scikit-learn's programs and tools use a weald model."""

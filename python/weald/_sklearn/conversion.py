@@ -1,0 +1,165 @@
+"""A fitted model as one of scikit-learn's, and the attributes that are made from that."""
+
+import weakref
+from collections.abc import Callable, Mapping
+from numbers import Integral
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+from sklearn.base import BaseEstimator
+
+from weald._base.tree_based import TreeBased
+from weald._sklearn.internals import tree_attributes
+from weald._sklearn.thresholds import Float32Thresholds
+from weald._weald import DecisionTree, Forest
+
+TreesT = TypeVar("TreesT", Forest, DecisionTree)
+
+# For each living fit, by its id. They are thus in no pickle, and go when the model is refitted.
+_CONVERTED: dict[int, BaseEstimator] = {}
+# These mean the same in scikit-learn, and take the same values.
+_SHARED = "max_depth", "max_features", "max_leaf_nodes", "min_impurity_decrease"
+_RESOLVED = "min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf"
+
+
+class NotConvertibleError(ValueError, AttributeError):
+    """scikit-learn cannot hold a model. As an `AttributeError`, it lets `hasattr` say no."""
+
+
+class Convertible(TreeBased[TreesT]):
+    """A model whose trees can be handed to scikit-learn."""
+
+    _converted_attributes: ClassVar[tuple[str, ...]] = ()
+
+    def to_sklearn(self, X: Any = None) -> Any:
+        """Give the same trees as a fitted scikit-learn estimator, for tools that need one.
+
+        It has this model's `predict`, `predict_proba` and node numbers. scikit-learn rounds
+        features to float32, so a value that equals a threshold to seven digits may go the other
+        way. Thresholds are chosen so that short decimals and the values of `X` do not.
+
+        Parameters
+        ----------
+        X : table, optional
+            Rows on which the two models are to agree. It helps where a column holds evenly spaced
+            values of many digits, such as standardised counts, which can fall on a threshold.
+
+        Returns
+        -------
+        estimator
+            A new scikit-learn estimator, of the class of the same name where there is one.
+
+        Raises
+        ------
+        ValueError
+            If a split is on categories or times, or uses surrogates.
+
+        Examples
+        --------
+        >>> import weald
+        >>> forest = weald.RandomForestRegressor(3).fit([[1], [2]] * 20, [5, 9] * 20).to_sklearn()
+        >>> type(forest).__module__.startswith("sklearn"), forest.predict([[2]])
+        (True, array([9.]))
+        """
+        self._expect_convertible()
+        return self._convert(Float32Thresholds(None if X is None else self._rows(X)))
+
+    def __dir__(self) -> list[str]:
+        # scikit-learn lists an attribute by reading it, which for these would convert every tree.
+        def is_listed(name: str) -> bool:
+            if name not in self._converted_attributes:
+                return hasattr(self, name)
+            return self.__sklearn_is_fitted__() and self._conversion_obstacle() is None
+
+        return list(filter(is_listed, object.__dir__(self)))
+
+    @property
+    def _converted(self) -> Any:
+        """One conversion for each fit, so that a loop over its parts costs no more."""
+        state = self._state
+        if (converted := _CONVERTED.get(id(state))) is None:
+            self._expect_convertible()
+            converted = _CONVERTED[id(state)] = self._convert(Float32Thresholds())
+            weakref.finalize(state, _CONVERTED.pop, id(state), None)
+        return converted
+
+    def _convert(self, thresholds: Float32Thresholds) -> Any:
+        raise NotImplementedError
+
+    def _conversion_obstacle(self) -> str | None:
+        if features := self._native.non_numeric_splits():
+            name = self._native.schema.names[min(features)]
+            return f"it splits on column '{name}', which holds categories or times"
+        return None
+
+    def _expect_convertible(self) -> None:
+        if obstacle := self._conversion_obstacle():
+            raise NotConvertibleError(
+                f"scikit-learn cannot hold this {type(self).__name__}: {obstacle}. weald has its "
+                "own tools: a forest's tree(i); a tree's nodes(), to_text() and weald.plot.tree; "
+                "shap_values(); and to_onnx()"
+            )
+
+    def _sklearn_parameters(self) -> dict[str, Any]:
+        """Those of a tree, in the forms that scikit-learn takes."""
+        growth, seed = self._native.settings["growth"], vars(self)["random_state"]
+        return {
+            **{name: getattr(self, name) for name in _SHARED},
+            **{name: growth[name] for name in _RESOLVED},
+            # The leaves of a survival forest hold risk scores, whose impurity is their variance.
+            "criterion": growth["criterion"].replace("log_rank", "squared_error"),
+            "ccp_alpha": growth["ccp_alpha"] or 0.0,
+            "monotonic_cst": growth["monotonic_cst"] or None,
+            "random_state": int(seed) % 2**32 if isinstance(seed, Integral) else None,
+        }
+
+    def _tree_filler(
+        self, thresholds: Float32Thresholds
+    ) -> Callable[[Any, Mapping[str, Any]], Any]:
+        """A function that makes a scikit-learn tree fitted, given its `node_arrays`."""
+        n_features, max_features = self.n_features_in_, self._native.max_features
+        widths = [len(classes) for classes in self._task.class_lists] or [1] * self.n_outputs_
+        # A forest's trees know the classes only by their positions.
+        shape = shape_attributes(
+            n_features,
+            len(widths),
+            [np.arange(len(own), dtype=float) for own in self._task.class_lists],
+        )
+
+        def fill(tree: Any, arrays: Mapping[str, Any]) -> Any:
+            moved = {
+                **arrays,
+                "threshold": thresholds.moved(arrays["feature"], arrays["threshold"]),
+            }
+            vars(tree).update(shape, **tree_attributes(moved, n_features, widths))
+            tree.max_features_ = max_features
+            return tree
+
+        return fill
+
+    def _with_labels(self, estimator: Any) -> Any:
+        """Give a converted estimator the names of this model's features and classes."""
+        classes = [own.copy() for own in self._task.class_lists]
+        vars(estimator).update(shape_attributes(self.n_features_in_, self.n_outputs_, classes))
+        if hasattr(self, "feature_names_in_"):
+            estimator.feature_names_in_ = self.feature_names_in_
+        return estimator
+
+    def _paths(self, X: Any) -> tuple[csr_matrix, NDArray[np.intp]]:
+        """Which nodes each row passes, and where each tree's nodes start."""
+        leaves = self._native.apply(self._rows(X), self._threads)
+        starts, nodes, roots = self._native.paths(leaves if leaves.ndim > 1 else leaves[:, None])
+        parts = np.ones(len(nodes), np.intp), nodes.view(np.intp), starts.view(np.intp)
+        return csr_matrix(parts, shape=(len(leaves), roots[-1])), np.array(roots)
+
+
+def shape_attributes(n_features: int, n_outputs: int, classes: list[Any]) -> dict[str, Any]:
+    """What a fitted estimator says of its input and output. `classes` has those of each target."""
+    attributes: dict[str, Any] = {"n_features_in_": n_features, "n_outputs_": n_outputs}
+    if len(classes) == 1:
+        attributes |= {"classes_": classes[0], "n_classes_": len(classes[0])}
+    elif classes:
+        attributes |= {"classes_": classes, "n_classes_": np.array(list(map(len, classes)))}
+    return attributes

@@ -1,0 +1,40 @@
+"""All that depends on what is private to scikit-learn: the state of its fitted trees."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.tree._tree import NODE_DTYPE, TREE_UNDEFINED, Tree
+
+# From 1.10 a tree may split on categories, and so has more state.
+_KNOWS_CATEGORIES = "split_kind" in NODE_DTYPE.names
+_NUMERIC_SPLIT, _LEAF = 0, -1
+
+
+def tree_attributes(
+    arrays: Mapping[str, Any], n_features: int, widths: Sequence[int]
+) -> dict[str, Any]:
+    """A fitted tree's `tree_`, with the attributes that go with it.
+
+    `arrays` are a native tree's `node_arrays`, and `widths` the outputs of each target.
+    """
+    is_leaf = arrays["left"] < 0
+    nodes = np.zeros(len(is_leaf), NODE_DTYPE)
+    nodes["left_child"], nodes["right_child"] = arrays["left"], arrays["right"]
+    nodes["feature"] = np.where(is_leaf, TREE_UNDEFINED, arrays["feature"])
+    nodes["threshold"] = np.where(is_leaf, TREE_UNDEFINED, arrays["threshold"])
+    nodes["missing_go_to_left"], nodes["impurity"] = arrays["missing_left"], arrays["impurity"]
+    nodes["n_node_samples"], nodes["weighted_n_node_samples"] = arrays["draws"], arrays["weight"]
+    values = np.zeros((len(nodes), len(widths), max(widths)))
+    values[:, np.arange(max(widths)) < np.c_[widths]] = arrays["value"]
+
+    shape: list[Any] = [n_features, np.array(widths, np.intp), len(widths)]
+    attributes: dict[str, Any] = {}
+    if _KNOWS_CATEGORIES:
+        nodes["split_kind"] = np.where(is_leaf, _LEAF, _NUMERIC_SPLIT)
+        shape.append(np.full(n_features, -1, np.intp))
+        attributes["is_categorical_"] = None
+    tree = Tree(*shape)
+    state = {"max_depth": arrays["depth"], "node_count": len(nodes)}
+    tree.__setstate__(state | {"nodes": nodes, "values": values})
+    return attributes | {"tree_": tree}
