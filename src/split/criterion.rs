@@ -20,6 +20,8 @@ pub enum Criterion {
     /// For survival times in a forest, a log-rank statistic. It is no impurity, so the deviance of a
     /// grown tree is that of its risk scores, under squared error.
     LogRank,
+    /// The mean distance of a number from its median, which a leaf then predicts.
+    AbsoluteError,
 }
 
 impl Criterion {
@@ -27,7 +29,7 @@ impl Criterion {
     pub fn is_for_classes(self) -> bool {
         match self {
             Self::Gini | Self::Entropy => true,
-            Self::SquaredError | Self::Poisson | Self::LogRank => false,
+            Self::SquaredError | Self::AbsoluteError | Self::Poisson | Self::LogRank => false,
         }
     }
 
@@ -36,7 +38,7 @@ impl Criterion {
     pub(crate) fn is_squares(self) -> bool {
         match self {
             Self::SquaredError | Self::Gini => true,
-            Self::Poisson | Self::Entropy | Self::LogRank => false,
+            Self::AbsoluteError | Self::Poisson | Self::Entropy | Self::LogRank => false,
         }
     }
 
@@ -44,6 +46,7 @@ impl Criterion {
     pub(crate) fn refusal(self, remedy: &str) -> Error {
         let name = match self {
             Self::SquaredError => "squared_error",
+            Self::AbsoluteError => "absolute_error",
             Self::Poisson => "poisson",
             Self::Gini => "gini",
             Self::Entropy => "entropy",
@@ -57,7 +60,7 @@ impl Criterion {
         let term = |&probability: &f64| match self {
             Self::Entropy => -x_ln_ratio(probability, 1.0) / std::f64::consts::LN_2,
             Self::Gini => probability * (1.0 - probability),
-            Self::SquaredError | Self::Poisson | Self::LogRank => {
+            Self::SquaredError | Self::AbsoluteError | Self::Poisson | Self::LogRank => {
                 unreachable!("leaves of numbers keep a deviance")
             }
         };
@@ -65,11 +68,13 @@ impl Criterion {
     }
 
     /// The loss per unit of weight from predicting `whole` for rows whose own value is `part`.
-    /// A split's gain is the weighted sum of this over its children.
+    /// A split's gain is the weighted sum of this over its children, except under absolute error,
+    /// where it holds only for a `part` of one row.
     #[inline]
     pub(crate) fn divergence(self, part: &[f64], whole: &[f64]) -> f64 {
         let term = |(&part, &whole): (&f64, &f64)| match self {
             Self::SquaredError | Self::Gini | Self::LogRank => (part - whole).powi(2),
+            Self::AbsoluteError => (part - whole).abs(),
             Self::Poisson => 2.0 * (x_ln_ratio(part, whole) - (part - whole)),
             Self::Entropy => x_ln_ratio(part, whole) / std::f64::consts::LN_2,
         };

@@ -11,6 +11,7 @@
 //! | `levels` | categories | orders the levels for a sweep, or tries every subset |
 //! | `vectors` | several labels for each row | a sweep and a search of levels of their own, beside `histogram` and `random` |
 //! | `sparse` | tables that are nearly all 0 | sweeps the nonzeros, and the zeros as one group |
+//! | `medians` | absolute error | follows the median of a growing side, in the order of the targets |
 //! | `random` | extremely randomised trees | scores one random cut |
 //!
 //! Gini in a node that holds just two classes is twice the variance of a 0/1 target, and is searched
@@ -24,6 +25,7 @@ mod histogram;
 mod impurity;
 mod lanes;
 mod levels;
+mod medians;
 mod problem;
 mod quads;
 mod random;
@@ -39,6 +41,7 @@ mod vectors;
 pub(crate) use best::{BestSplit, Cut, RankCut};
 pub(crate) use bounds::Bounds;
 pub use criterion::Criterion;
+pub(crate) use medians::medians_of;
 pub use problem::Splitter;
 pub(crate) use problem::{Draw, Problem, Role};
 pub(crate) use quads::for_each_quad;

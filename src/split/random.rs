@@ -3,6 +3,7 @@
 use fearless_simd::{f64x4, mask32x8, prelude::*, u32x8};
 
 use super::best::{BestSoFar, Cut, RankCut};
+use super::criterion::Criterion;
 use super::groups::{Grouper, Span};
 use super::search::Search;
 use super::sweep::Sweeper;
@@ -108,7 +109,9 @@ fn gain<S: Simd>(
         for ranks in grouper.ranks.as_chunks_mut::<8>().0 {
             goes_right(u32x8::simd_from(simd, *ranks)).select(left + 1, left).store_array(ranks);
         }
-        if node.n_classes == 0 {
+        if problem.criterion == Criterion::AbsoluteError {
+            return sweeper.medians.gain_of_sides(search, &grouper.ranks);
+        } else if node.n_classes == 0 {
             return sweeper.vectors.gain_of_sides(search, &grouper.ranks);
         }
         let sides =

@@ -8,7 +8,7 @@ use self::sparse::SparseSearch;
 use super::best::{BestSoFar, BestSplit};
 use super::bounds::Bounds;
 use super::criterion::Criterion;
-use super::groups::Grouper;
+use super::groups::{Grouper, Span};
 use super::histogram::{self, HistogramSearch};
 use super::lanes::{self, Lanes};
 use super::levels::Levels;
@@ -60,7 +60,7 @@ enum Labels {
     Own,
     /// One that a split rule gave each draw, and a weight too if `weighted`.
     Relabelled { criterion: Criterion, weighted: bool },
-    /// Several that a split rule gave each draw.
+    /// Several that a split rule gave each draw, or under absolute error any number of targets.
     Vectors,
     /// Several that a split rule gave each draw, with a weight, under squared error.
     ReweightedVectors,
@@ -219,6 +219,24 @@ impl Searcher {
         (self.labels, self.relabelled) = (Labels::ReweightedVectors, Some(node));
     }
 
+    /// Turns to a node that is not pure, to search it by the absolute error of all its targets.
+    ///
+    /// Its deviance stands in for the squares. One degree of freedom then gains by chance about what
+    /// it would there: a half to one times the mean absolute error, from peaked noise to uniform.
+    #[inline(never)]
+    pub fn begin_medians(
+        &mut self,
+        problem: &Problem,
+        summary: &Summary,
+        draws: &[Draw],
+        bounds: Bounds,
+    ) {
+        (self.labels, self.in_lanes, self.is_new_node) = (Labels::Vectors, false, true);
+        dispatch!(self.level, simd => self.node.list_weights(simd, problem, summary, draws));
+        self.node.squares = self.sweeper.medians.begin(problem, &self.node, draws);
+        self.node.bounds = bounds;
+    }
+
     /// Replaces the [`chance_gain`](Self::chance_gain) of the node that was just begun.
     pub fn set_chance_gain(&mut self, gain: f64) {
         if self.chance_gain() > 0.0 {
@@ -322,6 +340,10 @@ impl Searcher {
             let search = Search { problem, node, draws, feature };
             if problem.splitter == Splitter::Random {
                 random::search(simd, search, (&mut self.grouper, &mut self.sweeper), stream, best);
+            } else if problem.criterion == Criterion::AbsoluteError {
+                if let Some(span) = Span::gather(simd, search, &mut self.grouper.ranks) {
+                    self.sweeper.medians.search(search, &self.grouper.ranks, span, best);
+                }
             } else if fits_histogram && !search.has_many_levels() {
                 self.histogram.search_edges::<S, true>(simd, search, best);
             } else {

@@ -4,6 +4,7 @@ use super::best::{BestSoFar, Cut};
 use super::criterion::{Criterion, x_ln_ratio};
 use super::groups::Group;
 use super::impurity::{Entropy, Gini, Poisson, RunningImpurity, Variance};
+use super::medians::MedianSearch;
 use super::search::Search;
 use super::vectors::VectorSweeper;
 use crate::data::MISSING;
@@ -48,6 +49,7 @@ impl Impurities {
                 work.run([left, right].map(|side| Entropy::new(side.as_chunks_mut().0, table)))
             }
             Criterion::LogRank => unreachable!("its nodes are relabelled"),
+            Criterion::AbsoluteError => unreachable!("it has a kernel of its own"),
             Criterion::SquaredError | Criterion::Poisson => {
                 work.run([(); 2].map(|()| Variance::default()))
             }
@@ -89,6 +91,7 @@ impl ImpurityWork for Costs<'_> {
 pub(super) struct Sweeper {
     pub impurities: Impurities,
     pub vectors: VectorSweeper,
+    pub medians: MedianSearch,
     up_to: Scratch<f64>,
     from: Scratch<f64>,
 }

@@ -116,6 +116,7 @@ impl NodeTerms {
             Criterion::Gini => (n_present, true, 1.0),
             Criterion::Entropy => (n_present, false, std::f64::consts::LOG2_E),
             Criterion::LogRank => unreachable!("its nodes are relabelled"),
+            Criterion::AbsoluteError => unreachable!("it has a kernel of its own"),
             Criterion::Poisson => {
                 let mean = summary.mean().max(f64::MIN_POSITIVE);
                 self.squares *= (range / mean).powi(2);

@@ -99,6 +99,9 @@ impl Sample {
             let level = if column.is_multiple_of(case.varying_step) { level } else { 0.0 };
             match case.criterion {
                 Criterion::SquaredError => case.scale.0 + case.scale.1 * (8.0 * level).exp(),
+                Criterion::AbsoluteError => {
+                    case.scale.0 + case.scale.1 * (8.0 * level).exp().floor()
+                }
                 Criterion::Poisson => case.scale.1 * (5.0 * level).floor(),
                 Criterion::Gini | Criterion::Entropy => (level * case.n_classes as f64).floor(),
                 Criterion::LogRank => unreachable!("its oracle is in `survival::tests`"),
@@ -156,6 +159,27 @@ impl Sample {
         sum / draws.iter().map(|draw| self.weight(draw)).sum::<f64>()
     }
 
+    /// The middle of the values of a target from which the rows lie least far, and that distance.
+    fn median(&self, column: usize, draws: &[Draw]) -> (f64, f64) {
+        let values = || draws.iter().map(|draw| self.value(draw, column));
+        let distance = |from: f64| -> f64 {
+            draws.iter().zip(values()).map(|(draw, y)| self.weight(draw) * (y - from).abs()).sum()
+        };
+        let distances: Vec<_> = values().map(distance).collect();
+        let least = distances.iter().copied().fold(f64::INFINITY, f64::min);
+        let best = || values().zip(&distances).filter(|own| *own.1 <= least * (1.0 + 1e-13));
+        let [low, high] = [f64::min, f64::max].map(|pick| best().map(|own| own.0).reduce(pick));
+        low.zip(high).map_or((f64::NAN, 0.0), |(low, high)| (low.midpoint(high), least))
+    }
+
+    /// What a leaf would predict for the first target.
+    fn prediction(&self, draws: &[Draw]) -> f64 {
+        match self.case.criterion {
+            Criterion::AbsoluteError => self.median(0, draws).0,
+            _ => self.mean(draws),
+        }
+    }
+
     fn bounds(&self) -> Bounds {
         let above = |floor| Bounds::FREE.divide([floor * self.mean(&self.draws); 2], 1)[1];
         self.case.floor.map_or(Bounds::FREE, above)
@@ -179,6 +203,9 @@ impl Sample {
                 _ => own * (total / own).log2(),
             };
             return classes.iter().filter(|&&own| own > 0.0).map(loss).sum();
+        }
+        if criterion == Criterion::AbsoluteError {
+            return self.median(column, draws).1;
         }
         let y = |draw: &Draw| self.value(draw, column) - self.case.scale.0;
         let mean = draws.iter().map(|draw| weight(draw) * y(draw)).sum::<f64>() / total;
@@ -214,7 +241,7 @@ impl Sample {
         let has_events = |draws: &[Draw], at| draws.iter().any(|draw| self.value(draw, at) > 0.0);
         let obeys = || {
             let ([left, right], whole) =
-                ([&left, &right].map(|side| self.mean(side)), self.mean(&self.draws));
+                ([&left, &right].map(|side| self.prediction(side)), self.mean(&self.draws));
             let direction = f64::from(self.case.monotonic[feature as usize]);
             let floor = self.case.floor.map_or(f64::NEG_INFINITY, |floor| floor * whole);
             direction == 0.0
@@ -368,6 +395,23 @@ proptest! {
         let (n_rows, scale) = (case.n_rows.min(300), (0.0, case.scale.1));
         let case = Case { n_rows, scale, categorical: false, n_classes: 2, n_targets: 1, ..case };
         check(Case { monotonic, floor, ..case }, true)?;
+    }
+
+    #[test]
+    fn a_split_by_absolute_error_is_as_good_as_exhaustive_search_finds(
+        case in cases(),
+        monotonic in prop_oneof![3 => Just([0; 3]), 1 => [-1..=1i8, -1..=1, -1..=1]],
+        splitter in select(&[Splitter::Best, Splitter::Best, Splitter::Random][..]),
+        has_many_levels in prop::bool::weighted(0.1),
+    ) {
+        let (n_rows, n_targets) = (case.n_rows.min(50), case.n_targets.min(3));
+        let mut case = Case { criterion: Criterion::AbsoluteError, n_rows, n_targets, splitter, ..case };
+        if has_many_levels {
+            (case.n_values, case.categorical) = (40, true);
+        } else if !case.categorical && n_targets == 1 {
+            (case.monotonic, case.scale) = (monotonic, (0.0, case.scale.1));
+        }
+        check(case, splitter == Splitter::Best && !has_many_levels)?;
     }
 
     #[test]

@@ -12,9 +12,9 @@ use super::threshold::Threshold;
 use crate::data::{Dataset, RanksByRow, Rows, Target};
 use crate::float::ROUNDING;
 use crate::random::Stream;
-use crate::split::{BestSplit, Bounds, Draw, Problem, Role, Searcher, Summary};
+use crate::split::{BestSplit, Bounds, Draw, Problem, Role, Searcher, Summary, medians_of};
 use crate::task::{Size, with_task};
-use crate::{Result, job, memory};
+use crate::{Criterion, Result, job, memory};
 
 /// A branch of this many draws repays the working memory of another grower.
 const WORTH_A_THREAD: usize = 1024;
@@ -248,6 +248,10 @@ impl<'a, P: Policy> Grower<'a, P> {
     #[inline(always)]
     fn split<'s>(&mut self, open: OpenNode<'s>, choice: &BestSplit) -> Result<[OpenNode<'s>; 2]> {
         let draws = open.draws;
+        let has_medians = self.problem.criterion == Criterion::AbsoluteError;
+        if has_medians {
+            self.keep_medians(draws, open.bounds);
+        }
         let (level, spare) = self.searcher.spare();
         let mut partitioner = Partitioner::new(level, &mut self.partition_memory, spare);
         let Partition { n_left, split } =
@@ -270,6 +274,9 @@ impl<'a, P: Policy> Grower<'a, P> {
             0 => [open.bounds; 2],
             direction => {
                 let means = [&draws[..n_left], &draws[n_left..]].map(|side| {
+                    if has_medians {
+                        return medians_of(&self.problem, side).0[0];
+                    }
                     self.summary.measure(&self.problem, side);
                     self.summary.mean()
                 });
@@ -288,6 +295,14 @@ impl<'a, P: Policy> Grower<'a, P> {
             allowance,
         };
         Ok([child(0, left), child(1, right)])
+    }
+
+    /// Notes what the node that is split next would predict as a leaf.
+    #[inline(never)]
+    fn keep_medians(&mut self, draws: &[Draw], bounds: Bounds) {
+        let (mut medians, deviance) = medians_of(&self.problem, draws);
+        medians[0] = bounds.clamp(medians[0]);
+        self.builder.push_medians(&medians, deviance);
     }
 
     fn look_up_thresholds(&mut self) {

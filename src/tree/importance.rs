@@ -108,7 +108,10 @@ impl Tree {
                 let score = |[logs, drawn]: [f64; 2], weight: f64| logs - drawn * weight.log2();
                 self.for_each_rise(&[], terms, score, add);
             }
-            Criterion::SquaredError | Criterion::Poisson | Criterion::LogRank => {
+            Criterion::SquaredError
+            | Criterion::AbsoluteError
+            | Criterion::Poisson
+            | Criterion::LogRank => {
                 unreachable!("these have no classes")
             }
         }

@@ -42,6 +42,7 @@ fn targets(dataset: &Dataset) -> Vec<(Target, Criterion)> {
     vec![
         (numbers[0].clone(), Criterion::SquaredError),
         (numbers[1].clone().weighted(weights.clone()).unwrap(), Criterion::Poisson),
+        (numbers[0].clone(), Criterion::AbsoluteError),
         (classes[0].clone(), Criterion::Gini),
         (several_numbers.weighted(weights).unwrap(), Criterion::SquaredError),
         (several_classes, Criterion::Entropy),

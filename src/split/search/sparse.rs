@@ -78,7 +78,7 @@ impl Searcher {
             Criterion::SquaredError | Criterion::Poisson | Criterion::Gini | Criterion::Entropy => {
                 Some((criterion, weighted))
             }
-            Criterion::LogRank => None,
+            Criterion::AbsoluteError | Criterion::LogRank => None,
         }
     }
 }

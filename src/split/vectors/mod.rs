@@ -124,6 +124,7 @@ fn score(Search { problem, node, .. }: Search, side: &[[f64; 4]]) -> f64 {
         Criterion::Poisson => true,
         Criterion::Entropy => false,
         Criterion::LogRank => unreachable!("its nodes are relabelled"),
+        Criterion::AbsoluteError => unreachable!("it has a kernel of its own"),
     };
     let term = |(&sum, &mean): (&f64, &f64)| match needs_events && sum == 0.0 && mean > 0.0 {
         true => f64::NEG_INFINITY,

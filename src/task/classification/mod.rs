@@ -45,9 +45,10 @@ impl Target {
 pub(super) fn check_classes(criterion: Criterion, n_classes: usize) -> Result<()> {
     match criterion {
         Criterion::Gini | Criterion::Entropy => limits::CLASSES.check("y", n_classes),
-        Criterion::LogRank | Criterion::SquaredError | Criterion::Poisson => {
-            Err(criterion.refusal("y holds classes"))
-        }
+        Criterion::LogRank
+        | Criterion::SquaredError
+        | Criterion::AbsoluteError
+        | Criterion::Poisson => Err(criterion.refusal("y holds classes")),
     }
 }
 

@@ -1,8 +1,9 @@
-//! A leaf holds the mean of each target, or the probabilities of the classes of them all.
+//! A leaf holds the mean or median of each target, or the probabilities of the classes of them all.
 
 use super::{MultiClassification, MultiRegression};
+use crate::Criterion;
 use crate::bits::{BitReader, BitWriter};
-use crate::split::{Bounds, Draw, Problem, Summary};
+use crate::split::{Bounds, Draw, Problem, Summary, medians_of};
 use crate::task::classification::{read_probabilities, write_probabilities};
 use crate::task::leaf::Form;
 use crate::task::{Leaf, LeafCodec, LeafCoder, LeafEstimator, LeafStore, Regression, Size, Task};
@@ -19,6 +20,11 @@ impl LeafEstimator for MultiRegression {
         draws: &[Draw],
         _: Bounds,
     ) -> (Leaf<'s>, f64) {
+        if problem.criterion == Criterion::AbsoluteError {
+            let (medians, deviance) = medians_of(problem, draws);
+            summary.columns.means.copy_from_slice(&medians);
+            return (Leaf::Means(&summary.columns.means), deviance);
+        }
         (Leaf::Means(&summary.columns.means), Self::deviance(problem, summary, draws))
     }
 }

@@ -5,7 +5,7 @@ use ndarray::{ArrayView2, s};
 use super::{MultiClassification, MultiRegression};
 use crate::data::{Outcome, Target};
 use crate::metrics::{Metrics, ScoredPredictions};
-use crate::split::{Draw, Problem, Summary};
+use crate::split::{Draw, Problem, Summary, medians_of};
 use crate::task::{Classification, Leaf, Loss, Regression, Risk, likeliest};
 use crate::{Criterion, Result};
 
@@ -51,8 +51,11 @@ impl Loss for MultiRegression {
 }
 
 impl MultiRegression {
-    /// The deviance of a measured node about its means.
+    /// The deviance of a measured node about what it would predict.
     pub(super) fn deviance(problem: &Problem, summary: &Summary, draws: &[Draw]) -> f64 {
+        if problem.criterion == Criterion::AbsoluteError {
+            return medians_of(problem, draws).1;
+        }
         let (target, means) = (problem.target, &*summary.columns.means);
         let loss = |draw: &Draw| problem.criterion.divergence(target.row(draw.row as usize), means);
         draws.iter().map(|draw| problem.weight(draw) * loss(draw)).sum()

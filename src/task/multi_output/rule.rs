@@ -46,6 +46,9 @@ impl SplitRule for MultiRegression {
         _: Bounds,
         searcher: &mut Searcher,
     ) {
+        if problem.criterion == Criterion::AbsoluteError {
+            return searcher.begin_medians(problem, summary, draws, Bounds::FREE);
+        }
         let columns = &summary.columns;
         let (pivots, offsets, ranges) = (&*columns.pivots, &*columns.offsets, &*columns.ranges);
         let mut varying = (0..self.0).filter(|&at| ranges.as_flattened()[at] > 0.0);
@@ -63,6 +66,7 @@ impl SplitRule for MultiRegression {
                 let mean = largest(&columns.means);
                 (mean.recip(), 2.0 * mean, 0.0)
             }
+            Criterion::AbsoluteError => unreachable!("it needs no labels"),
             Criterion::Gini | Criterion::Entropy | Criterion::LogRank => {
                 unreachable!("checked before growing")
             }
@@ -116,7 +120,10 @@ impl SplitRule for MultiClassification<'_> {
         let (is_gini, unit) = match problem.criterion {
             Criterion::Gini => (true, 1.0),
             Criterion::Entropy => (false, LOG2_E),
-            Criterion::SquaredError | Criterion::Poisson | Criterion::LogRank => {
+            Criterion::SquaredError
+            | Criterion::AbsoluteError
+            | Criterion::Poisson
+            | Criterion::LogRank => {
                 unreachable!("checked before growing")
             }
         };

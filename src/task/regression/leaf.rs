@@ -1,8 +1,9 @@
-//! A leaf holds the weighted mean of its rows.
+//! A leaf holds the weighted mean of its rows, or under absolute error their weighted median.
 
 use super::Regression;
+use crate::Criterion;
 use crate::bits::{BitReader, BitWriter};
-use crate::split::{Bounds, Draw, Problem, Summary};
+use crate::split::{Bounds, Draw, Problem, Summary, medians_of};
 use crate::task::leaf::Form;
 use crate::task::{Leaf, LeafCodec, LeafCoder, LeafEstimator, LeafStore, Size};
 
@@ -19,6 +20,10 @@ impl LeafEstimator for Regression {
         draws: &[Draw],
         bounds: Bounds,
     ) -> (Leaf<'s>, f64) {
+        if problem.criterion == Criterion::AbsoluteError {
+            let (medians, deviance) = medians_of(problem, draws);
+            return (Leaf::Mean(bounds.clamp(medians[0])), deviance);
+        }
         (Leaf::Mean(bounds.clamp(summary.mean())), Self::deviance(problem, summary, draws))
     }
 }

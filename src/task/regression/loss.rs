@@ -5,7 +5,7 @@ use ndarray::ArrayView2;
 use super::Regression;
 use crate::data::Target;
 use crate::metrics::{Metrics, ScoredPredictions};
-use crate::split::{Draw, Problem, Summary};
+use crate::split::{Draw, Problem, Summary, medians_of};
 use crate::task::{Leaf, Loss, Risk};
 use crate::{Criterion, Result};
 
@@ -48,11 +48,13 @@ impl Loss for Regression {
 }
 
 impl Regression {
-    /// The deviance of a measured node about its mean.
+    /// The deviance of a measured node about what it would predict.
     #[inline]
     pub(super) fn deviance(problem: &Problem, summary: &Summary, draws: &[Draw]) -> f64 {
         if problem.criterion == Criterion::SquaredError {
             return summary.sum_of_squares();
+        } else if problem.criterion == Criterion::AbsoluteError {
+            return medians_of(problem, draws).1;
         }
         let loss = |draw: &Draw| problem.criterion.divergence(&[draw.target], &[summary.mean()]);
         draws.iter().map(|draw| problem.weight(draw) * loss(draw)).sum()

@@ -1,4 +1,4 @@
-//! One number, predicted by the mean of a leaf.
+//! One number, predicted by the mean of a leaf, or under absolute error by its median.
 
 mod leaf;
 mod loss;
@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use super::{SplitRule, Task};
 use crate::data::{LARGEST_TARGET, Outcome, Target, refuse};
-use crate::split::{Draw, Problem, Summary};
+use crate::split::{Bounds, Draw, Problem, Searcher, Summary};
 use crate::{Criterion, Result};
 
 /// The task of [`Outcome::Number`].
@@ -34,7 +34,7 @@ impl Task<'_> for Regression {
 
     fn check(self, criterion: Criterion) -> Result<()> {
         match criterion {
-            Criterion::SquaredError | Criterion::Poisson => Ok(()),
+            Criterion::SquaredError | Criterion::AbsoluteError | Criterion::Poisson => Ok(()),
             Criterion::Gini | Criterion::Entropy => {
                 Err(criterion.refusal("y holds numbers, not classes"))
             }
@@ -69,5 +69,20 @@ impl SplitRule for Regression {
     #[inline(always)]
     fn measure(self, problem: &Problem, draws: &[Draw], summary: &mut Summary) {
         summary.measure_numbers(problem, draws);
+    }
+
+    #[inline(always)]
+    fn prepare(
+        self,
+        problem: &Problem,
+        summary: &Summary,
+        draws: &[Draw],
+        bounds: Bounds,
+        searcher: &mut Searcher,
+    ) {
+        match problem.criterion == Criterion::AbsoluteError {
+            true => searcher.begin_medians(problem, summary, draws, bounds),
+            false => searcher.begin_own(problem, summary, draws, bounds),
+        }
     }
 }
