@@ -10,7 +10,7 @@ use super::rows::{Rows, TableRows, combine_hashes, hash_cells, hash_nonzeros};
 use super::schema::Schema;
 use super::sparse::{SparseMatrix, SparseRanks, sparse_form};
 use super::table::{Column, Content, Table};
-use crate::{Error, Result, job, limits, memory};
+use crate::{Result, job, limits, memory};
 
 /// Neighbouring columns are read together, a stretch of rows at a time, so that each cache line of
 /// a row-major matrix is fetched once.
@@ -40,10 +40,7 @@ impl Dataset {
     pub fn from_rows(rows: &dyn Rows) -> Result<Self> {
         let (schema, n_rows) = (Arc::clone(rows.schema()), rows.n_rows());
         let n_features = schema.features.len();
-        if n_rows == 0 || n_features == 0 {
-            let shape = format!("X has {n_rows} rows and {n_features} features");
-            return Err(Error::Data(format!("{shape}; fitting needs at least one of each")));
-        }
+        limits::expect_cells(n_rows, n_features)?;
         limits::check_table(n_rows, n_features, rows.nonzeros().map_or(n_features, |_| 0))?;
         limits::check_levels(&schema)?;
         if let Some(matrix) = sparse_form(rows) {

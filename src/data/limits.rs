@@ -56,6 +56,15 @@ impl Limit {
 /// What ranking a column, or growing a tree, holds for each row besides the ranks.
 pub(crate) const WORKING_BYTES_PER_ROW: usize = 40;
 
+/// Fails if a training table of this shape is empty.
+pub(crate) fn expect_cells(n_rows: usize, n_features: usize) -> Result<()> {
+    if n_rows == 0 || n_features == 0 {
+        let shape = format!("X has {n_rows} rows and {n_features} features");
+        return Err(Error::Data(format!("{shape}; fitting needs at least one of each")));
+    }
+    Ok(())
+}
+
 /// Fails unless a training table of this shape is within the limits, and might fit in memory.
 /// Of its features, `n_dense` are to have a rank for every cell.
 pub(crate) fn check_table(n_rows: usize, n_features: usize, n_dense: usize) -> Result<()> {

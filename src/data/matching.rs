@@ -155,6 +155,16 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Whether the column has a value in a row, be it one that training met or not.
+    pub fn has_value(&self, row: usize) -> bool {
+        let (Self::Numbers(column) | Self::Text(column, _) | Self::Codes(column)) = self else {
+            return false;
+        };
+        let mut cell = [0.0];
+        column.values.read(row, &mut cell);
+        column.is_present(cell[0])
+    }
+
     /// The levels that occur in this column but did not in training.
     pub fn unseen(&self, feature: &Feature) -> Option<UnseenLevels> {
         let levels: Vec<String> = match self {

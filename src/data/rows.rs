@@ -37,6 +37,11 @@ pub trait Rows: Sync {
         cell[0]
     }
 
+    /// Whether a cell is read as NaN because training never met its level, and is not missing.
+    fn is_unseen(&self, _feature: usize, _row: usize) -> bool {
+        false
+    }
+
     /// Whether [`read_row`](Self::read_row) is the faster way to read many rows.
     fn is_stored_by_row(&self) -> bool {
         false
@@ -167,6 +172,10 @@ impl Rows for TableRows<'_> {
 
     fn read(&self, feature: usize, start: usize, out: &mut [f64]) {
         self.readers[feature].read(&self.schema.features[feature].kind, start, out);
+    }
+
+    fn is_unseen(&self, feature: usize, row: usize) -> bool {
+        self.readers[feature].has_value(row) && self.cell(feature, row).is_nan()
     }
 
     fn nonzeros(&self) -> Option<&Arc<SparseMatrix>> {

@@ -170,7 +170,7 @@ impl<'a> Column<'a> {
         cells.into_iter().map(|cell| if self.is_present(cell) { cell } else { f64::NAN }).collect()
     }
 
-    fn is_present(&self, cell: f64) -> bool {
+    pub(super) fn is_present(&self, cell: f64) -> bool {
         match &self.content {
             Content::Text(labels, _) => (0.0..labels.len() as f64).contains(&cell),
             _ => !cell.is_nan(),

@@ -35,6 +35,7 @@ pub use sampling::{ClassWeight, SampleSize, Sampling, Strata};
 pub use settings::ForestSettings;
 #[cfg(feature = "python")]
 pub(crate) use shards::TargetMoments;
+pub(crate) use train::check_count;
 pub use truncation::Truncation;
 #[cfg(feature = "python")]
 pub(crate) use union::ClassUnion;

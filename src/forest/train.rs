@@ -138,7 +138,7 @@ impl Forest {
     }
 }
 
-fn check_count(n_trees: usize) -> Result<()> {
+pub(crate) fn check_count(n_trees: usize) -> Result<()> {
     if (1..=MOST_TREES).contains(&n_trees) {
         return Ok(());
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::kinds::{Model, ModelRef, SavedModel};
 use super::{disk, envelope, v1};
 use crate::codec::{SaveOptions, damaged};
-use crate::{AutoForest, DecisionTree, Error, Forest, Result};
+use crate::{AutoForest, DecisionTree, Error, Forest, IsolationForest, Result};
 
 /// All that follows the header, as one CBOR item.
 #[derive(Serialize, Deserialize)]
@@ -124,6 +124,21 @@ impl DecisionTree {
         match Loaded::from_path(path)?.model {
             Model::Tree(tree) => Ok(tree),
             other => Err(other.is_not("a single tree")),
+        }
+    }
+}
+
+impl IsolationForest {
+    /// Saves the forest.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        Contents::of(ModelRef::IsolationForest(self)).save(path)
+    }
+
+    /// Loads a forest that was saved from Rust or from Python.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        match Loaded::from_path(path)?.model {
+            Model::IsolationForest(forest) => Ok(forest),
+            other => Err(other.is_not("an isolation forest")),
         }
     }
 }

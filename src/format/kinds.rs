@@ -7,6 +7,7 @@ use crate::cart::SavedTree;
 use crate::codec::SaveOptions;
 use crate::forest::SavedForest;
 use crate::impute::{ProximityImputer, RoughImputer, SavedProximityImputer, SavedRoughImputer};
+use crate::isolation::{IsolationForest, SavedIsolationForest};
 use crate::quantiles::{Quantiles, SavedQuantileForest};
 use crate::survival::{Curves, SavedSurvivalForest};
 use crate::{DecisionTree, Forest, Result};
@@ -84,6 +85,8 @@ kinds! {
     AutoForest(model: AutoForest), SavedAutoForest, "an AutoForest";
     /// A survival forest, and the training outcomes in its leaves.
     SurvivalForest(forest: Forest, curves: Curves), SavedSurvivalForest, "a forest";
+    /// Random trees that score outliers.
+    IsolationForest(forest: IsolationForest), SavedIsolationForest, "an isolation forest";
     /// Medians and modes.
     RoughImputer(imputer: RoughImputer), SavedRoughImputer, "an imputer";
     /// A forest, and the training table that it takes values from.

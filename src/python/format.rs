@@ -9,6 +9,7 @@ use pyo3::types::PyBytes;
 use super::auto::PyAutoForest;
 use super::forest::PyForest;
 use super::impute::{PyProximityImputer, PyRoughImputer};
+use super::isolation::PyIsolationForest;
 use super::quantiles::PyQuantiles;
 use super::run::run;
 use super::survival::PyCurves;
@@ -46,6 +47,7 @@ natives! {
     QuantileForest(forest: PyForest, quantiles: PyQuantiles),
     AutoForest(model: PyAutoForest),
     SurvivalForest(forest: PyForest, curves: PyCurves),
+    IsolationForest(forest: PyIsolationForest),
     RoughImputer(imputer: PyRoughImputer),
     ProximityImputer(imputer: PyProximityImputer),
 }

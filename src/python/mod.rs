@@ -11,6 +11,7 @@ mod format;
 mod impute;
 mod input;
 mod inspection;
+mod isolation;
 mod metrics;
 mod model;
 mod onnx;
@@ -39,6 +40,8 @@ mod _weald {
     use super::impute::{PyProximityImputer, PyRoughImputer};
     #[pymodule_export]
     use super::inspection::PyAxis;
+    #[pymodule_export]
+    use super::isolation::PyIsolationForest;
     #[pymodule_export]
     use super::metrics::PyMetrics;
     #[pymodule_export]

@@ -36,6 +36,24 @@ impl MaxFeatures {
         };
         count.max(1).min(n_features)
     }
+
+    /// Fails unless a table of `n_features` can have it.
+    pub(crate) fn check(self, n_features: usize) -> Result<()> {
+        match self {
+            Self::Fraction(fraction) if !(fraction > 0.0 && fraction <= 1.0) => {
+                Err(Error::setting(
+                    "max_features",
+                    fraction,
+                    "a fraction must be above 0 and at most 1",
+                ))
+            }
+            Self::Count(count) if !(1..=n_features).contains(&count) => {
+                let remedy = format!("X has {n_features} features, so use 1 to {n_features}");
+                Err(Error::setting("max_features", count, remedy))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// How a tree is grown. Sizes count draws: a row that was drawn twice counts twice.
@@ -124,21 +142,8 @@ impl Growth {
         }
         self.check_log_rank(target)?;
         self.check_feature_weights(dataset.schema())?;
-        let n_features = dataset.schema().features.len();
-        match self.max_features {
-            MaxFeatures::Fraction(fraction) if !(fraction > 0.0 && fraction <= 1.0) => {
-                Err(Error::setting(
-                    "max_features",
-                    fraction,
-                    "a fraction must be above 0 and at most 1",
-                ))
-            }
-            MaxFeatures::Count(count) if !(1..=n_features).contains(&count) => {
-                let remedy = format!("X has {n_features} features, so use 1 to {n_features}");
-                Err(Error::setting("max_features", count, remedy))
-            }
-            _ => self.check_monotonic(dataset, target.outcome()),
-        }
+        self.max_features.check(dataset.schema().features.len())?;
+        self.check_monotonic(dataset, target.outcome())
     }
 
     pub(crate) fn problem<'a>(

@@ -42,6 +42,10 @@ pub fn load_and_use(file: &[u8]) -> bool {
             curves.predict(forest, &rows, Curve::Incidence, &[0.0, 3.0]).expect("curves");
             curves.median_times(forest, &rows).expect("medians");
         }
+        Model::IsolationForest(forest) => {
+            forest.is_outlier(&AnyRows::new(forest.schema(), 20)).expect("scores");
+            assert_eq!(forest.drawn_features().count(), forest.drawn_rows().count());
+        }
         Model::RoughImputer(imputer) => {
             imputer.transform(&AnyRows::new(imputer.schema(), 5)).expect("rough fills");
         }
