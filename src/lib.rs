@@ -24,6 +24,7 @@ mod python;
 pub mod quantiles;
 mod random;
 mod scratch;
+pub mod selection;
 mod simd;
 mod sort;
 mod split;

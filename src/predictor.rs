@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, Array3, ArrayRef2, ArrayView1};
+use ndarray::{Array1, Array2, Array3, Array4, ArrayRef2, ArrayView1};
 
 use crate::analysis::Axis;
 use crate::data::{Outcome, Rows, Schema, TableRows, Values};
@@ -45,6 +45,9 @@ pub trait Predictor: sealed::Sealed + Send + Sync {
 
     /// Each feature's part in each prediction: rows x features x outputs.
     fn shap_values(&self, rows: &dyn Rows) -> Result<Array3<f64>>;
+
+    /// The SHAP values, divided among pairs of features: rows x features x features x outputs.
+    fn shap_interaction_values(&self, rows: &dyn Rows) -> Result<Array4<f64>>;
 
     /// The prediction to which SHAP values are added.
     fn expected_value(&self) -> Array1<f64>;
@@ -137,6 +140,10 @@ macro_rules! predictor {
 
             fn shap_values(&self, rows: &dyn Rows) -> Result<Array3<f64>> {
                 self.shap_values(rows)
+            }
+
+            fn shap_interaction_values(&self, rows: &dyn Rows) -> Result<Array4<f64>> {
+                self.shap_interaction_values(rows)
             }
 
             fn expected_value(&self) -> Array1<f64> {

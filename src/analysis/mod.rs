@@ -9,6 +9,8 @@ pub(crate) mod neighbours;
 mod outliers;
 mod permutation;
 mod proximity;
+mod reasons;
+mod runs;
 mod scaling;
 mod shap;
 mod single_tree;
@@ -21,8 +23,10 @@ pub use permutation::{CovarianceImportance, PermutationImportance, ScoredRows};
 #[cfg(feature = "python")]
 pub(crate) use permutation::{Shuffled, held_out_importance};
 pub use proximity::{Nearest, Proximity};
+pub use reasons::{Reasons, leading_reasons};
+pub(crate) use runs::Run;
 pub use scaling::Scaling;
-pub(crate) use shap::{Routing, expected_value, shap_values};
+pub(crate) use shap::{Routing, expected_value, interaction_values, no_interactions, shap_values};
 
 #[doc(no_inline)]
 pub use crate::impute::{Filled, Fills, ProximityImputer, RoughImputer};

@@ -3,7 +3,7 @@
 use std::slice;
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, Array3};
+use ndarray::{Array1, Array2, Array3, Array4};
 use rayon::prelude::*;
 
 use super::dependence::{self, Axis, Grid};
@@ -17,11 +17,20 @@ impl DecisionTree {
     /// feature, the credit goes to the feature.
     pub fn shap_values(&self, rows: &dyn Rows) -> Result<Array3<f64>> {
         self.expect_schema(rows)?;
-        let routing = match self.settings.missing {
+        shap::shap_values(slice::from_ref(&self.tree), &self.outcome, rows, self.routing())
+    }
+
+    /// As [`Forest::shap_interaction_values`](crate::Forest::shap_interaction_values).
+    pub fn shap_interaction_values(&self, rows: &dyn Rows) -> Result<Array4<f64>> {
+        self.expect_schema(rows)?;
+        shap::interaction_values(slice::from_ref(&self.tree), &self.outcome, rows, self.routing())
+    }
+
+    fn routing(&self) -> Routing<'_> {
+        match self.settings.missing {
             Missing::Learn => Routing::Splits,
             Missing::Surrogate => Routing::Surrogates(self),
-        };
-        shap::shap_values(slice::from_ref(&self.tree), &self.outcome, rows, routing)
+        }
     }
 
     /// The mean of the leaves, by their training weight, for each output.

@@ -1,17 +1,12 @@
 //! SHAP values and partial dependence, which are sums over the parts on the scale of the link.
 
-use std::sync::Arc;
-
-use ndarray::{Array, Array1, Array2, Array3, Dimension, RemoveAxis, concatenate};
+use ndarray::{Array, Array1, Array2, Array3, Array4, Dimension, RemoveAxis, concatenate, s};
 
 use super::link::Link;
 use super::model::AutoForest;
-use crate::analysis::{self, Axis, Grid, Routing};
-use crate::data::{Rows, Schema};
+use crate::analysis::{self, Axis, Grid, Routing, Run};
+use crate::data::Rows;
 use crate::{Result, memory};
-
-/// Partial dependence is averaged over runs of rows whose curves hold about this many numbers.
-const CELLS_AT_ONCE: usize = 1 << 22;
 
 impl AutoForest {
     /// What each feature adds to each score: rows x features x outputs. Summed over features and
@@ -19,6 +14,37 @@ impl AutoForest {
     /// [link](Self::link) turns into a prediction. Each of two classes has its own log-odds.
     pub fn shap_values(&self, rows: &dyn Rows) -> Result<Array3<f64>> {
         self.schema.expect_own(rows)?;
+        let mut values = self.linear_shap_values(rows)?;
+        for ensemble in &self.additive.ensembles {
+            let own =
+                analysis::shap_values(&ensemble.trees, &ensemble.outcome, rows, Routing::Splits)?;
+            values.scaled_add(ensemble.weight, &own);
+        }
+        Ok(self.for_each_class(values, 0.0))
+    }
+
+    /// As [`Forest::shap_interaction_values`](crate::Forest::shap_interaction_values), on the scale
+    /// of the [SHAP values](Self::shap_values). The linear part adds only to the diagonal.
+    pub fn shap_interaction_values(&self, rows: &dyn Rows) -> Result<Array4<f64>> {
+        self.schema.expect_own(rows)?;
+        let mut all = analysis::no_interactions(rows, self.outcome.width())?;
+        for run in Run::all(rows, all.len() / rows.n_rows().max(1)) {
+            let mut values = analysis::no_interactions(&run, self.additive.width())?;
+            let linear = self.linear_shap_values(&run)?;
+            for (feature, own) in linear.axis_iter(ndarray::Axis(1)).enumerate() {
+                values.slice_mut(s![.., feature, feature, ..]).assign(&own);
+            }
+            for ensemble in &self.additive.ensembles {
+                let (trees, outcome) = (&ensemble.trees, &ensemble.outcome);
+                let own = analysis::interaction_values(trees, outcome, &run, Routing::Splits)?;
+                values.scaled_add(ensemble.weight, &own);
+            }
+            all.slice_mut(s![run.rows(), .., .., ..]).assign(&self.for_each_class(values, 0.0));
+        }
+        Ok(all)
+    }
+
+    fn linear_shap_values(&self, rows: &dyn Rows) -> Result<Array3<f64>> {
         let (n_features, width) = (self.schema.features.len(), self.additive.width());
         let mut values = memory::zeros([rows.n_rows(), n_features, width], "the SHAP values")?;
         let mut cells = vec![0.0; rows.n_rows()];
@@ -30,12 +56,7 @@ impl AutoForest {
                 effect.add_to(cell, &mut values[effect.feature * width..]);
             }
         }
-        for ensemble in &self.additive.ensembles {
-            let own =
-                analysis::shap_values(&ensemble.trees, &ensemble.outcome, rows, Routing::Splits)?;
-            values.scaled_add(ensemble.weight, &own);
-        }
-        Ok(self.for_each_class(values, 0.0))
+        Ok(values)
     }
 
     /// The mean score of the training rows, for each output.
@@ -79,11 +100,9 @@ impl AutoForest {
         let shape = [Grid::new(rows, axes)?.n_points(), self.outcome.width()];
         let mut total = memory::zeros(shape, "the partial dependence")?;
         let weights = analysis::relative_weights(weights, rows.n_rows())?;
-        let length = CELLS_AT_ONCE.div_ceil(total.len());
-        for start in (0..rows.n_rows()).step_by(length) {
-            let run = Run { rows, start, n_rows: length.min(rows.n_rows() - start) };
+        for run in Run::all(rows, total.len()) {
             for (curve, &weight) in
-                self.individual_curves(&run, axes)?.outer_iter().zip(&weights[start..])
+                self.individual_curves(&run, axes)?.outer_iter().zip(&weights[run.rows()])
             {
                 total.scaled_add(weight, &curve);
             }
@@ -123,26 +142,5 @@ impl AutoForest {
         let flat = scores.into_shape_with_order([n_rows * n_points, width]).expect("a new array");
         let shape = [n_rows, n_points, self.outcome.width()];
         Ok(self.predictions(flat).into_shape_with_order(shape).expect("a new array"))
-    }
-}
-
-/// Consecutive rows of a table.
-struct Run<'a> {
-    rows: &'a dyn Rows,
-    start: usize,
-    n_rows: usize,
-}
-
-impl Rows for Run<'_> {
-    fn schema(&self) -> &Arc<Schema> {
-        self.rows.schema()
-    }
-
-    fn n_rows(&self) -> usize {
-        self.n_rows
-    }
-
-    fn read(&self, feature: usize, start: usize, out: &mut [f64]) {
-        self.rows.read(feature, self.start + start, out);
     }
 }

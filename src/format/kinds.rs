@@ -9,6 +9,7 @@ use crate::forest::SavedForest;
 use crate::impute::{ProximityImputer, RoughImputer, SavedProximityImputer, SavedRoughImputer};
 use crate::isolation::{IsolationForest, SavedIsolationForest};
 use crate::quantiles::{Quantiles, SavedQuantileForest};
+use crate::selection::{SavedSelection, Selection};
 use crate::survival::{Curves, SavedSurvivalForest};
 use crate::{DecisionTree, Forest, Result};
 
@@ -87,6 +88,8 @@ kinds! {
     SurvivalForest(forest: Forest, curves: Curves), SavedSurvivalForest, "a forest";
     /// Random trees that score outliers.
     IsolationForest(forest: IsolationForest), SavedIsolationForest, "an isolation forest";
+    /// How each feature fared against shuffled copies.
+    Selection(selection: Selection), SavedSelection, "a selection of features";
     /// Medians and modes.
     RoughImputer(imputer: RoughImputer), SavedRoughImputer, "an imputer";
     /// A forest, and the training table that it takes values from.

@@ -12,7 +12,7 @@ use crate::tree::{Growth, Limits};
 
 pub type Array1<'py, T = f64> = Bound<'py, PyArray1<T>>;
 pub type Array2<'py, T = f64> = Bound<'py, PyArray2<T>>;
-pub type Array3<'py> = Bound<'py, PyArray3<f64>>;
+pub type Array3<'py, T = f64> = Bound<'py, PyArray3<T>>;
 
 /// Lets a type be an argument, which Python gives as dicts and lists in serde's shape.
 macro_rules! from_plain_data {

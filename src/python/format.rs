@@ -12,6 +12,7 @@ use super::impute::{PyProximityImputer, PyRoughImputer};
 use super::isolation::PyIsolationForest;
 use super::quantiles::PyQuantiles;
 use super::run::run;
+use super::selection::PySelection;
 use super::survival::PyCurves;
 use super::tree::PyDecisionTree;
 use crate::format::{Contents, Loaded, Model, ModelRef};
@@ -48,6 +49,7 @@ natives! {
     AutoForest(model: PyAutoForest),
     SurvivalForest(forest: PyForest, curves: PyCurves),
     IsolationForest(forest: PyIsolationForest),
+    Selection(selection: PySelection),
     RoughImputer(imputer: PyRoughImputer),
     ProximityImputer(imputer: PyProximityImputer),
 }

@@ -20,6 +20,7 @@ mod proximity;
 mod quantiles;
 mod run;
 mod schema;
+mod selection;
 mod sparse;
 mod survival;
 mod table;
@@ -50,6 +51,8 @@ mod _weald {
     use super::quantiles::PyQuantiles;
     #[pymodule_export]
     use super::schema::PySchema;
+    #[pymodule_export]
+    use super::selection::PySelection;
     #[pymodule_export]
     use super::sparse::PySparseMatrix;
     #[pymodule_export]

@@ -1,6 +1,6 @@
 //! What forests and single trees answer alike.
 
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray4, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pythonize::pythonize;
 
@@ -14,7 +14,7 @@ use super::onnx;
 use super::run::{run, run_here, run_over_rows};
 use super::schema::PySchema;
 use super::tree::PyDecisionTree;
-use crate::analysis::{Axis, held_out_importance};
+use crate::analysis::{Axis, held_out_importance, leading_reasons};
 use crate::data::{Rows, Target};
 use crate::metrics::Metrics;
 
@@ -126,6 +126,33 @@ macro_rules! model_methods {
                 threads: usize,
             ) -> PyResult<Array3<'py>> {
                 Ok(run(py, threads, || self.0.shap_values(&*rows.0))?.into_pyarray(py))
+            }
+
+            fn shap_interaction_values<'py>(
+                &self,
+                py: Python<'py>,
+                rows: &PyRows,
+                threads: usize,
+            ) -> PyResult<Bound<'py, PyArray4<f64>>> {
+                Ok(run(py, threads, || self.0.shap_interaction_values(&*rows.0))?.into_pyarray(py))
+            }
+
+            /// Gives the outputs, the features and their contributions.
+            fn leading_reasons<'py>(
+                &self,
+                py: Python<'py>,
+                rows: &PyRows,
+                choices: Vec<(usize, usize)>,
+                top: usize,
+                threads: usize,
+            ) -> PyResult<(Array2<'py, u32>, Array3<'py, u32>, Array3<'py>)> {
+                let choices: Vec<_> = choices.into_iter().map(|(start, end)| start..end).collect();
+                let found = run(py, threads, || leading_reasons(&self.0, &*rows.0, &choices, top))?;
+                Ok((
+                    found.outputs.into_pyarray(py),
+                    found.features.into_pyarray(py),
+                    found.contributions.into_pyarray(py),
+                ))
             }
 
             fn partial_dependence<'py>(

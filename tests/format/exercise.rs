@@ -46,6 +46,9 @@ pub fn load_and_use(file: &[u8]) -> bool {
             forest.is_outlier(&AnyRows::new(forest.schema(), 20)).expect("scores");
             assert_eq!(forest.drawn_features().count(), forest.drawn_rows().count());
         }
+        Model::Selection(selection) => {
+            assert_eq!(selection.decisions().len(), selection.schema().features.len());
+        }
         Model::RoughImputer(imputer) => {
             imputer.transform(&AnyRows::new(imputer.schema(), 5)).expect("rough fills");
         }

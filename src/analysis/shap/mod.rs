@@ -13,11 +13,12 @@
 //! Mitchell and Yu).
 
 mod batch;
+mod pairs;
 mod quadrature;
 mod sweep;
 
 use fearless_simd::Level;
-use ndarray::{Array1, Array3, Axis};
+use ndarray::{Array1, Array3, Array4, Axis, s};
 use rayon::prelude::*;
 
 pub(crate) use self::batch::Routing;
@@ -26,7 +27,7 @@ use self::quadrature::Point;
 use self::sweep::Sweep;
 use super::RUNS;
 use crate::data::{Outcome, Rows};
-use crate::simd::dispatch;
+use crate::simd::dispatch_wide;
 use crate::task::{likeliest, with_task};
 use crate::tree::Tree;
 use crate::{Forest, Result, job, memory};
@@ -51,6 +52,28 @@ impl Forest {
         shap_values(&self.trees, &self.outcome, rows, Routing::Splits)
     }
 
+    /// The [SHAP values](Self::shap_values), divided among pairs of features: rows x features x
+    /// features x outputs. Each of `(i, j)` and `(j, i)` holds half of the pair's Shapley
+    /// interaction index, and `(i, i)` holds the rest of the SHAP value of `i`.
+    ///
+    /// ```
+    /// use weald::{Column, Dataset, Forest, ForestSettings, Table, Target};
+    ///
+    /// let x = Column::numbers("x", [0.0, 0.0, 1.0, 1.0].repeat(10));
+    /// let rows = Dataset::new(&Table::new([x, Column::numbers("y", [0.0, 1.0].repeat(20))])?)?;
+    /// let both = Target::numbers([0.0, 0.0, 0.0, 8.0].repeat(10))?;
+    /// let mut settings = ForestSettings::regression();
+    /// settings.sampling.replace = false;
+    ///
+    /// let values = Forest::fit(&rows, &both, &settings)?.shap_interaction_values(&rows)?;
+    /// assert_eq!([values[[3, 0, 0, 0]], values[[3, 0, 1, 0]]].map(f64::round), [2.0, 1.0]);
+    /// # Ok::<(), weald::Error>(())
+    /// ```
+    pub fn shap_interaction_values(&self, rows: &dyn Rows) -> Result<Array4<f64>> {
+        self.expect_schema(rows)?;
+        interaction_values(&self.trees, &self.outcome, rows, Routing::Splits)
+    }
+
     /// The mean over trees of each one's mean prediction on its own sample, for each output.
     pub fn expected_value(&self) -> Array1<f64> {
         expected_value(&self.trees)
@@ -70,29 +93,68 @@ pub(crate) fn shap_values(
     routing: Routing,
 ) -> Result<Array3<f64>> {
     let shape = [rows.n_rows(), rows.schema().features.len(), trees[0].width()];
-    let mut values = memory::zeros(shape, "the SHAP values")?;
+    let values = memory::zeros(shape, "the SHAP values")?.insert_axis(Axis(2));
+    Ok(fill(values, trees, outcome, rows, routing)?.remove_axis(Axis(2)))
+}
+
+pub(crate) fn interaction_values(
+    trees: &[Tree],
+    outcome: &Outcome,
+    rows: &dyn Rows,
+    routing: Routing,
+) -> Result<Array4<f64>> {
+    fill(no_interactions(rows, trees[0].width())?, trees, outcome, rows, routing)
+}
+
+/// Zeros in the shape of the interaction values, if there is room for them.
+pub(crate) fn no_interactions(rows: &dyn Rows, width: usize) -> Result<Array4<f64>> {
+    let n_features = rows.schema().features.len();
+    memory::zeros([rows.n_rows(), n_features, n_features, width], "the SHAP interaction values")
+}
+
+/// Fills zeros of rows x features x partners x outputs. With one partner, they are SHAP values.
+fn fill(
+    mut values: Array4<f64>,
+    trees: &[Tree],
+    outcome: &Outcome,
+    rows: &dyn Rows,
+    routing: Routing,
+) -> Result<Array4<f64>> {
+    let ((_, n_features, n_partners, width), scale) = (values.dim(), 1.0 / trees.len() as f64);
     let plans: Vec<_> =
-        trees.par_iter().map(|tree| Plan::new(tree, shape[1])).collect::<Result<_>>()?;
+        trees.par_iter().map(|tree| Plan::new(tree, n_features)).collect::<Result<_>>()?;
+    let runs: Vec<_> = plans.chunks(plans.len().div_ceil(RUNS)).collect();
     // Class probabilities add up to 1, so one class's values follow from the others'.
     let implied =
         with_task!(outcome, task => task.sums_to_one()).then(|| likeliest(&plans[0].mean));
     let batches: Vec<_> = values.axis_chunks_iter_mut(Axis(0), BATCH).collect();
+    // Threads share the trees of a batch only where batches are few, as each run takes memory.
+    let runs_at_once = (2 * rayon::current_num_threads()).div_ceil(batches.len().max(1));
     batches.into_par_iter().with_max_len(1).enumerate().try_for_each(|(at, mut values)| {
         let n_rows = values.len_of(Axis(0));
         let batch = Batch::read(rows, at * BATCH..at * BATCH + n_rows, routing);
-        let sum_run = |plans: &[Plan]| {
-            let mut sweep = Sweep::new(&batch, [n_rows, shape[1], shape[2]], implied)?;
+        let sum_run = |&plans: &&[Plan]| {
+            let mut sweep =
+                Sweep::new(&batch, [n_rows, n_features, width], implied, n_partners > 1)?;
             for plan in plans {
-                dispatch!(Level::new(), simd => sweep.add_tree(simd, plan))?;
+                dispatch_wide!(Level::new(), simd => sweep.add_tree(simd, plan))?;
             }
-            Ok(sweep.finish())
+            Ok(sweep)
         };
-        let runs = plans.par_chunks(plans.len().div_ceil(RUNS)).with_max_len(1);
-        for sums in runs.map(sum_run).collect::<Result<Vec<_>>>()? {
-            values.scaled_add(1.0 / trees.len() as f64, &sums);
+        for runs in runs.chunks(runs_at_once) {
+            for sweep in runs.par_iter().with_max_len(1).map(sum_run).collect::<Result<Vec<_>>>()? {
+                let Some(pairs) = &sweep.pairs else {
+                    values.index_axis_mut(Axis(2), 0).scaled_add(scale, &sweep.values());
+                    continue;
+                };
+                for (feature, own) in sweep.values().axis_iter(Axis(1)).enumerate() {
+                    values.slice_mut(s![.., feature, feature, ..]).scaled_add(scale, &own);
+                }
+                pairs.add_to(values.view_mut(), scale);
+            }
         }
         if let Some(implied) = implied {
-            values.lanes_mut(Axis(2)).into_iter().for_each(|mut all| all[implied] -= all.sum());
+            values.lanes_mut(Axis(3)).into_iter().for_each(|mut all| all[implied] -= all.sum());
         }
         Ok(())
     })?;

@@ -5,25 +5,34 @@
 //! the change that it made to `(s - z) / f`. Along a path those changes add up to the leaf's own term.
 
 use fearless_simd::{f64x8, mask64x8, prelude::*};
-use ndarray::{Array3, s};
+use ndarray::{Array3, ArrayView3, s};
 
 use super::Plan;
 use super::batch::Batch;
+use super::pairs::Pairs;
 use super::quadrature::Point;
 use crate::{Result, job, memory};
 
-const LANES: usize = 8;
+pub(super) const LANES: usize = 8;
 
 /// A function of `t` for each row: by group of lanes, and then by point of the rule.
-type Samples = Vec<[f64; LANES]>;
+pub(super) type Samples = Vec<[f64; LANES]>;
 
 /// What a path has asked of one feature.
 #[derive(Clone, Copy)]
-struct Condition {
+pub(super) struct Condition {
     /// `z`.
     fraction: f64,
     /// The rows whose `s` is 1.
-    passing: u64,
+    pub passing: u64,
+}
+
+impl Condition {
+    /// `(s - z) / f` for a row that passes.
+    #[inline(always)]
+    pub fn term(self, t: f64) -> f64 {
+        (1.0 - self.fraction) / (self.fraction * (1.0 - t) + t)
+    }
 }
 
 const NO_CONDITION: Condition = Condition { fraction: 1.0, passing: u64::MAX };
@@ -31,6 +40,8 @@ const NO_CONDITION: Condition = Condition { fraction: 1.0, passing: u64::MAX };
 /// A step from a node to a child.
 #[derive(Clone, Copy)]
 struct Edge {
+    /// That of the node.
+    depth: usize,
     feature: usize,
     before: Condition,
     after: Condition,
@@ -66,6 +77,8 @@ pub(super) struct Sweep<'a> {
     spare: Vec<Samples>,
     /// At each point, for a row that passes the current edge and for one that first fails there.
     factors: Vec<[f64; 2]>,
+    /// Where interactions are asked for.
+    pub pairs: Option<Pairs>,
 }
 
 impl<'a> Sweep<'a> {
@@ -73,18 +86,31 @@ impl<'a> Sweep<'a> {
         batch: &'a Batch<'a>,
         [n_rows, n_features, width]: [usize; 3],
         skipped: Option<usize>,
+        with_pairs: bool,
     ) -> Result<Self> {
         let n_groups = n_rows.div_ceil(LANES);
         let values =
             memory::zeros([n_features, width, n_groups * LANES], "a batch of SHAP values")?;
         let conditions = vec![NO_CONDITION; n_features];
         let (sums, spare, factors) = (Vec::new(), Vec::new(), Vec::new());
-        Ok(Self { batch, n_rows, n_groups, skipped, values, conditions, sums, spare, factors })
+        let pairs = with_pairs.then(|| Pairs::new(n_groups));
+        Ok(Self {
+            batch,
+            n_rows,
+            n_groups,
+            skipped,
+            values,
+            conditions,
+            sums,
+            spare,
+            factors,
+            pairs,
+        })
     }
 
     /// The values, summed over trees: rows x features x outputs.
-    pub fn finish(self) -> Array3<f64> {
-        self.values.permuted_axes([2, 0, 1]).slice_move(s![..self.n_rows, .., ..])
+    pub fn values(&self) -> ArrayView3<'_, f64> {
+        self.values.view().permuted_axes([2, 0, 1]).slice_move(s![..self.n_rows, .., ..])
     }
 
     #[inline(always)]
@@ -96,30 +122,34 @@ impl<'a> Sweep<'a> {
         let mut ones = self.samples(points);
         ones.fill([1.0; LANES]);
         let mut path = vec![self.open(plan, 0, None, ones)];
-        while let Some(frame) = path.last_mut() {
+        while let Some(depth) = path.len().checked_sub(1) {
+            let frame = &mut path[depth];
+            let split = tree.feature(frame.node).zip(tree.children(frame.node));
+            let (feature, children) = split.expect("frames are splits");
             if frame.visited == 2 {
                 job::checkpoint()?;
                 let frame = path.pop().expect("the last frame");
                 self.spare.push(frame.product);
+                if let Some(pairs) = &mut self.pairs {
+                    pairs.close(simd, points, depth, feature);
+                }
                 if let Some((edge, parent)) = frame.edge.zip(path.last()) {
-                    self.conditions[edge.feature] = edge.before;
+                    self.set_condition(points, edge, edge.before);
                     self.credit(simd, points, edge, frame.first_sum);
                     self.merge(simd, parent.first_sum, frame.first_sum);
                 }
                 continue;
             }
-            let split = tree.feature(frame.node).zip(tree.children(frame.node));
-            let (feature, children) = split.expect("frames are splits");
             let child = children[frame.visited];
             let going = [!frame.going_right, frame.going_right][frame.visited];
             frame.visited += 1;
             let (before, ratio) = (self.conditions[feature], covers[child] / covers[frame.node]);
             let after =
                 Condition { fraction: before.fraction * ratio, passing: before.passing & going };
-            let edge = Edge { feature, before, after, ratio };
+            let edge = Edge { depth, feature, before, after, ratio };
             if tree.children(child).is_some() {
                 let product = self.extend(simd, points, edge, &frame.product, 1.0);
-                self.conditions[feature] = after;
+                self.set_condition(points, edge, after);
                 path.push(self.open(plan, child, Some(edge), product));
                 continue;
             }
@@ -140,6 +170,14 @@ impl<'a> Sweep<'a> {
         }
         self.spare.extend(self.sums.drain(..).map(|(_, sum)| sum));
         Ok(())
+    }
+
+    #[inline(always)]
+    fn set_condition(&mut self, points: &[Point], edge: Edge, to: Condition) {
+        self.conditions[edge.feature] = to;
+        if let Some(pairs) = &mut self.pairs {
+            pairs.set_condition(points, edge.depth, edge.feature, to);
+        }
     }
 
     #[inline(always)]
@@ -176,7 +214,7 @@ impl<'a> Sweep<'a> {
         let groups = below.chunks_exact_mut(points.len()).zip(above.chunks_exact(points.len()));
         for (group, (below, above)) in groups.enumerate() {
             let (passed, passes) =
-                (lanes(simd, edge.before, group), lanes(simd, edge.after, group));
+                (lanes(simd, edge.before.passing, group), lanes(simd, edge.after.passing, group));
             for ((below, above), &[passing, failing]) in
                 below.iter_mut().zip(above).zip(&self.factors)
             {
@@ -197,9 +235,8 @@ impl<'a> Sweep<'a> {
         }
         self.factors.clear();
         self.factors.extend(points.iter().map(|&Point { t, weight }| {
-            let term = |z: f64| (1.0 - z) / (z * (1.0 - t) + t);
-            let old = term(edge.before.fraction);
-            [weight * (term(edge.after.fraction) - old), weight * (-1.0 / (1.0 - t) - old)]
+            let old = edge.before.term(t);
+            [weight * (edge.after.term(t) - old), weight * (-1.0 / (1.0 - t) - old)]
         }));
         let (zero, width) = (f64x8::splat(simd, 0.0), self.values.dim().1);
         let values = self.values.as_slice_mut().expect("a new array").as_chunks_mut::<LANES>().0;
@@ -208,15 +245,33 @@ impl<'a> Sweep<'a> {
             for (group, (value, sums)) in
                 values.iter_mut().zip(sums.chunks_exact(points.len())).enumerate()
             {
-                let (passes, mut integral) = (lanes(simd, edge.after, group), zero);
+                let (passes, mut integral) = (lanes(simd, edge.after.passing, group), zero);
                 for (sum, &[passing, failing]) in sums.iter().zip(&self.factors) {
                     let change =
                         passes.select(f64x8::splat(simd, passing), f64x8::splat(simd, failing));
                     integral += f64x8::load_array_ref(simd, sum) * change;
                 }
                 // Once a row has failed, its term stays at -1 / (1 - t).
-                let integral = lanes(simd, edge.before, group).select(integral, zero);
+                let integral = lanes(simd, edge.before.passing, group).select(integral, zero);
                 *value = (f64x8::load_array_ref(simd, value) + integral).to_array();
+            }
+            let Some(pairs) = &mut self.pairs else { continue };
+            let integrands = pairs.integrand(points, edge.depth, *output);
+            let groups =
+                integrands.chunks_exact_mut(points.len()).zip(sums.chunks_exact(points.len()));
+            for (group, (integrands, sums)) in groups.enumerate() {
+                let (passed, passes) = (
+                    lanes(simd, edge.before.passing, group),
+                    lanes(simd, edge.after.passing, group),
+                );
+                for ((integrand, sum), &[passing, failing]) in
+                    integrands.iter_mut().zip(sums).zip(&self.factors)
+                {
+                    let change =
+                        passes.select(f64x8::splat(simd, passing), f64x8::splat(simd, failing));
+                    let added = passed.select(f64x8::load_array_ref(simd, sum) * change, zero);
+                    *integrand = (f64x8::load_array_ref(simd, integrand) + added).to_array();
+                }
             }
         }
     }
@@ -240,6 +295,6 @@ impl<'a> Sweep<'a> {
 }
 
 #[inline(always)]
-fn lanes<S: Simd>(simd: S, condition: Condition, group: usize) -> mask64x8<S> {
-    mask64x8::from_bitmask(simd, condition.passing >> (group * LANES))
+pub(super) fn lanes<S: Simd>(simd: S, rows: u64, group: usize) -> mask64x8<S> {
+    mask64x8::from_bitmask(simd, rows >> (group * LANES))
 }
