@@ -11,8 +11,10 @@ from weald._base.model import Model, ModelT
 from weald._base.rules import whole
 from weald._data.arguments import per_row
 from weald._data.columns import as_column, is_instance, plain_cells
+from weald._data.tables import collected
 from weald._data.training import feature_positions
 from weald._data.units import in_unit
+from weald._inspection.reasons import explained_outputs, reasons_table
 from weald._warnings import warn
 from weald._weald import Axis, Schema, Table
 
@@ -49,6 +51,66 @@ class Explainable(Model[ModelT]):
         """
         values = self._native.shap_values(self._rows(X), self._threads)
         return self._task.shape(values)
+
+    def shap_interaction_values(self, X: Any) -> Any:
+        """Divide each SHAP value among the pairs of features, exactly, as the shap package does.
+
+        Parameters
+        ----------
+        X : table
+            The rows to explain. Each takes 8 bytes for each pair of features and each class.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_features, n_features), with a last axis as in `shap_values`
+            A symmetric matrix for each row, whose lines add up to its SHAP values. A pair's
+            interaction is divided evenly between its two cells, and the diagonal holds the rest.
+
+        Examples
+        --------
+        >>> import weald
+        >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 10, [0, 0, 0, 8] * 10
+        >>> model = weald.RandomForestRegressor(bootstrap=False).fit(X, y)
+        >>> model.shap_interaction_values([[1, 1]])[0].round(9)
+        array([[2., 1.],
+               [1., 2.]])
+        """
+        values = self._native.shap_interaction_values(self._rows(X), self._threads)
+        return self._task.shape(values)
+
+    def explain(self, X: Any, top: int = 3, *, label: Any = None) -> pl.DataFrame:
+        """List the features that move each row's prediction most, by the size of their SHAP values.
+
+        Parameters
+        ----------
+        X : table
+            The rows to explain.
+        top : int, default=3
+            The most features for each row.
+        label : class label, optional
+            The class whose probability is explained. By default it is the rarer of two classes, or
+            among more, each row's likeliest. With several targets, it may be `{target: label}`.
+
+        Returns
+        -------
+        polars.DataFrame
+            A line for each `row` of `X` and each `rank` from 1: the `feature`, its `value` as text,
+            and its `contribution`, which is positive if it raises the prediction. A classifier
+            adds the `label` that is explained, and a model of several targets adds `target`.
+
+        Examples
+        --------
+        >>> import polars as pl, weald
+        >>> loans = pl.DataFrame({"grade": list("AAAG") * 20, "paid": [1, 1, 1, 0] * 20})
+        >>> model = weald.RandomForestClassifier(bootstrap=False).fit(loans, "paid")
+        >>> model.explain(loans[3]).row(0, named=True)
+        {'row': 0, 'label': 0, 'rank': 1, 'feature': 'grade', 'value': 'G', 'contribution': 0.75}
+        """
+        whole(1).check(top=top)
+        native, task, threads = self._native, self._task, self._threads
+        choices, X = explained_outputs(native, task, label, threads), collected(X, native.schema)
+        reasons = native.leading_reasons(self._rows(X), choices, min(top, sys.maxsize), threads)
+        return reasons_table(X, native.schema, task, reasons)
 
     def partial_dependence(
         self,

@@ -5,7 +5,15 @@ from math import comb
 
 import numpy as np
 import pytest
-from models import outputs, single_trees
+from models import (
+    AUTO_FORESTS,
+    SEVERAL_TARGETS,
+    SURVIVAL,
+    fit,
+    outputs,
+    single_trees,
+    training_table,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import mixed_table
 
@@ -31,6 +39,22 @@ def by_subsets(worth, n_features):
     return np.array(values) / n_features
 
 
+def pairs_by_subsets(worth, n_features):
+    """Half of Shapley's interaction index, with what is left of each value on the diagonal."""
+    values = by_subsets(worth, n_features)
+    matrix = np.zeros((n_features, *values.shape))
+    for a, b in combinations(range(n_features), 2):
+        others = set(range(n_features)) - {a, b}
+        for size in range(n_features - 1):
+            for known in map(set, combinations(others, size)):
+                gain = (
+                    worth(known | {a, b}) - worth(known | {a}) - worth(known | {b}) + worth(known)
+                )
+                matrix[[a, b], [b, a]] += gain / (2 * (n_features - 1) * comb(n_features - 2, size))
+    matrix[np.diag_indices(n_features)] = values - matrix.sum(axis=1)
+    return matrix
+
+
 @pytest.mark.parametrize("n_classes", [None, 2, 5])
 def test_on_a_full_grid_values_equal_shapleys_over_mean_predictions(n_classes):
     # Features that are independent in the sample make following paths the same as averaging.
@@ -49,7 +73,7 @@ def test_on_a_full_grid_values_equal_shapleys_over_mean_predictions(n_classes):
     assert_allclose(forest.expected_value_, predicted.mean(axis=0), atol=1e-13)
 
 
-def by_following_paths(tree, row):
+def by_following_paths(tree, row, definition=by_subsets):
     """Shapley's values, where an unknown feature sends a row both ways by the training weights."""
     nodes = {node["node"]: node for node in tree.nodes().iter_rows(named=True)}
     names = list(row)
@@ -71,7 +95,7 @@ def by_following_paths(tree, row):
 
     for node in list(nodes.values())[1:]:
         nodes[node["parent"]].setdefault("children", []).append(node)
-    return by_subsets(lambda known: mean_below(nodes[0], known), len(names))
+    return definition(lambda known: mean_below(nodes[0], known), len(names))
 
 
 @pytest.mark.parametrize("classes", [False, True])
@@ -142,3 +166,40 @@ def test_no_rows_one_class_and_no_splits():
     forest = weald.RandomForestClassifier(2).fit(X, ["only"] * 30)
     assert_array_equal(forest.shap_values(X), np.zeros((30, 4, 1)))
     assert forest.expected_value_.tolist() == [1]
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_interactions_equal_their_definition(classes):
+    X, y = mixed_table(250)
+    kind = weald.RandomForestClassifier if classes else weald.RandomForestRegressor
+    forest = kind(2, min_samples_leaf=2, random_state=0)
+    forest.fit(X, y.round() if classes else y, sample_weight=1 + np.arange(250) % 5 / 3)
+    found, trees = forest.shap_interaction_values(X), [forest.tree(0), forest.tree(1)]
+    assert found.shape[:3] == (250, 4, 4)
+    for at in 0, 13, 63, 249:
+        slow = [by_following_paths(tree, X.row(at, named=True), pairs_by_subsets) for tree in trees]
+        assert_allclose(found[at].reshape(4, 4, -1), np.mean(slow, axis=0), rtol=0, atol=1e-13)
+    forest.set_params(n_jobs=5)
+    assert_array_equal(forest.shap_interaction_values(X[77]), found[[77]])
+
+
+def test_interactions_of_every_model_are_symmetric_and_add_up_to_the_values():
+    X, y = mixed_table(300)
+    cases = [(tree, X[:70]) for tree in single_trees(X, y)]
+    cases += [
+        (fit(kind), training_table()[:9]) for kind in AUTO_FORESTS | SEVERAL_TARGETS | SURVIVAL
+    ]
+    cases += [(weald.AutoForestClassifier(effort="quick").fit(X, y > 1), X[:9])]
+    for model, rows in cases:
+        pairs, values = model.shap_interaction_values(rows), model.shap_values(rows)
+        if isinstance(pairs, list):
+            pairs, values = np.concatenate(pairs, axis=-1), np.concatenate(values, axis=-1)
+        assert_array_equal(pairs, pairs.swapaxes(1, 2))
+        assert_allclose(pairs.sum(axis=2), values, rtol=0, atol=1e-12)
+
+
+def test_interactions_that_cannot_fit_are_refused():
+    X = np.random.default_rng(0).random((200, 20_000), dtype=np.float32)
+    forest = weald.RandomForestRegressor(1, max_depth=1).fit(X, X[:, 0] + X[:, 1])
+    with pytest.raises(MemoryError, match="200 x 20000 x 20000"):
+        forest.shap_interaction_values(X)
