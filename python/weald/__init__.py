@@ -15,6 +15,7 @@ from weald._forests.unsupervised import UnsupervisedForest
 from weald._imputation.estimators import ProximityImputer, RoughImputer
 from weald._loading import load
 from weald._report import Report, report
+from weald._selection.estimators import FeatureSelector
 from weald._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from weald._trees.survival import SurvivalTree
 from weald._tuning import Tuning, tune, tune_max_features
@@ -27,6 +28,7 @@ __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "Evaluation",
+    "FeatureSelector",
     "ProximityImputer",
     "QuantileForestRegressor",
     "RandomForestClassifier",

@@ -21,6 +21,7 @@ from weald._forests.quantiles import FittedQuantiles, QuantileForestRegressor
 from weald._forests.survival import FittedSurvival, SurvivalForest
 from weald._forests.unsupervised import UnsupervisedForest
 from weald._imputation.estimators import ProximityImputer, RoughImputer
+from weald._selection.estimators import FeatureSelector
 from weald._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from weald._trees.exposure import ExposedFitted
 from weald._trees.survival import SurvivalTree, TimedFitted
@@ -36,6 +37,7 @@ _ESTIMATORS: dict[tuple[type, bool], list[type]] = {
     (_weald.AutoForest, True): [AutoForestClassifier],
     (_weald.Quantiles, False): [QuantileForestRegressor],
     (_weald.Curves, False): [SurvivalForest],
+    (_weald.Selection, False): [FeatureSelector],
     (_weald.RoughImputer, False): [RoughImputer],
     (_weald.ProximityImputer, False): [ProximityImputer],
 }

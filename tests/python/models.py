@@ -64,7 +64,8 @@ SURVIVAL = {
     ),
     "tree_survival_curves": (weald.SurvivalTree(**TREE), {"y": ("days", "sold")}),
 }
-KEPT = KINDS | SEVERAL_TARGETS | AUTO_FORESTS | SURVIVAL
+SELECTORS = {"feature_selector": (weald.FeatureSelector(**FOREST), {"y": "price"})}
+KEPT = SELECTORS | KINDS | SEVERAL_TARGETS | AUTO_FORESTS | SURVIVAL
 FEATURES = ["area", "town", "street", "size", "depot", "built", "garden", "blank"]
 
 
@@ -116,7 +117,10 @@ def answers(model, rows):
         if hasattr(model, method):
             answer = getattr(model, method)(rows)
             found[method] = (np.hstack(answer) if isinstance(answer, list) else answer).tolist()
-    if hasattr(model, "transform"):
+    if isinstance(model, weald.FeatureSelector):
+        found["table_"] = model.table_.select("p_value", "importance").to_numpy().tolist()
+        found["transform"] = model.transform(rows).columns
+    elif hasattr(model, "transform"):
         with pytest.warns(weald.WealdWarning, match="blank"):
             found["transform"] = model.transform(rows).select("area", "town").to_numpy().tolist()
     if isinstance(model, weald.UnsupervisedForest):

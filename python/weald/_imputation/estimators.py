@@ -4,19 +4,16 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import polars as pl
-from sklearn import get_config
-from sklearn.base import OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.base import OneToOneFeatureMixin
 
 from weald import _weald
-from weald._base.estimator import Estimator
 from weald._base.fitted import Fitted
 from weald._base.progress import Progress, progress_bar
 from weald._base.rules import count
 from weald._base.settings import RandomState
+from weald._base.transformer import Transformer, holds_classes
 from weald._data.arguments import Arguments, lists_columns
-from weald._data.columns import as_column, is_instance, is_series
+from weald._data.columns import is_series
 from weald._data.parts import take_columns
 from weald._data.tables import as_table, collected, column_names, is_column_name, names_among
 from weald._data.targets import Observed, expect_same_rows, read_observed, read_weights
@@ -28,13 +25,8 @@ from weald._tasks.classification import Classification
 from weald._tasks.regression import Regression
 from weald._warnings import warn
 
-# Whole numbers of no more values than this are taken for classes.
-MOST_NUMBERED_CLASSES = 10
 
-
-class Imputer(
-    OneToOneFeatureMixin, TransformerMixin, Estimator[_weald.RoughImputer | _weald.ProximityImputer]
-):
+class Imputer(OneToOneFeatureMixin, Transformer[_weald.RoughImputer | _weald.ProximityImputer]):
     """What both imputers share."""
 
     _uses_target: ClassVar[bool] = False
@@ -93,7 +85,7 @@ class Imputer(
         """
         table = collected(X)
         filled = self.fit(table, y, sample_weight).transform(table)
-        return _as_lazy_as(X, filled) if self._output == "default" else filled
+        return self._as_asked(X, filled)
 
     def transform(self, X: Any) -> Any:
         """Fill a table's missing values. No target is needed, and observed cells never change.
@@ -144,23 +136,9 @@ class Imputer(
             )
         filled = fill_table(given, fills)
         if self._output != "default":
-            # scikit-learn will name the columns by position, after the features. It would make
-            # a pandas frame from another kind through one array, and lose the columns' types.
+            # scikit-learn will name the columns by position, after the features.
             filled = take_columns(filled, [in_given[at] for at in in_table.values()])
-            converts = self._output == "pandas" and not is_instance(filled, "pandas", "DataFrame")
-            return filled.to_pandas() if converts and hasattr(filled, "to_pandas") else filled
-        return _as_lazy_as(X, filled)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
-    @property
-    def _output(self) -> str:
-        """The kind of frame that `set_output` has asked for."""
-        own = vars(self).get("_sklearn_output_config", {})
-        return str(own.get("transform", get_config()["transform_output"]))
+        return self._as_asked(X, filled)
 
     def _learn(self, dataset: _weald.Dataset, given: Arguments) -> Any:
         raise NotImplementedError
@@ -255,21 +233,9 @@ def _may_be_column(X: Any, y: Any) -> bool:
     return is_column_name(y) or is_series(y) or lists_columns(X, y)
 
 
-def _as_lazy_as(X: Any, filled: Any) -> Any:
-    return filled.lazy() if isinstance(X, pl.LazyFrame) else filled
-
-
 def _read_target(given: Arguments) -> Observed:
     """Read `y` as classes or as numbers, by what it holds."""
-    y = given.values("y")
-    column = as_column("y", y)
-    values = np.unique(column.cells())
-    classify = (
-        column.labels is not None
-        or is_instance(getattr(y, "array", y), "pandas", "Categorical")
-        or (len(values) <= MOST_NUMBERED_CLASSES and bool((values == values.round()).all()))
-    )
-    return read_observed(given, Classification if classify else Regression)
+    return read_observed(given, Classification if holds_classes(given.values("y")) else Regression)
 
 
 def _positions(names: list[str], among: list[str]) -> dict[int, int]:

@@ -41,6 +41,15 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.filterwarnings("ignore:no feature was confirmed")
+@parametrize_with_checks(
+    [weald.FeatureSelector(alpha=0.3, n_rounds=3, n_estimators=10)],
+    expected_failed_checks=lambda _: EXPECTED_FAILURES,
+)
+def test_selector_checks(estimator, check):
+    check(estimator)
+
+
 @pytest.fixture
 def carseats(real_table):
     table = real_table("ISLR/Carseats")

@@ -22,6 +22,7 @@ LAYERS = [
         "_forests",
         "_auto",
         "_imputation",
+        "_selection",
         "_loading",
         "_tuning",
         "dask",
