@@ -4,7 +4,7 @@ use crate::auto::{AutoForestSettings, Effort};
 use crate::cart::Missing;
 use crate::forest::{ClassWeight, SampleSize, Strata};
 use crate::tree::MaxFeatures;
-use crate::{Criterion, ForestSettings, Splitter, TreeSettings};
+use crate::{Costs, Criterion, ForestSettings, Splitter, TreeSettings};
 
 /// Each entry is a method, the type that it takes, and the path of the field that it sets.
 macro_rules! setters {
@@ -32,6 +32,7 @@ macro_rules! shared_setters {
             with_monotonic_cst(impl Into<Vec<i8>>) => growth.monotonic_cst;
             with_min_weight_fraction_leaf(f64) => growth.min_weight_fraction_leaf;
             with_ccp_alpha(impl Into<Option<f64>>) => growth.ccp_alpha;
+            with_costs(impl Into<Option<Costs>>) => costs;
             with_seed(u64) => seed;
         }
     };
@@ -64,6 +65,7 @@ impl AutoForestSettings {
     setters! {
         with_effort(Effort) => effort;
         with_max_time(impl Into<Option<f64>>) => max_time;
+        with_costs(impl Into<Option<Costs>>) => costs;
         with_monotonic_cst(impl Into<Vec<i8>>) => monotonic_cst;
         with_seed(u64) => seed;
     }

@@ -3,6 +3,11 @@
 /// Sums of weights are known to about this fraction of their size.
 pub(crate) const ROUNDING: f64 = 1e-12;
 
+/// Counts come back from probabilities as whole numbers.
+pub(crate) fn whole_if_near(count: f64) -> f64 {
+    if (count - count.round()).abs() < ROUNDING * count { count.round() } else { count }
+}
+
 /// Adding 1.5 * 2^52 leaves the nearest integer in the low bits. A cast would also pay to saturate.
 pub(crate) const ROUNDER: f64 = 6_755_399_441_055_744.0;
 

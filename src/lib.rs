@@ -44,3 +44,4 @@ pub use isolation::{IsolationForest, IsolationSettings};
 pub use ndarray;
 pub use predictor::Predictor;
 pub use split::{Criterion, Splitter};
+pub use task::Costs;

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Outcome, Target};
 pub use crate::task::likeliest;
-use crate::task::with_task;
-use crate::{Error, Result};
+use crate::task::{Classification, CostMatrix, with_task};
+use crate::{Costs, Error, Result};
 
 /// Weighted measures of error.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,12 +62,13 @@ impl Metrics {
     /// # Ok::<(), weald::Error>(())
     /// ```
     pub fn of(predictions: ArrayView2<f64>, target: &Target) -> Result<Self> {
-        Self::of_model(target.outcome(), predictions, target)
+        Self::of_model(target.outcome(), None, predictions, target)
     }
 
-    /// Scores the predictions of a model of `outcome`, on a target in its coding.
+    /// Scores the predictions of a model of `outcome` and `costs`, on a target in its coding.
     pub(crate) fn of_model(
         outcome: &Outcome,
+        costs: Option<&Costs>,
         predictions: ArrayView2<f64>,
         target: &Target,
     ) -> Result<Self> {
@@ -76,6 +77,13 @@ impl Metrics {
         if given != width {
             let problem = format!("the predictions have {given} columns, but y needs {width}");
             return Err(Error::Data(format!("{problem}: one for a number, or one for each class")));
+        }
+        if let Some((costs, labels)) = CostMatrix::of(costs, outcome).zip(outcome.labels()) {
+            return Classification(labels).metrics_by(
+                &|row| costs.decide(row),
+                predictions,
+                target,
+            );
         }
         with_task!(outcome, task => task.metrics(predictions, target))
     }

@@ -8,8 +8,8 @@ use crate::analysis::Axis;
 use crate::data::{Outcome, Rows, Schema, TableRows, Values};
 use crate::metrics::Metrics;
 use crate::{
-    AutoForest, AutoForestSettings, Column, Dataset, DecisionTree, Forest, ForestSettings, Result,
-    Table, Target, TreeSettings,
+    AutoForest, AutoForestSettings, Column, Costs, Dataset, DecisionTree, Forest, ForestSettings,
+    Result, Table, Target, TreeSettings,
 };
 
 /// A fitted model that predicts a target. Only this crate's models implement it.
@@ -37,10 +37,13 @@ pub trait Predictor: sealed::Sealed + Send + Sync {
     /// What it predicts.
     fn outcome(&self) -> &Outcome;
 
+    /// The costs by which it chooses a class, if it has any.
+    fn costs(&self) -> Option<&Costs>;
+
     /// Rows x outputs: a number, or a probability for each class.
     fn predict(&self, rows: &dyn Rows) -> Result<Array2<f64>>;
 
-    /// Each row's likeliest class.
+    /// Each row's likeliest class, or with costs its least costly.
     fn predict_labels(&self, rows: &dyn Rows) -> Result<Vec<&str>>;
 
     /// Each feature's part in each prediction: rows x features x outputs.
@@ -62,7 +65,7 @@ pub trait Predictor: sealed::Sealed + Send + Sync {
     fn evaluate(&self, rows: &dyn Rows, target: &Target) -> Result<Metrics> {
         target.expect_rows(rows.n_rows())?;
         let target = target.coded_as(self.outcome())?;
-        Metrics::of_model(self.outcome(), self.predict(rows)?.view(), &target)
+        Metrics::of_model(self.outcome(), self.costs(), self.predict(rows)?.view(), &target)
     }
 
     /// Matches a table to the model's features, by column name and level label.
@@ -128,6 +131,10 @@ macro_rules! predictor {
 
             fn outcome(&self) -> &Outcome {
                 self.outcome()
+            }
+
+            fn costs(&self) -> Option<&Costs> {
+                self.settings().costs.as_ref()
             }
 
             fn predict(&self, rows: &dyn Rows) -> Result<Array2<f64>> {

@@ -167,5 +167,7 @@ def _parameters(settings: dict[str, Any], labels: list[str]) -> dict[str, Any]:
         "strata": "sampling",
     }
     flat = {name: value for name, value in flat.items() if name not in ("growth", "sampling")}
-    flat["monotonic_cst"] = flat["monotonic_cst"] or None
-    return {renamed.get(name, name): content(value) for name, value in flat.items()}
+    parameters = {renamed.get(name, name): content(value) for name, value in flat.items()}
+    if "costs" in flat:
+        parameters["costs"] = {(seen, chosen): cost for seen, chosen, cost in flat["costs"]}
+    return parameters | {"monotonic_cst": flat["monotonic_cst"] or None}

@@ -112,9 +112,9 @@ impl AutoForest {
         Ok(self.predictions(self.additive.scores(rows)?))
     }
 
-    /// Each row's likeliest class.
+    /// Each row's likeliest or least costly class.
     pub fn predict_labels(&self, rows: &dyn Rows) -> Result<Vec<&str>> {
-        self.outcome.likeliest_labels(self.predict(rows)?.view())
+        self.outcome.predicted_labels(self.predict(rows)?.view(), self.settings.costs.as_ref())
     }
 
     /// The two ends of an interval for each row, which should hold its target with probability

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Costs, Error, Result};
 
 /// How many parts are tried, and how finely they are fitted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +26,9 @@ pub struct AutoForestSettings {
     pub max_time: Option<f64>,
     /// As [`Growth::monotonic_cst`](crate::tree::Growth::monotonic_cst).
     pub monotonic_cst: Vec<i8>,
+    /// What errors cost. They decide the predicted class, and change no probability.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub costs: Option<Costs>,
     /// Without `max_time`, one seed gives the same bits on any number of threads.
     pub seed: u64,
 }

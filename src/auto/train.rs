@@ -24,7 +24,7 @@ use crate::data::{Dataset, Outcome, Rows, Target};
 use crate::metrics::Metrics;
 use crate::random::Stream;
 use crate::tree::Growth;
-use crate::{Criterion, Result};
+use crate::{Costs, Criterion, Result};
 
 /// The fraction of `max_time` after which parts stop growing. The rest is for blending them.
 const GROWING_TIME: f64 = 0.8;
@@ -64,7 +64,8 @@ impl AutoForest {
             let n_rows = objective.weights.iter().filter(|&&weight| weight > 0.0).count();
             Recipe::new(effort, n_rows, dataset.schema().candidates().len(), objective.width)
         };
-        let AutoForestSettings { effort, max_time, ref monotonic_cst, seed } = *settings;
+        let AutoForestSettings { effort, max_time, ref monotonic_cst, ref costs, seed } = *settings;
+        costs.iter().try_for_each(|costs| costs.check(target.outcome()))?;
         check(dataset, target, monotonic_cst)?;
 
         let (stream, n_folds) =
@@ -99,7 +100,7 @@ impl AutoForest {
             n_training_rows: dataset.n_rows(),
             n_held_out_rows: folds.held_out.len(),
             is_by_time: folds.is_by_time(),
-            metrics: metrics(training, held_out.clone())?,
+            metrics: metrics(training, costs.as_ref(), held_out.clone())?,
             constant_error: Selection::constant(training).error(training) * objective.unit.powi(2),
             left_out: left_out.unwrap_or_default(),
             ran_out_of_time,
@@ -159,8 +160,9 @@ fn with_selection<T>(
 /// Scores the expected responses of the held-out rows against the target as it was given.
 fn metrics(
     Training { target, objective, folds, .. }: &Training,
+    costs: Option<&Costs>,
     means: Array2<f64>,
 ) -> Result<Metrics> {
     let predictions = to_predictions(means * objective.unit + objective.centre, target.outcome());
-    Metrics::of(predictions.view(), &target.take(&folds.held_out)?)
+    Metrics::of_model(target.outcome(), costs, predictions.view(), &target.take(&folds.held_out)?)
 }

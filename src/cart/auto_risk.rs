@@ -21,6 +21,9 @@ impl Fit<'_> {
         let settings = [Risk::Misclassification, Risk::Brier]
             .map(|risk| TreeSettings { risk, ..self.settings.clone() });
         let [usual, brier] = settings.each_ref().map(|settings| Fit { settings, ..*self });
+        if self.priors.is_some() {
+            return usual.run(limits, rounds);
+        }
         if self.has_dominant_class() {
             return brier.run(limits, rounds);
         }

@@ -3,7 +3,7 @@
 use ndarray::{Array2, s};
 use serde::{Deserialize, Serialize};
 
-use super::split::{leaves, sum_below};
+use super::split::{leaf_rows, leaves};
 use crate::split::Draw;
 use crate::tree::Tree;
 
@@ -14,20 +14,12 @@ pub(crate) struct ClassCounts(Vec<Vec<(u32, u32)>>);
 impl ClassCounts {
     /// `sample` is what the tree was grown on, sorted by leaf from left to right.
     pub fn new(tree: &Tree, sample: &[Draw]) -> Self {
-        let n_rows = sum_below(tree, tree.leaves().map(|(_, size)| size.draws as usize));
-        let mut starts = vec![0; tree.n_nodes()];
-        for node in 0..tree.n_nodes() {
-            if let Some([left, right]) = tree.children(node) {
-                (starts[left], starts[right]) = (starts[node], starts[node] + n_rows[left]);
-            }
-        }
-        let count = |leaf: usize| {
-            let rows = &sample[starts[leaf]..][..n_rows[leaf]];
+        let count = |(_, rows): (usize, &[Draw])| {
             let mut classes: Vec<_> = rows.iter().map(|draw| draw.target as u32).collect();
             classes.sort_unstable();
             classes.chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as u32)).collect()
         };
-        Self(leaves(tree).map(count).collect())
+        Self(leaf_rows(tree, sample).map(count).collect())
     }
 
     /// Whether it has the tree's leaves and classes.

@@ -1,14 +1,14 @@
 //! What is true of the rows in a node, in the user's own names, labels and dates.
 
+use super::digits::{Neighbours, in_full, shortest};
 use super::level_set::{FEW_LEVELS, LevelSet, labels};
 use super::split::{SplitDetails, Surrogate};
 use crate::data::{Kind, MICROSECONDS_PER_SECOND, Schema, Unit};
 use crate::tree::{Rule, Split};
 
-/// Numbers are printed to this many digits, and thresholds to more where their neighbours need it.
-const DIGITS: usize = 7;
-/// The fraction of the way to its nearest neighbour by which printing may move a threshold.
-const LEEWAY: f64 = 0.01;
+/// Printing moves a threshold by less than this fraction of its margin. Otherwise a value that is
+/// a short decimal but for rounding, as in float32, could be taken for a threshold.
+const SURE_FRACTION: f64 = 0.99;
 
 /// A threshold, and the distance from it to the nearest training value.
 #[derive(Clone, Copy)]
@@ -28,7 +28,10 @@ enum Values {
 pub(super) struct Condition {
     feature: usize,
     values: Values,
+    /// Whether missing values are known to have come this way in training.
     or_missing: bool,
+    /// Whether they would come this way, were there no surrogates.
+    takes_missing: bool,
 }
 
 impl Values {
@@ -53,14 +56,16 @@ impl Condition {
     /// What is true of the rows that a split sends to one side.
     pub fn of_split(split: &Split, details: &SplitDetails, left: bool) -> Self {
         let values = Values::new(split, details.other_levels.as_deref(), details.margin, left);
-        let or_missing = details.met_missing && split.missing_left == left;
-        Self { feature: split.feature, values, or_missing }
+        let takes_missing = split.missing_left == left;
+        let or_missing = details.met_missing && takes_missing;
+        Self { feature: split.feature, values, or_missing, takes_missing }
     }
 
-    /// What is true of the rows that a surrogate sends left.
-    pub fn of_surrogate(Surrogate { split, reversed, other_levels, .. }: &Surrogate) -> Self {
-        let values = Values::new(split, other_levels.as_deref(), 0.0, !reversed);
-        Self { feature: split.feature, values, or_missing: false }
+    /// What is true of the rows that a surrogate sends to one side.
+    pub fn of_surrogate(surrogate: &Surrogate, left: bool) -> Self {
+        let Surrogate { split, reversed, other_levels, .. } = surrogate;
+        let values = Values::new(split, other_levels.as_deref(), 0.0, left != *reversed);
+        Self { feature: split.feature, values, or_missing: false, takes_missing: false }
     }
 }
 
@@ -92,6 +97,7 @@ impl Path {
                 };
             }
         }
+        both.takes_missing &= at.is_none_or(|at| self.0[at].takes_missing);
         let is_listed = matches!(&both.values, Values::Levels(set) if set.listed().is_some());
         let step = if is_listed { both.clone() } else { step };
         match at {
@@ -116,6 +122,14 @@ impl Path {
         }
     }
 
+    /// For each feature, whether a row that lacks it still comes this way.
+    pub fn missing_text(&self, schema: &Schema) -> String {
+        let part = |Condition { feature, takes_missing, .. }: &Condition| {
+            format!("{}: {}", schema.features[*feature].name, destination(*takes_missing))
+        };
+        self.0.iter().map(part).collect::<Vec<_>>().join("; ")
+    }
+
     /// Lists of over `most_levels` levels are shortened.
     pub fn text(&self, schema: &Schema, most_levels: usize) -> String {
         let part = |condition: &Condition| match condition.text(schema, most_levels) {
@@ -126,12 +140,18 @@ impl Path {
     }
 }
 
+/// Where a row goes, as a rule says it.
+pub(super) fn destination(comes_this_way: bool) -> &'static str {
+    if comes_this_way { "here" } else { "elsewhere" }
+}
+
 const OR_MISSING: &str = " or missing";
 
 impl Condition {
     pub fn text(&self, schema: &Schema, most_levels: usize) -> String {
         let (name, kind) =
             (&schema.features[self.feature].name, &schema.features[self.feature].kind);
+        let resolution = schema.resolution(self.feature);
         let is_finite = |edge: &Edge| edge.threshold < f64::INFINITY;
         let text = match &self.values {
             Values::Levels(levels) if levels.listed().is_some_and(<[_]>::is_empty) => {
@@ -146,10 +166,14 @@ impl Condition {
                 _ if *kind == Kind::Numeric(Unit::Boolean) => {
                     format!("{name} = {}", above.is_some())
                 }
-                (None, Some(high)) => format!("{name} <= {}", high.text(kind)),
-                (Some(low), None) => format!("{name} > {}", low.text(kind)),
+                (None, Some(high)) => format!("{name} <= {}", high.text(kind, resolution)),
+                (Some(low), None) => format!("{name} > {}", low.text(kind, resolution)),
                 (Some(low), Some(high)) => {
-                    format!("{} < {name} <= {}", low.text(kind), high.text(kind))
+                    format!(
+                        "{} < {name} <= {}",
+                        low.text(kind, resolution),
+                        high.text(kind, resolution)
+                    )
                 }
             },
         };
@@ -158,28 +182,24 @@ impl Condition {
 }
 
 impl Edge {
-    fn text(self, kind: &Kind) -> String {
+    /// `resolution` stands in for a margin that was not recorded.
+    fn text(self, kind: &Kind, resolution: Option<f64>) -> String {
         let Self { threshold, margin } = self;
+        let in_units_of = |unit: f64| {
+            let neighbours = match resolution {
+                Some(step) if margin == 0.0 => Neighbours::Spaced(step / unit),
+                _ => Neighbours::Beyond(margin / unit * SURE_FRACTION),
+            };
+            in_full(shortest(threshold / unit, neighbours))
+        };
         let text = match kind {
             Kind::Ordinal(labels) => labels.get(threshold as usize).cloned(),
-            Kind::Numeric(Unit::Duration) => {
-                let [seconds, margin] = [threshold, margin].map(|at| at / MICROSECONDS_PER_SECOND);
-                Some(rounded(seconds, LEEWAY * margin) + " s")
-            }
+            Kind::Numeric(Unit::Duration) => Some(in_units_of(MICROSECONDS_PER_SECOND) + " s"),
             Kind::Numeric(unit) if unit.is_time() && threshold.is_finite() => {
                 Some(unit.text(threshold))
             }
             _ => None,
         };
-        text.unwrap_or_else(|| rounded(threshold, LEEWAY * margin))
+        text.unwrap_or_else(|| in_units_of(1.0))
     }
-}
-
-/// A number to the usual digits, or to as many more as keep it within `error`.
-pub(super) fn rounded(value: f64, error: f64) -> String {
-    let to_digits = |digits: usize| format!("{value:.*e}", digits - 1).parse::<f64>().ok();
-    let mut candidates = (DIGITS..17).filter_map(to_digits);
-    let value = candidates.find(|near| (near - value).abs() <= error).unwrap_or(value);
-    let is_plain = value == 0.0 || (1e-5..1e12).contains(&value.abs());
-    if is_plain { format!("{value}") } else { format!("{value:e}") }
 }

@@ -115,7 +115,8 @@ impl Validation<'_> {
     ) -> Result<Vec<Sums>> {
         let Fit { dataset, target, settings, .. } = self.fit;
         let columns = dataset.columns();
-        let stats = risk::of_nodes(grown.stats, target.outcome(), &settings.risk, prior);
+        let stats = risk::of_nodes(grown.stats, target.outcome(), settings, prior);
+        let costs = risk::pruning_costs(settings, target.outcome());
         let mut steps = vec![[0.0; 2]; cps.len() + 1];
         let (memory, spare) = (&mut Default::default(), &mut Default::default());
         let mut partitioner = Partitioner::new(fearless_simd::Level::new(), memory, spare);
@@ -127,9 +128,14 @@ impl Validation<'_> {
             let until = cps.partition_point(|&cp| !survives(complexity, cp));
             if from < until {
                 let value = stats.value(node);
-                let sums = with_task!(target.outcome(), task => {
-                    self.sum_losses(draws, task.risk_of_row(settings.growth.criterion, &settings.risk, value))
-                });
+                let sums = if let Some(costs) = &costs {
+                    let losses = costs.column(costs.decide(value.into()), value.len());
+                    self.sum_losses(draws, |truth| losses[truth[0] as usize])
+                } else {
+                    with_task!(target.outcome(), task => {
+                        self.sum_losses(draws, task.risk_of_row(settings.growth.criterion, &settings.risk, value))
+                    })
+                };
                 add(&mut steps[from], sums, 1.0);
                 add(&mut steps[until], sums, -1.0);
             }
@@ -150,11 +156,12 @@ impl Validation<'_> {
 
     /// `loss` gives the risk, for each unit of weight, of a row of the target.
     fn sum_losses(&self, draws: &[Draw], loss: impl Fn(&[f64]) -> f64) -> Sums {
-        let (Fit { target, given, .. }, mut sums) = (self.fit, [0.0; 2]);
+        let (Fit { target, given, cases, priors, .. }, mut sums) = (self.fit, [0.0; 2]);
+        let weighted = if priors.is_some() { cases } else { target };
         for draw in draws {
             let row = draw.row as usize;
             // Exposure and class weights scale the loss of a case, and add no cases.
-            let scale = target.weight(row) / given.weight(row);
+            let scale = weighted.weight(row) / given.weight(row);
             let loss = scale * loss(target.row(row)) / self.mean_risk;
             add(&mut sums, [loss, loss * loss], f64::from(draw.count) * given.weight(row));
         }

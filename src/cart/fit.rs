@@ -7,6 +7,7 @@ use super::class_counts::ClassCounts;
 use super::folds::{Folds, Rounds};
 use super::model::DecisionTree;
 use super::policy::{Cart, Purpose};
+use super::priors::AlteredPriors;
 use super::rates::{Prior, rates};
 use super::risk::{self, Risk};
 use super::settings::{TreeSettings, check_cp};
@@ -17,6 +18,7 @@ use crate::Criterion;
 use crate::data::{Dataset, Rows, Target};
 use crate::forest::ClassWeight;
 use crate::split::{Draw, Role, Summary};
+use crate::task::CostMatrix;
 use crate::tree::{Branches, Limits, NodeStats, Tree};
 use crate::{Result, job, random};
 
@@ -57,8 +59,12 @@ impl DecisionTree {
         limits.iter().try_for_each(|&limits| settings.growth.expect_to_hold(limits))?;
         let criterion = settings.growth.criterion;
         let rates = exposure.map(|exposure| rates(&cases, exposure, criterion)).transpose()?;
-        let grown_on = rates.as_ref().unwrap_or(&cases);
-        let fit = Fit { dataset, given: target, cases: &cases, target: grown_on, settings };
+        let costs = CostMatrix::of(settings.costs.as_ref(), target.outcome());
+        let priors = costs.map(|costs| AlteredPriors::new(costs, &cases));
+        let priors = priors.as_ref();
+        let altered = priors.map(|priors| priors.weigh(&cases)).transpose()?;
+        let grown_on = rates.as_ref().or(altered.as_ref()).unwrap_or(&cases);
+        let fit = Fit { dataset, given: target, cases: &cases, target: grown_on, priors, settings };
         if criterion.is_for_classes() && settings.risk == Risk::Auto {
             return fit.choosing_risk(limits, &rounds);
         }
@@ -98,6 +104,7 @@ impl TreeSettings {
             return Err(self.growth.criterion.refusal(remedy));
         }
         self.cp.map(check_cp).transpose()?;
+        self.costs.iter().try_for_each(|costs| costs.check(target.outcome()))?;
         let cases = with_class_weights(target, self)?;
         let rounds = folds.resolve(&cases, random::derive(self.seed, 0))?;
         Ok((cases, rounds))
@@ -113,9 +120,14 @@ fn with_class_weights<'t>(target: &'t Target, settings: &TreeSettings) -> Result
             by_class.iter().copied().filter(|&weight| weight > 0.0).fold(f64::MAX, f64::min);
         by_class.iter_mut().for_each(|weight| *weight /= least);
     }
+    weigh_classes(target, &classes, &by_class).map(Cow::Owned)
+}
+
+/// Multiplies each row's weight by that of its class.
+pub(super) fn weigh_classes(target: &Target, classes: &[u32], by_class: &[f64]) -> Result<Target> {
     let weigh = |(row, &class): (usize, &u32)| target.weight(row) * by_class[class as usize];
     let weights: Vec<_> = classes.iter().enumerate().map(weigh).collect();
-    Ok(Cow::Owned(target.clone().weighted(weights)?))
+    target.clone().weighted(weights)
 }
 
 /// What a single tree and the trees of its cross-validation are all grown from.
@@ -126,8 +138,11 @@ pub(super) struct Fit<'a> {
     pub given: &'a Target,
     /// With class weights too, by which surrogates count the rows.
     pub cases: &'a Target,
-    /// What is grown on. Exposure is part of its weights, and its values are then rates.
+    /// What is grown on. Exposure is part of its weights, and its values are then rates. So are
+    /// altered priors.
     pub target: &'a Target,
+    /// If there are costs.
+    pub priors: Option<&'a AlteredPriors>,
     pub settings: &'a TreeSettings,
 }
 
@@ -251,7 +266,7 @@ impl Fit<'_> {
         summary.measure(&problem, sample);
         let has_rate = problem.shrinks_rates() && summary.mean() > 0.0;
         let prior = has_rate.then(|| Prior { rate: summary.mean() });
-        Root { risk: risk::of_draws(&problem, &summary, sample, &self.settings.risk, prior), prior }
+        Root { risk: self.risk_of_draws(&problem, &summary, sample, prior), prior }
     }
 
     /// Grows all that pruning at `cp` could keep.
@@ -271,6 +286,10 @@ impl Fit<'_> {
         let (tree, policies) = branches.grow(sample, random::derive(settings.seed, 1))?;
         let splits = policies.into_iter().flat_map(|policy| policy.splits).collect();
         tree.expect_room_for_stats()?;
+        let (tree, splits) = match self.priors {
+            Some(priors) => priors.undo(self, (tree, splits), sample),
+            None => (tree, splits),
+        };
         let (tree, splits) = self.pruned_on_impurity(tree, splits);
         Ok(self.with_complexities(tree, splits, root))
     }
@@ -297,9 +316,8 @@ impl Fit<'_> {
         root: Root,
     ) -> Grown {
         let stats = tree.stats(self.settings.growth.criterion);
-        let risks =
-            risk::of_nodes(stats.clone(), self.target.outcome(), &self.settings.risk, root.prior)
-                .deviances;
+        let risks = risk::of_nodes(stats.clone(), self.target.outcome(), self.settings, root.prior)
+            .deviances;
         for (split, complexity) in splits.iter_mut().zip(complexities(&tree, &risks, root.risk)) {
             split.complexity = complexity;
         }

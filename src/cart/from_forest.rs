@@ -22,11 +22,11 @@ impl Forest {
             (growth.criterion, outcome) = (Criterion::SquaredError, &Outcome::Number);
         }
         let defaults = TreeSettings::new(growth.criterion);
-        let risk = Risk::Misclassification;
-        let settings = TreeSettings { growth, cp: None, risk, max_surrogates: 0, ..defaults };
+        let (risk, costs) = (Risk::Misclassification, self.settings().costs.clone());
+        let settings =
+            TreeSettings { growth, cp: None, risk, costs, max_surrogates: 0, ..defaults };
         tree.expect_room_for_stats()?;
-        let stats =
-            risk::of_nodes(tree.stats(settings.growth.criterion), outcome, &settings.risk, None);
+        let stats = risk::of_nodes(tree.stats(settings.growth.criterion), outcome, &settings, None);
         let complexities = complexities(tree, &stats.deviances, stats.deviances[0]);
         let mut splits = vec![SplitDetails::default(); complexities.len()];
         for (node, &gain) in stats.gains.iter().enumerate() {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use crate::data::Kind;
 
 /// A list of up to this many levels is always spelled out.
-pub(super) const FEW_LEVELS: usize = 100;
+pub(crate) const FEW_LEVELS: usize = 100;
 /// So is one of up to this many times the levels that its split lists.
 const LEVELS_PER_LISTED: usize = 4;
 /// The levels that stand for a list that is too long to print.

@@ -61,12 +61,8 @@ impl DecisionTree {
         let (tree, shrinkage) = match prior {
             None => (grown, None),
             Some(prior) => {
-                let stats = risk::of_nodes(
-                    grown.stats(Criterion::Poisson),
-                    outcome,
-                    &settings.risk,
-                    Some(prior),
-                );
+                let stats =
+                    risk::of_nodes(grown.stats(Criterion::Poisson), outcome, settings, Some(prior));
                 (grown.cut(&stats, |_, _| true), Some(Shrinkage::new(prior, &grown)))
             }
         };
@@ -121,9 +117,9 @@ impl DecisionTree {
     }
 
     /// The size and prediction of every node. Deviances are risks, so for classes they follow
-    /// [`TreeSettings::risk`]. Under exposure, weights are multiplied by it.
+    /// [`TreeSettings::risk`] and any costs. Under exposure, weights are multiplied by it.
     pub fn stats(&self) -> NodeStats {
-        risk::of_nodes(self.grown_stats(), &self.outcome, &self.settings.risk, self.prior())
+        risk::of_nodes(self.grown_stats(), &self.outcome, &self.settings, self.prior())
     }
 
     /// The training rows of each class at each node, whatever their weight: nodes x classes. Only a

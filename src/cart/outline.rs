@@ -14,9 +14,6 @@ use crate::data::Schema;
 use crate::tree::Rule;
 use crate::{Result, job};
 
-/// A rule repeats the levels of every split above it. A tree's rules share this many between them.
-const LEVELS_IN_RULES: usize = 1 << 20;
-
 /// A tree's nodes in preorder, as the columns of a table. Those of a split are `None` at a leaf.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Outline {
@@ -65,13 +62,13 @@ pub(super) struct Visit {
     pub depth: usize,
     /// Its parent, and the step from there.
     from: Option<(usize, Condition)>,
-    path: Path,
+    pub path: Path,
 }
 
 impl Visit {
-    /// The step from its parent, in words.
-    pub fn condition(&self, schema: &Schema) -> Option<String> {
-        self.from.as_ref().map(|(_, step)| step.text(schema, FEW_LEVELS))
+    /// The step from its parent, in words. A list of over `most_levels` levels is shortened.
+    pub fn condition(&self, schema: &Schema, most_levels: usize) -> Option<String> {
+        self.from.as_ref().map(|(_, step)| step.text(schema, most_levels))
     }
 }
 
@@ -120,7 +117,7 @@ impl DecisionTree {
             outline.node.push(visit.node);
             outline.parent.push(visit.from.as_ref().map(|(parent, _)| *parent));
             outline.depth.push(visit.depth);
-            outline.condition.push(visit.condition(schema));
+            outline.condition.push(visit.condition(schema, FEW_LEVELS));
             outline.feature.push(feature.map(|feature| schema.features[feature].name.clone()));
             outline.threshold.push(split.as_ref().and_then(|split| match split.rule {
                 Rule::AtMost(threshold) => Some(threshold),
@@ -148,25 +145,13 @@ impl DecisionTree {
         is_marked
     }
 
-    /// Each leaf's number and the conditions that lead to it, with those on one feature merged.
-    /// Lists of over 100 levels are shortened where the rules could hold over a million.
-    pub fn rules(&self) -> Result<Vec<(usize, String)>> {
-        let most_levels = FEW_LEVELS.max(LEVELS_IN_RULES / (self.splits.len() + 1));
-        let leaves = self.preorder(|_, _| true).filter(|at| self.tree.children(at.node).is_none());
-        let text = |visit: &Visit| match visit.depth {
-            0 => "all rows".into(),
-            _ => visit.path.text(&self.schema, most_levels),
-        };
-        leaves.map(|visit| job::checkpoint().map(|()| (visit.node, text(&visit)))).collect()
-    }
-
     /// Describes every surrogate.
     pub fn surrogates(&self) -> Result<SurrogateTable> {
         let mut table = SurrogateTable::default();
         for Visit { node, .. } in self.preorder(|_, _| true) {
             job::checkpoint()?;
             for surrogate in self.split_details(node).iter().flat_map(|split| &split.surrogates) {
-                let condition = Condition::of_surrogate(surrogate);
+                let condition = Condition::of_surrogate(surrogate, true);
                 table.node.push(node);
                 table.feature.push(self.schema.features[surrogate.split.feature].name.clone());
                 table.condition.push(condition.text(&self.schema, FEW_LEVELS));

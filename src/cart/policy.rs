@@ -7,7 +7,6 @@ use super::fit::Fit;
 use super::many_levels::{credit, has_many_levels};
 use super::missing::{CompleteCaseSearcher, better};
 use super::rates::Prior;
-use super::risk;
 use super::settings::Missing;
 use super::split::SplitDetails;
 use crate::data::{MISSING, Ranked, Rows};
@@ -111,13 +110,8 @@ impl Policy for Cart<'_> {
     /// A branch can save no more than the risk at its top, and pays for every split on the way down.
     fn is_worth_searching(&self, context: NodeContext, allowance: &mut f64) -> bool {
         let Some(penalty) = self.penalty.filter(|&penalty| penalty > 0.0) else { return true };
-        let risk = risk::of_draws(
-            context.problem,
-            context.summary,
-            context.draws,
-            &self.fit.settings.risk,
-            self.prior,
-        );
+        let risk =
+            self.fit.risk_of_draws(context.problem, context.summary, context.draws, self.prior);
         *allowance = allowance.min(risk) - penalty;
         *allowance > 0.0
     }

@@ -28,9 +28,9 @@ impl DecisionTree {
         Ok(values)
     }
 
-    /// Each row's likeliest class. With several targets, a row's classes follow one another.
+    /// Each row's likeliest or least costly class. Those of several targets follow one another.
     pub fn predict_labels(&self, rows: &dyn Rows) -> Result<Vec<&str>> {
-        self.outcome.likeliest_labels(self.predict(rows)?.view())
+        self.outcome.predicted_labels(self.predict(rows)?.view(), self.settings.costs.as_ref())
     }
 
     /// The node at which each row ends.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::risk::Risk;
 use crate::forest::ClassWeight;
 use crate::tree::{Growth, Limits};
-use crate::{Criterion, Error, Result};
+use crate::{Costs, Criterion, Error, Result};
 
 pub(super) const DEFAULT_CP: f64 = 0.01;
 
@@ -38,6 +38,10 @@ pub struct TreeSettings {
     pub max_surrogates: usize,
     /// Multiplies each row's weight. Given weights are divided by the least that is above 0.
     pub class_weight: Option<ClassWeight>,
+    /// What errors cost, as rpart's loss matrix. They shape growth and pruning, and decide each
+    /// node's class. Its probabilities stay the fractions of its rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub costs: Option<Costs>,
     /// Decides random folds, and any random features and splits.
     pub seed: u64,
 }
@@ -52,7 +56,16 @@ impl TreeSettings {
             ..Growth::full(criterion)
         };
         let (cp, risk, missing) = (Some(DEFAULT_CP), Risk::Auto, Missing::Learn);
-        Self { growth, cp, risk, missing, max_surrogates: 5, class_weight: None, seed: 0 }
+        Self {
+            growth,
+            cp,
+            risk,
+            missing,
+            max_surrogates: 5,
+            class_weight: None,
+            costs: None,
+            seed: 0,
+        }
     }
 
     pub(super) fn within(&self, Limits { min_samples_split, max_depth }: Limits) -> Self {

@@ -1,6 +1,7 @@
 //! What a single tree knows about its splits beyond what a [`Tree`] holds, and how it routes a row.
 
 use super::settings::Missing;
+use crate::split::Draw;
 use crate::tree::{Split, Tree};
 
 /// A split on another feature that imitates a node's own.
@@ -95,6 +96,30 @@ pub(super) fn locate(tree: &Tree, node: usize) -> Option<(usize, [usize; 2])> {
 /// A tree's leaves, in node order.
 pub(super) fn leaves(tree: &Tree) -> impl Iterator<Item = usize> {
     (0..tree.n_nodes()).filter(|&node| tree.children(node).is_none())
+}
+
+/// Each leaf, in node order, with its part of the `sample` that growth left sorted by leaf.
+pub(super) fn leaf_rows<'s>(
+    tree: &Tree,
+    sample: &'s [Draw],
+) -> impl Iterator<Item = (usize, &'s [Draw])> {
+    // A row may be drawn several times, so positions in the sample are not counts of draws.
+    let ends = sample.iter().scan(0, |n, draw| {
+        *n += draw.count as usize;
+        Some(*n)
+    });
+    let ends: Vec<_> = ends.collect();
+    let n_draws = sum_below(tree, tree.leaves().map(|(_, size)| size.draws as usize));
+    let mut starts = vec![0; tree.n_nodes()];
+    for node in 0..tree.n_nodes() {
+        if let Some([left, right]) = tree.children(node) {
+            (starts[left], starts[right]) = (starts[node], starts[node] + n_draws[left]);
+        }
+    }
+    leaves(tree).map(move |leaf| {
+        let place = |draws| ends.partition_point(|&end| end <= draws);
+        (leaf, &sample[place(starts[leaf])..place(starts[leaf] + n_draws[leaf])])
+    })
 }
 
 /// For each node, the sum of a count over the leaves below it. `counts` are in the leaves' order.

@@ -2,10 +2,11 @@
 
 use std::{fmt, iter};
 
-use super::condition::rounded;
+use super::digits::figure;
+use super::level_set::FEW_LEVELS;
 use super::model::DecisionTree;
 use super::outline::Visit;
-use crate::task::{Risk, likeliest, likeliest_of_each};
+use crate::task::{CostMatrix, Risk, likeliest, likeliest_of_each};
 
 /// Deeper nodes are indented no further, or the text of a long chain would grow with its square.
 const DEEPEST_INDENT: usize = 40;
@@ -21,18 +22,21 @@ impl DecisionTree {
 
     /// The lines of [`to_text`](Self::to_text), each written only when it is asked for.
     pub fn lines(&self, max_depth: usize) -> impl Iterator<Item = String> {
-        self.lines_with(max_depth, None)
+        self.lines_with(max_depth, FEW_LEVELS, None)
     }
 
-    /// The same, with a column for the `events` of each node.
+    /// The same, with up to `most_levels` levels in a list, and a column for the `events` of each node.
     pub(crate) fn lines_with(
         &self,
         max_depth: usize,
+        most_levels: usize,
         events: Option<Vec<f64>>,
     ) -> impl Iterator<Item = String> {
-        let (stats, figure) = (self.stats(), |value| rounded(value, f64::MAX));
+        let stats = self.stats();
+        let costs = CostMatrix::of(self.settings.costs.as_ref(), &self.outcome);
         let (lists, counts) = (self.outcome.class_lists(), self.class_counts());
         let risk = match self.settings.risk {
+            Risk::Auto | Risk::Misclassification if costs.is_some() => "cost",
             Risk::Auto | Risk::Misclassification => "misclassified",
             Risk::Brier => "brier",
         };
@@ -65,7 +69,11 @@ impl DecisionTree {
                         let shares = by_class(labels, &counts, |rows| format!("{:.3}", rows / n));
                         format!("  {} ({shares})", by_class(labels, &counts, figure))
                     });
-                    format!("{} ({each}){observed}", labels[likeliest(value)])
+                    let class = match &costs {
+                        Some(costs) => costs.decide(value.into()),
+                        None => likeliest(value),
+                    };
+                    format!("{} ({each}){observed}", labels[class])
                 }
                 _ => likeliest_of_each(&lists, value.into()).collect::<Vec<_>>().join(", "),
             };
@@ -75,7 +83,8 @@ impl DecisionTree {
                 Some(_) => "",
             };
             let indent = "  ".repeat(visit.depth.min(DEEPEST_INDENT));
-            let condition = visit.condition(&self.schema).unwrap_or_else(|| "root".into());
+            let condition =
+                visit.condition(&self.schema, most_levels).unwrap_or_else(|| "root".into());
             let (n, risk) = (stats.draws[node], figure(stats.deviances[node]));
             let events = events.as_ref().map_or(String::new(), |all| figure(all[node]) + "  ");
             format!("{indent}{node}) {condition}  {n}  {events}{risk}  {value}{mark}")

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::cell::Cell;
 use super::ranks::Ranked;
+use super::resolution::resolution;
 use super::rows::{Rows, TableRows, combine_hashes, hash_cells, hash_nonzeros};
 use super::schema::Schema;
 use super::sparse::{SparseMatrix, SparseRanks, sparse_form};
@@ -33,7 +34,10 @@ impl Dataset {
     pub fn new(table: &Table) -> Result<Self> {
         let dense = table.columns().iter().filter(|column| column.values.as_sparse().is_none());
         limits::check_table(table.n_rows(), table.columns().len(), dense.count())?;
-        Self::from_rows(&TableRows::new(&Arc::new(Schema::of(table)), table)?)
+        let mut dataset = Self::from_rows(&TableRows::new(&Arc::new(Schema::of(table)), table)?)?;
+        let resolutions = dataset.columns.par_iter().map(resolution).collect();
+        Arc::make_mut(&mut dataset.schema).provenance.resolutions = resolutions;
+        Ok(dataset)
     }
 
     /// Ranks rows whose schema is already settled.

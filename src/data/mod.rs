@@ -13,6 +13,7 @@ pub mod limits;
 mod matching;
 mod ranks;
 mod repeated_rows;
+mod resolution;
 mod rows;
 mod schema;
 mod sparse;

@@ -45,6 +45,9 @@ pub struct Provenance {
     pub mostly_missing: Vec<usize>,
     /// The span of each feature of dates or times, in order.
     pub time_ranges: Vec<TimeRange>,
+    /// For each feature, the exponent of a power of ten that no two of its values were closer than.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub resolutions: Vec<Option<i16>>,
 }
 
 /// A column as a model knows it.
@@ -115,6 +118,7 @@ impl Schema {
             has_numbered_columns: table.has_numbered_columns,
             mostly_missing: positions.filter(is_mostly_missing).collect(),
             time_ranges: table.columns.par_iter().enumerate().filter_map(TimeRange::of).collect(),
+            resolutions: Vec::new(),
         };
         let features = table.columns.par_iter().map(feature).collect();
         Self { features, named: table.named, provenance }

@@ -118,7 +118,12 @@ impl Survey {
             features.push(feature);
         }
         let Self { has_numbered_columns, time_ranges, .. } = self;
-        let provenance = Provenance { has_numbered_columns, mostly_missing, time_ranges };
+        let provenance = Provenance {
+            has_numbered_columns,
+            mostly_missing,
+            time_ranges,
+            resolutions: Vec::new(),
+        };
         (Schema { features, named, provenance }, warnings)
     }
 

@@ -65,8 +65,8 @@ impl TimeRange {
 }
 
 impl Schema {
-    /// This schema, with time ranges that cover the training tables of all of `schemas`. A range
-    /// that one of them has not kept is unknown.
+    /// This schema, with time ranges and resolutions that suit the training tables of all of
+    /// `schemas`. What one of them has not kept is unknown.
     pub(crate) fn covering<'a>(&self, schemas: impl Iterator<Item = &'a Self> + Clone) -> Self {
         let is_known = |range: &TimeRange| {
             schemas.clone().all(|schema| {
@@ -77,6 +77,14 @@ impl Schema {
         let all = schemas.clone().flat_map(|schema| &schema.provenance.time_ranges);
         let mut time_ranges = TimeRange::union(all.copied().collect());
         time_ranges.retain(is_known);
-        Self { provenance: Provenance { time_ranges, ..self.provenance.clone() }, ..self.clone() }
+        let finest = |feature: usize| {
+            let own = |schema: &Self| schema.provenance.resolutions.get(feature).copied().flatten();
+            schemas.clone().map(own).min().flatten()
+        };
+        let resolutions = (0..self.provenance.resolutions.len()).map(finest).collect();
+        Self {
+            provenance: Provenance { time_ranges, resolutions, ..self.provenance.clone() },
+            ..self.clone()
+        }
     }
 }

@@ -166,7 +166,8 @@ fn add_votes(forests: &[&Forest]) -> Result<Option<OutOfBag>> {
         votes.counts.iter_mut().zip(&part.counts).for_each(|(sum, count)| *sum += count);
         votes.target = votes.target.or_else(|| part.target.clone());
     }
-    let score = |target| Metrics::of(votes.predictions().view(), target);
+    let (outcome, costs) = (&forests[0].outcome, forests[0].settings.costs.as_ref());
+    let score = |target| Metrics::of_model(outcome, costs, votes.predictions().view(), target);
     let metrics = votes.target.as_deref().map(score).transpose()?;
     Ok(Some(OutOfBag { metrics, curve: None, votes: Some(votes) }))
 }

@@ -34,9 +34,9 @@ impl Forest {
         })
     }
 
-    /// Each row's likeliest class. With several targets, a row's classes follow one another.
+    /// Each row's likeliest or least costly class. Those of several targets follow one another.
     pub fn predict_labels(&self, rows: &dyn Rows) -> Result<Vec<&str>> {
-        self.outcome.likeliest_labels(self.predict(rows)?.view())
+        self.outcome.predicted_labels(self.predict(rows)?.view(), self.settings.costs.as_ref())
     }
 
     /// Each tree's prediction: rows x trees x outputs.

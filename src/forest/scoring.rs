@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use ndarray::aview1;
 use rayon::prelude::*;
 
 use super::bags::RowSet;
@@ -12,7 +13,7 @@ use super::out_of_bag::{OutOfBag, Votes};
 use crate::Result;
 use crate::data::{Rows, Target};
 use crate::metrics::Metrics;
-use crate::task::{Leaf, Loss, likeliest, with_task};
+use crate::task::{CostMatrix, Leaf, Loss, likeliest, with_task};
 use crate::tree::{Block, Tree};
 
 /// Errors are summed block by block, so the number of blocks must not follow the number of threads.
@@ -42,7 +43,8 @@ impl Forest {
             }
             _ => (Vec::new(), Votes::none(rows.n_rows(), width)?, Covariances::zero(n_features)),
         };
-        let truths = &*target.truths();
+        let (truths, costs) = (&*target.truths(), self.settings.costs.as_ref());
+        let matrix = CostMatrix::of(costs, &self.outcome);
         let residuals = OutOfBagResiduals::new(&self, &bags, truths);
         let keys_per_row = rows.nonzeros().map_or(n_features, |_| 0);
         let batch =
@@ -50,7 +52,7 @@ impl Forest {
         for trees in self.trees[curve.len()..].chunks(batch) {
             let undrawn = bags.undrawn_rows_of(curve.len()..curve.len() + trees.len())?;
             let blocks = with_task!(&self.outcome, task => {
-                follow(task, trees, Some(&undrawn), rows, truths, &mut votes)?
+                follow(task, matrix.as_ref(), trees, Some(&undrawn), rows, truths, &mut votes)?
             });
             curve.extend((0..trees.len()).map(|tree| error_after(tree, &blocks)));
             let arrivals = |tree| blocks.iter().map(move |block| block.arrivals_in(tree));
@@ -59,7 +61,8 @@ impl Forest {
         if curve.last().is_none_or(|error| error.is_nan()) {
             return Ok(self);
         }
-        let metrics = Some(Metrics::of(votes.predictions().view(), target)?);
+        let predictions = votes.predictions();
+        let metrics = Some(Metrics::of_model(&self.outcome, costs, predictions.view(), target)?);
         votes.target = Some(Arc::new(target.clone()));
         self.out_of_bag = Some(OutOfBag { metrics, curve: Some(curve), votes: Some(votes) });
         self.covariances = (covariances.weight > 0.0).then_some(covariances);
@@ -73,8 +76,9 @@ impl Forest {
         let target = &*self.own_target(rows, target)?;
         let target = &*target.truths();
         let mut votes = Votes::none(rows.n_rows(), self.outcome.width())?;
+        let costs = CostMatrix::of(self.settings.costs.as_ref(), &self.outcome);
         let blocks = with_task!(&self.outcome, task => {
-            follow(task, &self.trees, None, rows, target, &mut votes)?
+            follow(task, costs.as_ref(), &self.trees, None, rows, target, &mut votes)?
         });
         Ok((0..self.trees.len()).map(|tree| error_after(tree, &blocks)).collect())
     }
@@ -104,6 +108,7 @@ fn error_after(tree: usize, blocks: &[Followed]) -> f64 {
 /// Adds the trees to `votes` in order, each for its own rows or else for all.
 fn follow(
     task: impl Loss + Sync,
+    costs: Option<&CostMatrix>,
     trees: &[Tree],
     rows_of_tree: Option<&[RowSet]>,
     rows: &dyn Rows,
@@ -113,7 +118,7 @@ fn follow(
     let (width, length) = (votes.sums.ncols(), Block::length(rows, BLOCKS));
     let follow_block = |(at, (sums, counts)): (usize, (&mut [f64], &mut [u32]))| {
         let block = Block::read(rows, at * length..at * length + counts.len());
-        let mut score = Score::new(task, target, width, block.rows(), sums, counts);
+        let mut score = Score::new(task, costs, target, width, block.rows(), sums, counts);
         let (first_row, sets) = (block.rows().start, rows_of_tree.unwrap_or_default());
         // A bootstrap leaves out just under three eighths of the rows.
         let mut arrivals = Vec::with_capacity(sets.len() * block.rows().len() * 3 / 8);
@@ -136,9 +141,15 @@ fn follow(
     blocks.map(follow_block).collect()
 }
 
+fn misclassified(costs: &CostMatrix, sums: &[f64], truth: &[f64]) -> f64 {
+    f64::from(costs.decide(aview1(sums)) as f64 != truth[0])
+}
+
 /// The running loss of one block of rows.
 struct Score<'a, T> {
     task: T,
+    /// They pick the class that is right or wrong, in place of the task.
+    costs: Option<&'a CostMatrix>,
     target: &'a Target,
     /// The forest's outputs. The target may have more classes, which never lead.
     width: usize,
@@ -157,6 +168,7 @@ struct Score<'a, T> {
 impl<'a, T: Loss> Score<'a, T> {
     fn new(
         task: T,
+        costs: Option<&'a CostMatrix>,
         target: &'a Target,
         width: usize,
         rows: Range<usize>,
@@ -167,6 +179,7 @@ impl<'a, T: Loss> Score<'a, T> {
         let losses = vec![[0.0; 8]; rows.len().div_ceil(8)];
         let mut score = Self {
             task,
+            costs,
             target,
             width,
             first_row: rows.start,
@@ -180,7 +193,11 @@ impl<'a, T: Loss> Score<'a, T> {
             if score.counts[row] > 0 {
                 let (sums, truth) =
                     (&score.sums[row * width..][..width], target.row(rows.start + row));
-                score.note_loss(row, task.loss(sums, score.counts[row], truth));
+                let loss = match costs {
+                    None => task.loss(sums, score.counts[row], truth),
+                    Some(costs) => misclassified(costs, sums, truth),
+                };
+                score.note_loss(row, loss);
             }
         }
         score
@@ -194,7 +211,13 @@ impl<'a, T: Loss> Score<'a, T> {
         self.counts[row] += 1;
         let votes = (&mut self.sums[row * self.width..][..self.width], &mut self.largest[row]);
         let truth = self.target.row(self.first_row + row);
-        let loss = self.task.add_and_score(leaf, votes, self.counts[row], truth);
+        let loss = match self.costs {
+            None => self.task.add_and_score(leaf, votes, self.counts[row], truth),
+            Some(costs) => {
+                leaf.add_to(votes.0);
+                misclassified(costs, votes.0, truth)
+            }
+        };
         self.note_loss(row, loss);
     }
 

@@ -5,9 +5,9 @@ use std::fmt::Debug;
 use serde::{Deserialize, Serialize};
 
 use super::sampling::{Sampling, Strata};
-use crate::Criterion;
 use crate::data::Schema;
 use crate::tree::{Growth, MaxFeatures};
+use crate::{Costs, Criterion};
 
 /// How a forest is grown. Start from [`regression`](Self::regression) or
 /// [`classification`](Self::classification).
@@ -29,6 +29,9 @@ pub struct ForestSettings {
     pub sampling: Sampling,
     /// Whether fitting also scores each row on the trees that did not draw it.
     pub out_of_bag: bool,
+    /// What errors cost. They decide the predicted class, and change no probability.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub costs: Option<Costs>,
     /// One seed gives the same bits on any number of threads.
     pub seed: u64,
 }
@@ -94,6 +97,9 @@ impl ForestSettings {
             "`sampling.size`": sampling.size,
             "class_weight": sampling.class_weight
         );
+        if self.costs != other.costs {
+            return Some("costs".into());
+        }
         // Automatic strata are uniform on most tables, so the two make trees of one kind.
         let is_plain = |own: &Self| matches!(own.sampling.strata, Strata::Auto | Strata::Uniform);
         if !(is_plain(self) && is_plain(other)) {
@@ -103,7 +109,8 @@ impl ForestSettings {
     }
 
     fn of(growth: Growth) -> Self {
-        Self { n_trees: 500, growth, sampling: Sampling::default(), out_of_bag: true, seed: 0 }
+        let sampling = Sampling::default();
+        Self { n_trees: 500, growth, sampling, out_of_bag: true, costs: None, seed: 0 }
     }
 }
 

@@ -35,6 +35,7 @@ impl ForestSettings {
     ) -> Result<(SamplingPlan, BootstrapSampler)> {
         check_count(self.n_trees)?;
         self.growth.check(dataset, target)?;
+        self.costs.iter().try_for_each(|costs| costs.check(target.outcome()))?;
         memory_check::for_out_of_bag(self, target)?;
         let plan = SamplingPlan::new(&self.sampling, target)?;
         let sampler = plan.sampler(dataset.n_rows())?;

@@ -86,10 +86,13 @@ pub(super) fn restate(forests: &[&Forest], classes: &ClassUnion) -> Result<Vec<F
         let recode = |tree: &crate::tree::Tree| {
             job::checkpoint().map(|()| tree.recode(&levels, positions, outcome.leaf_store()))
         };
+        let names: Vec<_> = positions.iter().map(|&at| &classes.labels[at as usize]).collect();
+        let costs = forest.settings.costs.as_ref().zip(forest.outcome.labels());
+        let costs = costs.map(|(costs, labels)| costs.renamed(labels, &names));
         restated.push(Forest {
             schema: Arc::new(schema),
             outcome: outcome.clone(),
-            settings: forest.settings.clone(),
+            settings: ForestSettings { costs, ..forest.settings.clone() },
             trees: forest.trees.iter().map(recode).collect::<Result<_>>()?,
             keys: forest.keys.clone(),
             // A fingerprint is of the old codes, and so no longer tells a training table.

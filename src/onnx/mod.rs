@@ -11,7 +11,13 @@ pub(crate) use self::graph::GraphBuilder;
 pub(crate) use self::proto::{Attribute, DOUBLE, INT64, Tensor};
 use crate::analysis::centre::median;
 use crate::data::Outcome;
-use crate::{DecisionTree, Forest, Predictor, Result, job};
+use crate::task::CostMatrix;
+use crate::{DecisionTree, Error, Forest, Predictor, Result, job};
+
+/// Probabilities are rounded to float32, so expected costs within this fraction are tied.
+const COST_TIE: f64 = 2.5e-7;
+/// The matrix of costs is dense, and must leave room for the trees in ONNX's 2 GiB.
+const MOST_CLASSES_WITH_COSTS: usize = 8192;
 
 /// A model that can be written as a graph.
 pub(crate) trait Exportable: Predictor {
@@ -63,9 +69,12 @@ pub(crate) fn export(
     if !lists.is_empty() {
         let classes = classes.unwrap_or_else(|| Tensor::of_strings(lists.concat()));
         let data_type = classes.data_type;
-        let likeliest = likeliest(&mut graph, &predictions, &lists);
+        let chosen = match CostMatrix::of(model.costs(), outcome) {
+            Some(costs) => least_costly(&mut graph, &predictions, &costs, outcome.width())?,
+            None => likeliest(&mut graph, &predictions, &lists),
+        };
         let classes = graph.constant(classes);
-        let prediction = graph.apply("Gather", [classes, likeliest], []);
+        let prediction = graph.apply("Gather", [classes, chosen], []);
         graph.output("prediction", prediction, data_type, Some(lists.len()).filter(|&n| n > 1));
         graph.output("probabilities", predictions, DOUBLE, Some(outcome.width()));
     } else if outcome.width() > 1 {
@@ -76,6 +85,30 @@ pub(crate) fn export(
     }
     job::checkpoint()?;
     Ok(graph.finish())
+}
+
+/// The position of the first class whose expected cost is least.
+fn least_costly(
+    graph: &mut GraphBuilder,
+    probabilities: &str,
+    costs: &CostMatrix,
+    n_classes: usize,
+) -> Result<String> {
+    if n_classes > MOST_CLASSES_WITH_COSTS {
+        return Err(Error::Data(format!(
+            "ONNX can hold the costs of {MOST_CLASSES_WITH_COSTS} classes, not of {n_classes}"
+        )));
+    }
+    let columns: Vec<_> = (0..n_classes).map(|class| costs.column(class, n_classes)).collect();
+    let matrix =
+        ndarray::Array2::from_shape_fn([n_classes; 2], |(row, column)| columns[column][row]);
+    let expected = graph.apply_with("MatMul", probabilities.into(), Tensor::of_matrix(&matrix));
+    let by_row = Attribute::of_ints("axes", std::iter::once(1));
+    let least = graph.apply("ReduceMin", [expected.clone()], [by_row]);
+    let bar = graph.apply_with("Mul", least, Tensor::of_doubles([1.0 + COST_TIE]));
+    let tied = graph.apply("Max", [expected, bar], []);
+    let by_row = [Attribute::of_int("axis", 1), Attribute::of_int("keepdims", 0)];
+    Ok(graph.apply("ArgMin", [tied], by_row))
 }
 
 /// The position of each target's likeliest class, among the classes of all the targets.

@@ -7,6 +7,7 @@ use pyo3::types::{IntoPyDict, PyDict};
 use super::convert::Array2;
 use super::data::PyTarget;
 use super::run::run_here;
+use crate::Costs;
 use crate::metrics::Metrics;
 
 /// How well some predictions match a target.
@@ -18,18 +19,21 @@ impl PyMetrics {
     /// Classes that the model never met follow its own, and have no column. With several targets,
     /// `widths` says how many columns each has.
     #[staticmethod]
-    #[pyo3(signature = (predictions, target, widths=None))]
+    #[pyo3(signature = (predictions, target, widths=None, costs=None))]
     fn of(
         py: Python,
         predictions: PyReadonlyArray2<f64>,
         target: &PyTarget,
         widths: Option<Vec<usize>>,
+        costs: Option<Vec<(String, String, f64)>>,
     ) -> PyResult<Self> {
         let (predictions, found) = (predictions.as_array(), target.0.outcome());
         let widths = widths.unwrap_or_else(|| vec![predictions.ncols()]);
         let known = found.with_first_classes(&widths);
         let outcome = known.as_ref().unwrap_or(found);
-        run_here(py, || Metrics::of_model(outcome, predictions, &target.0)).map(Self)
+        let costs = costs.map(Costs::from);
+        run_here(py, || Metrics::of_model(outcome, costs.as_ref(), predictions, &target.0))
+            .map(Self)
     }
 
     #[getter]

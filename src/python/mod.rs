@@ -4,6 +4,7 @@ mod arrays;
 mod auto;
 mod convert;
 mod data;
+mod decisions;
 mod errors;
 mod fast_paths;
 mod forest;

@@ -46,6 +46,11 @@ macro_rules! model_methods {
             }
 
             #[getter]
+            fn costs(&self) -> Option<Vec<(String, String, f64)>> {
+                self.0.settings().costs.clone().map(Into::into)
+            }
+
+            #[getter]
             fn n_targets(&self) -> usize {
                 self.0.outcome().n_targets()
             }
@@ -64,7 +69,9 @@ macro_rules! model_methods {
             ) -> PyResult<PyMetrics> {
                 let (predictions, outcome) = (predictions.as_array(), self.0.outcome());
                 let coded = target.0.coded_as(outcome)?;
-                run_here(py, || Metrics::of_model(outcome, predictions, &coded)).map(PyMetrics)
+                let costs = self.0.settings().costs.as_ref();
+                run_here(py, || Metrics::of_model(outcome, costs, predictions, &coded))
+                    .map(PyMetrics)
             }
 
             fn predict<'py>(

@@ -13,7 +13,7 @@ use super::convert::{Array1, Array2};
 use super::data::{PyDataset, PyRows, PyTarget};
 use super::forest::PyForest;
 use super::run::{run, run_here, run_over_rows};
-use crate::cart::{DecisionTree, Folds, Pruning, TreeSettings, survival};
+use crate::cart::{DecisionTree, FEW_LEVELS, Folds, Pruning, TreeSettings, survival};
 use crate::{Result, job};
 
 /// A fitted single tree.
@@ -110,8 +110,13 @@ impl PyDecisionTree {
         Ok(pythonize(py, &run(py, 1, || self.0.surrogates())?)?)
     }
 
-    fn rules(&self, py: Python) -> PyResult<(Vec<usize>, Vec<String>)> {
-        run(py, 1, || Ok(self.0.rules()?.into_iter().unzip()))
+    /// Each leaf, its rule, and where that sends missing values.
+    fn rules(&self, py: Python, all_levels: bool) -> PyResult<Vec<(usize, String, String)>> {
+        run(py, 1, || {
+            let rules = if all_levels { self.0.rules_within(usize::MAX) } else { self.0.rules() };
+            let both = rules?.into_iter().zip(self.0.missing_rules(most_levels(all_levels))?);
+            Ok(both.map(|((leaf, rule), (_, missing))| (leaf, rule, missing)).collect())
+        })
     }
 
     fn events<'py>(&self, py: Python<'py>) -> PyResult<Option<Array1<'py>>> {
@@ -122,13 +127,25 @@ impl PyDecisionTree {
         self.0.nodes_in(&pruned.0).into_pyarray(py)
     }
 
-    #[pyo3(signature = (max_depth, with_events=false))]
-    fn to_text(&self, py: Python, max_depth: Option<usize>, with_events: bool) -> PyResult<String> {
+    #[pyo3(signature = (max_depth, with_events=false, all_levels=false))]
+    fn to_text(
+        &self,
+        py: Python,
+        max_depth: Option<usize>,
+        with_events: bool,
+        all_levels: bool,
+    ) -> PyResult<String> {
         let events = || with_events.then(|| self.0.events()).flatten();
-        let lines = || self.0.lines_with(max_depth.unwrap_or(usize::MAX), events());
+        let lines = || {
+            self.0.lines_with(max_depth.unwrap_or(usize::MAX), most_levels(all_levels), events())
+        };
         let unless_stopped = |line| job::checkpoint().map(|()| line);
         run(py, 1, || Ok(lines().map(unless_stopped).collect::<Result<Vec<_>>>()?.join("\n")))
     }
+}
+
+fn most_levels(all_levels: bool) -> usize {
+    if all_levels { usize::MAX } else { FEW_LEVELS }
 }
 
 #[pyfunction]

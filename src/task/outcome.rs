@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use ndarray::{ArrayView1, ArrayView2};
 
-use super::{LeafStore, Task, likeliest, with_task};
+use super::{CostMatrix, Costs, LeafStore, Task, likeliest, with_task};
 use crate::data::{Outcome, Target};
 use crate::{Criterion, Error, Result};
 
@@ -65,12 +65,19 @@ impl Outcome {
         with_task!(self, task => task.leaf_store())
     }
 
-    /// The likeliest class of each target, row after row.
-    pub(crate) fn likeliest_labels(&self, predictions: ArrayView2<f64>) -> Result<Vec<&str>> {
+    /// The least costly class, or else the likeliest of each target, row after row.
+    pub(crate) fn predicted_labels(
+        &self,
+        predictions: ArrayView2<f64>,
+        costs: Option<&Costs>,
+    ) -> Result<Vec<&str>> {
         let lists = self.class_lists();
         if lists.is_empty() {
             let noun = self.noun();
             return Err(Error::Data(format!("this model predicts {noun}; call `predict`")));
+        }
+        if let Some(costs) = CostMatrix::of(costs, self) {
+            return Ok(predictions.outer_iter().map(|row| &*lists[0][costs.decide(row)]).collect());
         }
         Ok(predictions.outer_iter().flat_map(|row| likeliest_of_each(&lists, row)).collect())
     }

@@ -9,6 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weald._auto.components import components_table
+from weald._base.costs import COSTS, named_costs
+from weald._base.display import Text
 from weald._base.model import Model
 from weald._base.progress import PROGRESS, Progress, progress_bar
 from weald._base.rules import NONE, number, one_of
@@ -42,6 +44,7 @@ class BaseAutoForest(Permutable[AutoForest], Explainable[AutoForest]):
         "monotonic_cst": GROWTH_RULES["monotonic_cst"],
         "random_state": GROWTH_RULES["random_state"],
         "progress": PROGRESS,
+        "costs": COSTS,
     }
 
     def fit(
@@ -86,6 +89,7 @@ class BaseAutoForest(Permutable[AutoForest], Explainable[AutoForest]):
             "effort": self.effort,
             "max_time": seconds,
             "monotonic_cst": monotonic_signs(self.monotonic_cst, dataset.schema.names),
+            "costs": named_costs(vars(self).get("costs"), training.observed.classes),
             "seed": seed(self.random_state),
         }
         with progress_bar(self.progress, None, "tree") as report:
@@ -147,7 +151,7 @@ class BaseAutoForest(Permutable[AutoForest], Explainable[AutoForest]):
             facts["Left out"] = f"{names:.200} (they only track time)"
         if validation["ran_out_of_time"]:
             facts["Stopped"] = "at max_time"
-        return (
+        return Text(
             f"{self._title}\n{aligned(facts)}\n\n{self._parts_text(validation['constant_error'])}"
         )
 

@@ -1,5 +1,6 @@
 """AutoForests for classes and for numbers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +50,9 @@ class AutoForestClassifier(Classifier[AutoForest], BaseAutoForest):
 
     Parameters
     ----------
+    costs : dict, optional
+        `{(observed, predicted): cost}`. `predict` then chooses the class of least expected cost.
+        Errors that are not listed cost 1. Probabilities are unchanged.
     $parameters
 
     Attributes
@@ -65,6 +69,8 @@ class AutoForestClassifier(Classifier[AutoForest], BaseAutoForest):
     >>> model.predict(pl.DataFrame({"coat": [None, "fur"]}))
     array(['eel', 'cat'], dtype=object)
     """
+
+    costs: Mapping[tuple[Any, Any], float] | None = None
 
 
 @documented(parameters=_PARAMETERS, attributes=_ATTRIBUTES)

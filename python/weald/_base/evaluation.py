@@ -162,12 +162,12 @@ def evaluation_of(metrics: Metrics, task: Task, n_rows: int) -> Evaluation:
     """Give the crate's metrics the names of a task's targets and classes."""
     each = task.by_target(metrics).items()
     by_target = {name: evaluation_of(own, part, n_rows) for name, (part, own) in each}
-    return Evaluation(n_rows, metrics.figures, task.confusion(metrics), by_target or None)
+    return Evaluation(n_rows, task.figures(metrics), task.confusion(metrics), by_target or None)
 
 
 def measure(values: NDArray[np.float64], observed: Observed) -> Metrics:
     """Measure a model's answers, which give probability 0 to a class that training never met."""
-    return Metrics.of(values, observed.native, observed.widths)
+    return Metrics.of(values, observed.native, observed.widths, observed.task.costs)
 
 
 def details_text(evaluation: Evaluation) -> list[str]:

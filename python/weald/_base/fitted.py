@@ -48,7 +48,12 @@ class Fitted(Picklable, Generic[NativeT]):
     @property
     def task(self) -> Task:
         """What the model predicts."""
-        return Regression() if self.classes is None else Classification(self.classes)
+        if self.classes is None:
+            return Regression()
+        native: Any = self.native
+        if (costs := getattr(native, "costs", None)) is None:
+            return Classification(self.classes)
+        return Classification(self.classes, native.class_lists[0], costs)
 
     @property
     def has_lost_weights(self) -> bool:

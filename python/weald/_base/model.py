@@ -1,8 +1,9 @@
 """What every model of a target offers, whether it is one tree or many."""
 
+from collections.abc import Callable
 from functools import partial
 from textwrap import shorten
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 
 from weald._base import onnx
+from weald._base.display import preformatted
 from weald._base.estimator import Estimator
 from weald._base.evaluation import Evaluation, evaluate, measure
 from weald._base.expressions import expression
@@ -269,6 +271,23 @@ class Model(Estimator[ModelT]):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self._multi_output_type is not None
         return tags
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        if not self.__sklearn_is_fitted__():
+            return cast(Callable[[], str], super()._repr_html_)
+        return lambda: preformatted(self._displayed)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a fitted model shows its summary."""
+        if not self.__sklearn_is_fitted__():
+            return dict(super()._repr_mimebundle_(**options))
+        text = self._displayed
+        return {"text/plain": text, "text/html": preformatted(text)}
+
+    @property
+    def _displayed(self) -> str:
+        return f"{self!r}\n\n{self.summary()}"
 
     @property
     def _task(self) -> Task:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
+from weald._base.costs import COSTS
 from weald._base.rules import (
     COUNT,
     DICT,
@@ -54,6 +55,7 @@ GROWTH_RULES = {
 CLASS_RULES = {
     "criterion": one_of("gini", "entropy", "log_loss"),
     "class_weight": DICT | _DICTS | one_of("balanced", "balanced_subsample") | NONE,
+    "costs": COSTS,
 }
 NUMBER_RULES = {"criterion": one_of("squared_error", "poisson", "friedman_mse")}
 

@@ -33,6 +33,8 @@ class Classifier(ClassifierMixin, Model[ModelT]):
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict each row's most probable class, or on a tie the first in `classes_`.
 
+        With `costs`, it is the class of least expected cost.
+
         Parameters
         ----------
         X : table

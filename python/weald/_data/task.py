@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from weald._data.arguments import Arguments
 from weald._weald import Metrics, Target
+
+Costs: TypeAlias = list[tuple[str, str, float]]
+"""The observed class, the predicted class and the cost, with classes as the crate names them."""
 
 
 class Task(ABC):
@@ -24,6 +27,8 @@ class Task(ABC):
     """The sorted labels, if there is one target and it has classes."""
     columns: list[str] | None = None
     """The columns of `X` that held the targets, if there are several."""
+    costs: Costs | None = None
+    """What errors cost, if a model chooses its classes by that."""
 
     @classmethod
     @abstractmethod
@@ -88,6 +93,14 @@ class Task(ABC):
     def joined(self, other: Self) -> Self:
         """The task of two parts of one table together."""
         return self
+
+    def with_costs(self, costs: Costs | None) -> Self:
+        """The task of a model that has these costs."""
+        return self
+
+    def figures(self, metrics: Metrics) -> dict[str, float]:
+        """The measures of error, by name."""
+        return metrics.figures
 
     def probability_columns(self, outputs: NDArray[np.float64]) -> list[pl.Series]:
         """A column for each class."""

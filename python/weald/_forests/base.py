@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from weald._base.display import Text
 from weald._base.evaluation import details_text, evaluation_of
 from weald._base.model import Model
 from weald._base.progress import Progress, progress_bar
@@ -213,7 +214,7 @@ class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Fores
             for name, fact in task.describe(metrics).items():
                 facts[name] = fact if isinstance(fact, str) else figure(fact)
             details = details_text(evaluation_of(metrics, task, native.n_training_rows))
-        return "\n\n".join([f"{self._title}\n{aligned(facts)}", *details])
+        return Text("\n\n".join([f"{self._title}\n{aligned(facts)}", *details]))
 
     @property
     def _progress(self) -> Progress:

@@ -37,6 +37,9 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
         Thins each tree's sample: a draw is kept with probability (its class's weight / the
         largest). "balanced" weighs classes in inverse proportion to their size. Several targets
         take a list of dicts, and a row weighs the product over its labels.
+    costs : dict, optional
+        `{(observed, predicted): cost}`. `predict` then chooses the class of least expected cost.
+        Errors that are not listed cost 1. Probabilities are unchanged.
     sampling : {"auto", "uniform", "stratified", "balanced"} or dict, default="auto"
         How each tree's draws are shared among the classes: by chance, in proportion to their
         sizes, as many from each as the smallest has, or as `{label: draws}`. "auto" is
@@ -68,6 +71,7 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
     max_features: MaxFeatures = "sqrt"
     min_samples_split: float = 2
     class_weight: Mapping[Any, float] | Sequence[Mapping[Any, float]] | str | None = None
+    costs: Mapping[tuple[Any, Any], float] | None = None
     sampling: Literal["auto", "uniform", "stratified", "balanced"] | Mapping[Any, int] = "auto"
 
     _rules: ClassVar = BaseForest._rules | CLASS_RULES | SCORED_RULES

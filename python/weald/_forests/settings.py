@@ -6,6 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from weald._base.costs import named_costs
 from weald._base.progress import PROGRESS
 from weald._base.rules import COUNT, DICT, FLAG, FRACTION, LIST, NONE, Rule, one_of, whole
 from weald._base.settings import (
@@ -51,6 +52,7 @@ def forest_settings(parameters: Mapping[str, Any], training: Training) -> dict[s
             "class_weight": class_weights(parameters.get("class_weight"), task.class_lists),
         },
         "out_of_bag": bool(parameters["oob_score"]),
+        "costs": named_costs(parameters.get("costs"), classes),
         "seed": seed(parameters["random_state"]),
     }
 

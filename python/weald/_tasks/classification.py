@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from weald._data.arguments import Arguments
 from weald._data.labels import label_names, positions_among, read_labels
 from weald._data.targets import label_series, probability_names
-from weald._data.task import Task
+from weald._data.task import Costs, Task
 from weald._weald import Metrics, Target
 
 
@@ -19,8 +19,10 @@ class Classification(Task):
 
     classes: NDArray[Any]
 
-    def __init__(self, classes: NDArray[Any], names: list[str] | None = None) -> None:
-        self.classes, self._names = classes, names
+    def __init__(
+        self, classes: NDArray[Any], names: list[str] | None = None, costs: Costs | None = None
+    ) -> None:
+        self.classes, self._names, self.costs = classes, names, costs
 
     @classmethod
     def read(cls, given: Arguments, role: str = "y") -> tuple[Self, NDArray[Any]]:
@@ -42,14 +44,18 @@ class Classification(Task):
             )
         positions = np.where(new, len(classes) + np.cumsum(new) - 1, known)
         # Named before they are joined, which may change their type: the crate matches them by name.
-        names = label_names(classes) + label_names(found[new])
-        return type(self)(np.concatenate([classes, found[new]]), names), positions[values]
+        names = self._labels + label_names(found[new])
+        task = type(self)(np.concatenate([classes, found[new]]), names, self.costs)
+        return task, positions[values]
 
     def joined(self, other: Self) -> Self:
         return type(self)(read_labels(np.concatenate([self.classes, other.classes]), "y")[1])
 
+    def with_costs(self, costs: Costs | None) -> Self:
+        return type(self)(self.classes, self._names, costs)
+
     def native(self, values: NDArray[Any]) -> Target:
-        return Target.classes(values.astype(np.uint32), self._names or label_names(self.classes))
+        return Target.classes(values.astype(np.uint32), self._labels)
 
     def decode(self, values: NDArray[Any]) -> NDArray[Any]:
         labels: NDArray[Any] = self.classes[values]
@@ -70,18 +76,32 @@ class Classification(Task):
     def shape(self, outputs: NDArray[np.float64]) -> Any:
         return outputs
 
+    def decide(self, outputs: NDArray[np.float64]) -> NDArray[np.intp]:
+        """The position of each row's class: the most probable, or with costs the least costly."""
+        if self.costs is None:
+            return outputs.argmax(axis=1)
+        labels = self._labels[: outputs.shape[1]]
+        return Metrics.least_costly(outputs, labels, self.costs).view(np.intp)
+
     def predict(self, outputs: NDArray[np.float64]) -> NDArray[Any]:
-        return self.decode(outputs.argmax(axis=1))
+        return self.decode(self.decide(outputs))
 
     def prediction_columns(self, name: str, outputs: NDArray[np.float64]) -> list[pl.Series]:
-        return [label_series(name, self.classes).gather(outputs.argmax(axis=1))]
+        return [label_series(name, self.classes).gather(self.decide(outputs))]
 
     @property
     def error_name(self) -> str:
-        return "Brier score"
+        return "Brier score" if self.costs is None else "mean cost"
 
     def describe(self, metrics: Metrics) -> dict[str, float | str]:
-        return {"OOB error": f"{metrics.error:.2%}"}
+        facts: dict[str, float | str] = {"OOB error": f"{metrics.error:.2%}"}
+        if self.costs is not None:
+            facts["OOB mean cost"] = self.figures(metrics)["mean_cost"]
+        return facts
+
+    def figures(self, metrics: Metrics) -> dict[str, float]:
+        cost = None if self.costs is None else metrics.mean_cost(self._labels, self.costs)
+        return metrics.figures | ({} if cost is None else {"mean_cost": cost})
 
     def confusion(self, metrics: Metrics) -> pl.DataFrame:
         counts = metrics.confusion
@@ -108,6 +128,10 @@ class Classification(Task):
                 f"y has {len(self.classes):,} classes in {n_rows:,} rows, so it looks continuous; "
                 "use a regressor, or cast y to text if these really are classes"
             )
+
+    @property
+    def _labels(self) -> list[str]:
+        return self._names or label_names(self.classes)
 
 
 def _family(classes: NDArray[Any]) -> type:

@@ -34,6 +34,10 @@ class DecisionTreeClassifier(Classifier[DecisionTree], BaseTree):
     class_weight : dict or "balanced", optional
         Multiplies each row's weight; only the ratios matter. "balanced" gives every class the same
         total. Several targets take a list of dicts, and a row weighs the product over its labels.
+    costs : dict, optional
+        `{(observed, predicted): cost}`. `predict` then chooses the class of least expected cost.
+        Errors that are not listed cost 1. As rpart's loss matrix, it also shapes growth, and
+        takes the place of misclassification in pruning. Probabilities stay the plain fractions.
     $parameters
 
     Attributes
@@ -54,6 +58,7 @@ class DecisionTreeClassifier(Classifier[DecisionTree], BaseTree):
     criterion: Literal["gini", "entropy", "log_loss"] = "gini"
     risk: Literal["auto", "misclassification", "brier"] = "auto"
     class_weight: Mapping[Any, float] | Sequence[Mapping[Any, float]] | str | None = None
+    costs: Mapping[tuple[Any, Any], float] | None = None
 
     _rules: ClassVar = BaseTree._rules | CLASS_RULES
     _multi_output_type = MultiClassification

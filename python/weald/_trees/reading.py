@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
+from weald._base.display import Text, WholeTable
 from weald._base.model import Model
-from weald._base.rules import NONE, count, whole
+from weald._base.rules import FLAG, NONE, count, whole
 from weald._base.text import aligned, table_text
 from weald._trees.exposure import ExposedFitted
 from weald._weald import DecisionTree
@@ -88,13 +89,20 @@ class Readable(Model[DecisionTree]):
         outline = self._native.outline(max_depth, max_splits)
         return self._with_figures(pl.DataFrame(outline, schema=_OUTLINE))
 
-    def rules(self) -> pl.DataFrame:
+    def rules(self, *, all_levels: bool = False) -> pl.DataFrame:
         """State each leaf as one rule, which names each feature once.
+
+        Parameters
+        ----------
+        all_levels : bool, default=False
+            Whether lists of over 100 levels are given in full even where that is very long.
 
         Returns
         -------
         polars.DataFrame
-            `node`, `rule`, and the leaf's figures as in `nodes`.
+            `node`, `rule`, the leaf's figures as in `nodes`, and `if_missing`: where a row goes
+            that lacks a feature of the rule, or has a level that the tree never met. The table
+            prints whole.
 
         Examples
         --------
@@ -103,8 +111,10 @@ class Readable(Model[DecisionTree]):
         >>> weald.DecisionTreeRegressor().fit(frame, "y").rules().select("rule", "value").rows()
         [('x <= 1.5', 0.0), ('1.5 < x <= 2.5', 10.0), ('x > 2.5', 14.0)]
         """
-        leaves, rules = self._native.rules()
-        return self._with_figures(pl.DataFrame({"node": leaves, "rule": rules}))
+        FLAG.check(all_levels=all_levels)
+        leaves, rules, missing = zip(*self._native.rules(bool(all_levels)), strict=True)
+        table = self._with_figures(pl.DataFrame({"node": leaves, "rule": rules}))
+        return WholeTable(table.with_columns(if_missing=pl.Series(missing)))
 
     def surrogates(self) -> pl.DataFrame:
         """List the splits on other features that best imitate each split.
@@ -124,13 +134,15 @@ class Readable(Model[DecisionTree]):
         """
         return pl.DataFrame(self._native.surrogates(), schema=_SURROGATES)
 
-    def to_text(self, max_depth: int | None = None) -> str:
+    def to_text(self, max_depth: int | None = None, *, all_levels: bool = False) -> str:
         """Write the tree out, one line for each node.
 
         Parameters
         ----------
         max_depth : int, optional
             Deeper nodes are left out.
+        all_levels : bool, default=False
+            Whether a list of over 100 levels is given in full, and not as its first ten.
 
         Returns
         -------
@@ -148,7 +160,8 @@ class Readable(Model[DecisionTree]):
           2) town = Rye  20  0  5  *
         """
         (whole(0) | NONE).check(max_depth=max_depth)
-        return self._native.to_text(max_depth, self._counts_events)
+        FLAG.check(all_levels=all_levels)
+        return Text(self._native.to_text(max_depth, self._counts_events, bool(all_levels)))
 
     def summary(self) -> str:
         """Describe the tree: the features that it uses, the root's error, and the cp table.
@@ -185,7 +198,9 @@ class Readable(Model[DecisionTree]):
             "Variables used": ", ".join(used) or "none",
         }
         if self._task.class_lists:
-            facts["Pruned on"] = _RISKS[self._native.settings["risk"]]
+            kind = self._native.settings["risk"]
+            is_by_cost = kind != "brier" and self._task.costs is not None
+            facts["Pruned on"] = "the cost of errors" if is_by_cost else _RISKS[kind]
         facts["Root error"] = f"{risk:.7g} / {size:.7g} = {risk / size:.5g}"
         cp_table = self.cp_table_
         # Enough digits that a printed cp can be told from its neighbours.
@@ -197,7 +212,7 @@ class Readable(Model[DecisionTree]):
         lines = [self._title, aligned(facts), "", table_text(table)]
         if n_hidden := cp_table.height - table.height:
             lines.append(f"... {n_hidden:,} more rows are in cp_table_")
-        return "\n".join(lines)
+        return Text("\n".join(lines))
 
     def _with_figures(self, table: pl.DataFrame) -> pl.DataFrame:
         """Add the size and prediction of each `node`."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from weald._base.costs import named_costs
 from weald._base.folds import CV, read_cv
 from weald._base.rules import COUNT, NONE, NUMBER, one_of
 from weald._base.settings import GROWTH_RULES, NO_LIMIT, class_weights, growth, seed
@@ -45,6 +46,7 @@ def tree_settings(parameters: Mapping[str, Any], training: Training) -> dict[str
         "missing": parameters["missing"],
         "max_surrogates": int(parameters["max_surrogates"]),
         "class_weight": class_weights(class_weight, training.observed.task.class_lists),
+        "costs": named_costs(parameters.get("costs"), training.observed.classes),
         "seed": seed(parameters["random_state"]),
     }
 

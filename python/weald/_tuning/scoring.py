@@ -1,7 +1,7 @@
 """From a candidate's predictions to its error, by the usual measure or by a scorer."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,7 +13,7 @@ from weald._base.evaluation import measure
 from weald._base.model import Model
 from weald._data.parts import take_rows
 from weald._data.targets import Observed
-from weald._data.task import Task
+from weald._data.task import Costs, Task
 from weald._tuning.splits import Split
 
 ErrorAndScore: TypeAlias = tuple[float, float | None]
@@ -42,18 +42,22 @@ class Scorer:
         else:
             self.name = f"1 - {name}" if self._perfect else f"negated {name}"
 
-    def of_values(self, values: NDArray[np.float64], split: Split) -> ErrorAndScore:
+    def of_values(
+        self, values: NDArray[np.float64], split: Split, costs: Costs | None
+    ) -> ErrorAndScore:
         """Score a mean or class probabilities for each row. A row of NaN was never out of bag."""
         if self._scorer is None:
             # The error rate cannot tell apart candidates that all predict the commonest class.
-            metrics = measure(values, split.observed)
-            return metrics.figures.get("brier", metrics.error), None
+            task = split.observed.task.with_costs(costs)
+            metrics = measure(values, replace(split.observed, task=task))
+            figures = task.figures(metrics)
+            return figures.get("mean_cost", figures.get("brier", metrics.error)), None
         X, observed = split.X(), split.observed
         if len(known := np.flatnonzero(~np.isnan(values[:, 0])).astype(np.uint32)) < len(values):
             if not len(known):
                 return math.nan, math.nan
             X, observed, values = take_rows(X, known), observed.take(known), values[known]
-        task = split.training.observed.task
+        task = split.training.observed.task.with_costs(costs)
         kind = _ClassifierPredictions if task.class_lists else _RegressorPredictions
         predictions = kind(X, values, task)
         return self._score(predictions, X, observed)
@@ -62,7 +66,8 @@ class Scorer:
         """Score a fitted model on held-out rows."""
         if self.needs_model:
             return self._score(model, split.X(), split.observed)
-        return self.of_values(model._native.predict(split.rows, model._threads), split)
+        values = model._native.predict(split.rows, model._threads)
+        return self.of_values(values, split, model._task.costs)
 
     def _score(self, model: Any, X: Any, observed: Observed) -> ErrorAndScore:
         y = observed.task.decode(observed.values)

@@ -11,6 +11,7 @@ from typing import Any, cast
 
 from sklearn.base import clone
 
+from weald._base.costs import named_costs
 from weald._base.progress import progress_bar
 from weald._base.rules import SEED, count
 from weald._base.settings import RandomState, seed
@@ -93,7 +94,9 @@ class Search:
             cv = self._base.cv
             cv = _DEFAULT_FOLDS if isinstance(cv, Integral) and not cv else cv
 
-        self._scorer = Scorer(scoring, self.training.observed.task)
+        task, self._has_scoring = self.training.observed.task, scoring is not None
+        costs = named_costs(vars(self._base).get("costs"), task.classes)
+        self._scorer = Scorer(scoring, task.with_costs(costs))
         source = Source(X, self.training, self._base._threads)
         if validation is not None:
             self._plan = source.validated(validation, repeats, self.seed)
@@ -103,7 +106,7 @@ class Search:
             self._metric = f"cross-validated {self._scorer.name}"
         else:
             self._plan = source.whole(repeats)
-            if getattr(self._base, "risk", None) == "auto":
+            if getattr(self._base, "risk", None) == "auto" and costs is None:
                 # Candidates that chose for themselves could not be compared.
                 self._base.set_params(risk="brier")
             own_error = "cross-validated relative error"
@@ -120,6 +123,8 @@ class Search:
         """An unfitted model with these parameters. It raises whatever fitting it would."""
         for name in params.keys() & _READ_ONCE:
             raise ValueError(f"{name} cannot vary, as X is read only once; set it on the estimator")
+        if "costs" in params and not self._has_scoring:
+            raise ValueError("candidates with different costs need one measure; pass scoring")
         model = copy.copy(self._base).set_params(**params)
         model._check_parameters()
         model.random_state = seed(model.random_state)

@@ -39,7 +39,9 @@ def fit_groups(models: Sequence[Candidate], training: Training) -> list[dict[int
     for at, model in enumerate(models):
         settings = settings_of(model, training)
         fixed = settings | {"n_trees": None}
-        reweighted = settings.get("class_weight") is not None
+        # A single tree's costs weight its classes as it grows.
+        weighting = ("class_weight", "costs") if isinstance(model, BaseTree) else ()
+        reweighted = any(settings[name] is not None for name in weighting)
         if training.observed.native.can_be_truncated(settings["growth"], reweighted):
             fixed["growth"] = settings["growth"] | dict.fromkeys(_limits(settings))
         groups[repr(fixed), id(vars(model).get("cv"))][at] = settings
@@ -77,7 +79,7 @@ def _score_forests(
     for batch in _batches(members, split.rows.n_rows, training):
         parts = [{"n_trees": member["n_trees"], "limits": _limits(member)} for member in batch]
         for values in forest.predict_truncated(split.rows, parts, not split.is_held_out, threads):
-            yield Trial(largest["seed"], *scorer.of_values(values, split))
+            yield Trial(largest["seed"], *scorer.of_values(values, split, largest["costs"]))
 
 
 def _score_whole_forest(model: Any, split: Split, scorer: Scorer) -> Trial:

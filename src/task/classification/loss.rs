@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use ndarray::ArrayView2;
+use ndarray::{ArrayView1, ArrayView2};
 
 use super::Classification;
 use crate::data::Target;
@@ -15,6 +15,37 @@ use crate::{Criterion, Result, memory};
 pub fn likeliest<'a>(probabilities: impl IntoIterator<Item = &'a f64>) -> usize {
     let higher = |best: (usize, f64), (class, &own)| if own > best.1 { (class, own) } else { best };
     probabilities.into_iter().enumerate().fold((0, f64::NEG_INFINITY), higher).0
+}
+
+impl Classification<'_> {
+    /// Scores probabilities, and the classes that `decide` picks from them.
+    pub(crate) fn metrics_by(
+        self,
+        decide: &dyn Fn(ArrayView1<f64>) -> usize,
+        predictions: ArrayView2<f64>,
+        target: &Target,
+    ) -> Result<Metrics> {
+        let (rows, n_classes) =
+            (ScoredPredictions::new(predictions, target), target.outcome().width());
+        let mut confusion = memory::zeros([n_classes; 2], "the confusion matrix")?;
+        for (guess, truth, weight) in rows.iter() {
+            confusion[[truth[0] as usize, decide(guess)]] += weight;
+        }
+        let squares = rows.mean(|guess, truth| {
+            let hit = |class| f64::from(class == truth[0] as usize);
+            let known: f64 =
+                guess.indexed_iter().map(|(class, own)| (own - hit(class)).powi(2)).sum();
+            known + f64::from(truth[0] as usize >= guess.len())
+        });
+        Ok(Metrics::Classification {
+            error: rows.mean(|guess, truth| (decide(guess) != truth[0] as usize).into()),
+            log_loss: rows.mean(|guess, truth| {
+                -guess.get(truth[0] as usize).map_or(0.0, |&own| own).max(f64::EPSILON).ln()
+            }),
+            brier: if n_classes == 2 { squares / 2.0 } else { squares },
+            confusion,
+        })
+    }
 }
 
 impl Loss for Classification<'_> {
@@ -50,26 +81,7 @@ impl Loss for Classification<'_> {
 
     /// The target may have classes beyond those predicted, which get a probability of 0.
     fn metrics(self, predictions: ArrayView2<f64>, target: &Target) -> Result<Metrics> {
-        let (rows, n_classes) =
-            (ScoredPredictions::new(predictions, target), target.outcome().width());
-        let mut confusion = memory::zeros([n_classes; 2], "the confusion matrix")?;
-        for (guess, truth, weight) in rows.iter() {
-            confusion[[truth[0] as usize, likeliest(guess)]] += weight;
-        }
-        let squares = rows.mean(|guess, truth| {
-            let hit = |class| f64::from(class == truth[0] as usize);
-            let known: f64 =
-                guess.indexed_iter().map(|(class, own)| (own - hit(class)).powi(2)).sum();
-            known + f64::from(truth[0] as usize >= guess.len())
-        });
-        Ok(Metrics::Classification {
-            error: rows.mean(|guess, truth| (likeliest(guess) != truth[0] as usize).into()),
-            log_loss: rows.mean(|guess, truth| {
-                -guess.get(truth[0] as usize).map_or(0.0, |&own| own).max(f64::EPSILON).ln()
-            }),
-            brier: if n_classes == 2 { squares / 2.0 } else { squares },
-            confusion,
-        })
+        self.metrics_by(&|guess| likeliest(guess), predictions, target)
     }
 
     fn could_give(self, metrics: &Metrics) -> bool {

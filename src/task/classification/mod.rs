@@ -1,5 +1,6 @@
 //! One class, predicted by the fraction of a leaf that each class makes up.
 
+mod costs;
 mod leaf;
 mod loss;
 mod risk;
@@ -8,6 +9,8 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::costs::CostMatrix;
+pub use self::costs::Costs;
 pub(super) use self::leaf::{read_probabilities, write_probabilities};
 pub use self::loss::likeliest;
 pub use self::risk::Risk;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::likeliest;
-use crate::float::ROUNDING;
+use crate::float::whole_if_near;
 
 /// The loss on which a classification tree is pruned and cross-validated.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,7 +14,8 @@ pub enum Risk {
     /// a `cp` of 0.01 or more where some survive under the Brier score. Then the Brier score.
     Auto,
     /// The weight that is not of the predicted class, as in rpart. A split that changes
-    /// probabilities but no predicted class saves nothing.
+    /// probabilities but no predicted class saves nothing. With [costs](crate::Costs), it is the
+    /// cost of the errors, and `Auto` always chooses it.
     Misclassification,
     /// The squared error of the probabilities, which is halved for two classes.
     Brier,
@@ -33,9 +34,7 @@ impl Risk {
                 let step = |(most, wrong): (f64, f64), weight: f64| {
                     (most.max(weight), wrong + most.min(weight))
                 };
-                let wrong = weights.fold((0.0, 0.0), step).1;
-                // Counts come back from probabilities as whole numbers.
-                if (wrong - wrong.round()).abs() < ROUNDING * wrong { wrong.round() } else { wrong }
+                whole_if_near(weights.fold((0.0, 0.0), step).1)
             }
             // The Gini impurity, as a sum over pairs of classes, which cannot cancel either.
             Self::Brier => {

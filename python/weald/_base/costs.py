@@ -1,0 +1,53 @@
+"""From the parameter `costs`, whose labels are of any type, to the crate's `Costs`."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weald._base.rules import DICT, NONE, Rule
+from weald._data.labels import label_names, positions_among, read_labels
+from weald._data.task import Costs
+
+COSTS = Rule("a dict of {(observed, predicted): cost}", DICT.allows) | NONE
+
+
+def named_costs(costs: Mapping[Any, Any] | None, classes: NDArray[Any] | None) -> Costs | None:
+    """The costs, with each label as the text by which the crate knows its class."""
+    if costs is None:
+        return None
+    if classes is None:
+        raise ValueError("costs need one target, and y has several; fit a model to each")
+    for pair, cost in costs.items():
+        if not (isinstance(pair, tuple) and len(pair) == 2):
+            raise ValueError(f"costs has the key {pair!r:.80}; use pairs of (observed, predicted)")
+        if not (isinstance(cost, Real | Decimal) and 0 <= float(cost) <= 1e100):
+            raise ValueError(
+                f"costs gives {pair!r:.80} the cost {cost!r:.80}; use a number from 0 to 1e100"
+            )
+    labels = list({label: None for pair in costs for label in pair})
+    names = label_names(classes[class_positions(labels, classes, "costs lists")])
+    name = dict(zip(labels, names, strict=True))
+    return [(name[seen], name[chosen], float(cost)) for (seen, chosen), cost in costs.items()]
+
+
+def class_positions(labels: list[Any], classes: NDArray[Any], source: str) -> list[int]:
+    """The position of each label among the classes. `source` opens the error for an unknown one."""
+    known = {label: at for at, label in enumerate(classes.tolist())}
+
+    def position(label: Any) -> int:
+        if label in known:
+            return known[label]
+        try:  # A time is the same class in any of its types.
+            cell = np.array([label], None if isinstance(label, np.generic) else object)
+            at = int(positions_among(read_labels(cell, "label")[1], classes)[0])
+        except (TypeError, ValueError):
+            at = -1
+        if at < 0:
+            raise ValueError(f"{source} {label!r:.80}, but the classes are {list(known)!r:.200}")
+        return at
+
+    return list(map(position, labels))
