@@ -13,6 +13,7 @@ from weald._forests.quantiles import QuantileForestRegressor
 from weald._forests.survival import SurvivalForest
 from weald._forests.unsupervised import UnsupervisedForest
 from weald._imputation.estimators import ProximityImputer, RoughImputer
+from weald._isolation.estimators import IsolationForest
 from weald._loading import load
 from weald._report import Report, report
 from weald._selection.estimators import FeatureSelector
@@ -29,6 +30,7 @@ __all__ = [
     "DecisionTreeRegressor",
     "Evaluation",
     "FeatureSelector",
+    "IsolationForest",
     "ProximityImputer",
     "QuantileForestRegressor",
     "RandomForestClassifier",

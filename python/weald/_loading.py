@@ -21,6 +21,7 @@ from weald._forests.quantiles import FittedQuantiles, QuantileForestRegressor
 from weald._forests.survival import FittedSurvival, SurvivalForest
 from weald._forests.unsupervised import UnsupervisedForest
 from weald._imputation.estimators import ProximityImputer, RoughImputer
+from weald._isolation.estimators import IsolationForest
 from weald._selection.estimators import FeatureSelector
 from weald._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from weald._trees.exposure import ExposedFitted
@@ -38,6 +39,7 @@ _ESTIMATORS: dict[tuple[type, bool], list[type]] = {
     (_weald.Quantiles, False): [QuantileForestRegressor],
     (_weald.Curves, False): [SurvivalForest],
     (_weald.Selection, False): [FeatureSelector],
+    (_weald.IsolationForest, False): [IsolationForest],
     (_weald.RoughImputer, False): [RoughImputer],
     (_weald.ProximityImputer, False): [ProximityImputer],
 }
@@ -170,4 +172,5 @@ def _parameters(settings: dict[str, Any], labels: list[str]) -> dict[str, Any]:
     parameters = {renamed.get(name, name): content(value) for name, value in flat.items()}
     if "costs" in flat:
         parameters["costs"] = {(seen, chosen): cost for seen, chosen, cost in flat["costs"]}
-    return parameters | {"monotonic_cst": flat["monotonic_cst"] or None}
+    parameters["contamination"] = flat.get("contamination") or "auto"
+    return parameters | {"monotonic_cst": flat.get("monotonic_cst") or None}

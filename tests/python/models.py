@@ -64,8 +64,20 @@ SURVIVAL = {
     ),
     "tree_survival_curves": (weald.SurvivalTree(**TREE), {"y": ("days", "sold")}),
 }
+ISOLATION = {
+    "isolation_forest": (
+        weald.IsolationForest(contamination=0.2, max_features=0.8, **FOREST),
+        {"sample_weight": "weight"},
+    )
+}
+ABSOLUTE_ERROR = {
+    "tree_absolute_error": (
+        weald.DecisionTreeRegressor(criterion="absolute_error", **TREE),
+        {"y": "price"},
+    )
+}
 SELECTORS = {"feature_selector": (weald.FeatureSelector(**FOREST), {"y": "price"})}
-KEPT = SELECTORS | KINDS | SEVERAL_TARGETS | AUTO_FORESTS | SURVIVAL
+KEPT = SELECTORS | KINDS | SEVERAL_TARGETS | AUTO_FORESTS | SURVIVAL | ISOLATION | ABSOLUTE_ERROR
 FEATURES = ["area", "town", "street", "size", "depot", "built", "garden", "blank"]
 
 
@@ -123,6 +135,9 @@ def answers(model, rows):
     elif hasattr(model, "transform"):
         with pytest.warns(weald.WealdWarning, match="blank"):
             found["transform"] = model.transform(rows).select("area", "town").to_numpy().tolist()
+    if isinstance(model, weald.IsolationForest):
+        # The last bits of a power differ among platforms.
+        found["score_samples"] = model.score_samples(rows).round(9).tolist()
     if isinstance(model, weald.UnsupervisedForest):
         found["proximity"] = model.proximity(rows, new_rows()[:5]).tolist()
     return found

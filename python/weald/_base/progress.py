@@ -7,10 +7,11 @@ from typing import Literal, TypeAlias
 
 from tqdm import tqdm
 
-from weald._base.rules import FLAG, one_of
+from weald._base.rules import FLAG, one_of, whole
 
 Progress: TypeAlias = bool | Literal["auto"]
 PROGRESS = FLAG | one_of("auto")
+VERBOSE = whole(0) | FLAG
 
 AUTO_DELAY_SECONDS = 2
 
@@ -28,6 +29,11 @@ def progress_bar(
     with tqdm(total=total, unit=unit, delay=AUTO_DELAY_SECONDS * auto, leave=not auto) as bar:
         yield lambda done: bar.update(done - bar.n)
         bar.update((total or bar.n) - bar.n)
+
+
+def with_verbose(progress: Progress, verbose: int) -> Progress:
+    """scikit-learn's `verbose` shows the bar, unless `progress` has settled that."""
+    return True if verbose and progress == "auto" else progress
 
 
 def _is_watched() -> bool:

@@ -57,7 +57,7 @@ CLASS_RULES = {
     "class_weight": DICT | _DICTS | one_of("balanced", "balanced_subsample") | NONE,
     "costs": COSTS,
 }
-NUMBER_RULES = {"criterion": one_of("squared_error", "poisson", "friedman_mse")}
+NUMBER_RULES = {"criterion": one_of("squared_error", "absolute_error", "poisson", "friedman_mse")}
 
 
 def growth(parameters: Mapping[str, Any], training: Training) -> dict[str, Any]:

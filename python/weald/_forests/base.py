@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from weald._base.display import Text
 from weald._base.evaluation import details_text, evaluation_of
 from weald._base.model import Model
-from weald._base.progress import Progress, progress_bar
+from weald._base.progress import Progress, progress_bar, with_verbose
 from weald._base.settings import RandomState
 from weald._base.snapshots import snapshot
 from weald._base.text import aligned, figure
@@ -218,7 +218,7 @@ class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Fores
 
     @property
     def _progress(self) -> Progress:
-        return True if self.verbose and self.progress == "auto" else self.progress
+        return with_verbose(self.progress, self.verbose)
 
     @property
     def _starts_warm(self) -> bool:

@@ -50,8 +50,9 @@ verbose : int, default=0
 REGRESSION_PARAMETERS = f"""\
 n_estimators : int, default=500
     The number of trees.
-criterion : {{"squared_error", "poisson"}}, default="squared_error"
-    The impurity that splits reduce. "poisson" suits counts, and needs `y` of 0 or more.
+criterion : {{"squared_error", "absolute_error", "poisson"}}, default="squared_error"
+    The impurity that splits reduce. With "absolute_error", leaves predict medians. "poisson" suits
+    counts, and needs `y` of 0 or more.
 max_features : int, float, {{"sqrt", "log2"}} or None, default=1/3
     The features drawn at each split: a count, a share, a function of their number, or all.
 min_samples_split : int or float, default=6

@@ -117,7 +117,7 @@ class RandomForestRegressor(Regressor[Forest], BaseForest):
     array([9.])
     """
 
-    criterion: Literal["squared_error", "poisson"] = "squared_error"
+    criterion: Literal["squared_error", "absolute_error", "poisson"] = "squared_error"
     max_features: MaxFeatures = 1 / 3
     min_samples_split: float = 6
 

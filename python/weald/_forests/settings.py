@@ -7,8 +7,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from weald._base.costs import named_costs
-from weald._base.progress import PROGRESS
-from weald._base.rules import COUNT, DICT, FLAG, FRACTION, LIST, NONE, Rule, one_of, whole
+from weald._base.progress import PROGRESS, VERBOSE
+from weald._base.rules import COUNT, DICT, FLAG, FRACTION, LIST, NONE, Rule, one_of
 from weald._base.settings import (
     GROWTH_RULES,
     by_feature,
@@ -27,7 +27,7 @@ FOREST_RULES = GROWTH_RULES | {
     "oob_score": FLAG,
     "warm_start": FLAG,
     "progress": PROGRESS,
-    "verbose": whole(0) | FLAG,
+    "verbose": VERBOSE,
     "feature_weights": DICT | LIST | NONE,
 }
 SCORED_RULES = {"oob_score": FLAG | Rule("a function of (y_true, y_pred)", callable)}

@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator
 
+from weald._base.estimator import Estimator
 from weald._base.tree_based import TreeBased
 from weald._sklearn.internals import tree_attributes
 from weald._sklearn.thresholds import Float32Thresholds
-from weald._weald import DecisionTree, Forest
+from weald._weald import DecisionTree, Forest, IsolationForest, Rows
 
 TreesT = TypeVar("TreesT", Forest, DecisionTree)
+ConvertibleT = TypeVar("ConvertibleT", Forest, DecisionTree, IsolationForest)
 
 # For each living fit, by its id. They are thus in no pickle, and go when the model is refitted.
 _CONVERTED: dict[int, BaseEstimator] = {}
@@ -28,10 +30,14 @@ class NotConvertibleError(ValueError, AttributeError):
     """scikit-learn cannot hold a model. As an `AttributeError`, it lets `hasattr` say no."""
 
 
-class Convertible(TreeBased[TreesT]):
-    """A model whose trees can be handed to scikit-learn."""
+class ToSklearn(Estimator[ConvertibleT]):
+    """An estimator whose trees can be handed to scikit-learn."""
 
     _converted_attributes: ClassVar[tuple[str, ...]] = ()
+    _own_tools: ClassVar[str] = (
+        "a forest's tree(i); a tree's nodes(), to_text() and weald.plot.tree; shap_values(); and "
+        "to_onnx()"
+    )
 
     def to_sklearn(self, X: Any = None) -> Any:
         """Give the same trees as a fitted scikit-learn estimator, for tools that need one.
@@ -85,6 +91,9 @@ class Convertible(TreeBased[TreesT]):
             weakref.finalize(state, _CONVERTED.pop, id(state), None)
         return converted
 
+    def _rows(self, X: Any) -> Rows:
+        raise NotImplementedError
+
     def _convert(self, thresholds: Float32Thresholds) -> Any:
         raise NotImplementedError
 
@@ -98,9 +107,12 @@ class Convertible(TreeBased[TreesT]):
         if obstacle := self._conversion_obstacle():
             raise NotConvertibleError(
                 f"scikit-learn cannot hold this {type(self).__name__}: {obstacle}. weald has its "
-                "own tools: a forest's tree(i); a tree's nodes(), to_text() and weald.plot.tree; "
-                "shap_values(); and to_onnx()"
+                f"own tools: {self._own_tools}"
             )
+
+
+class Convertible(TreeBased[TreesT], ToSklearn[TreesT]):
+    """A tree or a forest of a target, with what its conversion needs."""
 
     def _sklearn_parameters(self) -> dict[str, Any]:
         """Those of a tree, in the forms that scikit-learn takes."""

@@ -38,3 +38,20 @@ def tree_attributes(
     state = {"max_depth": arrays["depth"], "node_count": len(nodes)}
     tree.__setstate__(state | {"nodes": nodes, "values": values})
     return attributes | {"tree_": tree}
+
+
+def isolation_forest_attributes(
+    trees: Sequence[Any], features: Sequence[Any], sample_size: int
+) -> dict[str, Any]:
+    """What an isolation forest scores by, given trees of path lengths and the features of each."""
+    # It counts depth from 1, and reads what is added to that only at leaves.
+    depths = [tree.tree_.compute_node_depths() for tree in trees]
+    added = [tree.tree_.value.ravel() - own + 1 for tree, own in zip(trees, depths, strict=True)]
+    return {
+        "estimators_": list(trees),
+        "estimators_features_": list(features),
+        "_max_features": len(features[0]),
+        "_max_samples": sample_size,
+        "_average_path_length_per_tree": added,
+        "_decision_path_lengths": depths,
+    }

@@ -104,9 +104,10 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
 
     Parameters
     ----------
-    criterion : {"squared_error", "poisson"}, default="squared_error"
-        What splits reduce. "poisson" predicts events per unit of exposure, shrunken towards the
-        overall rate by one event's worth, so that no leaf predicts zero.
+    criterion : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
+        What splits reduce. "absolute_error" predicts medians. "poisson" predicts events per unit of
+        exposure, shrunken towards the overall rate by one event's worth, so that no leaf predicts
+        zero.
     $parameters
 
     Attributes
@@ -121,7 +122,7 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
     array([9.])
     """
 
-    criterion: Literal["squared_error", "poisson"] = "squared_error"
+    criterion: Literal["squared_error", "absolute_error", "poisson"] = "squared_error"
 
     _rules: ClassVar = BaseTree._rules | NUMBER_RULES
     _multi_output_type = MultiRegression

@@ -133,6 +133,12 @@ class Search:
         if isinstance(model, BaseTree):
             if not is_held_out and isinstance(model.cv, Integral) and not model.cv:
                 raise ValueError("cv=0 leaves a tree with no error to compare; give it some folds")
+            by_medians = {own.criterion == "absolute_error" for own in (model, self._base)}
+            if not is_held_out and len(by_medians) > 1:
+                raise ValueError(
+                    "a tree's own cross-validated error follows its criterion, so that of "
+                    "'absolute_error' cannot be compared with another; pass scoring or cv"
+                )
             DecisionTree.check(*native, folds(0 if is_held_out else model.cv, training, self.seed))
         elif not (Forest.check(*native)[0] or is_held_out):
             raise ValueError(

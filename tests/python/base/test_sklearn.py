@@ -29,6 +29,7 @@ EXPECTED_FAILURES = {
         weald.AutoForestRegressor(),
         weald.QuantileForestRegressor(10),
         weald.UnsupervisedForest(10),
+        weald.IsolationForest(n_estimators=30),
         weald.DecisionTreeClassifier(),
         weald.DecisionTreeClassifier(missing="surrogate"),
         weald.DecisionTreeRegressor(),

@@ -20,6 +20,7 @@ LAYERS = [
     ],
     *[
         "_forests",
+        "_isolation",
         "_auto",
         "_imputation",
         "_selection",
