@@ -44,6 +44,12 @@ class Scored:
         return self.observed.fractions
 
 
+def effective_size(weights: NDArray[np.float64]) -> float:
+    """Kish's count: how many rows of equal weight would give as precise a mean."""
+    relative = weights / weights.max()
+    return float(relative.sum() ** 2 / (relative**2).sum())
+
+
 def rarest(frequencies: NDArray[np.float64]) -> int:
     """The position of the rarest class, or of equally rare ones the last."""
     # Weights that balance the classes leave them apart by rounding errors.

@@ -133,8 +133,8 @@ def render(model: Any, X: Any, y: Any, sample_weight: Any) -> str:
 def _tree(model: Any) -> Any:
     """The tree to browse, where one tree says something about the model."""
     if isinstance(model, BaseForest):
-        return outline(model.tree(0))
-    return outline(model) if isinstance(model, BaseTree) else None
+        return outline(model.tree(0), None)
+    return outline(model, None) if isinstance(model, BaseTree) else None
 
 
 def _evaluation(model: Any, scored: _Scored) -> Evaluation:

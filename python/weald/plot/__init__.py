@@ -11,6 +11,7 @@ with needing_extra("plot"):
     from weald.plot._errors import confusion, predictions
     from weald.plot._importance import importance
     from weald.plot._partition import partition
+    from weald.plot._probabilities import calibration, lift, precision_recall, roc
     from weald.plot._proximity import proximity
     from weald.plot._shap import shap
     from weald.plot._survival import survival
@@ -18,14 +19,18 @@ with needing_extra("plot"):
     from weald.plot._tuning import tuning
 
 __all__ = [
+    "calibration",
     "confusion",
     "cp",
     "error_curve",
     "importance",
+    "lift",
     "partial_dependence",
     "partition",
+    "precision_recall",
     "predictions",
     "proximity",
+    "roc",
     "shap",
     "survival",
     "tree",

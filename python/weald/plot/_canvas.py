@@ -141,9 +141,16 @@ def named(axis: Axis, title: str, names: Sequence[object]) -> None:
 
 
 def legend(
-    ax: Axes, entries: Sequence[tuple[Artist, str]], title: str | None = None, loc: Any = None
+    ax: Axes,
+    entries: Sequence[tuple[Artist, str]],
+    title: str | None = None,
+    loc: Any = None,
+    most: int = 40,
 ) -> None:
-    """Add a key, which stands beside the Axes unless it is given a place in them."""
+    """Add a key, which stands beside the Axes unless it is given a place in them.
+
+    A label has at `most` so many characters.
+    """
     place = {"loc": loc} if loc else {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
     if (more := len(entries) - MOST_IN_LEGEND) > 1:
         entries = [*entries[:MOST_IN_LEGEND], (Line2D([], [], alpha=0), f"and {more} more")]
@@ -161,7 +168,7 @@ def legend(
     )
     key.get_title().set(**LITERAL)
     for text, (_, label) in zip(key.get_texts(), entries, strict=True):
-        text.set(text=shorten(label, 40), **LITERAL)
+        text.set(text=shorten(label, most), **LITERAL)
 
 
 def remark(ax: Axes, text: str) -> None:

@@ -12,7 +12,14 @@ from weald._forests.base import BaseForest
 from weald._trees.base import BaseTree
 from weald.plot._canvas import MOST_VECTOR_POINTS, canvas, legend, numbered
 from weald.plot._colours import AMBER, BLUE, GREY, INK, RED, colour
-from weald.plot._models import out_of_bag, predicts_rates, snapshot_of, target_name, warns_once
+from weald.plot._models import (
+    by_name,
+    out_of_bag,
+    predicts_rates,
+    snapshot_of,
+    target_name,
+    warns_once,
+)
 
 _MOST_CP_TICKS = 8
 
@@ -111,7 +118,7 @@ def error_curve(
     >>> [line.get_label() for line in weald.plot.error_curve(forest, [[2]], [7]).lines]
     ['Held out', 'Out of bag']
     """
-    forests = _by_name(models)
+    forests = by_name(models, BaseForest, several_targets=True)
     if len({forest._task_type for _, forest in forests}) != 1:
         raise ValueError(
             "models must be one or more forests: all classifiers, or all regressors, or all for "
@@ -155,19 +162,3 @@ def error_curve(
     if len(entries) > 1:
         legend(ax, entries, loc="best" if len(entries) <= 6 else None)
     return ax
-
-
-def _by_name(models: Any) -> list[tuple[str, BaseForest]]:
-    if isinstance(models, Mapping):
-        forests = list(models.values())
-    else:
-        forests = list(models) if isinstance(models, list | tuple) else [models]
-    forests = [snapshot_of(forest, BaseForest, several_targets=True) for forest in forests]
-    if isinstance(models, Mapping):
-        return list(zip(map(str, models), forests, strict=True))
-    settings = [[f"{name}={value}" for name, value in f.get_params().items()] for f in forests]
-    names = (
-        ", ".join(item for item in own if not all(item in other for other in settings))
-        for own in settings
-    )
-    return [(name or f"Forest {at + 1}", forests[at]) for at, name in enumerate(names)]

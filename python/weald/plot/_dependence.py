@@ -57,7 +57,8 @@ def partial_dependence(
     """Plot the mean prediction as one or two features are varied.
 
     A number gives a line, with the data's deciles marked below it. A category gives a dot for each
-    of its 30 commonest levels. Two features give a heat map.
+    of its 30 commonest levels, and a feature that is only 0 or 1 gives two dots. Two features give
+    a heat map.
 
     Parameters
     ----------
@@ -135,7 +136,11 @@ def partial_dependence(
     kept = np.argsort(x)[: np.isfinite(x).sum()]
     x, values, curves = x[kept], values[kept], curves[:, kept]
 
-    if scale.levels is None:
+    if scale.is_flag:
+        ax = _two_points(ax, x, values, curves)
+        scale.label(ax.xaxis)
+        numbered(ax.yaxis, title)
+    elif scale.levels is None:
         ax = _lines(ax, x, values, curves, _deciles(scale.read(model, X), weights))
         scale.label(ax.xaxis)
         numbered(ax.yaxis, title)
@@ -191,6 +196,18 @@ def _lines(
     ax.margins(y=0.08)
     if len(deciles):
         ax.vlines(deciles, 0, 0.03, transform=ax.get_xaxis_transform(), color=INK, linewidth=0.8)
+    return ax
+
+
+def _two_points(
+    ax: Axes | None, x: NDArray[Any], values: NDArray[Any], curves: NDArray[Any]
+) -> Axes:
+    """No row lies between the two values, so no line joins their means."""
+    ax = _lines(ax, x, values, curves, np.empty(0))
+    for line in ax.lines[-values.shape[1] :]:
+        line.set(linestyle="", markersize=9)
+    ax.set_xlim(-0.5, 1.5)
+    ax.margins(y=0.2)
     return ax
 
 

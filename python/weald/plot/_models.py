@@ -2,13 +2,14 @@
 
 import functools
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from weald._base.model import Model
+from weald._base.scored import Scored, rarest
 from weald._base.snapshots import snapshot
 from weald._base.text import largest
 from weald._base.weights import Weights
@@ -22,10 +23,13 @@ from weald._trees.base import BaseTree
 from weald._trees.exposure import ExposedFitted
 from weald._trees.survival import SurvivalTree
 from weald._warnings import WealdWarning, warn
+from weald._weald import Rows
 from weald.plot._canvas import MOST_IN_LEGEND, shorten
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+OUT_OF_BAG, HELD_OUT, TRAINING = "out of bag", "held out", "training rows"
 
 _OPENING = 24
 _KINDS: dict[type, str] = {
@@ -70,6 +74,27 @@ def snapshot_of(model: T, kind: type, *, several_targets: bool = False) -> T:
     return model
 
 
+def by_name(models: Any, kind: type, *, several_targets: bool = False) -> list[tuple[str, Any]]:
+    """Snapshots of a model, a list or a dict of them. A list's are named by what differs."""
+    if isinstance(models, Mapping):
+        given = list(models.values())
+    else:
+        given = list(models) if isinstance(models, list | tuple) else [models]
+    given = [snapshot_of(model, kind, several_targets=several_targets) for model in given]
+    if isinstance(models, Mapping):
+        return list(zip(map(str, models), given, strict=True))
+    named = []
+    for at, model in enumerate(given):
+        alike = [other.get_params() for other in given if type(other) is type(model)]
+        parts = [type(model).__name__] if len(alike) < len(given) else []
+        for name, value in model.get_params().items():
+            if any(str(other[name]) != str(value) for other in alike):
+                parts.append(f"{name}={value}")
+        fallback = f"{'Forest' if kind is BaseForest else 'Model'} {at + 1}"
+        named.append((", ".join(parts) or fallback, model))
+    return named
+
+
 def class_names(model: Model[Any]) -> list[str]:
     """A classifier's classes as text, and nothing for a regressor."""
     classes = model._state.classes
@@ -101,17 +126,33 @@ def outputs(model: Model[Any], label: object) -> tuple[list[int], str]:
     Of more classes than a legend holds, they are the commonest in training.
     """
     classes = class_names(model)
-    if not classes:
-        if label is not None:
-            raise ValueError(f"label={label!r} picks a class, but this model is a regressor")
+    if not classes and label is None:
         return [0], f"predicted {value_name(model)}"
     if label is None and len(classes) > 2:
         return largest(model.expected_value_, MOST_IN_LEGEND), "probability"
-    labels = model.classes_.tolist()
-    if label is not None and label not in labels:
-        raise ValueError(f"label={label!r} is not a class; use one of {labels!r:.200}")
-    at = len(labels) - 1 if label is None else labels.index(label)
+    at = len(classes) - 1 if label is None else followed_class(model, label)
     return [at], f"probability of {shorten(classes[at], 24)}"
+
+
+def followed_class(model: Model[Any], label: object) -> int:
+    """The position of the class that `label` names, or else of the rarest in training."""
+    if not model._classifies:
+        raise ValueError(f"label={label!r} picks a class, but this model is a regressor")
+    if label is None:
+        return rarest(model._constant)
+    if label not in (labels := model.classes_.tolist()):
+        raise ValueError(f"label={label!r} is not a class; use one of {labels!r:.200}")
+    return int(labels.index(label))
+
+
+def scored_rows(
+    model: Model[Any], X: Any, y: Any, sample_weight: Any, oob: bool | None
+) -> tuple[Scored, str]:
+    """Predictions with their targets, by default out of bag where they can be, and their source."""
+    rows, observed = model._weighted_labelled_rows(X, y, sample_weight)
+    if oob or (oob is None and _has_bags(model, rows)):
+        return model._scored(rows, observed, oob=True), OUT_OF_BAG
+    return model._scored(rows, observed), TRAINING if was_fitted_on(model, rows) else HELD_OUT
 
 
 def out_of_bag(model: Model[Any], result: str) -> Any:
@@ -123,8 +164,19 @@ def out_of_bag(model: Model[Any], result: str) -> Any:
 
 def is_training_table(model: Model[Any], X: Any) -> bool:
     """Whether the model is a forest that can score these rows out of bag."""
+    return isinstance(model, BaseForest) and _has_bags(model, model._rows(X))
+
+
+def was_fitted_on(model: Model[Any], rows: Rows) -> bool:
+    """Whether these are known to be a model's training rows."""
+    if isinstance(model, BaseForest):
+        return model._native.is_training_table(rows, model._threads)
+    return model._state.was_fitted_on(rows, model._threads)
+
+
+def _has_bags(model: Model[Any], rows: Rows) -> bool:
     is_scored = isinstance(model, BaseForest) and hasattr(model, "oob_error_")
-    return is_scored and model._native.is_training_table(model._rows(X), model._threads)
+    return is_scored and was_fitted_on(model, rows)
 
 
 def features_of(model: Model[Any], X: Any, *arguments: Any) -> Any:

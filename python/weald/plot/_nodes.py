@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from weald._base.text import figure
 from weald._trees.base import BaseTree
-from weald.plot._colours import SHADES, colour, spanning, tint
-from weald.plot._models import class_names
+from weald.plot._colours import RISK_SHADES, SHADES, colour, spanning, tint
+from weald.plot._models import class_names, followed_class
 
 _OR_MISSING = " or missing"
 
@@ -27,34 +27,60 @@ class Node:
     value: str
     probabilities: NDArray[np.float64]
     """Of each class."""
+    shown: tuple[str, float] | None
+    """The class whose probability is written and coloured, with that probability."""
     fill: str
     n_leaves: int
     children: list["Node"] = field(default_factory=list)
 
 
-def describe(tree: BaseTree, table: pl.DataFrame, norm: Normalize | None = None) -> list[Node]:
-    """Describe some rows of the table of nodes, which hold the parent of each."""
+def describe(
+    tree: BaseTree, table: pl.DataFrame, norm: Normalize | None = None, followed: int | None = None
+) -> list[Node]:
+    """Describe some rows of the table of nodes, which hold the parent of each.
+
+    Nodes are coloured by the probability of the `followed` class, or else by their prediction.
+    """
     classes, nodes = class_names(tree), dict[int, Node]()
     columns = [f"probability_{name}" for name in classes]
     values = table[columns].to_numpy() if classes else table["value"].to_numpy()
     numbers = np.zeros(0) if classes else values
     norm, texts = norm or spanning(numbers), _distinct(numbers)
+    if classes:
+        places = {label: at for at, label in enumerate(tree.classes_)}
+        predicted = [places[label] for label in tree._task.predict(values)]
+    highest = 1 if followed is None else values[:, followed].max() or 1
     for at, facts in enumerate(table.drop(columns).iter_rows(named=True)):
-        probabilities = values[at] if classes else np.zeros(0)
-        if classes:
-            best, even = int(np.argmax(probabilities)), 1 / max(len(classes), 2)
-            purity = (probabilities[best] - even) / (1 - even)
-            value, fill = classes[best], tint(colour(best), 0.15 + 0.47 * purity)
-        else:
+        probabilities, shown = values[at] if classes else np.zeros(0), None
+        if not classes:
             value, fill = texts[at], to_hex(SHADES(norm(values[at])))
+        elif followed is None:
+            best, even = predicted[at], 1 / max(len(classes), 2)
+            purity = max(probabilities[best] - even, 0) / (1 - even)
+            value, fill = classes[best], tint(colour(best), 0.15 + 0.47 * purity)
+            shown = value, probabilities[best]
+        else:
+            value, shown = classes[predicted[at]], (classes[followed], probabilities[followed])
+            # A square root keeps low risks apart, where one small leaf has a far higher one.
+            fill = to_hex(RISK_SHADES(np.sqrt(probabilities[followed] / highest)))
         parent = nodes.get(facts["parent"])
         answers = _answers(parent, facts["condition"]) if parent else []
         nodes[facts["node"]] = node = Node(
-            facts, answers, value, probabilities, fill, facts["n_leaves"]
+            facts, answers, value, probabilities, shown, fill, facts["n_leaves"]
         )
         if parent:
             parent.children.append(node)
     return list(nodes.values())
+
+
+def risk_class(tree: BaseTree, label: object) -> int | None:
+    """The class by whose probability a tree is coloured: that of `label`, or the rarer of two."""
+    return None if label is None and len(class_names(tree)) != 2 else followed_class(tree, label)
+
+
+def probability_text(probability: float) -> str:
+    """Two decimals, or for a small probability, two digits."""
+    return f"{probability:#.2g}" if 0 < probability < 0.1 else f"{probability:.2f}"
 
 
 def is_weighted(node: Node) -> bool:

@@ -186,6 +186,8 @@ def _cut(model: BaseTree, X: Any, scale: Scale, table: pl.DataFrame) -> _Strips:
         return _Strips(scale, points, np.arange(-0.5, len(levels), dtype=float))
     points, cuts = scale.read(model, X), scale.convert(splits["threshold"].to_numpy())
     cuts = np.unique(cuts[np.isfinite(cuts)])
+    if scale.is_flag and set(cuts) <= {0.5}:
+        return _Strips(scale, _jitter(points, seed=scale.position), np.array([-0.5, *cuts, 1.5]))
     extent = spanning(np.append(points, cuts))
     return _Strips(scale, points, np.array([extent.inverse(-0.04), *cuts, extent.inverse(1.04)]))
 

@@ -32,6 +32,8 @@ class Scale:
     levels: list[str] | None
     """As a tree's splits write them."""
     level_of_cell: dict[str, str]
+    is_flag: bool = False
+    """Whether it is a truth value, or a number that is 0 on some rows and 1 on the others."""
 
     @classmethod
     def of(cls, model: Model[Any], rows: Rows, position: int) -> Self:
@@ -42,8 +44,9 @@ class Scale:
             labels = schema.labels(position)
             level_of_cell = dict(zip(map(_label, levels), labels, strict=True))
             return cls(position, name, kind, labels, level_of_cell)
-        unit, _ = _weald.Axis.spanning(rows, position, 2, model._threads).values()
-        return cls(position, name, unit, None, {})
+        unit, values = _weald.Axis.spanning(rows, position, 3, model._threads).values()
+        is_flag = unit == "Boolean" or (unit not in _UNITS and values == [0, 1])
+        return cls(position, name, unit, None, {}, is_flag)
 
     def read(self, model: Model[Any], X: Any) -> NDArray[np.float64]:
         """The coordinate of each row of a collected table."""
@@ -73,8 +76,10 @@ class Scale:
     def label(self, axis: Axis) -> None:
         """Give an axis this feature's name and ticks."""
         title = shorten(self.name, 44)
-        if self.levels is not None or self.kind == "Boolean":
-            named(axis, title, list(map(self._tick, self.levels or [])) or [False, True])
+        if self.levels is not None:
+            named(axis, title, list(map(self._tick, self.levels)))
+        elif self.is_flag:
+            named(axis, title, [False, True] if self.kind == "Boolean" else [0, 1])
         elif _UNITS.get(self.kind) == _DAY:
             ticks = dates.AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
             axis.set_major_locator(ticks)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,17 +13,18 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
-from weald._base.rules import NONE, whole
+from weald._base.rules import FLAG, NONE, whole
 from weald._base.text import figure
 from weald._trees.base import BaseTree
 from weald.plot._canvas import FittedText, canvas, percent, shorten
 from weald.plot._colours import GREY, INK, ink_on
 from weald.plot._models import snapshot_of, target_name, value_name
-from weald.plot._nodes import Node, describe, is_weighted, observed
+from weald.plot._nodes import Node, describe, is_weighted, observed, probability_text, risk_class
 
 # The drawing is laid out in points, with y running down, and then scaled as a whole.
 _FONT, _LINE, _PAD, _GAP, _STEM = 9.0, 11.5, 4.0, 7.0, 7.0
-_LEVEL_CHARACTERS, _LEVEL_LINES = 20, 3
+_LEVEL_CHARACTERS, _LEVEL_LINES, _MOST_LEVELS = 20, 3, 5000
+_LONGEST_LEVEL = 200
 _USUAL_ENDS, _USUAL_DEPTH, _MOST_ENDS, _MOST_INCHES = 20, 8, 256, 60
 
 
@@ -40,8 +42,17 @@ class _Card:
         return max(_width(self.box[0], "bold"), *map(_width, self.box[1:])) + 2 * _PAD + 2
 
 
-def tree(model: BaseTree, max_depth: int | None = None, *, ax: Axes | None = None) -> Axes:
-    """Draw a tree, with each node's prediction and share of the rows, coloured by prediction.
+def tree(
+    model: BaseTree,
+    max_depth: int | None = None,
+    *,
+    label: Any = None,
+    all_levels: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a tree, with each node's prediction and share of the rows.
+
+    A tree of two classes is coloured by risk, and any other by prediction.
 
     Parameters
     ----------
@@ -50,6 +61,11 @@ def tree(model: BaseTree, max_depth: int | None = None, *, ax: Axes | None = Non
     max_depth : int, optional
         Where to cut the drawing. By default, as deep as it stays readable: up to 20 branch ends.
         A node at the cut says how many leaves are below it.
+    label : optional
+        The class whose probability is the risk. By default, the one of two that was rarer in
+        training.
+    all_levels : bool, default=False
+        Write out each branch's levels in full, and not only three lines of them.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The text shrinks to fit. By default, a new figure as large as the tree needs.
 
@@ -67,19 +83,21 @@ def tree(model: BaseTree, max_depth: int | None = None, *, ax: Axes | None = Non
     """
     model = snapshot_of(model, BaseTree)
     (whole(0) | NONE).check(max_depth=max_depth)
+    FLAG.check(all_levels=all_levels)
+    followed = risk_class(model, label)
     table = model.nodes(_USUAL_DEPTH if max_depth is None else min(max_depth, model.n_nodes_))
-    nodes = describe(model, table.filter(pl.col("depth") <= _depth(table, max_depth)))
-    cards = {node: _card(node) for node in nodes}
+    table = table.filter(pl.col("depth") <= _depth(table, max_depth))
+    nodes = describe(model, table, followed=followed)
+    if all_levels and (n_levels := sum(len(node.answers) for node in nodes)) > _MOST_LEVELS:
+        raise ValueError(
+            f"all_levels=True would write {n_levels:,} levels, and {_MOST_LEVELS:,} is the most; "
+            "lower max_depth, or read them in nodes()"
+        )
+    cards = {node: _card(node, followed is not None, all_levels) for node in nodes}
     left, right = _spread(nodes, cards)
     forks, boxes = _stack(nodes, cards)
     box_height = len(cards[nodes[0]].box) * _LINE + 2 * _PAD
-    if is_weighted(nodes[0]):
-        key = f"Boxes: predicted {target_name(model)}, its weighted probability, "
-        key += "its observed rows, share of all rows"
-    elif model._classifies:
-        key = f"Boxes: predicted {target_name(model)}, its probability, share of rows"
-    else:
-        key = f"Boxes: {value_name(model)}, share of rows"
+    key = _key(model, nodes[0], followed is not None)
     bottom = boxes[-1] + box_height + 3 * _LINE
     width, height = max(right - left, _width(key)) + 2 * _GAP, bottom + 2 * _GAP
 
@@ -149,15 +167,31 @@ def _depth(table: pl.DataFrame, max_depth: int | None) -> int:
     return max_depth
 
 
-def _card(node: Node) -> _Card:
-    probability = [f"{node.probabilities.max():.2f}"] if len(node.probabilities) else []
-    counts = [observed(node, node.value)] if is_weighted(node) else []
+def _key(model: BaseTree, root: Node, by_risk: bool) -> str:
+    if root.shown is None:
+        return f"Boxes: {value_name(model)}, share of rows"
+    probability = "weighted probability" if is_weighted(root) else "probability"
+    parts = [
+        f"{probability} of {shorten(root.shown[0], 18)} (darker is higher)"
+        if by_risk
+        else f"its {probability}",
+        "its observed rows, share of all rows" if is_weighted(root) else "share of rows",
+    ]
+    return f"Boxes: predicted {target_name(model)}, {', '.join(parts)}"
+
+
+def _card(node: Node, by_risk: bool, all_levels: bool) -> _Card:
+    probability, counts = [], []
+    if node.shown:
+        name, value = node.shown
+        probability = [f"P({shorten(name, 10)}) " * by_risk + probability_text(value)]
+        counts = [observed(node, name)] if is_weighted(node) else []
     if "events" in node.facts:
         counts = [f"{figure(node.facts['events'])} events, {node.facts['n']:,} rows"]
     box = [shorten(node.value, 18), *probability, *counts, percent(node.facts["share"])]
     cut = f"{node.n_leaves:,} leaves" if node.n_leaves > 1 else ""
     question = shorten(node.facts["feature"], 28) if node.children else cut
-    return _Card(_wrap(node.answers), box, question)
+    return _Card((_wrap_all if all_levels else _wrap)(node.answers), box, question)
 
 
 def _wrap(answers: list[str]) -> list[str]:
@@ -177,6 +211,19 @@ def _wrap(answers: list[str]) -> list[str]:
         del lines[_LEVEL_LINES - 1 :]
         lines.append([f"+ {len(answers) - sum(map(len, lines)):,} more"])
     return [", ".join(line) for line in lines]
+
+
+def _wrap_all(answers: list[str]) -> list[str]:
+    """Every level in full, in a block that grows in width as well as in height."""
+    levels = [shorten(answer, _LONGEST_LEVEL) for answer in answers]
+    width = max(_LEVEL_CHARACTERS, 2 * sum(len(level) + 2 for level in levels) ** 0.5)
+    lines: list[str] = []
+    for level in levels:
+        if lines and len(lines[-1]) + len(level) + 2 <= width:
+            lines[-1] += f", {level}"
+        else:
+            lines.append(level)
+    return lines
 
 
 def _spread(nodes: list[Node], cards: dict[Node, _Card]) -> tuple[float, float]:

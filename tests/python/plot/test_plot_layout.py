@@ -51,6 +51,11 @@ def plots(table, target, pair, **tree_settings):
     yield partial(plot.importance, tree, kind=["surrogate", "impurity"])
     yield partial(plot.partial_dependence, tree, table, pair[0])
     yield partial(plot.shap, tree, table[:30])
+    if classifies:
+        yield partial(plot.tree, small, all_levels=True, label=small.classes_[0])
+        for draw in plot.roc, plot.precision_recall, plot.calibration, plot.lift:
+            yield partial(draw, tree, table)
+        yield partial(plot.roc, [tree, small], table, label=small.classes_[0])
     if not tree_settings:
         forest = Forest(8, random_state=0).fit(table, target)
         yield partial(plot.tree, forest.tree(0))

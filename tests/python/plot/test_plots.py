@@ -55,6 +55,33 @@ def test_long_lists_of_levels_are_counted():
     levels = pl.DataFrame({"code": [f"level number {at:03}" for at in range(300)] * 2})
     ax = plot.tree(weald.DecisionTreeRegressor().fit(levels, np.arange(600) % 2))
     assert texts(ax.texts).count("+ 148 more") == 2
+    ax = plot.tree(weald.DecisionTreeRegressor().fit(levels, np.arange(600) % 2), all_levels=True)
+    written = [level for text in texts(ax.texts) for level in text.split(", ") if "level" in level]
+    assert sorted(written) == levels["code"][:300].to_list()
+
+
+def test_a_tree_of_two_classes_is_coloured_by_the_risk_of_the_rarer():
+    X, y = [[0]] * 200 + [[1]] * 100, ["bad"] * 2 + ["good"] * 258 + ["bad"] * 40
+    model = weald.DecisionTreeClassifier().fit(X, y)
+    ax = plot.tree(model)
+    risks = [text for text in texts(ax.texts) if text.startswith("P(")]
+    assert risks == ["P(bad) 0.14", "P(bad) 0.010", "P(bad) 0.40"]
+    root, low, high = (sum(box.get_facecolor()) for box in ax.patches)
+    assert low > root > high
+    root, low, high = (sum(box.get_facecolor()) for box in plot.tree(model, label="good").patches)
+    assert low < root < high
+
+
+@pytest.mark.parametrize("dtype", [pl.Int8, pl.Float64, pl.Boolean])
+def test_a_feature_of_zeros_and_ones_is_two_points(seats, dtype):
+    table = seats.select("Sales", flag=(pl.col("ShelveLoc") == "Good").cast(dtype))
+    model = weald.DecisionTreeRegressor().fit(table, "Sales")
+    ax = plot.partial_dependence(model, table, "flag")
+    (points,) = ax.lines
+    means = table.group_by("flag").mean().sort("flag")["Sales"]
+    np.testing.assert_allclose(points.get_xydata(), np.column_stack([[0, 1], means]))
+    assert points.get_linestyle() == "None"
+    assert ax.get_xticks().tolist() == plot.partition(model, table).get_xticks().tolist() == [0, 1]
 
 
 def test_close_values_are_told_apart():

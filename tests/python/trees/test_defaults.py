@@ -94,7 +94,7 @@ def test_the_drawing_and_the_report_of_a_weighted_tree_show_observed_shares():
     X, y = two_groups(12, 1)
     tree = DecisionTreeClassifier(class_weight={"bad": 10, "good": 1}).fit(X, y)
     texts = [text.get_text() for text in weald.plot.tree(tree, ax=Figure().add_subplot()).texts]
-    assert texts[texts.index("0.58") + 1] == "60 of 500 (12.0%)"
+    assert texts[texts.index("P(bad) 0.58") + 1] == "60 of 500 (12.0%)"
     assert "60 of 500 (12.0%)" in weald.report(tree, X, y).html
 
 
