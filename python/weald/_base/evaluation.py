@@ -17,7 +17,7 @@ from weald._data.task import Task
 from weald._weald import Metrics
 
 _MOST_PRINTED = 20
-_RANKING = "roc_auc", "average_precision"
+RANKING = "roc_auc", "average_precision"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -127,14 +127,14 @@ def _ranking(
             model.append([float(score(hits, scores, sample_weight=counts)) for score in each])
             chance.append([0.5, totals[at]])
     means = (np.mean(own or [[math.nan] * 2], axis=0).tolist() for own in (model, chance))
-    first, second = (dict(zip(_RANKING, mean, strict=True)) for mean in means)
+    first, second = (dict(zip(RANKING, mean, strict=True)) for mean in means)
     return first, second
 
 
 def _mean_ranking(targets: list[dict[str, float]]) -> dict[str, float]:
     """The mean of each figure of ranking, over the targets for which it is defined."""
     means = {}
-    for name in filter(targets[0].__contains__, _RANKING):
+    for name in filter(targets[0].__contains__, RANKING):
         defined = [own[name] for own in targets if not math.isnan(own[name])]
         means[name] = sum(defined) / len(defined) if defined else math.nan
     return means

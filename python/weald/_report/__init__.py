@@ -65,9 +65,12 @@ def report(
     y: Any = None,
     path: str | os.PathLike[str] | None = None,
     *,
+    label: Any = None,
     sample_weight: Any = None,
 ) -> Report:
-    """Describe a model on one page: errors, importance, partial dependence, and a tree to browse.
+    """Describe a model on one page, which opens with how good it is against a constant prediction.
+
+    Plots of its errors follow, then importance, partial dependence, and a tree to browse.
 
     Parameters
     ----------
@@ -79,6 +82,8 @@ def report(
         Their targets. By default, the column that was named in `fit`.
     path : str or path, optional
         A file to write the page to.
+    label : optional
+        The class that the page follows. By default, the one that was rarest in training.
     sample_weight : array-like or str, optional
         How much each row counts in every figure, as in a model's `partial_dependence`.
 
@@ -97,7 +102,7 @@ def report(
     with needing_extra("plot"):
         from weald._report.page import render
 
-    page = Report(render(model, X, y, sample_weight))
+    page = Report(render(model, X, y, label, sample_weight))
     if path is not None:
         page.save(path)
     return page

@@ -16,23 +16,28 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from weald import plot
-from weald._base.evaluation import Evaluation, evaluate, evaluation_of
+from weald._auto.estimators import AutoForestRegressor
+from weald._base.evaluation import Evaluation, metric_text
 from weald._base.model import Model
 from weald._base.text import figure
 from weald._base.weights import Weights
 from weald._data.tables import collected
 from weald._forests.base import BaseForest
-from weald._forests.survival import SurvivalForest
+from weald._forests.quantiles import FittedQuantiles
+from weald._report.intervals import Intervals
 from weald._report.outline import outline
+from weald._report.scoring import Scoring, own_estimate, scoring_of
+from weald._report.verdict import gap_warning, verdict_on
 from weald._trees.base import BaseTree
-from weald._trees.survival import SurvivalTree
 from weald._weald import __version__
 from weald.plot._canvas import height_for
 from weald.plot._errors import draw_confusion
 from weald.plot._models import (
+    HELD_OUT,
+    OUT_OF_BAG,
     class_names,
     features_of,
-    is_training_table,
+    followed_class,
     predicts_rates,
     snapshot_of,
     some_rows,
@@ -44,17 +49,25 @@ from weald.plot._scale import cells_of
 _RANKED, _TRACED, _TRACED_ROWS = 15, 6, 1000
 _MOST_CAUSES = 4
 _METADATA = "Creator", "Date", "Format", "Type"
+_LOWER, _HIGHER = "lower is better", "higher is better"
 _METRICS = {
-    "rmse": "RMSE",
-    "mae": "Mean absolute error",
-    "r2": "R²",
-    "error": "Error rate",
-    "log_loss": "Log loss",
-    "brier": "Brier score",
-    "roc_auc": "AUC",
-    "average_precision": "Average precision",
-    "concordance": "Concordance",
-    "integrated_brier": "Integrated Brier score",
+    "mean_cost": ("Mean cost", _LOWER),
+    "mae": ("Mean absolute error", _LOWER),
+    "rmse": ("RMSE", _LOWER),
+    "r2": ("R²", _HIGHER),
+    "error": ("Error rate", _LOWER),
+    "roc_auc": ("AUC", _HIGHER),
+    "average_precision": ("Average precision", _HIGHER),
+    "brier": ("Brier score", _LOWER),
+    "log_loss": ("Log loss", _LOWER),
+    "concordance": ("Concordance", _HIGHER),
+    "integrated_brier": ("Integrated Brier score", _LOWER),
+}
+_BY_CLASS: dict[str, Callable[..., Axes]] = {
+    "ROC curve: the further above the diagonal, the better the ranking": plot.roc,
+    "Calibration: on the diagonal, probabilities come true": plot.calibration,
+    "Lift: what is gained by taking the likeliest rows first": plot.lift,
+    "Precision and recall: what it costs in false alarms to catch more": plot.precision_recall,
 }
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("weald._report", "."),
@@ -75,33 +88,43 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class _Scored:
-    """The rows that a model is scored on."""
+class Card:
+    """One figure, with those that it is to be read against."""
 
-    X: Any
-    y: Any
-    weights: Any
-    is_oob: bool
-    lacks_weights: bool
-    """Whether they are the training rows of a forest that no longer has their weights."""
+    name: str
+    hint: str
+    value: str
+    others: dict[str, str]
 
 
 @warns_once
-def render(model: Any, X: Any, y: Any, sample_weight: Any) -> str:
+def render(model: Any, X: Any, y: Any, label: Any, sample_weight: Any) -> str:
     """The whole page."""
     model = snapshot_of(model, Model)
     X, is_forest = collected(X), isinstance(model, BaseForest)
     rows, weights = model._weighted_rows(X, sample_weight)
-    X = features_of(model, X, sample_weight)
-    n_rows, is_oob = rows.n_rows, is_training_table(model, X)
-    lacks_weights = is_oob and weights is None and model._state.has_lost_weights
+    X, n_rows = features_of(model, X, sample_weight), rows.n_rows
     # From here on the weights are passed, so that no step has to look for them again.
-    scored = _Scored(X, y, 1.0 if weights is None else weights, is_oob, lacks_weights)
-    evaluation = _evaluation(model, scored)
+    given = {"X": X, "y": y, "sample_weight": 1.0 if weights is None else weights}
+    scoring = scoring_of(model, X, y, given["sample_weight"], label)
+    is_oob, is_weighted = scoring.source == OUT_OF_BAG, weights is not None and np.ptp(weights) > 0
+    lacks_weights = is_oob and weights is None and model._state.has_lost_weights
+    estimate, gap = own_estimate(model) if lacks_weights or not is_oob else None, None
+    # Errors under other weights differ for that reason alone.
+    if estimate and scoring.source == HELD_OUT and is_weighted == _had_weights(model):
+        gap = gap_warning(scoring, estimate)
+    has_intervals = isinstance(model, AutoForestRegressor) or isinstance(
+        model._state, FittedQuantiles
+    )
+    intervals = None
+    if has_intervals and scoring.scored and scoring.source == HELD_OUT:
+        intervals = Intervals.of(model, features_of(model, X, y), scoring.scored)
+    if label is None and len(class_names(model)) == 2:
+        label = model.classes_.tolist()[followed_class(model, None)]
+
     rankings = {model.importance_kind_.capitalize(): model.importance()}
     if is_forest and not lacks_weights:
-        shuffled = model.permutation_importance(X, y, oob=is_oob, sample_weight=scored.weights)
-        rankings = {"Permutation": shuffled} | rankings
+        rankings = {"Permutation": model.permutation_importance(**given, oob=is_oob)} | rankings
     leading = next(iter(rankings.values()))
     rows_shown = min(_RANKED, leading.height) * (0.6 + 0.4 * len(rankings))
     bars = partial(plot.importance, rankings if len(rankings) > 1 else leading, top=_RANKED)
@@ -110,9 +133,16 @@ def render(model: Any, X: Any, y: Any, sample_weight: Any) -> str:
     return _TEMPLATES.get_template("page.html").render(
         title=model._title,
         is_forest=is_forest,
-        is_oob=is_oob,
-        is_weighted=lacks_weights or (weights is not None and np.ptp(weights) > 0),
+        source=scoring.source,
+        is_weighted=is_weighted,
         n_rows=n_rows,
+        n_scored=scoring.evaluation.n_rows,
+        verdict=verdict_on(model, scoring),
+        gap=gap,
+        ranked=scoring.followed and scoring.followed.name,
+        is_mean_ranking=scoring.evaluation.label is None,
+        has_intervals=has_intervals,
+        intervals=intervals,
         n_traced=min(n_rows, _TRACED_ROWS) if traced_weights is None else len(traced_weights),
         summary=model.summary(),
         settings={
@@ -120,36 +150,40 @@ def render(model: Any, X: Any, y: Any, sample_weight: Any) -> str:
             for name, value in model.get_params().items()
             if repr(value) != repr(defaults[name])
         },
-        metrics={_METRICS[name]: value for name, value in evaluation.metrics.items()},
-        errors=_errors(model, scored, evaluation),
+        cards=_cards(model, scoring, estimate),
+        errors=_errors(model, given, scoring, label, intervals),
         importance=_picture("The leading features", bars, (6.4, height_for(rows_shown))),
         ranking=_ranking(rankings),
-        dependence=_dependence(model, traced, traced_weights, leading),
-        tree=_tree(model),
+        dependence=_dependence(model, traced, traced_weights, leading, label),
+        tree=_tree(model, label),
+        risk=None if label is None else class_names(model)[followed_class(model, label)],
         version=__version__,
     )
 
 
-def _tree(model: Any) -> Any:
+def _tree(model: Any, label: Any) -> Any:
     """The tree to browse, where one tree says something about the model."""
     if isinstance(model, BaseForest):
-        return outline(model.tree(0), None)
-    return outline(model, None) if isinstance(model, BaseTree) else None
+        return outline(model.tree(0), label)
+    return outline(model, label) if isinstance(model, BaseTree) else None
 
 
-def _evaluation(model: Any, scored: _Scored) -> Evaluation:
-    native = model._native
-    if scored.is_oob and (scored.lacks_weights or native.oob_predictions is None):
-        return evaluation_of(native.oob_metrics, model._task, native.n_training_rows)
-    if scored.is_oob:
-        rows, observed = model._labelled_rows(scored.X, scored.y, scored.weights)
-        return evaluate(model._scored(rows, observed, oob=True))
-    if predicts_rates(model) and not (
-        isinstance(model, SurvivalForest | SurvivalTree) or model._state.exposure_name
-    ):
-        return Evaluation(0, {})  # Counts cannot be scored without their exposure.
-    evaluation: Evaluation = model.evaluate(scored.X, scored.y, scored.weights)
-    return evaluation
+def _had_weights(model: Model[Any]) -> bool:
+    weights = model._state.weights
+    return isinstance(weights, str) or (weights is not None and bool(np.ptp(weights)))
+
+
+def _cards(model: Any, scoring: Scoring, estimate: Evaluation | None) -> list[Card]:
+    evaluation, cards = scoring.evaluation, []
+    others = {"Constant": evaluation.baseline}
+    if estimate:
+        name = "Out of bag" if estimate.oob else "Own validation"
+        others[f"{name}, weighted" if _had_weights(model) else name] = estimate.metrics
+    for key in filter(evaluation.metrics.__contains__, _METRICS):
+        name, hint = _METRICS[key]
+        beside = {source: metric_text(own[key]) for source, own in others.items() if key in own}
+        cards.append(Card(name, hint, metric_text(evaluation.metrics[key]), beside))
+    return cards
 
 
 def _ranking(rankings: dict[str, pl.DataFrame]) -> pl.DataFrame:
@@ -161,33 +195,42 @@ def _ranking(rankings: dict[str, pl.DataFrame]) -> pl.DataFrame:
     return table.rename({"feature": "Feature", "relative": f"{kind}, 0 to 100"})
 
 
-def _errors(model: Any, scored: _Scored, evaluation: Evaluation) -> list[Picture]:
-    """Merging loses the out-of-bag curve, and saving the predictions, and so their pictures."""
-    is_oob, pictures = scored.is_oob, []
-    rows = {"X": scored.X, "y": scored.y, "sample_weight": scored.weights}
-    if isinstance(model, BaseTree):
-        pictures = [_picture("Error as the tree grows", partial(plot.cp, model))]
-    elif isinstance(model, BaseForest) and (not is_oob or hasattr(model, "oob_curve_")):
-        curve = partial(plot.error_curve, model, **{} if is_oob else rows)
-        pictures = [_picture("Error as trees are added", curve)]
-    if classes := class_names(model):
-        side = np.clip(2.4 + 0.28 * len(classes), 4.2, 9)
-        matrix = partial(draw_confusion, evaluation.confusion, target_name(model), is_oob)
+def _errors(
+    model: Any, given: dict[str, Any], scoring: Scoring, label: Any, intervals: Intervals | None
+) -> list[Picture]:
+    is_oob, pictures = scoring.source == OUT_OF_BAG, []
+    if scoring.followed:
+        label = model.classes_.tolist()[followed_class(model, label)]
+        for caption, draw in _BY_CLASS.items() if scoring.followed.has_both else ():
+            pictures.append(_picture(caption, partial(draw, model, **given, label=label)))
+        side = np.clip(2.4 + 0.28 * len(model.classes_), 4.2, 9)
+        matrix = partial(draw_confusion, scoring.evaluation.confusion, target_name(model), is_oob)
         pictures.append(_picture("Observed and predicted classes", matrix, (side + 1.2, side)))
     elif hasattr(model, "unique_times_") and getattr(model, "n_causes_", 1) <= _MOST_CAUSES:
-        curves = partial(
-            plot.survival, model, scored.X, risk_groups=3, sample_weight=scored.weights
-        )
+        weights = given["sample_weight"]
+        curves = partial(plot.survival, model, given["X"], risk_groups=3, sample_weight=weights)
         pictures.append(_picture("Predicted curves by risk group", curves))
-    elif not predicts_rates(model) and (not is_oob or hasattr(model, "oob_prediction_")):
-        scatter = partial(plot.predictions, model, oob=is_oob, **rows)
+    elif not predicts_rates(model):
+        scatter = partial(plot.predictions, model, oob=is_oob, **given)
         pictures.append(_picture("Predicted against observed", scatter))
+    if intervals:
+        rows = partial(intervals.draw_rows, target_name(model))
+        pictures.append(_picture("Prediction intervals", rows))
+        pictures.append(_picture("How often the intervals hold", intervals.draw_coverage))
+    if isinstance(model, BaseTree):
+        pictures.append(_picture("Error as the tree grows", partial(plot.cp, model)))
+    elif isinstance(model, BaseForest) and (not is_oob or hasattr(model, "oob_curve_")):
+        # Merging loses the out-of-bag curve.
+        curve = partial(plot.error_curve, model, **{} if is_oob else given)
+        pictures.append(_picture("Error as trees are added", curve))
     return pictures
 
 
-def _dependence(model: Any, X: Any, weights: Weights, ranking: pl.DataFrame) -> list[Picture]:
+def _dependence(
+    model: Any, X: Any, weights: Weights, ranking: pl.DataFrame, label: Any
+) -> list[Picture]:
     schema, pictures = model._native.schema, []
-    codings = schema.codings()
+    codings, n_lines = schema.codings(), len(class_names(model)) if label is None else 1
     for name in ranking.filter(pl.col("importance") > 0)["feature"][:_TRACED]:
         at = schema.names.index(name)
         _, levels = codings[at]
@@ -198,10 +241,11 @@ def _dependence(model: Any, X: Any, weights: Weights, ranking: pl.DataFrame) -> 
             model,
             X,
             name,
+            label=label,
             grid_resolution=30,
             sample_weight=1.0 if weights is None else weights,
         )
-        rows = max(min(len(levels), 30) * 0.7, min(len(class_names(model)), 20) * 0.9)
+        rows = max(min(len(levels), 30) * 0.7, min(n_lines, 20) * 0.9)
         pictures.append(_picture(name, curve, (5.4, max(3.4, height_for(rows)))))
     return pictures
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from weald._base.docstrings import documented
 from weald._base.evaluation import Evaluation, evaluate
+from weald._base.scored import Scored
 from weald._base.settings import CLASS_RULES, NUMBER_RULES
 from weald._base.tasks import Classifier, Regressor
 from weald._data.tables import collected, name_of
@@ -194,19 +195,7 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
         >>> tree.evaluate([[1], [2]], [6, 10]).metrics
         {'rmse': 1.0, 'mae': 1.0, 'r2': 0.75}
         """
-        state, y = self._state, self._or_named(y)
-        if exposure is None and isinstance(state, ExposedFitted):
-            if state.exposure_name is None:
-                raise ValueError("this tree predicts rates, so pass the rows' exposure as well")
-            exposure = state.exposure_name
-        others = sample_weight, state.weight_name, exposure
-        X, y = labelled_table(X, y, state.native.schema, state.task, *others)
-        scored = self._scored(*self._labelled_rows(X, y, sample_weight), oob)
-        if exposure is not None:
-            times = read_exposure(X, exposure, len(scored.outputs))[:, None]
-            *_, root_rate = self._native.stats([0])
-            scored = replace(scored, outputs=scored.outputs * times, constant=root_rate * times)
-        return evaluate(scored)
+        return evaluate(self._scored_counts(X, y, sample_weight, exposure, oob))
 
     def score(
         self, X: Any, y: Any = None, sample_weight: Any = None, exposure: Any = None
@@ -231,6 +220,24 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
         0.75
         """
         return self.evaluate(X, y, sample_weight, exposure).metrics["r2"]
+
+    def _scored_counts(
+        self, X: Any, y: Any, sample_weight: Any, exposure: Any = None, oob: bool = False
+    ) -> Scored:
+        """Predictions on the scale of the targets: any rates are multiplied by their exposure."""
+        state, y = self._state, self._or_named(y)
+        if exposure is None and isinstance(state, ExposedFitted):
+            if state.exposure_name is None:
+                raise ValueError("this tree predicts rates, so pass the rows' exposure as well")
+            exposure = state.exposure_name
+        others = sample_weight, state.weight_name, exposure
+        X, y = labelled_table(X, y, state.native.schema, state.task, *others)
+        scored = self._scored(*self._labelled_rows(X, y, sample_weight), oob)
+        if exposure is not None:
+            times = read_exposure(X, exposure, len(scored.outputs))[:, None]
+            *_, root_rate = self._native.stats([0])
+            scored = replace(scored, outputs=scored.outputs * times, constant=root_rate * times)
+        return scored
 
     def _encode(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, exposure: Any = None

@@ -164,7 +164,7 @@ def predictions(
     ends = min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1])
     ax.plot(ends, ends, color=INK, linewidth=0.8, linestyle="--")
     ax.set(xlim=ends, ylim=ends)
-    remark(ax, f"RMSE {figure(figures['rmse'])}    R² {figures['r2']:z.3f}")
+    remark(ax, f"RMSE {figure(figures['rmse'])},  R² {figures['r2']:z.3f}")
     numbered(ax.xaxis, f"Observed {target_name(model)}")
     numbered(ax.yaxis, f"Predicted {target_name(model)}{', out of bag' if oob else ''}")
     return ax

@@ -360,6 +360,9 @@ def _bins(scores: ClassScores, n_bins: int) -> NDArray[np.float64]:
         totals = np.add.reduceat(weights, starts)
         bins = ((totals.cumsum() - totals / 2) * n_bins).astype(int)
         starts = starts[np.diff(bins, prepend=-1) > 0]
+        # A sliver between two large ties joins the bin below it.
+        is_sliver = np.add.reduceat(weights, starts) * n_bins < 0.25
+        starts = starts[~is_sliver | (starts == 0)]
     each = (np.split(x, starts[1:]) for x in (probabilities, scores.is_class[rows], weights))
     return np.transpose(
         [

@@ -102,14 +102,14 @@ def test_merged_and_loaded_forests_show_the_out_of_bag_results_that_they_have(tm
     parts = [weald.RandomForestRegressor(10, random_state=seed).fit(X, y) for seed in (0, 1)]
     parts[0].save(tmp_path / "forest.weald")
     curve, scatter = "Error as trees are added", "Predicted against observed"
-    for forest, kept, lost in [
-        (weald.merge(parts), scatter, curve),
-        (weald.load(tmp_path / "forest.weald"), curve, scatter),
-    ]:
+    for forest, has_curve in (
+        (weald.merge(parts), False),
+        (weald.load(tmp_path / "forest.weald"), True),
+    ):
         page = weald.report(forest, X, y).html
         assert f"<dd>{forest.oob_error_**0.5:.4g}</dd>" in page
-        assert kept in page
-        assert lost not in page
+        assert scatter in page
+        assert (curve in page) == has_curve
 
 
 def test_a_root_alone():
