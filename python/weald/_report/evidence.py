@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 from weald._base.scored import Scored, effective_size
+from weald._tasks.classification import Classification
 from weald.plot._probabilities import ClassScores
 
 # A report makes several comparisons, so a claim needs three standard errors and not two.
@@ -50,7 +51,7 @@ class Gain:
     @property
     def is_promising(self) -> bool:
         """Whether it is better by enough that more rows might make it clear."""
-        return self.z > 2 or self.fraction > 0.1
+        return self.z > 1.5 or self.fraction > 0.1
 
 
 def standard_error(values: NDArray[np.float64], weights: NDArray[np.float64]) -> float:
@@ -74,8 +75,16 @@ def brier_losses(scored: Scored) -> NDArray[np.float64]:
 
 
 def decision_losses(scored: Scored, predicted: NDArray[np.intp]) -> NDArray[np.float64]:
-    """What it costs to predict these classes."""
-    return np.asarray(scored.observed.values != predicted, np.float64)
+    """What it costs to predict these classes, where an error that has no listed cost costs 1."""
+    task, codes = scored.observed.task, scored.observed.values
+    if task.costs is None:
+        return np.asarray(codes != predicted, np.float64)
+    assert isinstance(task, Classification)
+    places = {name: at for at, name in enumerate(task._labels)}
+    costs = 1 - np.eye(len(places))
+    for observed, chosen, cost in task.costs:
+        costs[places[observed], places[chosen]] = cost
+    return np.asarray(costs[codes, predicted])
 
 
 def ranking_gain(scores: ClassScores, oob: bool) -> Gain:

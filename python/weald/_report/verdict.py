@@ -32,7 +32,7 @@ from weald.plot._probabilities import ClassScores
 
 _NO_BETTER = "The model is no better than a constant prediction."
 _UNCLEAR = (
-    "These rows do not show that the model is better than a constant prediction. "
+    "The model is no better than a constant prediction, as far as these rows can show. "
     "What it gains could be chance."
 )
 _TOP = 0.1
@@ -152,7 +152,7 @@ def _of_survival(evaluation: Evaluation, event_weights: NDArray[np.float64]) -> 
 
 def _of_classes(model: Any, scoring: Scoring, scored: Scored, followed: ClassScores) -> Verdict:
     classes, has_costs = class_names(model), "mean_cost" in scoring.evaluation.metrics
-    predicted, (usual,) = scored.outputs.argmax(axis=1), scored.constant[None].argmax(axis=1)
+    predicted, (usual,) = map(model._task.decide, (scored.outputs, scored.constant[None]))
     always = _quoted(classes[usual])
     own, constant = (decision_losses(scored, x) for x in (predicted, usual))
     decisions = Gain.between(own, constant, scored.weights)

@@ -9,6 +9,7 @@ from matplotlib.colors import Normalize, to_hex
 from numpy.typing import NDArray
 
 from weald._base.text import figure
+from weald._tasks.classification import Classification
 from weald._trees.base import BaseTree
 from weald.plot._colours import RISK_SHADES, SHADES, colour, spanning, tint
 from weald.plot._models import class_names, followed_class
@@ -46,9 +47,8 @@ def describe(
     values = table[columns].to_numpy() if classes else table["value"].to_numpy()
     numbers = np.zeros(0) if classes else values
     norm, texts = norm or spanning(numbers), _distinct(numbers)
-    if classes:
-        places = {label: at for at, label in enumerate(tree.classes_)}
-        predicted = [places[label] for label in tree._task.predict(values)]
+    task = tree._task
+    predicted = task.decide(values) if isinstance(task, Classification) else np.zeros(0, np.intp)
     highest = 1 if followed is None else values[:, followed].max() or 1
     for at, facts in enumerate(table.drop(columns).iter_rows(named=True)):
         probabilities, shown = values[at] if classes else np.zeros(0), None

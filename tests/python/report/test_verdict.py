@@ -44,7 +44,7 @@ def test_noise_is_never_called_better(kind, rare):
         train, test = table(300, seed, 0, rare), table(200, seed + 9, 0, rare)
         forest = fitted(kind, train, n_estimators=30)
         for text in words(forest, train), words(forest, test):
-            assert re.search("is no better than a constant|do not show that the model is", text)
+            assert "The model is no better than a constant prediction" in text
             assert "may describe noise" in text
             assert "beyond sampling error" not in text
 
@@ -116,6 +116,20 @@ def test_a_wide_gap_is_pointed_out(kind):
     assert "beyond sampling error" not in words(forest, test)
     assert "much worse on these rows" in words(forest, test.with_columns(pl.col("x").reverse()))
     assert "much better on these rows" in words(forest, train[1:])
+
+
+def test_costs_stand_beside_those_of_the_best_constant_decision():
+    train, test = table(1500, 0, 1.5), table(800, 1, 1.5)
+    model = fitted(
+        CLASSIFIER, train, n_estimators=30, min_samples_leaf=20, costs={("bad", "good"): 20}
+    )
+    is_bad, is_refused = (test["status"] == "bad").to_numpy(), model.predict(test) == "bad"
+    cost = np.mean(20 * (is_bad & ~is_refused) + (is_refused & ~is_bad))
+    constant = 1 - is_bad.mean()  # At these costs, to refuse all is cheaper than to accept all.
+    text = words(model, test)
+    assert f"decisions cost {1 - cost / constant:.0%} less than the best constant decision" in text
+    assert f"cost {cost:.4g} a row" in text
+    assert f"always “bad”, costs {constant:.4g}" in text
 
 
 def test_rows_without_the_class():
