@@ -52,7 +52,7 @@ _METADATA = "Creator", "Date", "Format", "Type"
 _LOWER, _HIGHER = "lower is better", "higher is better"
 _METRICS = {
     "mean_cost": ("Mean cost", _LOWER),
-    "mae": ("Mean absolute error", _LOWER),
+    "mae": ("Mean abs. error", _LOWER),
     "rmse": ("RMSE", _LOWER),
     "r2": ("R²", _HIGHER),
     "error": ("Error rate", _LOWER),
@@ -187,12 +187,13 @@ def _cards(model: Any, scoring: Scoring, estimate: Evaluation | None) -> list[Ca
 
 
 def _ranking(rankings: dict[str, pl.DataFrame]) -> pl.DataFrame:
-    kind = list(rankings)[-1]
-    table = rankings[kind].select("feature", pl.col("relative").round(1))
-    if "Permutation" in rankings:
-        shuffled = rankings["Permutation"].select("feature", Permutation="importance")
-        table = shuffled.join(table, on="feature", maintain_order="left")
-    return table.rename({"feature": "Feature", "relative": f"{kind}, 0 to 100"})
+    """Each kind of importance as a percentage of its largest, in the order of the first kind."""
+    table = next(iter(rankings.values())).select("feature")
+    for kind, own in rankings.items():
+        gains = own["importance"].to_numpy().clip(min=0)
+        relative = pl.Series(f"{kind}, 0 to 100", gains / (gains.max() or 1) * 100).round(1)
+        table = table.join(own.select("feature", relative), on="feature", maintain_order="left")
+    return table.rename({"feature": "Feature"})
 
 
 def _errors(

@@ -1,7 +1,7 @@
 // Draws the tree from left to right. Names and levels reach the page only as text nodes.
 
 const ROW = 46, MARGIN = 16, BOX_HEIGHT = 24, THICKEST = 22;
-const FIRST_DEPTH = 3, STEPS_SHOWN = 6;
+const FIRST_DEPTH = 3, STEPS_SHOWN = 6, SMALLEST_SCALE = 0.8;
 
 const nodes = JSON.parse(document.getElementById("nodes").textContent);
 const svg = document.getElementById("tree");
@@ -35,8 +35,13 @@ function layOut(shown) {
     node.x = MARGIN + 85 + (node.path.length - 1) * column;
     if (isOpen(node)) node.y = (node.children[0].y + node.children[1].y) / 2;
   }
-  svg.setAttribute("width", Math.max(...shown.map((node) => node.x)) + boxWidth / 2 + 150);
-  svg.setAttribute("height", 2 * MARGIN + ends.length * ROW);
+  const width = Math.max(...shown.map((node) => node.x)) + boxWidth / 2 + 150;
+  const height = 2 * MARGIN + ends.length * ROW, fit = svg.parentNode.clientWidth / width;
+  // A tree that almost fits is shrunk, and a wider one scrolls.
+  const scale = fit < SMALLEST_SCALE ? 1 : Math.min(fit, 1);
+  svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
+  svg.setAttribute("width", Math.floor(width * scale));
+  svg.setAttribute("height", height * scale);
 }
 
 function drawBranches(layer, node) {

@@ -195,10 +195,13 @@ def _of_classes(model: Any, scoring: Scoring, scored: Scored, followed: ClassSco
 def _decides(evaluation: Evaluation, always: str) -> str:
     own, constant = evaluation.metrics, evaluation.baseline
     if "mean_cost" in own:
-        return (
+        text = (
             f"Its decisions cost {figure(own['mean_cost'])} a row on average. The best constant "
             f"decision, which is always {always}, costs {figure(constant['mean_cost'])}."
         )
+        if own["mean_cost"] < constant["mean_cost"] and own["error"] > constant["error"]:
+            text += " The model makes more mistakes than that, but cheaper ones."
+        return text
     return (
         f"It is wrong on {share(own['error'])} of the rows. Always predicting {always}, the "
         f"commonest class in training, is wrong on {share(constant['error'])}."

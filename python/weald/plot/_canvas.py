@@ -123,10 +123,10 @@ def numbered(axis: Axis, title: str, whole: bool = False) -> None:
     )
 
 
-def named(axis: Axis, title: str, names: Sequence[object]) -> None:
+def named(axis: Axis, title: str, names: Sequence[object], n_ticks: int = MOST_TICKS) -> None:
     """Title an axis that has a name at each of 0, 1, 2, ..., or if crowded at every few."""
     axis.set_label_text(title, **LITERAL)
-    places = range(0, len(names), -(-len(names) // MOST_TICKS) or 1)
+    places = range(0, len(names), -(-len(names) // n_ticks) or 1)
     is_level = axis is axis.axes.xaxis
     for most in range(24 if is_level else 32, 49, 4):
         labels = [shorten(names[at], most) for at in places]

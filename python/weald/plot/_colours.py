@@ -19,7 +19,7 @@ _MARKERS = "o^sDvPX<>p*"
 BLUE, AMBER, RED = _SERIES[:3]
 SHADES = ListedColormap(mpl.colormaps["YlGnBu"](np.linspace(0.06, 0.85, 256)), "weald")
 """For areas. It darkens steadily, so it also reads in grey."""
-RISK_SHADES = ListedColormap(mpl.colormaps["OrRd"](np.linspace(0, 0.8, 256)), "weald_risk")
+RISK_SHADES = ListedColormap(mpl.colormaps["OrRd"](np.linspace(0, 0.62, 256)), "weald_risk")
 """For the probability of one class of two."""
 DOT_SHADES = ListedColormap(mpl.colormaps["viridis"](np.linspace(0.93, 0.05, 256)), "weald_dots")
 """For points, none of which may fade into the page."""

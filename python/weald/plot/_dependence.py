@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from weald import _weald
 from weald._base.model import Model
+from weald._base.rules import FLAG
 from weald._base.text import largest
 from weald._base.weights import Weights
 from weald._data.tables import collected
@@ -23,6 +24,7 @@ from weald.plot._canvas import (
     height_for,
     legend,
     numbered,
+    remark,
     remark_on_classes,
 )
 from weald.plot._colours import FAINT, GREY, INK, SHADES, colour, marker, spanning
@@ -38,7 +40,7 @@ from weald.plot._models import (
 )
 from weald.plot._scale import Scale, size_for
 
-_MOST_LEVELS = 30
+_USUAL_LEVELS, _MOST_LEVELS = 30, 250
 _MOST_CURVES = 100
 
 
@@ -50,6 +52,7 @@ def partial_dependence(
     individual: bool = False,
     *,
     label: Any = None,
+    all_levels: bool = False,
     grid_resolution: int = 50,
     sample_weight: Any = None,
     ax: Axes | None = None,
@@ -73,6 +76,8 @@ def partial_dependence(
     label : optional
         The class whose probability to show. By default the second of two, or else the 20
         commonest.
+    all_levels : bool, default=False
+        Show every level of a category, up to 250, and not only the commonest.
     grid_resolution : int, default=50
         The most points for a numeric feature.
     sample_weight : array-like or str, optional
@@ -103,9 +108,11 @@ def partial_dependence(
     if individual and len(picks) > 1:
         raise ValueError("individual=True needs a single feature")
     scales, grids = [Scale.of(model, rows, at) for at in picks], {}
+    FLAG.check(all_levels=all_levels)
+    most, n_levels = _MOST_LEVELS if all_levels else _USUAL_LEVELS, len(scales[0].levels or ())
     for at, scale in enumerate(scales):
-        if len(scale.levels or ()) > _MOST_LEVELS:
-            scales[at], grids[scale.name] = _commonest(scale, model, X, weights)
+        if len(scale.levels or ()) > most:
+            scales[at], grids[scale.name] = _commonest(scale, model, X, weights, most)
     table = model.partial_dependence(
         X,
         features,
@@ -146,8 +153,10 @@ def partial_dependence(
         numbered(ax.yaxis, title)
     else:
         ax = _levels(ax, x, values, curves)
-        scale.label(ax.yaxis)
+        scale.label(ax.yaxis, most)
         numbered(ax.xaxis, title)
+        if n_levels > most:
+            remark(ax, f"The {most} commonest of {n_levels:,} levels")
     if len(shown) > 1:
         classes = class_names(model)
         legend(ax, class_key([classes[at] for at in shown]), target_name(model))
@@ -156,7 +165,7 @@ def partial_dependence(
 
 
 def _commonest(
-    scale: Scale, model: Model[Any], X: Any, weights: Weights
+    scale: Scale, model: Model[Any], X: Any, weights: Weights, most: int
 ) -> tuple[Scale, pl.Series]:
     """The scale cut down to its commonest levels, and those as the points of a grid."""
     levels, places = scale.levels or [], scale.read(model, X)
@@ -164,7 +173,7 @@ def _commonest(
     counts = np.bincount(
         places[known].astype(int), None if weights is None else weights[known], len(levels)
     )
-    kept = largest(counts, _MOST_LEVELS)
+    kept = largest(counts, most)
     every = _weald.Axis.spanning(model._rows(X), scale.position, 2, model._threads)
     return replace(scale, levels=[levels[at] for at in kept]), axis_series(every).gather(kept)
 

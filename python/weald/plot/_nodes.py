@@ -49,7 +49,9 @@ def describe(
     norm, texts = norm or spanning(numbers), _distinct(numbers)
     task = tree._task
     predicted = task.decide(values) if isinstance(task, Classification) else np.zeros(0, np.intp)
-    highest = 1 if followed is None else values[:, followed].max() or 1
+    # Square roots keep low risks apart, where one small leaf has a far higher one.
+    risks = np.zeros(0) if followed is None else np.sqrt(values[:, followed])
+    shades = RISK_SHADES(spanning(risks)(risks)) if len(risks) else np.zeros((0, 4))
     for at, facts in enumerate(table.drop(columns).iter_rows(named=True)):
         probabilities, shown = values[at] if classes else np.zeros(0), None
         if not classes:
@@ -61,8 +63,7 @@ def describe(
             shown = value, probabilities[best]
         else:
             value, shown = classes[predicted[at]], (classes[followed], probabilities[followed])
-            # A square root keeps low risks apart, where one small leaf has a far higher one.
-            fill = to_hex(RISK_SHADES(np.sqrt(probabilities[followed] / highest)))
+            fill = to_hex(shades[at])
         parent = nodes.get(facts["parent"])
         answers = _answers(parent, facts["condition"]) if parent else []
         nodes[facts["node"]] = node = Node(

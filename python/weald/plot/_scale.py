@@ -73,11 +73,11 @@ class Scale:
         """The coordinates of numbers as the model reads them, such as thresholds."""
         return np.asarray(np.divide(numbers, _UNITS.get(self.kind, 1)))
 
-    def label(self, axis: Axis) -> None:
+    def label(self, axis: Axis, n_ticks: int = MOST_TICKS) -> None:
         """Give an axis this feature's name and ticks."""
         title = shorten(self.name, 44)
         if self.levels is not None:
-            named(axis, title, list(map(self._tick, self.levels)))
+            named(axis, title, list(map(self._tick, self.levels)), n_ticks)
         elif self.is_flag:
             named(axis, title, [False, True] if self.kind == "Boolean" else [0, 1])
         elif _UNITS.get(self.kind) == _DAY:

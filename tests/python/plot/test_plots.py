@@ -60,6 +60,15 @@ def test_long_lists_of_levels_are_counted():
     assert sorted(written) == levels["code"][:300].to_list()
 
 
+def test_partial_dependence_says_when_it_leaves_levels_out_and_can_show_all():
+    levels = pl.DataFrame({"code": [f"c{at:02}" for at in range(60)] * 5})
+    model = weald.RandomForestRegressor(3).fit(levels, np.arange(300) % 2)
+    ax = plot.partial_dependence(model, levels, "code")
+    assert ax.get_title("right") == "The 30 commonest of 60 levels"
+    ax = plot.partial_dependence(model, levels, "code", all_levels=True)
+    assert sorted(texts(ax.get_yticklabels())) == levels["code"][:60].to_list()
+
+
 def test_a_tree_of_two_classes_is_coloured_by_the_risk_of_the_rarer():
     X, y = [[0]] * 200 + [[1]] * 100, ["bad"] * 2 + ["good"] * 258 + ["bad"] * 40
     model = weald.DecisionTreeClassifier().fit(X, y)
