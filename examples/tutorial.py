@@ -1,6 +1,7 @@
 """What the examples share: a command line, tables, and a folder for pictures."""
 
 import argparse
+import math
 from pathlib import Path
 
 import polars as pl
@@ -63,12 +64,20 @@ def split(table: pl.DataFrame, share: float) -> tuple[pl.DataFrame, pl.DataFrame
 
 def step(title: str, *results: object) -> None:
     """Print a heading, and what comes under it."""
-    with pl.Config(
-        tbl_hide_dataframe_shape=True,
-        tbl_hide_column_data_types=True,
-        tbl_rows=15,
-        float_precision=3,
-        thousands_separator=True,
-        fmt_str_lengths=80,
-    ):
-        print(f"\n== {title} ==", *results, sep="\n")
+    print(f"\n== {title} ==")
+    for result in results:
+        print(plain(result) if isinstance(result, pl.DataFrame) else result)
+
+
+def plain(table: pl.DataFrame) -> str:
+    """A table as aligned text, with each column of numbers to the three digits that matter."""
+    columns = []
+    for column in table:
+        style = ""
+        if column.dtype.is_float():
+            largest = column.filter(column.is_finite()).abs().max() or 1
+            style = f"z,.{max(0, 2 - math.floor(math.log10(largest)))}f"
+        cells = [column.name, *("" if x is None else format(x, style) for x in column)]
+        align = str.rjust if column.dtype.is_numeric() else str.ljust
+        columns.append([align(cell, max(map(len, cells))) for cell in cells])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))

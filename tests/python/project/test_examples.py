@@ -10,7 +10,7 @@ EXAMPLES = Path(__file__).parents[3] / "examples"
 
 # What each prints, and one of the files that it writes. Figures are those of the R tutorials.
 EXPECTED = {
-    "house_prices": (["0.6526612", "35.189", "tuned forest"], "ames.html"),
+    "house_prices": (["wt <= 2.26", "32.2", "tuned forest", "ames.html"], "ames.html"),
     "diagnosis": (["Over repeated splits", "On the test quarter"], "caravan_search.png"),
     "diamonds": (["carat <= 0.995", "carat + x + y + z"], "diamonds_importance.png"),
     "unemployment": (["six leaves", "tuned forest"], "unemployment.html"),
@@ -29,7 +29,6 @@ def run(monkeypatch, tmp_path, capsys):
     return run
 
 
-@pytest.mark.filterwarnings("ignore:levels not seen in training")
 @pytest.mark.parametrize("name", EXPECTED)
 def test_example(name, run, tmp_path):
     printed, (phrases, file) = run(name), EXPECTED[name]
