@@ -98,7 +98,13 @@ impl Rarity {
                 if feature.kind.n_levels() == 0 {
                     counts[0] = n_counted - counts[1];
                 }
+                let missing = counts.len() - 2;
+                let had_missing = counts[missing] > 0.0;
                 to_rarities(counts, n_counted);
+                if !had_missing {
+                    // Levels that were met once are a reason to expect new ones, but not this.
+                    counts[missing] = 1.0;
+                }
             }
             Ok(())
         })?;

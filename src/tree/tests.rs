@@ -168,8 +168,13 @@ fn the_statistics_of_a_node_are_those_of_the_rows_that_pass_it() {
                 rows.iter().map(|&row| target.weight(row) * term(row)).sum()
             };
             let weight = sum(&|_| 1.0);
-            let value: Vec<_> =
+            let mut value: Vec<_> =
                 (0..tree.width()).map(|at| sum(&|row| outputs(row)[at]) / weight).collect();
+            if criterion == Criterion::AbsoluteError {
+                let mut own: Vec<_> = rows.iter().map(|&row| outputs(row)[0]).collect();
+                own.sort_by(f64::total_cmp);
+                value = vec![own[(own.len() - 1) / 2].midpoint(own[own.len() / 2])];
+            }
             let deviance = sum(&|row| criterion.divergence(&outputs(row), &value));
             assert!(rows.len() >= 4 && stats.draws[node] as usize == rows.len());
             assert_close(stats.value(node), &value);

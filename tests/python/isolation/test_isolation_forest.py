@@ -105,6 +105,7 @@ def test_a_column_of_many_infrequent_levels_makes_no_outliers(X):
     assert np.median(forest.score_samples(X[1000:])) == pytest.approx(
         np.median(without.score_samples(X[1000:, :4])), abs=0.04
     )
+    assert forest.predict([[0, 0, 0, 0, 600], [0, 0, 0, 0, np.nan]]).tolist() == [1, -1]
 
 
 def test_constant_columns_change_no_score_on_average(X):
