@@ -133,7 +133,7 @@ class IsolationForest(OutlierMixin, SklearnIsolationForest):
         for warning in warnings:
             warn(warning)
         weights = read_weights(given, rows.n_rows)
-        settings = self._settings(rows.n_rows if weights is None else np.count_nonzero(weights))
+        settings = self._settings(rows.n_rows if weights is None else int((weights > 0).sum()))
         earlier = self._native if self.warm_start and self.__sklearn_is_fitted__() else None
         n_new = settings["n_trees"] - (earlier.n_trees if earlier else 0)
         if earlier and n_new == 0:
