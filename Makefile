@@ -64,7 +64,7 @@ wheel: .venv/group-demo
 	touch $@
 
 .venv/extras: pyproject.toml | $(EXTENSION)
-	$(DEVELOP) --extras plot,dask,onnx
+	$(DEVELOP) --extras plot,dask,onnx,sql
 	touch $@
 
 $(EXTENSION): Cargo.toml Cargo.lock $(shell find src -name '*.rs') .venv/group-demo

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from weald._base import onnx
+from weald._base import onnx, sql
 from weald._base.display import preformatted
 from weald._base.estimator import Estimator
 from weald._base.evaluation import Evaluation, evaluate, measure
@@ -85,6 +85,8 @@ class Model(Estimator[ModelT]):
     _task_type: ClassVar[type[Task]] = Regression
     _multi_output_type: ClassVar[type[Task] | None] = None
     """The task where `y` has several columns, if the estimator takes that."""
+    _is_mean_of_trees: ClassVar[bool] = False
+    """Whether `predict` follows from the plain mean of its trees' leaves."""
     # Under scikit-learn's metadata routing, as without it, `groups` go to the splitter alone
     # unless `set_fit_request` asks for them.
     __metadata_request__fit: ClassVar = {"groups": False}
@@ -266,6 +268,56 @@ class Model(Estimator[ModelT]):
         ['town', 'prediction']
         """
         return onnx.export(self._native.to_onnx, type(self).__name__, self._task)
+
+    def to_sql(
+        self,
+        dialect: str = "sqlite",
+        method: str = "predict",
+        *,
+        label: Any = None,
+        target: str | None = None,
+    ) -> str:
+        """Write the model as one SQL expression over a table's columns. Needs the `sql` extra.
+
+        Only trees and forests can be written. Nulls, NaN and new levels go where `predict` sends
+        them. A model that was fitted on an array reads the columns `x0`, `x1` and so on. In
+        PostgreSQL, `SET jit = off` before running a forest, which takes far longer to compile than
+        to run.
+
+        Parameters
+        ----------
+        dialect : {"sqlite", "duckdb", "postgres"}, default="sqlite"
+            The database.
+        method : {"predict", "predict_proba"}, default="predict"
+            The method that the expression equals.
+        label : optional
+            For "predict_proba", the class whose probability is wanted.
+        target : str, optional
+            For a model of several targets, the one that is wanted.
+
+        Returns
+        -------
+        str
+            The expression, to put in a query such as `SELECT {expression} FROM homes`.
+
+        Raises
+        ------
+        ValueError
+            If the model is of another kind, or too large for the database.
+
+        Examples
+        --------
+        >>> import polars as pl, weald
+        >>> frame = pl.DataFrame({"town": ["Rye", "Hove"] * 20, "is": ["cheap", "dear"] * 20})
+        >>> print(weald.DecisionTreeClassifier().fit(frame, "is").to_sql("postgres"))
+        CASE WHEN CAST("town" AS TEXT) IN ('Rye') THEN 'cheap' ELSE 'dear' END
+        """
+        if not self._is_mean_of_trees:
+            raise ValueError(
+                f"{type(self).__name__} has no SQL, as its prediction is not one tree's or the "
+                "mean of several; fit a random forest or a single tree"
+            )
+        return sql.export(self._native, self._task, dialect, method, label, target)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

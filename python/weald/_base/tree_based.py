@@ -1,6 +1,6 @@
 """What a model offers because it is one tree, or the plain mean of many."""
 
-from typing import Any, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,8 @@ TreesT = TypeVar("TreesT", bound=Trees)
 
 class TreeBased(Model[TreesT]):
     """A model whose trees were all grown on its target."""
+
+    _is_mean_of_trees: ClassVar[bool] = True
 
     def apply(self, X: Any) -> NDArray[np.int32]:
         """Find the leaf that each row ends in.

@@ -76,6 +76,15 @@ class Classification(Task):
     def shape(self, outputs: NDArray[np.float64]) -> Any:
         return outputs
 
+    @property
+    def cost_columns(self) -> list[dict[int, float]]:
+        """For each predicted class, its cost by observed class: for itself, and where listed."""
+        positions = {label: at for at, label in enumerate(self._labels)}
+        columns = [{at: 0.0} for at in range(len(self.classes))]
+        for observed, predicted, cost in self.costs or ():
+            columns[positions[predicted]][positions[observed]] = cost
+        return columns
+
     def decide(self, outputs: NDArray[np.float64]) -> NDArray[np.intp]:
         """The position of each row's class: the most probable, or with costs the least costly."""
         if self.costs is None:

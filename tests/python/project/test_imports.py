@@ -13,6 +13,7 @@ LAYERS = [
         "_extras",
         "_data",
         "_tasks",
+        "_sql",
         "_base",
         "_sklearn",
         "_inspection",
