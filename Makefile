@@ -8,16 +8,20 @@ BIN := .venv/bin
 DEVELOP := $(BIN)/maturin develop --release
 EXTENSION := python/weald/_weald.abi3.so
 
-.PHONY: demo test test-oldest lint bench fuzz wheel
+.PHONY: demo test test-sklearn test-oldest lint bench fuzz wheel
 # Two installers in one environment would corrupt it.
 .NOTPARALLEL:
 
 demo: $(EXTENSION)
 	$(BIN)/python examples/house_prices.py
 
-test: .venv/extras .venv/group-test
+test: .venv/extras .venv/group-test test-sklearn
 	cargo test --locked
 	$(BIN)/pytest
+
+# scikit-learn's own tests of trees and forests, on weald's classes.
+test-sklearn: .venv/extras .venv/group-test
+	$(BIN)/pytest -q -c tests/scikit-learn/pytest.ini
 
 # The Python tests, on the lowest versions that pyproject.toml allows. Test tools stay current.
 test-oldest: OLDEST := $(VIRTUAL_ENV)/oldest

@@ -8,6 +8,7 @@ from weald._auto.estimators import AutoForestClassifier, AutoForestRegressor
 from weald._base.evaluation import Evaluation
 from weald._base.pickling import from_pickle
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
+from weald._forests.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from weald._forests.merge import merge
 from weald._forests.quantiles import QuantileForestRegressor
 from weald._forests.survival import SurvivalForest
@@ -17,6 +18,7 @@ from weald._isolation.estimators import IsolationForest
 from weald._loading import load
 from weald._report import Report, report
 from weald._selection.estimators import FeatureSelector
+from weald._sklearn.elimination import RFE, RFECV
 from weald._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from weald._trees.survival import SurvivalTree
 from weald._tuning import Tuning, tune, tune_max_features
@@ -24,11 +26,15 @@ from weald._warnings import WealdWarning
 from weald._weald import __version__
 
 __all__ = [
+    "RFE",
+    "RFECV",
     "AutoForestClassifier",
     "AutoForestRegressor",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "Evaluation",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "FeatureSelector",
     "IsolationForest",
     "ProximityImputer",

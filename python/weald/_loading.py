@@ -17,6 +17,7 @@ from weald._base.pickling import reduce_native
 from weald._base.plain import from_plain
 from weald._base.threads import thread_count
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
+from weald._forests.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from weald._forests.quantiles import FittedQuantiles, QuantileForestRegressor
 from weald._forests.survival import FittedSurvival, SurvivalForest
 from weald._forests.unsupervised import UnsupervisedForest
@@ -30,8 +31,8 @@ from weald._trees.survival import SurvivalTree, TimedFitted
 # The only classes that a file can name, by the native model that they hold and whether that
 # predicts classes. A file from Rust names none, and gets the first.
 _ESTIMATORS: dict[tuple[type, bool], list[type]] = {
-    (_weald.Forest, False): [RandomForestRegressor, QuantileForestRegressor],
-    (_weald.Forest, True): [RandomForestClassifier, UnsupervisedForest],
+    (_weald.Forest, False): [RandomForestRegressor, ExtraTreesRegressor, QuantileForestRegressor],
+    (_weald.Forest, True): [RandomForestClassifier, ExtraTreesClassifier, UnsupervisedForest],
     (_weald.DecisionTree, False): [DecisionTreeRegressor, SurvivalTree],
     (_weald.DecisionTree, True): [DecisionTreeClassifier],
     (_weald.AutoForest, False): [AutoForestRegressor],
@@ -124,7 +125,7 @@ def _from_rust(kind: type, native: Any, lists: list[list[str]]) -> Any:
     else:
         model._keep(_fitted(native, classes=next(iter(classes), None), target_name=None))
     settings = getattr(model._native, "settings", None)
-    parameters = _parameters(settings, lists[0] if lists else []) if settings else {}
+    parameters = _parameters(settings, lists) if settings else {}
     model.set_params(**{name: parameters[name] for name in parameters.keys() & vars(model).keys()})
     return model
 
@@ -150,14 +151,18 @@ def _expect_known(names: Iterable[str], known: Container[str]) -> None:
             raise _UnknownNameError(name)
 
 
-def _parameters(settings: dict[str, Any], labels: list[str]) -> dict[str, Any]:
+def _parameters(settings: dict[str, Any], lists: list[list[str]]) -> dict[str, Any]:
     """The crate's settings under the names that estimators have for them."""
 
     def content(choice: Any) -> Any:
         if not isinstance(choice, dict):
             return None if choice == "all" else choice
         (value,) = choice.values()
-        return dict(zip(labels, value, strict=False)) if isinstance(value, list) else value
+        if not isinstance(value, list):
+            return value
+        by_class = iter(value)
+        each = [dict(zip(labels, by_class, strict=False)) for labels in lists]
+        return each[0] if len(each) == 1 else each
 
     flat = settings | settings.get("growth", {}) | settings.get("sampling", {})
     renamed = {
@@ -173,4 +178,6 @@ def _parameters(settings: dict[str, Any], labels: list[str]) -> dict[str, Any]:
     if "costs" in flat:
         parameters["costs"] = {(seen, chosen): cost for seen, chosen, cost in flat["costs"]}
     parameters["contamination"] = flat.get("contamination") or "auto"
-    return parameters | {"monotonic_cst": flat.get("monotonic_cst") or None}
+    return parameters | {
+        name: flat.get(name) or None for name in ("monotonic_cst", "feature_weights")
+    }

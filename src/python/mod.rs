@@ -9,6 +9,7 @@ mod errors;
 mod fast_paths;
 mod forest;
 mod format;
+mod grids;
 mod impute;
 mod input;
 mod inspection;

@@ -132,9 +132,8 @@ impl<'a, P: Policy> Grower<'a, P> {
     /// Resolves the limits that are fractions of the whole sample's weight.
     fn scale_limits(&mut self, sample_weight: f64) {
         let (problem, growth) = (&mut self.problem, self.growth);
-        // Gains are summed over targets, but the setting is about their mean, as in scikit-learn.
-        let n_targets = problem.target.outcome().n_targets() as f64;
-        self.least_gain = growth.min_impurity_decrease * sample_weight * n_targets;
+        let unit = growth.impurity_unit(problem.target.outcome());
+        self.least_gain = growth.min_impurity_decrease * sample_weight * unit;
         if problem.weights.is_some() {
             // A child of just the least weight must pass, however its sum is rounded.
             problem.min_leaf_fraction = growth.min_weight_fraction_leaf * (1.0 - ROUNDING);

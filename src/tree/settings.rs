@@ -73,7 +73,8 @@ pub struct Growth {
     pub max_depth: Option<u32>,
     /// Grows the best splits first, and stops at this many leaves.
     pub max_leaf_nodes: Option<u32>,
-    /// The least fall in impurity for a split, weighted by its node's fraction of the sample.
+    /// The least fall in impurity for a split, weighted by its node's fraction of the sample. As in
+    /// scikit-learn, a Poisson impurity is half of the deviance.
     pub min_impurity_decrease: f64,
     /// For each feature, whether predictions may only rise (1) or only fall (-1) with it, or are
     /// free (0). Empty where all are free. With two classes it governs the second one's probability.

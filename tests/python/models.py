@@ -77,7 +77,18 @@ ABSOLUTE_ERROR = {
     )
 }
 SELECTORS = {"feature_selector": (weald.FeatureSelector(**FOREST), {"y": "price"})}
+EXTRA_TREES = {
+    "extra_regressor": (
+        weald.ExtraTreesRegressor(ccp_alpha=0.01, feature_weights={"area": np.inf}, **FOREST),
+        {"y": "price"},
+    ),
+    "extra_classifier": (
+        weald.ExtraTreesClassifier(min_weight_fraction_leaf=0.02, **FOREST),
+        {"y": "grade", "sample_weight": "weight"},
+    ),
+}
 KEPT = SELECTORS | KINDS | SEVERAL_TARGETS | AUTO_FORESTS | SURVIVAL | ISOLATION | ABSOLUTE_ERROR
+KEPT |= EXTRA_TREES
 FEATURES = ["area", "town", "street", "size", "depot", "built", "garden", "blank"]
 
 

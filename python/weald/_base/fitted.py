@@ -44,6 +44,8 @@ class Fitted(Picklable, Generic[NativeT]):
     """The task's `constant` on the training rows, if they were all at hand."""
     oob_score: float | None = field(default=None, kw_only=True)
     """What a function that a forest was given as `oob_score` said."""
+    grid_values: dict[int, NDArray[np.float64]] | None = field(default=None, kw_only=True)
+    """A forest's training values that may lie on a threshold, by feature. No file holds them."""
 
     @property
     def task(self) -> Task:

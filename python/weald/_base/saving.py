@@ -29,6 +29,7 @@ def write(
             f"{kind.__name__} is a subclass, whose code a model file cannot hold; pickle it"
         )
     native = facts.pop("native")
+    del facts["grid_values"]
     for rows in facts.keys() & {"quantiles", "curves"}:
         native = native, facts.pop(rows)
     if facts.pop("weights", None) is not None:

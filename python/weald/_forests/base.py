@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from weald._base.display import Text
 from weald._base.evaluation import details_text, evaluation_of
+from weald._base.fitted import fitted_to
 from weald._base.model import Model
 from weald._base.progress import Progress, progress_bar, with_verbose
 from weald._base.settings import RandomState
@@ -231,6 +232,10 @@ class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Fores
     def _fit_encoded(self, training: Training) -> Self:
         return self._keep_fit(self._grow(training), training)
 
+    def _keep_fit(self, native: Forest, training: Training) -> Self:
+        task, name = training.observed.task, training.target_name
+        return self._keep(fitted_to(task, native, name, **forest_facts(training)))
+
     def _settings(self, training: Training) -> dict[str, Any]:
         return forest_settings(vars(self), training)
 
@@ -258,6 +263,11 @@ class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Fores
                 "with warm_start=True, and save(oob_predictions=True) keeps it"
             )
         return result
+
+
+def forest_facts(training: Training) -> dict[str, Any]:
+    """What a forest keeps of its training table, as fields of its state."""
+    return training.facts | {"grid_values": training.dataset.grid_values()}
 
 
 def _scored_by(

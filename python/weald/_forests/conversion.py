@@ -1,6 +1,5 @@
 """What a forest has because scikit-learn's does."""
 
-from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from sklearn import ensemble
 
-from weald._sklearn.conversion import Convertible, NotConvertibleError
+from weald._sklearn.conversion import Convertible, Ensemble, NotConvertibleError
 from weald._sklearn.thresholds import Float32Thresholds
 from weald._weald import Forest
 
@@ -19,7 +18,7 @@ _FORESTS = {
 }
 
 
-class SklearnForest(Convertible[Forest]):
+class SklearnForest(Ensemble, Convertible[Forest]):
     """A forest with the methods and attributes of scikit-learn's."""
 
     _converted_attributes: ClassVar = ("estimators_", "estimator_")
@@ -69,19 +68,6 @@ class SklearnForest(Convertible[Forest]):
         (array([[1, 0, 1, 1, 0, 1]]), array([0, 3, 6]))
         """
         return self._paths(X)
-
-    def __len__(self) -> int:
-        return self._native.n_trees
-
-    def __bool__(self) -> bool:
-        # Otherwise it would follow the length, which an unfitted forest lacks.
-        return True
-
-    def __getitem__(self, index: int | slice) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimators_)
 
     def _convert(self, thresholds: Float32Thresholds) -> Any:
         native, own, parameters = self._native, vars(self), self._sklearn_parameters()

@@ -52,7 +52,7 @@ def forest_settings(parameters: Mapping[str, Any], training: Training) -> dict[s
             "class_weight": class_weights(parameters.get("class_weight"), task.class_lists),
         },
         "out_of_bag": bool(parameters["oob_score"]),
-        "costs": named_costs(parameters.get("costs"), training.observed.classes),
+        "costs": named_costs(parameters.get("costs"), task.classes),
         "seed": seed(parameters["random_state"]),
     }
 

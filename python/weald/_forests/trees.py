@@ -47,5 +47,8 @@ class ForestTrees(Model[Forest]):
 
     def _tree_state(self, native: DecisionTree) -> Fitted[DecisionTree]:
         state = self._state
-        facts = weighting_of([state]) | {"constant": state.constant}
+        facts = weighting_of([state]) | {
+            "constant": state.constant,
+            "grid_values": state.grid_values,
+        }
         return fitted_to(state.task, native, state.target_name, **facts)

@@ -1,20 +1,19 @@
 """The attributes that an isolation forest has because scikit-learn's does."""
 
-from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import ensemble
+from sklearn.ensemble import IsolationForest
 from sklearn.tree import ExtraTreeRegressor
 
 from weald import _weald
-from weald._sklearn.conversion import ToSklearn, shape_attributes
+from weald._sklearn.conversion import Ensemble, ToSklearn, shape_attributes
 from weald._sklearn.internals import isolation_forest_attributes, tree_attributes
 from weald._sklearn.thresholds import Float32Thresholds
 
 
-class SklearnIsolationForest(ToSklearn[_weald.IsolationForest]):
+class SklearnIsolationForest(Ensemble, ToSklearn[_weald.IsolationForest]):
     """An isolation forest with the attributes of scikit-learn's."""
 
     _converted_attributes: ClassVar = ("estimators_",)
@@ -51,22 +50,9 @@ class SklearnIsolationForest(ToSklearn[_weald.IsolationForest]):
         """The positions of the features that each tree drew, ascending."""
         return [features.astype(np.intp) for features in self._native.drawn_features()]
 
-    def __len__(self) -> int:
-        return self._native.n_trees
-
-    def __bool__(self) -> bool:
-        # Otherwise it would follow the length, which an unfitted forest lacks.
-        return True
-
-    def __getitem__(self, index: int | slice) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimators_)
-
     def _convert(self, thresholds: Float32Thresholds) -> Any:
         settings, drawn = self._native.settings, self.estimators_features_
-        forest = ensemble.IsolationForest(
+        forest = IsolationForest(
             n_estimators=len(drawn),
             max_samples=self.max_samples_,
             contamination=settings["contamination"] or "auto",

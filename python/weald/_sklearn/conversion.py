@@ -1,7 +1,7 @@
 """A fitted model as one of scikit-learn's, and the attributes that are made from that."""
 
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from numbers import Integral
 from typing import Any, ClassVar, TypeVar
 
@@ -44,13 +44,15 @@ class ToSklearn(Estimator[ConvertibleT]):
 
         It has this model's `predict`, `predict_proba` and node numbers. scikit-learn rounds
         features to float32, so a value that equals a threshold to seven digits may go the other
-        way. Thresholds are chosen so that short decimals and the values of `X` do not.
+        way. Thresholds are chosen so that training values, short decimals and the values of `X`
+        do not, unless two of them round to one float32.
 
         Parameters
         ----------
         X : table, optional
-            Rows on which the two models are to agree. It helps where a column holds evenly spaced
-            values of many digits, such as standardised counts, which can fall on a threshold.
+            More rows on which the two models are to agree. If a column holds evenly spaced values
+            of many digits, such as standardised counts, then a forest that was loaded from a
+            file, merged or fitted by Dask needs its training rows here.
 
         Returns
         -------
@@ -60,7 +62,7 @@ class ToSklearn(Estimator[ConvertibleT]):
         Raises
         ------
         ValueError
-            If a split is on categories or times, or uses surrogates.
+            If a split is on categories or times, or uses surrogates, or if there are `costs`.
 
         Examples
         --------
@@ -69,8 +71,18 @@ class ToSklearn(Estimator[ConvertibleT]):
         >>> type(forest).__module__.startswith("sklearn"), forest.predict([[2]])
         (True, array([9.]))
         """
+        if self._state.task.costs is not None:
+            raise NotConvertibleError(
+                f"scikit-learn cannot hold this {type(self).__name__}: it chooses classes by their "
+                "costs. Fit it without costs, or use weald's own to_onnx()"
+            )
+        return self._checked_conversion(X)
+
+    def _checked_conversion(self, X: Any = None) -> Any:
         self._expect_convertible()
-        return self._convert(Float32Thresholds(None if X is None else self._rows(X)))
+        return self._convert(
+            Float32Thresholds(self._state.grid_values or {}, None if X is None else self._rows(X))
+        )
 
     def __dir__(self) -> list[str]:
         # scikit-learn lists an attribute by reading it, which for these would convert every tree.
@@ -86,8 +98,7 @@ class ToSklearn(Estimator[ConvertibleT]):
         """One conversion for each fit, so that a loop over its parts costs no more."""
         state = self._state
         if (converted := _CONVERTED.get(id(state))) is None:
-            self._expect_convertible()
-            converted = _CONVERTED[id(state)] = self._convert(Float32Thresholds())
+            converted = _CONVERTED[id(state)] = self._checked_conversion()
             weakref.finalize(state, _CONVERTED.pop, id(state), None)
         return converted
 
@@ -165,6 +176,23 @@ class Convertible(TreeBased[TreesT], ToSklearn[TreesT]):
         starts, nodes, roots = self._native.paths(leaves if leaves.ndim > 1 else leaves[:, None])
         parts = np.ones(len(nodes), np.intp), nodes.view(np.intp), starts.view(np.intp)
         return csr_matrix(parts, shape=(len(leaves), roots[-1])), np.array(roots)
+
+
+class Ensemble:
+    """Lets a forest be measured, indexed and iterated over as the list of its `estimators_`."""
+
+    def __len__(self: Any) -> int:
+        return int(self._native.n_trees)
+
+    def __bool__(self) -> bool:
+        # Otherwise it would follow the length, which an unfitted forest lacks.
+        return True
+
+    def __getitem__(self: Any, index: int | slice) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self: Any) -> Iterator[Any]:
+        return iter(self.estimators_)
 
 
 def shape_attributes(n_features: int, n_outputs: int, classes: list[Any]) -> dict[str, Any]:

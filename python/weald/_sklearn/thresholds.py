@@ -4,6 +4,8 @@ Rounding keeps order. So a threshold can only be wrong for the values that round
 as it does, and those all go one way. The choice is which.
 """
 
+from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,38 +22,42 @@ _DIGITS = 6
 class Float32Thresholds:
     """Moves thresholds so that the likeliest value near each one keeps its side.
 
-    That is a value of `rows`, if they have one there. Otherwise it is any short decimal that the
-    threshold all but equals: a tree that saw 0.1 and 0.3 will be asked about 0.2.
+    That is a value of `rows` or else of `grids`, if there is one. Otherwise it is any short decimal
+    that the threshold all but equals: a tree that saw 0.1 and 0.3 will be asked about 0.2.
     """
 
-    def __init__(self, rows: Rows | None = None) -> None:
-        self._rows = rows
-        self._values: dict[int, NDArray[np.float64]] = {}
+    def __init__(self, grids: Mapping[int, NDArray[np.float64]], rows: Rows | None = None) -> None:
+        self._grids = grids
+        self._column = (
+            cache(lambda at: np.unique(rows.column(at))) if rows and rows.n_rows else None
+        )
 
     def moved(self, features: NDArray[np.intp], thresholds: NDArray[np.float64]) -> Any:
         """The thresholds of one tree. Those of its leaves are NaN, and stay so."""
         with np.errstate(all="ignore"):
-            rounded = thresholds.astype(np.float32)
-            likeliest = _short_decimals(thresholds)
-            for feature in np.unique(features[features >= 0]) if self._rows is not None else ():
-                own = np.flatnonzero(features == feature)
-                given = self._given(feature, thresholds[own])
-                likeliest[own] = np.where(np.isnan(given), likeliest[own], given)
+            rounded, likeliest = thresholds.astype(np.float32), _short_decimals(thresholds)
+            for nodes, values in self._known_values(features):
+                after = np.searchsorted(values, thresholds[nodes], side="right")
+                for near in values.take([after, after - 1], mode="clip"):
+                    is_alike = near.astype(np.float32) == rounded[nodes]
+                    likeliest[nodes[is_alike]] = near[is_alike]
             below = np.nextafter(rounded, np.float32(-np.inf))
-        moved = np.where(likeliest <= thresholds, rounded, below)
-        is_right = (likeliest <= thresholds) == (rounded <= thresholds)
-        return np.where(np.isnan(likeliest) | np.isinf(rounded) | is_right, thresholds, moved)
+        goes_left = likeliest <= thresholds
+        is_wrong = ~np.isnan(likeliest) & (goes_left != (rounded <= thresholds))
+        moved = np.where(goes_left, rounded, below)
+        return np.where(is_wrong & np.isfinite(rounded), moved, thresholds)
 
-    def _given(self, feature: int, thresholds: NDArray[np.float64]) -> NDArray[np.float64]:
-        """For each threshold, a value of the column that rounds as it does, or NaN."""
-        assert self._rows is not None
-        if feature not in self._values:
-            self._values[feature] = np.unique(np.append(self._rows.column(feature), np.nan))
-        values, found = self._values[feature], np.full(len(thresholds), np.nan)
-        after = np.searchsorted(values, thresholds, side="right")
-        for near in values.take(after, mode="clip"), values[after - 1]:
-            found = np.where(near.astype(np.float32) == thresholds.astype(np.float32), near, found)
-        return found
+    def _known_values(self, features: NDArray[np.intp]) -> Iterator[tuple[Any, Any]]:
+        """The nodes that split on a feature, and some ascending values of it. The likelier last."""
+        if not (self._grids or self._column):
+            return
+        order = np.argsort(features)
+        used, starts = np.unique(features[order], return_index=True)
+        for feature, nodes in zip(used.tolist(), np.split(order, starts[1:]), strict=True):
+            if feature in self._grids:
+                yield nodes, self._grids[feature]
+            if self._column and feature >= 0:
+                yield nodes, self._column(feature)
 
 
 def _short_decimals(thresholds: NDArray[np.float64]) -> NDArray[np.float64]:

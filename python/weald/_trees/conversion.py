@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from sklearn import tree
 from sklearn.base import clone
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import Bunch
 
 from weald._sklearn.conversion import Convertible
@@ -106,8 +106,8 @@ class SklearnTree(Convertible[DecisionTree]):
     def _convert(self, thresholds: Float32Thresholds) -> Any:
         parameters = self._sklearn_parameters() | {"splitter": vars(self)["splitter"]}
         if self._classifies:
-            blank = tree.DecisionTreeClassifier(class_weight=vars(self)["class_weight"])
+            blank = DecisionTreeClassifier(class_weight=vars(self)["class_weight"])
         else:
-            blank = tree.DecisionTreeRegressor()
+            blank = DecisionTreeRegressor()
         fill = self._tree_filler(thresholds)
         return self._with_labels(fill(blank.set_params(**parameters), self._native.node_arrays()))

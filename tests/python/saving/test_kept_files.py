@@ -31,6 +31,7 @@ def test_a_kept_file_gives_its_kept_answers(stem):
 
 def test_every_estimator_has_a_kept_file():
     public = [getattr(weald, name) for name in weald.__all__]
+    public = set(public) - {weald.RFE, weald.RFECV}  # They hold any estimator, and so have no file.
     assert {kind for kind in public if hasattr(kind, "fit")} == {
         type(KEPT[stem.name][0]) for stem in EXPECTED
     }

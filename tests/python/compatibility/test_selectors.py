@@ -1,0 +1,59 @@
+"""scikit-learn's ways of selecting features, on frames with text."""
+
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import feature_selection
+from sklearn.pipeline import make_pipeline
+
+import weald
+
+RNG = np.random.default_rng(0)
+FRAME = pl.DataFrame(
+    {
+        "noise": RNG.normal(size=120),
+        "town": RNG.choice(["Rye", "Hove", None], 120).tolist(),
+        "colour": RNG.choice(["red", "tan"], 120).tolist(),
+        "area": RNG.normal(size=120),
+    }
+)
+Y = FRAME["area"].to_numpy() + 3 * FRAME["town"].eq_missing("Rye").to_numpy()
+MODEL = weald.RandomForestRegressor(10, max_features=None, random_state=0)
+
+
+@pytest.mark.parametrize(
+    ("selector", "frame"),
+    [
+        (feature_selection.SelectFromModel(MODEL, threshold=0.1), FRAME),
+        (feature_selection.SelectFromModel(MODEL, threshold=0.1), FRAME.to_pandas()),
+        (feature_selection.RFE(MODEL), FRAME),
+        (weald.RFE(MODEL), FRAME),
+        (weald.RFE(MODEL), FRAME.to_pandas()),
+        (weald.RFECV(MODEL, cv=3), FRAME),
+        (weald.RFECV(MODEL, cv=3), FRAME.to_pandas()),
+    ],
+)
+def test_a_selector_finds_the_causes_and_passes_them_on(selector, frame):
+    pipeline = make_pipeline(selector, MODEL).fit(frame, Y)
+    assert list(selector.get_feature_names_out()) == ["town", "area"]
+    assert pipeline.score(frame, Y) > 0.95
+
+
+def test_elimination_on_a_frame_equals_scikit_learns_on_an_array():
+    X = RNG.normal(size=(120, 5))
+    y, model = X[:, 0] + X[:, 3] > 0, weald.RandomForestClassifier(10, random_state=0)
+    ours = weald.RFECV(model, cv=3, scoring="roc_auc").fit(pl.DataFrame(X), y)
+    theirs = feature_selection.RFECV(model, cv=3, scoring="roc_auc").fit(X, y)
+    assert_array_equal(ours.ranking_, theirs.ranking_)
+    assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
+    assert_array_equal(ours.predict_proba(pl.DataFrame(X)), theirs.predict_proba(X))
+
+
+def test_columns_keep_their_types_and_are_matched_by_name():
+    frame = FRAME.to_pandas().astype({"town": "category"}).assign(price=Y)
+    selector = pickle.loads(pickle.dumps(weald.RFE(MODEL).fit(frame, "price")))
+    assert selector.transform(frame.iloc[:, ::-1]).equals(frame[["town", "area"]])
+    assert selector.score(frame.drop(columns="price"), Y) > 0.95
