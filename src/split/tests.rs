@@ -1,12 +1,14 @@
 //! Every kernel, with and without SIMD, against exhaustive search.
 
+mod sparse;
+
 use fearless_simd::Level;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::data::{MISSING, Outcome, Ranked, RanksByRow, Target};
+use crate::data::{MISSING, Outcome, Ranked, RanksByRow, SparseRanks, Target};
 use crate::random::Stream;
 
 const N_FEATURES: u32 = 3;
@@ -36,6 +38,8 @@ struct Case {
     monotonic: [i8; N_FEATURES as usize],
     /// No leaf may predict less than this much of the node's mean.
     floor: Option<f64>,
+    /// If the table is searched as a sparse one, the value that stands for its 0.
+    sparse_zero: Option<usize>,
 }
 
 prop_compose! {
@@ -65,7 +69,7 @@ prop_compose! {
         Case {
             seed, n_rows, n_values, zero_fraction, categorical, missing_fraction, criterion, n_classes,
             n_targets, varying_step, signal, scale, most_draws, weight_ratio, min_leaf, role,
-            splitter: Splitter::Best, monotonic: [0; _], floor: None,
+            splitter: Splitter::Best, monotonic: [0; _], floor: None, sparse_zero: None,
         }
     }
 }
@@ -74,6 +78,7 @@ struct Sample {
     case: Case,
     columns: Vec<Ranked>,
     by_row: RanksByRow,
+    sparse: Option<(Vec<Ranked>, SparseRanks)>,
     target: Target,
     draws: Vec<Draw>,
     weights: Vec<f64>,
@@ -88,7 +93,7 @@ impl Sample {
         let n_table = step * case.n_rows;
         let mut cell = |_| match stream.fraction() {
             chance if chance < case.missing_fraction => f64::NAN,
-            _ if stream.fraction() < case.zero_fraction => 0.0,
+            _ if stream.fraction() < case.zero_fraction => case.sparse_zero.unwrap_or(0) as f64,
             _ => stream.below(case.n_values) as f64,
         };
         let cells: Vec<Vec<f64>> =
@@ -126,14 +131,24 @@ impl Sample {
             (0..n_table).map(|_| case.weight_ratio.powf(stream.below(3) as f64 / 2.0)).collect();
         let columns: Vec<_> =
             cells.iter().map(|cells| Ranked::new(cells, case.categorical).unwrap()).collect();
-        Self { case, by_row: RanksByRow::new(&columns).unwrap(), columns, target, draws, weights }
+        let sparse = case.sparse_zero.map(|zero| sparse::ranks(&cells, zero, case.categorical));
+        Self {
+            case,
+            sparse,
+            by_row: RanksByRow::new(&columns).unwrap(),
+            columns,
+            target,
+            draws,
+            weights,
+        }
     }
 
     fn problem(&self) -> Problem<'_> {
+        let is_by_row = self.case.role == Role::Ensemble && self.sparse.is_none();
         Problem {
-            columns: &self.columns,
-            by_row: (self.case.role == Role::Ensemble).then_some(&self.by_row),
-            sparse: None,
+            columns: self.sparse.as_ref().map_or(&self.columns, |(columns, _)| columns),
+            by_row: is_by_row.then_some(&self.by_row),
+            sparse: self.sparse.as_ref().map(|(_, table)| table),
             weights: (self.case.weight_ratio > 1.0).then_some(&self.weights),
             target: &self.target,
             criterion: self.case.criterion,
