@@ -15,7 +15,7 @@ from harness.memory import fit_alone
 from harness.report import print_ratios, print_table
 from harness.timing import Timed, race
 
-# Whether the target is a class, and whether a few columns are far fuller than the rest, as words are.
+# Whether the target is a class, and whether a few columns are far fuller, as words are.
 TABLES = {"classes": (True, False), "numbers": (False, False), "words": (True, True)}
 PEERS = {"scikit-learn": "scikit-learn"}
 MODULES = {"weald": "weald", "scikit-learn": "sklearn.ensemble"}

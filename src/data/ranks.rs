@@ -140,8 +140,8 @@ impl Ranked {
 
     #[inline(never)]
     fn sparse_rank(&self, row: u32) -> u32 {
-        let entries = self.nonzeros();
-        self.ranks.reader(0).rank(Entry::find(entries, row).unwrap_or(entries.len()) as u32)
+        let at = self.sparse.as_ref().and_then(|column| column.find(row));
+        at.map_or_else(|| self.zero_rank(), |at| self.ranks.reader(0).rank(at as u32))
     }
 
     /// The value of a rank. For a categorical column, that is the level's position in the schema.

@@ -9,19 +9,18 @@ use super::model::Tree;
 use crate::data::Entry;
 use crate::{Result, job};
 
-/// Looking up one row in a column takes about as long as going through this many of its entries.
-const ENTRIES_PER_LOOKUP: usize = 8;
 const NOT_WALKED: u32 = u32::MAX;
 
 impl Block {
     /// The leaf of each row of a sparse block, but only those of `members` mean anything.
     pub(super) fn walk_sparse(&self, tree: &Tree, mut members: Vec<u32>) -> Result<Vec<u32>> {
         let (block, matrix) = (self.rows(), &*self.sparse.as_ref().expect("a sparse block").matrix);
+        let block_fraction = block.len() as f64 / matrix.shape()[0] as f64;
         // For a row that is on its way, the first node of its path.
         let mut reached = vec![NOT_WALKED; block.len()];
         members.iter().for_each(|&row| reached[row as usize] = 0);
         let (first, mut waiting) = (block.start as u32, vec![(0, 0..members.len())]);
-        while let Some((top, places)) = waiting.pop() {
+        while let Some((top, mut places)) = waiting.pop() {
             job::checkpoint()?;
             members.truncate(places.end);
             let (mut node, mut n_on_path) = (top as usize, places.len());
@@ -30,24 +29,37 @@ impl Block {
             {
                 let zero_goes_left = tree.sends_left(node, 0.0);
                 let (other, start) = (children[usize::from(zero_goes_left)] as u32, members.len());
-                let mut visit = |members: &mut Vec<u32>, Entry { row, value }: Entry| {
-                    let own = &mut reached[(row - first) as usize];
-                    if *own == top && tree.sends_left(node, value) != zero_goes_left {
-                        *own = other;
-                        members.push(row - first);
-                    }
-                };
-                let entries = Entry::from_row(matrix.column(feature), block.start);
-                let is_within = |entry: &Entry| (entry.row as usize) < block.end;
-                if entries.get(ENTRIES_PER_LOOKUP * places.len()).is_some_and(is_within) {
-                    for place in places.clone() {
-                        if let Some(at) = Entry::find(entries, first + members[place]) {
-                            visit(&mut members, entries[at]);
+                let leaves = |entry: Entry| tree.sends_left(node, entry.value) != zero_goes_left;
+                let column = matrix.lookup(feature);
+                // A block has about its share of the column's nonzeros.
+                if (column.cost() * n_on_path) as f64
+                    <= column.entries.len() as f64 * block_fraction
+                {
+                    // Rows that have left the path are dropped from its list on the way.
+                    let listed = places.clone();
+                    places.end = places.start;
+                    for place in listed {
+                        let row = members[place];
+                        if reached[row as usize] != top {
+                            continue;
+                        }
+                        if column.find(first + row).is_some_and(|at| leaves(column.entries[at])) {
+                            reached[row as usize] = other;
+                            members.push(row);
+                        } else {
+                            members[places.end] = row;
+                            places.end += 1;
                         }
                     }
                 } else {
-                    let entries = entries.iter().copied().take_while(is_within);
-                    entries.for_each(|entry| visit(&mut members, entry));
+                    let entries = Entry::from_row(column.entries, block.start).iter();
+                    for &entry in entries.take_while(|entry| (entry.row as usize) < block.end) {
+                        let row = entry.row - first;
+                        if reached[row as usize] == top && leaves(entry) {
+                            reached[row as usize] = other;
+                            members.push(row);
+                        }
+                    }
                 }
                 if members.len() > start {
                     n_on_path -= members.len() - start;

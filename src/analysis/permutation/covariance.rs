@@ -6,9 +6,10 @@
 
 use std::f64::consts::SQRT_2;
 
-use ndarray::{Array1, Array2, Zip};
+use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
+use super::falls::{BlockFalls, Falls};
 use super::shuffled::{Shuffled, donor_pool};
 use super::{ScoredRows, check_groups, disjoint_runs, no_rows_to_score, whole_table};
 use crate::data::{Outcome, Rows, Target};
@@ -73,12 +74,12 @@ impl Forest {
             (Residuals::new(&self.outcome, target, &weights), donor_pool(&weights));
         let (table, passes) =
             (whole_table(rows)?, disjoint_runs(groups, self.schema.features.len()));
-        let (width, length) = (groups.len(), Block::length(rows, rayon::current_num_threads()));
+        let length = Block::length(rows, rayon::current_num_threads());
         let n_repeats = FEWEST_SHUFFLES.div_ceil(self.trees.len());
 
         // Each row's sums run over the trees in order, and its donors follow from its number. So
         // nothing depends on how rows are divided among threads.
-        let score_block = |(at, (falls, weights)): (usize, (&mut [f64], &mut [f64]))| {
+        let score_block = |(at, (mut falls, weights)): (usize, (BlockFalls, &mut [f64]))| {
             let block = at * length..at * length + weights.len();
             let mut walks =
                 Vec::from_iter(passes.iter().map(|own| PermutedTraversal::new(&table, own)));
@@ -102,22 +103,21 @@ impl Forest {
                     for (walk, groups) in walks.iter_mut().zip(&passes) {
                         walk.walk(tree, &rows, &donors, |row, group, from, to| {
                             let product = |leaf| residuals.times(row, tree.leaf(leaf));
-                            let at = (row - block.start) * width + first_group + group;
-                            falls[at] += product(from) - product(to);
+                            let fall = product(from) - product(to);
+                            falls.add(row - block.start, first_group + group, fall);
                         })?;
                         first_group += groups.len();
                     }
                 }
             }
-            for ((falls, weight), count) in falls.chunks_mut(width).zip(weights).zip(n_shuffles) {
-                falls.iter_mut().for_each(|fall| *fall /= f64::max(count, 1.0));
+            for (row, (weight, count)) in weights.iter_mut().zip(n_shuffles).enumerate() {
+                falls.divide(row, f64::max(count, 1.0));
                 *weight *= f64::from(count > 0.0);
             }
             Ok::<_, Error>(())
         };
-        let mut falls = memory::zeros([rows.n_rows(), width], "the rows' importances")?;
-        let blocks =
-            falls.as_slice_mut().expect("a new array").par_chunks_mut(length * width.max(1));
+        let mut falls = Falls::zeros(rows, groups.len())?;
+        let blocks = falls.blocks(length).into_par_iter();
         blocks.zip(weights.par_chunks_mut(length)).enumerate().try_for_each(score_block)?;
 
         let row_groups = bags.as_ref().map_or(target.groups(), Bags::groups);
@@ -200,13 +200,13 @@ pub(crate) fn held_out_importance(
             }
         }
     }
-    summarise(outcome, falls, &weights, target.groups())
+    summarise(outcome, Falls::Dense(falls), &weights, target.groups())
 }
 
 /// The weighted mean of each column of `falls`, and its standard error.
 fn summarise(
     outcome: &Outcome,
-    mut falls: Array2<f64>,
+    falls: Falls,
     weights: &[f64],
     row_groups: Option<&[u32]>,
 ) -> Result<CovarianceImportance> {
@@ -214,27 +214,11 @@ fn summarise(
     if total == 0.0 {
         return Err(no_rows_to_score());
     }
-    let mut means = Array1::zeros(falls.ncols());
-    falls
-        .outer_iter()
-        .zip(weights)
-        .for_each(|(row, weight)| means.scaled_add(weight / total, &row));
-    // A group's number is at most that of its first row, so its sum can take the place of that row.
+    let unit = |row: usize| row_groups.map_or(row, |groups| groups[row] as usize);
+    let fractions: Vec<_> = weights.iter().map(|weight| weight / total).collect();
+    let [means, spreads] = falls.means_and_spreads(&fractions, unit)?;
     let mut is_counted = vec![false; weights.len()];
-    for (row, weight) in weights.iter().enumerate() {
-        let unit = row_groups.map_or(row, |groups| groups[row] as usize);
-        is_counted[unit] |= *weight > 0.0;
-        for (column, mean) in means.iter().enumerate() {
-            let fall = std::mem::take(&mut falls[[row, column]]);
-            falls[[unit, column]] += weight / total * (fall - mean);
-        }
-    }
-    // The falls are squares already, so theirs could overflow.
-    let mut spreads = Array1::<f64>::zeros(falls.ncols());
-    for unit in falls.outer_iter() {
-        job::checkpoint()?;
-        Zip::from(&mut spreads).and(unit).for_each(|spread, &own| *spread = spread.hypot(own));
-    }
+    weights.iter().enumerate().for_each(|(row, weight)| is_counted[unit(row)] |= *weight > 0.0);
     let n_units = is_counted.iter().filter(|&&is_counted| is_counted).count() as f64;
     let correction = if n_units > 1.0 { (n_units / (n_units - 1.0)).sqrt() } else { f64::NAN };
     let scale = score_scale(outcome);

@@ -1,11 +1,12 @@
 //! A matrix of compressed sparse columns, and its columns as a table's storage.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::lookup::LongColumns;
 use crate::data::{Column, Number, Table, Unit, Values, limits};
-use crate::{Error, Result, memory};
+use crate::{Error, Result, memory, pages};
 
 /// A cell that is not 0. It may be missing.
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
@@ -25,13 +26,10 @@ impl Entry {
     /// Those of a column's `entries` that lie at `row` or after it.
     #[inline]
     pub fn from_row(entries: &[Self], row: usize) -> &[Self] {
+        if row == 0 {
+            return entries;
+        }
         &entries[entries.partition_point(|entry| (entry.row as usize) < row)..]
-    }
-
-    /// Where a row is among a column's `entries`.
-    #[inline]
-    pub fn find(entries: &[Self], row: u32) -> Option<usize> {
-        entries.binary_search_by_key(&row, |entry| entry.row).ok()
     }
 }
 
@@ -58,6 +56,8 @@ pub struct SparseMatrix {
     /// Invariant: within a column the rows ascend strictly, and no value is 0.
     entries: Vec<Entry>,
     had_duplicates: bool,
+    /// Made when a row is first looked up in one.
+    pub(super) long_columns: OnceLock<LongColumns>,
 }
 
 impl SparseMatrix {
@@ -103,11 +103,13 @@ impl SparseMatrix {
         let what = || format!("a sparse matrix of {total} nonzeros");
         memory::expect_room(total as u128 * size_of::<Entry>() as u128, what)?;
         let (mut entries, mut next) = (bytemuck::zeroed_vec(total), starts.clone());
+        pages::prefer_huge(&mut entries);
         cells.for_each(|(row, column, value)| {
             entries[next[column]] = Entry::new(row as u32, value);
             next[column] += 1;
         });
-        Ok(Self { n_rows, starts, entries, had_duplicates: false }.tidied())
+        Ok(Self { n_rows, starts, entries, had_duplicates: false, long_columns: OnceLock::new() }
+            .tidied())
     }
 
     /// Takes each column's entries, which already keep the invariant.
@@ -118,7 +120,7 @@ impl SparseMatrix {
             entries.extend_from_slice(column.as_ref());
             starts.push(entries.len());
         }
-        Self { n_rows, starts, entries, had_duplicates: false }
+        Self { n_rows, starts, entries, had_duplicates: false, long_columns: OnceLock::new() }
     }
 
     /// Sorts each column, adds up the values of one row in the order given, and drops zeros.
@@ -169,12 +171,6 @@ impl SparseMatrix {
     #[inline]
     pub(crate) fn column(&self, column: usize) -> &[Entry] {
         &self.entries[self.range(column)]
-    }
-
-    #[inline]
-    pub(crate) fn cell(&self, column: usize, row: u32) -> f64 {
-        let entries = self.column(column);
-        Entry::find(entries, row).map_or(0.0, |at| entries[at].value)
     }
 
     /// Fills `out` with a column's cells from row `start` on.
@@ -270,8 +266,21 @@ impl Sparse {
         };
         let entries: Vec<_> = cells.into_iter().filter(|cell| cell.0 < n_rows).map(entry).collect();
         let starts = vec![0, entries.len()];
-        let matrix = SparseMatrix { n_rows, starts, entries, had_duplicates: false }.tidied();
+        let matrix = SparseMatrix {
+            n_rows,
+            starts,
+            entries,
+            had_duplicates: false,
+            long_columns: OnceLock::new(),
+        }
+        .tidied();
         Self { matrix: Arc::new(matrix), column: 0 }
+    }
+
+    /// Where a row is among the [`entries`](Self::entries), unless it has a 0.
+    #[inline]
+    pub(crate) fn find(&self, row: u32) -> Option<usize> {
+        self.matrix.lookup(self.column).find(row)
     }
 
     #[inline]

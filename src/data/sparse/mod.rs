@@ -4,6 +4,7 @@
 //! came. So a sparse matrix and its dense form take one path, and give one model.
 
 mod content;
+mod lookup;
 mod matrix;
 mod ranks;
 

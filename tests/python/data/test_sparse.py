@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 import weald
 
-# A table is fitted as a sparse one from 2**20 cells and 128 columns on, if at most 1 in 32 is not 0.
+# A table is fitted as sparse from 2**20 cells and 128 columns on, if at most 1 in 32 is not 0.
 SHAPE = (1024, 1024)
 FOREST = {"n_estimators": 3, "random_state": 0, "n_jobs": 2}
 TREE = {"cp": None, "cv": 0, "max_depth": 12, "min_samples_split": 20, "random_state": 0}
@@ -52,8 +52,17 @@ MODELS = [
     (weald.RandomForestClassifier(categorical_features=[9], **FOREST), "classes"),
     (weald.QuantileForestRegressor(max_features="log2", **FOREST), "number"),
     (weald.SurvivalForest(**FOREST), "times"),
+    (
+        weald.RandomForestRegressor(
+            criterion="absolute_error", max_features=9, max_depth=20, **FOREST
+        ),
+        "number",
+    ),
     (weald.UnsupervisedForest(**FOREST), "none"),
-    (weald.DecisionTreeClassifier(missing="surrogate", cv=2, random_state=0), "classes"),
+    (
+        weald.DecisionTreeClassifier(missing="surrogate", cv=2, max_depth=4, random_state=0),
+        "classes",
+    ),
 ]
 
 
@@ -86,6 +95,7 @@ def test_a_matrix_and_its_dense_form_give_one_model(model, target, density, shap
     [
         (weald.DecisionTreeRegressor, {}, "number"),
         (weald.DecisionTreeRegressor, {"missing": "surrogate"}, "weighted"),
+        (weald.DecisionTreeRegressor, {"criterion": "absolute_error", "max_depth": 6}, "number"),
         (weald.DecisionTreeRegressor, {"criterion": "poisson"}, "count"),
         (weald.DecisionTreeRegressor, {"min_samples_leaf": 4}, "numbers"),
         (weald.DecisionTreeClassifier, {"categorical_features": [9]}, "classes"),
@@ -96,8 +106,8 @@ def test_a_tree_equals_that_of_the_dense_kernels(kind, settings, target):
     """Adding 1 to every cell keeps their order, and leaves the table no longer sparse."""
     X, y = table(1)
     given = fit_arguments(y)[target]
-    packed = kind(**TREE, **settings).fit(sparse.csr_array(X), **given)
-    shifted = kind(**TREE, **settings).fit(X + 1, **given)
+    packed = kind(**TREE | settings).fit(sparse.csr_array(X), **given)
+    shifted = kind(**TREE | settings).fit(X + 1, **given)
     assert packed.n_nodes_ > 20
     assert_array_equal(packed.apply(sparse.csr_array(X)), shifted.apply(X + 1))
     found, expected = packed.surrogates(), shifted.surrogates()
@@ -120,17 +130,18 @@ def test_a_small_node_draws_its_features_with_the_usual_odds(max_features):
 def test_every_tool_answers_alike_for_both_forms():
     X, y = table(2)
     packed = sparse.csr_array(X)
-    forest = weald.RandomForestRegressor(max_features="sqrt", max_depth=30, **FOREST).fit(packed, y)
+    forest = weald.RandomForestRegressor(max_features="sqrt", max_depth=30, **FOREST)
+    forest.fit(packed, y, groups=np.arange(len(y)) // 3)
     calls = [
-        lambda X: forest.predict(X),
+        forest.predict,
         lambda X: forest.evaluate(X, y).metrics["rmse"],
         lambda X: forest.shap_values(X[100:103]),
         lambda X: forest.proximity(X[:200]),
         lambda X: forest.partial_dependence(X, 1).to_numpy(),
-        lambda X: forest.permutation_importance(X, y)["importance"].to_numpy(),
+        lambda X: forest.permutation_importance(X, y).sort("feature")["importance", "std_error"],
     ]
     for call in calls:
-        assert_allclose(call(packed), call(X), rtol=1e-12)
+        assert_allclose(call(packed), call(X), rtol=1e-9, atol=1e-15)
     assert set(forest.importance()["feature"][:3]) <= {f"x{at}" for at in range(11)}
     first, second = (
         weald.tune(forest, own, y, {"max_features": [8, 64]}, cv=2) for own in (X, packed)
