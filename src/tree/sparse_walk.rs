@@ -20,6 +20,7 @@ impl Block {
         let mut reached = vec![NOT_WALKED; block.len()];
         members.iter().for_each(|&row| reached[row as usize] = 0);
         let (first, mut waiting) = (block.start as u32, vec![(0, 0..members.len())]);
+        let mut met: Vec<Entry> = Vec::new();
         while let Some((top, mut places)) = waiting.pop() {
             job::checkpoint()?;
             members.truncate(places.end);
@@ -27,38 +28,30 @@ impl Block {
             while let Some((feature, children)) = tree.feature(node).zip(tree.children(node))
                 && n_on_path > 0
             {
-                let zero_goes_left = tree.sends_left(node, 0.0);
-                let (other, start) = (children[usize::from(zero_goes_left)] as u32, members.len());
-                let leaves = |entry: Entry| tree.sends_left(node, entry.value) != zero_goes_left;
                 let column = matrix.lookup(feature);
                 // A block has about its share of the column's nonzeros.
-                if (column.cost() * n_on_path) as f64
-                    <= column.entries.len() as f64 * block_fraction
-                {
-                    // Rows that have left the path are dropped from its list on the way.
-                    let listed = places.clone();
-                    places.end = places.start;
-                    for place in listed {
-                        let row = members[place];
-                        if reached[row as usize] != top {
-                            continue;
-                        }
-                        if column.find(first + row).is_some_and(|at| leaves(column.entries[at])) {
-                            reached[row as usize] = other;
-                            members.push(row);
-                        } else {
-                            members[places.end] = row;
-                            places.end += 1;
-                        }
+                let n_entries = column.entries.len() as f64 * block_fraction;
+                let is_on_path = |row: u32| reached[row as usize] == top;
+                if (column.cost() * n_on_path) as f64 <= n_entries {
+                    if places.len() > n_on_path {
+                        places.end = places.start + keep(&mut members[places.clone()], is_on_path);
                     }
+                    let rows = members[places.clone()].iter();
+                    met.extend(
+                        rows.filter_map(|row| Some(column.entries[column.find(first + row)?])),
+                    );
                 } else {
                     let entries = Entry::from_row(column.entries, block.start).iter();
-                    for &entry in entries.take_while(|entry| (entry.row as usize) < block.end) {
-                        let row = entry.row - first;
-                        if reached[row as usize] == top && leaves(entry) {
-                            reached[row as usize] = other;
-                            members.push(row);
-                        }
+                    let entries = entries.take_while(|entry| (entry.row as usize) < block.end);
+                    met.extend(entries.filter(|entry| is_on_path(entry.row - first)));
+                }
+                // Values are compared apart from being fetched, so that their cache misses overlap.
+                let zero_goes_left = tree.sends_left(node, 0.0);
+                let (other, start) = (children[usize::from(zero_goes_left)] as u32, members.len());
+                for Entry { row, value } in met.drain(..) {
+                    if tree.sends_left(node, value) != zero_goes_left {
+                        reached[(row - first) as usize] = other;
+                        members.push(row - first);
                     }
                 }
                 if members.len() > start {
@@ -75,4 +68,13 @@ impl Block {
         }
         Ok(reached)
     }
+}
+
+/// Moves the wanted rows to the front, in order, and counts them.
+#[inline(always)]
+fn keep(rows: &mut [u32], is_wanted: impl Fn(u32) -> bool) -> usize {
+    (0..rows.len()).fold(0, |n_kept, at| {
+        rows[n_kept] = rows[at];
+        n_kept + usize::from(is_wanted(rows[at]))
+    })
 }
