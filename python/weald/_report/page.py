@@ -102,8 +102,9 @@ def render(model: Any, X: Any, y: Any, label: Any, sample_weight: Any) -> str:
     """The whole page."""
     model = snapshot_of(model, Model)
     X, is_forest = collected(X), isinstance(model, BaseForest)
-    rows, weights = model._weighted_rows(X, sample_weight)
+    rows, weights = model._weighted_rows(features_of(model, X, y), sample_weight)
     X, n_rows = features_of(model, X, sample_weight), rows.n_rows
+    features = features_of(model, X, y)
     # From here on the weights are passed, so that no step has to look for them again.
     given = {"X": X, "y": y, "sample_weight": 1.0 if weights is None else weights}
     scoring = scoring_of(model, X, y, given["sample_weight"], label)
@@ -118,7 +119,7 @@ def render(model: Any, X: Any, y: Any, label: Any, sample_weight: Any) -> str:
     )
     intervals = None
     if has_intervals and scoring.scored and scoring.source == HELD_OUT:
-        intervals = Intervals.of(model, features_of(model, X, y), scoring.scored)
+        intervals = Intervals.of(model, features, scoring.scored)
     if label is None and len(class_names(model)) == 2:
         label = model.classes_.tolist()[followed_class(model, None)]
 
@@ -128,7 +129,7 @@ def render(model: Any, X: Any, y: Any, label: Any, sample_weight: Any) -> str:
     leading = next(iter(rankings.values()))
     rows_shown = min(_RANKED, leading.height) * (0.6 + 0.4 * len(rankings))
     bars = partial(plot.importance, rankings if len(rankings) > 1 else leading, top=_RANKED)
-    traced, traced_weights = some_rows(X, n_rows, _TRACED_ROWS, weights)
+    traced, traced_weights = some_rows(features, n_rows, _TRACED_ROWS, weights)
     defaults = type(model)().get_params()
     return _TEMPLATES.get_template("page.html").render(
         title=model._title,

@@ -18,6 +18,7 @@ from weald.plot._models import (
     OUT_OF_BAG,
     TRAINING,
     class_names,
+    features_of,
     followed_class,
     predicts_rates,
     scored_rows,
@@ -56,7 +57,7 @@ def scoring_of(model: Any, X: Any, y: Any, weights: Any, label: object) -> Scori
         scored, source = scored_rows(model, X, y, weights, None)
         return Scoring(source, evaluate(scored), scored)
 
-    source = TRAINING if was_fitted_on(model, model._rows(X)) else HELD_OUT
+    source = TRAINING if was_fitted_on(model, model._rows(features_of(model, X, y))) else HELD_OUT
     if isinstance(model, SurvivalForest):
         is_oob = source == TRAINING and hasattr(model, "oob_error_")
         _, observed = model._labelled_rows(X, y, weights)

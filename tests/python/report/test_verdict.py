@@ -132,6 +132,12 @@ def test_costs_stand_beside_those_of_the_best_constant_decision():
     assert f"always “bad”, costs {constant:.4g}" in text
 
 
+def test_a_model_of_an_array_takes_a_table_that_names_its_target():
+    train, test = table(200, 0), table(100, 1).drop("status")
+    model = weald.QuantileForestRegressor(9).fit(train.select("x", "z").to_numpy(), train["y"])
+    assert words(model, test, "y") == words(model, test.drop("y").to_numpy(), test["y"].to_numpy())
+
+
 def test_rows_without_the_class():
     train = table(300, 0, 3)
     text = words(fitted(CLASSIFIER, train, n_estimators=9), table(200, 1, 3).filter(status="good"))
