@@ -8,9 +8,10 @@ import pytest
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
-# What each prints, and one of the files that it writes. Figures are those of the R tutorials.
+# What each prints, and one of the files that it writes.
 EXPECTED = {
     "house_prices": (["wt <= 2.26", "32.2", "tuned forest", "ames.html"], "ames.html"),
+    "lending": (["confirmed", "mean_cost", "contribution", "SELECT CASE WHEN"], "lending.html"),
     "diagnosis": (["Over repeated splits", "On the test quarter"], "caravan_search.png"),
     "diamonds": (["carat <= 0.995", "carat + x + y + z"], "diamonds_importance.png"),
     "unemployment": (["six leaves", "tuned forest"], "unemployment.html"),
