@@ -44,8 +44,8 @@ class ToSklearn(Estimator[ConvertibleT]):
 
         It has this model's `predict`, `predict_proba` and node numbers. scikit-learn rounds
         features to float32, so a value that equals a threshold to seven digits may go the other
-        way. Thresholds are chosen so that training values, short decimals and the values of `X`
-        do not, unless two of them round to one float32.
+        way. Thresholds are chosen so that short decimals, evenly spaced training values and the
+        values of `X` do not, unless two of them round to one float32.
 
         Parameters
         ----------
@@ -85,8 +85,10 @@ class ToSklearn(Estimator[ConvertibleT]):
         )
 
     def __dir__(self) -> list[str]:
-        # scikit-learn lists an attribute by reading it, which for these would convert every tree.
+        # scikit-learn lists an attribute by reading it, which for these would visit every tree.
         def is_listed(name: str) -> bool:
+            if name == "estimators_samples_":
+                return self.__sklearn_is_fitted__()
             if name not in self._converted_attributes:
                 return hasattr(self, name)
             return self.__sklearn_is_fitted__() and self._conversion_obstacle() is None
@@ -192,7 +194,8 @@ class Ensemble:
         return self.estimators_[index]
 
     def __iter__(self: Any) -> Iterator[Any]:
-        return iter(self.estimators_)
+        trees: list[Any] = self.estimators_
+        return iter(trees)
 
 
 def shape_attributes(n_features: int, n_outputs: int, classes: list[Any]) -> dict[str, Any]:

@@ -97,8 +97,8 @@ class _OnFrames(Picklable, feature_selection.RFE):
                 selector.feature_names_in_ = np.array(X.columns, dtype=object)
         else:
             selector.fit(X, y, **parameters)
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update({name: x for name, x in vars(selector).items() if name.endswith("_")})
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update({name: x for name, x in vars(selector).items() if name.endswith("_")})
         return self
 
     def transform(self, X: Any) -> Any:

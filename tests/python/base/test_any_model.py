@@ -19,6 +19,8 @@ GROWTH = {
     "min_samples_leaf": st.sampled_from([1, 2, 0.3]),
     "max_depth": st.integers(1, 4),
     "max_leaf_nodes": st.integers(2, 5),
+    "ccp_alpha": st.sampled_from([0, 0, 0.01]),
+    "min_weight_fraction_leaf": st.sampled_from([0, 0, 0.1, 0.5]),
     "min_impurity_decrease": st.sampled_from([0, 0.01, 1e300]),
     "categorical_features": st.just([0]),
 }

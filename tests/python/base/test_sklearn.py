@@ -21,10 +21,18 @@ EXPECTED_FAILURES = {
 }
 
 
+def expected_failures(model):
+    # Extra trees draw every row once, and are grown out.
+    is_exact = hasattr(model, "transform") or type(model).__name__.startswith("Extra")
+    return {} if is_exact else EXPECTED_FAILURES
+
+
 @parametrize_with_checks(
     [
         RandomForestClassifier(10),
         RandomForestRegressor(10),
+        weald.ExtraTreesClassifier(10),
+        weald.ExtraTreesRegressor(10),
         weald.AutoForestClassifier(),
         weald.AutoForestRegressor(),
         weald.QuantileForestRegressor(10),
@@ -36,7 +44,7 @@ EXPECTED_FAILURES = {
         weald.RoughImputer(),
         weald.ProximityImputer(2, 10),
     ],
-    expected_failed_checks=lambda model: {} if hasattr(model, "transform") else EXPECTED_FAILURES,
+    expected_failed_checks=expected_failures,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

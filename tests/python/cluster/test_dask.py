@@ -76,6 +76,17 @@ def test_a_survival_forest_is_the_one_that_fit_gives(client, real_table):
     [
         (regressor(min_samples_leaf=0.02, categorical_features=["Education"]), "Sales"),
         (RandomForestClassifier(30, class_weight="balanced", random_state=1), "ShelveLoc"),
+        (
+            weald.ExtraTreesRegressor(
+                30,
+                bootstrap=True,
+                ccp_alpha=0.02,
+                min_weight_fraction_leaf=0.01,
+                feature_weights={"Price": np.inf, "Age": 0},
+                random_state=1,
+            ),
+            "Sales",
+        ),
     ],
 )
 def test_a_table_that_fits_gives_the_bits_of_a_local_fit(client, seats, estimator, y, form):
