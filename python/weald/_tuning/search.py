@@ -133,7 +133,9 @@ class Search:
         if isinstance(model, BaseTree):
             if not is_held_out and isinstance(model.cv, Integral) and not model.cv:
                 raise ValueError("cv=0 leaves a tree with no error to compare; give it some folds")
-            by_medians = {own.criterion == "absolute_error" for own in (model, self._base)}
+            by_medians = {
+                vars(own).get("criterion") == "absolute_error" for own in (model, self._base)
+            }
             if not is_held_out and len(by_medians) > 1:
                 raise ValueError(
                     "a tree's own cross-validated error follows its criterion, so that of "
