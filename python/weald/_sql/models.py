@@ -91,7 +91,7 @@ class Writer:
             for output, probability in leaf:
                 if output in outputs:
                     probabilities[0, output - outputs.start] = probability
-            return labels[task.decide(probabilities)[0]]
+            return labels[int(task.decide(probabilities)[0])]
 
         return self._tree(next(self._trees()), label)
 

@@ -88,7 +88,7 @@ class Classification(Task):
     def decide(self, outputs: NDArray[np.float64]) -> NDArray[np.intp]:
         """The position of each row's class: the most probable, or with costs the least costly."""
         if self.costs is None:
-            return outputs.argmax(axis=1)
+            return np.asarray(outputs.argmax(axis=1))
         labels = self._labels[: outputs.shape[1]]
         return Metrics.least_costly(outputs, labels, self.costs).view(np.intp)
 
