@@ -84,6 +84,13 @@ impl Dataset {
         Ok(Self { schema, columns, n_rows, fingerprint: combine_hashes(&hashes), sparse: None })
     }
 
+    /// The shape of a table without its cells, for a grower whose policy reads those itself. Only the
+    /// first column exists, to give the number of rows.
+    pub(crate) fn unranked(schema: &Arc<Schema>, n_rows: usize) -> Result<Self> {
+        let (schema, columns) = (Arc::clone(schema), vec![Ranked::new(&vec![0.0; n_rows], false)?]);
+        Ok(Self { schema, columns, n_rows, fingerprint: 0, sparse: None })
+    }
+
     /// The names of the features that have this column's value on every row, as a leaked copy of
     /// the target does.
     pub fn copies_of(&self, column: &Column) -> Vec<&str> {

@@ -13,7 +13,7 @@ use crate::data::{Outcome, Rows, Schema, TableRows, check_weights};
 use crate::random::{self, Stream};
 use crate::split::Draw;
 use crate::tree::{Branches, Growth, Tree};
-use crate::{Column, Criterion, Dataset, Error, Result, Table, Target, job, limits, memory};
+use crate::{Criterion, Dataset, Error, Result, Table, Target, job, limits, memory};
 
 /// A tree of few nodes, with its sample.
 const LEAST_BYTES_PER_TREE: usize = 1024;
@@ -129,7 +129,7 @@ impl IsolationForest {
 /// Grows trees on samples of one size.
 struct IsolationGrower<'a> {
     rows: &'a dyn Rows,
-    /// What the grower sees of any sample. Its target is the position too, so that only a node of one
+    /// What the grower sees of any sample. Its target is the position, so that only a node of one
     /// row is pure.
     positions: Dataset,
     target: Target,
@@ -139,7 +139,7 @@ struct IsolationGrower<'a> {
 impl<'a> IsolationGrower<'a> {
     fn new(rows: &'a dyn Rows, size: usize) -> Result<Self> {
         let numbers: Vec<_> = (0..size as u32).map(f64::from).collect();
-        let positions = Dataset::new(&Table::new([Column::numbers("position", &numbers[..])])?)?;
+        let positions = Dataset::unranked(rows.schema(), size)?;
         // Outliers are isolated above the depth of a balanced tree, so more would add little.
         let max_depth = Some(size.next_power_of_two().ilog2());
         let growth = Growth { max_depth, ..Growth::full(Criterion::SquaredError) };
