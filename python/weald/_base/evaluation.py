@@ -33,8 +33,8 @@ class Evaluation(Picklable):
         `average_precision` for a classifier. The last two are those of the rarer of two classes, or
         the mean over more, each against the rest. They are NaN if the rows are all of one class.
     baseline : dict of str to float
-        The same figures for the constant prediction: the training rows' mean, or their class
-        frequencies.
+        The same figures for the constant prediction: the training rows' class frequencies, or
+        their mean, which is their median if the criterion is absolute error.
     label : object
         Of two classes, the one that was rarer in training. Otherwise None.
     oob : bool

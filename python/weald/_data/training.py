@@ -42,6 +42,14 @@ class Training:
         constant = observed.task.constant(observed.values, observed.fractions)
         return {"constant": constant, **self.weighting}
 
+    def facts_under(self, criterion: str | None) -> dict[str, Any]:
+        """The `facts` of a model with this criterion. Absolute error predicts the median."""
+        if criterion != "absolute_error":
+            return self.facts
+        values, weights = self.observed.values, self.observed.weights
+        median = np.quantile(values, 0.5, axis=0, method="inverted_cdf", weights=weights)
+        return {"constant": np.ravel(median).tolist(), **self.weighting}
+
 
 def training_table(
     X: Any, skip: Collection[str], categorical_features: Any, ordinal_features: Any

@@ -232,9 +232,14 @@ class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Fores
     def _fit_encoded(self, training: Training) -> Self:
         return self._keep_fit(self._grow(training), training)
 
+    def _facts(self, training: Training) -> dict[str, Any]:
+        """What a forest keeps of its training table, as fields of its state."""
+        facts = training.facts_under(vars(self).get("criterion"))
+        return facts | {"grid_values": training.dataset.grid_values()}
+
     def _keep_fit(self, native: Forest, training: Training) -> Self:
         task, name = training.observed.task, training.target_name
-        return self._keep(fitted_to(task, native, name, **forest_facts(training)))
+        return self._keep(fitted_to(task, native, name, **self._facts(training)))
 
     def _settings(self, training: Training) -> dict[str, Any]:
         return forest_settings(vars(self), training)
@@ -263,11 +268,6 @@ class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Fores
                 "with warm_start=True, and save(oob_predictions=True) keeps it"
             )
         return result
-
-
-def forest_facts(training: Training) -> dict[str, Any]:
-    """What a forest keeps of its training table, as fields of its state."""
-    return training.facts | {"grid_values": training.dataset.grid_values()}
 
 
 def _scored_by(

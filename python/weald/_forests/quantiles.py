@@ -11,7 +11,6 @@ from weald._base.docstrings import documented
 from weald._base.fitted import FittedWithRows
 from weald._base.rules import number
 from weald._data.training import Training
-from weald._forests.base import forest_facts
 from weald._forests.docstrings import REGRESSION_PARAMETERS
 from weald._forests.estimators import RandomForestRegressor
 from weald._warnings import warn
@@ -161,4 +160,4 @@ class QuantileForestRegressor(RandomForestRegressor):
     def _fit_encoded(self, training: Training) -> Self:
         forest, name, observed = self._grow(training), training.target_name, training.observed
         quantiles = Quantiles.fit(forest, training.dataset, observed.native, self._threads)
-        return self._keep(FittedQuantiles(forest, None, name, quantiles, **forest_facts(training)))
+        return self._keep(FittedQuantiles(forest, None, name, quantiles, **self._facts(training)))

@@ -13,7 +13,7 @@ from weald._base.settings import MaxFeatures
 from weald._data.arguments import TargetColumns
 from weald._data.targets import Observed
 from weald._data.training import Training
-from weald._forests.base import BaseForest, forest_facts
+from weald._forests.base import BaseForest
 from weald._forests.docstrings import SURVIVAL_PARAMETERS
 from weald._forests.settings import forest_settings
 from weald._tasks.survival import Survival, read_times, with_entry
@@ -363,7 +363,7 @@ class SurvivalForest(BaseForest):
         assert isinstance(task, Survival)
         curves = Curves.fit(native, training.dataset, observed.native, self._threads)
         return self._keep(
-            FittedSurvival(native, None, None, curves, task.names, **forest_facts(training))
+            FittedSurvival(native, None, None, curves, task.names, **self._facts(training))
         )
 
     def _tree_state(self, native: DecisionTree) -> Fitted[DecisionTree]:

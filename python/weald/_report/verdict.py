@@ -121,7 +121,11 @@ def _of_numbers(model: Any, scored: Scored, evaluation: Evaluation) -> Verdict:
     own, constant = errors / (errors.max() or 1)
     absolute, squared = (Gain.between(own**p, constant**p, scored.weights) for p in (1, 2))
     metrics, baseline = evaluation.metrics, evaluation.baseline
-    guess = f"the training mean, {figure(scored.constant.flat[0])},"
+    centre = "mean"
+    if model._native.settings.get("growth", {}).get("criterion") == "absolute_error":
+        # On skewed noise, anything nearer to the mean has a lower squared error than the median.
+        centre, squared = "median", absolute
+    guess = f"the training {centre}, {figure(scored.constant.flat[0])},"
     if predicts_rates(model):
         guess = "the overall training rate"
     findings = [f"Its predictions are off by {figure(metrics['mae'])} on average."]

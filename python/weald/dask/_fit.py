@@ -119,7 +119,7 @@ def fit(
         if isinstance(estimator, SurvivalForest):
             native = _grow(client, recipe, [send(client, Shard(given, coding))])
             return estimator._keep_fit(native, training)
-        target_name, facts = training.target_name, training.facts
+        target_name, facts = training.target_name, recipe._facts(training)
         del training  # The ranked table is not needed while the trees grow.
         held = [send(client, Shard(given, coding))]
     native = _grow(client, recipe, held)

@@ -49,6 +49,15 @@ def test_noise_is_never_called_better(kind, rare):
             assert "beyond sampling error" not in text
 
 
+@pytest.mark.parametrize("kind", [weald.DecisionTreeRegressor, REGRESSOR])
+def test_the_median_of_skewed_noise_is_no_gain(kind):
+    train, test = (table(1001, seed, 0).with_columns(pl.col("y").exp() ** 2) for seed in (0, 1))
+    model = fitted(kind, train, criterion="absolute_error", min_samples_leaf=100)
+    expected = (test["y"] - train["y"].median()).abs().mean()
+    assert model.evaluate(test).baseline["mae"] == pytest.approx(expected)
+    assert "The model is no better than a constant prediction" in words(model, test)
+
+
 def test_training_rows_are_not_taken_for_evidence():
     noise = table(300, 0, effect=0)
     text = words(fitted(weald.DecisionTreeRegressor, noise, cp=0), noise)
