@@ -84,7 +84,7 @@ impl Selection {
         let (mut importance, mut best_shadows) = (vec![0.0; n_features], Vec::new());
         for round in 0..rounds {
             let mut stream = Stream::new(random::derive(seed, round as u64));
-            shadowed.shuffle(target, &mut stream);
+            shadowed.shuffle(target, &mut stream)?;
             settings.seed = stream.key();
             let forest = Forest::fit(&Dataset::from_rows(&shadowed)?, target, &settings)?;
             let Some(measured) = forest.corrected_importance() else {

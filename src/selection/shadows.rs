@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::data::{Dataset, MISSING, Provenance, Rows, Schema, Target};
+use crate::Result;
+use crate::data::{Dataset, MISSING, Provenance, Rows, Schema, SparseMatrix, Target};
 use crate::random::Stream;
 
 /// Groups trade rows within sets of at least this many, of the nearest sizes.
@@ -16,6 +17,8 @@ pub(super) struct Shadowed<'a> {
     dataset: &'a Dataset,
     schema: Arc<Schema>,
     donors: Vec<u32>,
+    /// Both halves of a sparse table, which stays sparse.
+    nonzeros: Option<Arc<SparseMatrix>>,
 }
 
 impl<'a> Shadowed<'a> {
@@ -23,11 +26,24 @@ impl<'a> Shadowed<'a> {
         let own = &dataset.schema().features;
         let features = own.iter().chain(own).cloned().collect();
         let schema = Arc::new(Schema { features, named: false, provenance: Provenance::default() });
-        Self { dataset, schema, donors: (0..dataset.n_rows() as u32).collect() }
+        Self { dataset, schema, donors: (0..dataset.n_rows() as u32).collect(), nonzeros: None }
     }
 
-    /// Draws new donors. Rows of weight 0 neither give nor take.
-    pub fn shuffle(&mut self, target: &Target, stream: &mut Stream) {
+    /// Makes new shadows.
+    pub fn shuffle(&mut self, target: &Target, stream: &mut Stream) -> Result<()> {
+        self.draw_donors(target, stream);
+        if let Some((own, sparse)) = self.dataset.nonzeros().zip(self.dataset.sparse()) {
+            let shadows = sparse.take_rows(self.dataset.columns(), &self.donors)?;
+            let [n_rows, n_features] = shadows.shape();
+            let halves = [own, &shadows].map(|half| (0..n_features).map(|at| half.column(at)));
+            let columns: Vec<_> = halves.into_iter().flatten().collect();
+            self.nonzeros = Some(Arc::new(SparseMatrix::from_columns(n_rows, &columns)));
+        }
+        Ok(())
+    }
+
+    /// Rows of weight 0 neither give nor take.
+    fn draw_donors(&mut self, target: &Target, stream: &mut Stream) {
         let all = 0..target.n_rows() as u32;
         let mut rows: Vec<_> = all.filter(|&row| target.weight(row as usize) > 0.0).collect();
         let mut shuffled = rows.clone();
@@ -69,6 +85,9 @@ impl Rows for Shadowed<'_> {
     }
 
     fn read(&self, feature: usize, start: usize, out: &mut [f64]) {
+        if let Some(matrix) = &self.nonzeros {
+            return matrix.read(feature, start, out);
+        }
         let columns = self.dataset.columns();
         let (column, is_shadow) = (&columns[feature % columns.len()], feature >= columns.len());
         let has_levels = self.schema.features[feature].kind.n_levels() > 0;
@@ -78,5 +97,9 @@ impl Rows for Shadowed<'_> {
                 rank => rank.into(),
             };
         }
+    }
+
+    fn nonzeros(&self) -> Option<&Arc<SparseMatrix>> {
+        self.nonzeros.as_ref()
     }
 }

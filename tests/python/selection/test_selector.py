@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.datasets import make_friedman1
 from sklearn.pipeline import make_pipeline
 
@@ -124,3 +125,13 @@ def test_too_few_rounds_are_refused_and_an_empty_result_warns():
         FeatureSelector(alpha=0.01).fit(X, y)
     with pytest.warns(weald.WealdWarning, match="no feature was confirmed"):
         assert FeatureSelector(**QUICK).fit_transform(np.ones((400, 2)), y).shape == (400, 0)
+
+
+def test_a_wide_sparse_table_stays_sparse():
+    y = np.arange(3000) % 10 == 0
+    noise = sparse.random(3000, 5000, 0.002, random_state=np.random.default_rng(0))
+    X = sparse.hstack([noise, sparse.csr_matrix(y[:, None] * 1.0)], format="csr")
+    selector = FeatureSelector(**QUICK).fit(X, y)
+    assert selector.get_support(indices=True).tolist() == [5000]
+    assert selector.transform(X).format == "csr"
+    assert_array_equal(selector.transform(X).toarray().ravel(), y)
