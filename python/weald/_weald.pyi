@@ -356,10 +356,12 @@ class _Predictor:
         self, rows: Rows, choices: list[tuple[int, int]], top: int, threads: int
     ) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float64]]: ...
     def partial_dependence(
-        self, rows: Rows, axes: list[Axis], threads: int
-    ) -> NDArray[np.float64]: ...
-    def weighted_partial_dependence(
-        self, rows: Rows, axes: list[Axis], weights: NDArray[np.float64], threads: int
+        self,
+        rows: Rows,
+        axes: list[Axis],
+        weights: NDArray[np.float64] | None,
+        exact: bool,
+        threads: int,
     ) -> NDArray[np.float64]: ...
     def individual_curves(
         self, rows: Rows, axes: list[Axis], threads: int

@@ -8,11 +8,16 @@ use std::ops::Range;
 use ndarray::{Array2, Array3};
 use rayon::prelude::*;
 
-use super::RUNS;
+use super::{Background, RUNS};
 use crate::data::{Kind, Rows, check_weights};
 use crate::task::Leaf;
 use crate::tree::{self, Block, Tree};
 use crate::{Error, Forest, Result, job, memory};
+
+/// The predictions of this many trees are enough to put the rows of a sample in order.
+const TREES_THAT_ORDER: usize = 16;
+/// In trees of up to this many nodes, exact work is bounded for each row, and cheaper than sampling.
+const SMALL_TREE: usize = 255;
 
 /// A feature, and the values that it is set to.
 #[derive(Clone, Debug, PartialEq)]
@@ -89,6 +94,46 @@ impl Forest {
     ) -> Result<Array2<f64>> {
         self.expect_schema(rows)?;
         mean_curve(&self.trees, rows, axes, Some(weights))
+    }
+
+    /// The [partial dependence](Self::partial_dependence), where each tree takes at most 5,000 rows.
+    ///
+    /// It is exact up to that many, for small trees and for a sparse table. Otherwise the trees
+    /// share the table out among themselves, in
+    /// samples that are stratified by prediction and drawn in proportion to any weights.
+    pub fn estimated_partial_dependence(
+        &self,
+        rows: &dyn Rows,
+        axes: &[Axis],
+        weights: Option<&[f64]>,
+    ) -> Result<Array2<f64>> {
+        self.expect_schema(rows)?;
+        let (shape, n_trees) =
+            ([Grid::new(rows, axes)?.n_points(), self.outcome.width()], self.trees.len());
+        if self.trees.iter().all(|tree| tree.n_nodes() <= SMALL_TREE) {
+            return mean_curve(&self.trees, rows, axes, weights);
+        }
+        let predict = |rows: &dyn Rows| {
+            let first = &self.trees[..n_trees.min(TREES_THAT_ORDER)];
+            self.fill(rows, Array2::zeros([rows.n_rows(), shape[1]]), |block, sums| {
+                first.iter().try_for_each(|tree| block.add_predictions(tree, sums))
+            })
+        };
+        let Some(background) = Background::new(rows, weights, shape[1], predict)? else {
+            return mean_curve(&self.trees, rows, axes, weights);
+        };
+        let n_samples = background.n_samples().min(n_trees);
+        let sum_sample = |at: usize| {
+            let trees = &self.trees[at * n_trees / n_samples..(at + 1) * n_trees / n_samples];
+            Ok(mean_curve(trees, &background.sample(at, n_samples), axes, None)?
+                * trees.len() as f64)
+        };
+        let mut total = memory::zeros(shape, "the partial dependence")?;
+        for first in (0..n_samples).step_by(RUNS) {
+            let some = (first..n_samples.min(first + RUNS)).into_par_iter().map(sum_sample);
+            some.collect::<Result<Vec<_>>>()?.iter().for_each(|sums| total += sums);
+        }
+        Ok(total / n_trees as f64)
     }
 
     /// The curves whose mean is the [partial dependence](Self::partial_dependence):

@@ -5,8 +5,9 @@
 
 use std::hint::{black_box, select_unpredictable};
 use std::mem::replace;
+use std::ops::Range;
 
-use ndarray::{Array2, ArrayView1};
+use ndarray::{Array2, ArrayView1, Axis};
 use rayon::prelude::*;
 
 use super::tally::Tally;
@@ -65,6 +66,16 @@ impl Leaves {
         Ok(Self(table))
     }
 
+    /// Those of the rows in another order.
+    pub fn reordered(mut self, order: &[usize]) -> Self {
+        let by_tree: Vec<_> = self.0.axis_iter_mut(Axis(0)).collect();
+        by_tree.into_par_iter().for_each(|mut leaves| {
+            let before = leaves.to_vec();
+            leaves.iter_mut().zip(order).for_each(|(leaf, &row)| *leaf = before[row]);
+        });
+        self
+    }
+
     pub fn n_trees(&self) -> usize {
         self.0.nrows()
     }
@@ -104,7 +115,7 @@ pub(crate) struct TreeLists {
     pub running_shares: Vec<f64>,
 }
 
-/// The members of one leaf. There is at least one.
+/// The members of one leaf.
 #[derive(Clone, Copy)]
 pub(crate) struct Members<'a> {
     pub rows: &'a [u32],
@@ -213,7 +224,10 @@ impl LeafLists {
 
 impl TreeLists {
     /// A counting sort of (member, leaf) pairs.
-    fn new(tree: &Tree, pairs: impl Iterator<Item = (u32, u32)> + Clone) -> Result<Self> {
+    pub(super) fn new(
+        tree: &Tree,
+        pairs: impl Iterator<Item = (u32, u32)> + Clone,
+    ) -> Result<Self> {
         job::checkpoint()?;
         let n_nodes = tree.n_nodes();
         let pairs = pairs.filter(|&(_, leaf)| leaf != NO_LEAF);
@@ -247,6 +261,11 @@ impl TreeLists {
         }
     }
 
+    /// The members of each node in turn, and then the empty list.
+    pub fn leaves(&self) -> impl Iterator<Item = Members<'_>> {
+        (0..self.starts.len() as u32 - 1).map(|leaf| self.members(leaf))
+    }
+
     #[inline(always)]
     fn members(&self, leaf: u32) -> Members<'_> {
         let at = (leaf as usize).min(self.starts.len() - 2);
@@ -257,6 +276,19 @@ impl TreeLists {
 }
 
 impl Members<'_> {
+    /// Those in a range of numbers, without their shares.
+    pub fn within(self, range: &Range<u32>) -> Self {
+        let [start, end] =
+            [range.start, range.end].map(|end| self.rows.partition_point(|&row| row < end));
+        Self { rows: &self.rows[start..end], running_shares: &[] }
+    }
+
+    /// Each member, with its share of the leaf.
+    pub fn shares(self) -> impl Iterator<Item = (u32, f64)> {
+        let share = move |at: usize| self.share_of_first(at + 1) - self.share_of_first(at);
+        self.rows.iter().enumerate().map(move |(at, &row)| (row, share(at).max(f64::MIN_POSITIVE)))
+    }
+
     /// Adds each member's share of the leaf to its place in `sums`.
     #[inline(always)]
     pub fn add_shares_in_place(self, sums: &mut [f64]) {
@@ -287,7 +319,12 @@ impl Members<'_> {
     /// The share of the leaf that the members numbered below `end` have together.
     #[inline(always)]
     pub fn share_below(self, end: u32) -> f64 {
-        let count = self.rows.partition_point(|&row| row < end);
+        self.share_of_first(self.rows.partition_point(|&row| row < end))
+    }
+
+    /// That of the first `count` members.
+    #[inline(always)]
+    pub fn share_of_first(self, count: usize) -> f64 {
         let running = self.running_shares.get(count.wrapping_sub(1));
         running.copied().unwrap_or(count as f64 / self.rows.len() as f64)
     }

@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::Proximity;
 use super::centre::{mean, weighted_median};
+use super::neighbours::{LARGE_LEAF, NeighbourIndex};
+use super::{EXACT_ROWS, Proximity};
 use crate::data::{Rows, Target};
 use crate::{Error, Forest, Result};
 
@@ -22,6 +23,8 @@ impl Forest {
     ///
     /// The proximities are [`Proximity::Auto`]. The target's weights, relative to their class's
     /// mean, count in the sum over the other rows and in the medians.
+    ///
+    /// In a class of over 5,000 rows, the sum of a row of large leaves is estimated from a sample.
     pub fn outlier_scores(&self, rows: &dyn Rows, target: Option<&Target>) -> Result<Vec<f64>> {
         self.outlier_scores_by(rows, target, Proximity::Auto)
     }
@@ -54,20 +57,46 @@ impl Forest {
             }
         }
 
-        let (leaves, index) = self.pair(rows, None, self.symmetric_proximity(kind, rows)?)?;
+        // Rows are numbered class by class, so that a class is a run within each leaf's list.
+        let kind = self.symmetric_proximity(kind, rows)?;
+        let leaves = self.leaves_by(kind, rows)?.reordered(&by_class);
+        let mut index = match kind {
+            Proximity::Oob => NeighbourIndex::over_common_trees(self, &leaves)?,
+            _ => NeighbourIndex::over_all_trees(self, &leaves)?,
+        };
+        let is_bounded = members().any(|rows| rows.len() > EXACT_ROWS)
+            && index.prepare_for_leaves_above(LARGE_LEAF)?;
+        let mut class_ranges = Vec::new();
+        for members in members() {
+            let (start, end) = (class_ranges.len(), class_ranges.len() + members.len());
+            class_ranges.resize(end, start as u32..end as u32);
+        }
+        let own_weights: Vec<_> = by_class.iter().map(|&row| weights[row]).collect();
+        let weight = |row: u32| own_weights[row as usize];
         // Whole units add up exactly, so rows that tie are not told apart by rounding.
         let most_shared = (self.trees.len() as f64).powi(2);
         let own_square = most_shared * 2f64.powi(SQUARE_BITS - most_shared.log2() as i32);
-        let mut scores = vec![0.0; rows.n_rows()];
-        index.for_each(&leaves, scores.par_iter_mut().enumerate(), |row, neighbours, score| {
+        let mut sums = vec![0.0; rows.n_rows()];
+        index.for_each(&leaves, sums.par_iter_mut().enumerate(), |row, search, sum| {
+            let (class, row) = (&class_ranges[row], row as u32);
+            search.keep_within(class);
+            if is_bounded && class.len() > EXACT_ROWS && search.has_leaves_above(LARGE_LEAF) {
+                // A proximity times an unbiased estimate of it is one of its square.
+                let estimates = search.sampled(search.sample_size()).clone();
+                let mut exact = estimates.clone();
+                search.measure(&mut exact);
+                let squares = exact.iter().zip(estimates).map(|(a, b)| a.1 * b.1 * weight(a.0));
+                *sum = own_square * (squares.sum::<f64>() - weight(row)).max(0.0);
+                return;
+            }
             let square = |&(other, proximity): &(u32, f64)| {
-                let other = other as usize;
-                let counts = other != row && classes[other] == classes[row];
-                let units = own_square * proximity * proximity * weights[other];
-                if counts { (units + 0.5) as u128 } else { 0 }
+                let units = own_square * proximity * proximity * weight(other);
+                if other == row { 0 } else { (units + 0.5) as u128 }
             };
-            *score = (own_square + neighbours.iter().map(square).sum::<u128>() as f64).recip();
+            *sum = search.all().iter().map(square).sum::<u128>() as f64;
         })?;
+        let mut scores = vec![0.0; rows.n_rows()];
+        by_class.iter().zip(sums).for_each(|(&row, sum)| scores[row] = (own_square + sum).recip());
         for members in members() {
             let pairs = members.iter().map(|&row| (scores[row], weights[row]));
             let (centre, spread) = centre_and_spread(pairs.filter(|pair| pair.1 > 0.0).collect());

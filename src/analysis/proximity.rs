@@ -3,8 +3,10 @@
 use ndarray::Array2;
 use rayon::prelude::*;
 
+use super::EXACT_ROWS;
 use super::leaves::{LeafLists, Leaves};
-use super::neighbours::NeighbourIndex;
+use super::nearest::{Orders, keep_nearest};
+use super::neighbours::{LARGE_LEAF, NeighbourIndex};
 use crate::data::Rows;
 use crate::forest::Bags;
 use crate::tree::Tree;
@@ -71,14 +73,17 @@ impl Forest {
         let cells = matrix.as_slice_mut().expect("a new array");
         pages::prefer_huge(cells);
         let lines = cells.par_chunks_mut(shape[1].max(1));
-        index.for_each(&leaves, lines.enumerate(), |_, neighbours, line| {
-            neighbours.iter().for_each(|&(other, proximity)| line[other as usize] = proximity);
+        index.for_each(&leaves, lines.enumerate(), |_, search, line| {
+            search.all().iter().for_each(|&(other, proximity)| line[other as usize] = proximity);
         })?;
         Ok(matrix)
     }
 
     /// The `top_k` largest nonzero entries in each row of [`proximity`](Self::proximity), without
     /// that matrix. Ties go to the earlier row. Without `others`, a row is not its own neighbour.
+    ///
+    /// With over 5,000² pairs of rows, a row of large leaves is compared with only some hundreds of
+    /// likely neighbours. Their proximities are exact, but a nearer row can be missed.
     pub fn nearest(
         &self,
         rows: &dyn Rows,
@@ -94,10 +99,19 @@ impl Forest {
         let mut proximities = memory::zeros(shape, what)?.into_raw_vec_and_offset().0;
         let mut columns = memory::zeros(shape, what)?.into_raw_vec_and_offset().0;
         let mut starts = vec![0; shape[0] + 1];
-        let (leaves, index) = self.pair(rows, others, kind)?;
+        let (leaves, mut index) = self.pair(rows, others, kind)?;
+        let n_pairs = rows.n_rows().saturating_mul(others.unwrap_or(rows).n_rows());
+        let largest = LARGE_LEAF.max(4 * top_k);
+        let is_bounded = n_pairs > EXACT_ROWS.pow(2) && index.prepare_for_leaves_above(largest)?;
+        let orders = is_bounded.then(|| Orders::new(self, rows, others)).transpose()?;
         let places = (columns.par_chunks_mut(top_k), proximities.par_chunks_mut(top_k));
         let jobs = (places, &mut starts[1..]).into_par_iter().enumerate();
-        index.for_each(&leaves, jobs, |row, neighbours, ((columns, proximities), length)| {
+        index.for_each(&leaves, jobs, |row, search, ((columns, proximities), length)| {
+            let neighbours = match orders.as_ref().filter(|_| search.has_leaves_above(largest)) {
+                // One more, since the row may find itself.
+                Some(orders) => &mut orders.candidates(search, row, top_k + 1),
+                None => search.all(),
+            };
             keep_nearest(neighbours, top_k, others.is_none().then_some(row as u32));
             neighbours.sort_unstable_by_key(|&(other, _)| other);
             for (at, &neighbour) in neighbours.iter().enumerate() {
@@ -146,8 +160,18 @@ impl Forest {
         }
     }
 
+    /// The leaves of `rows`, out of bag if that is the `kind`.
+    pub(super) fn leaves_by(&self, kind: Proximity, rows: &dyn Rows) -> Result<Leaves> {
+        if kind != Proximity::Oob {
+            return Leaves::of(self, rows);
+        }
+        let bags = self.bags_of_real(rows)?;
+        expect_out_of_bag([&bags])?;
+        Leaves::out_of_bag(self, rows, &bags)
+    }
+
     /// The leaves of `rows`, and an index of the rows that they are compared with.
-    pub(super) fn pair(
+    fn pair(
         &self,
         rows: &dyn Rows,
         others: Option<&dyn Rows>,
@@ -212,29 +236,6 @@ impl Forest {
         let problem = "a row's share of a leaf follows its weight, which the forest does not keep";
         Err(Error::Data(format!("{problem}; pass the sample_weight that it was fitted with")))
     }
-}
-
-/// Keeps the `top_k` of greatest proximity, other than `own_row`, in no particular order.
-fn keep_nearest(neighbours: &mut Vec<(u32, f64)>, top_k: usize, own_row: Option<u32>) {
-    // Positive numbers are in the order of their bits.
-    let rank = |&(row, proximity): &(u32, f64)| (!proximity.to_bits(), row);
-    // Most neighbours are far, and fall at one comparison with the last of the best so far.
-    let (mut kept, mut bar) = (0, 0.0);
-    for at in 0..neighbours.len() {
-        let (row, proximity) = neighbours[at];
-        if proximity >= bar && Some(row) != own_row {
-            neighbours[kept] = (row, proximity);
-            kept += 1;
-            if kept == 4 * top_k {
-                bar = neighbours[..kept].select_nth_unstable_by_key(top_k - 1, rank).1.1;
-                kept = top_k;
-            }
-        }
-    }
-    if kept > top_k {
-        neighbours[..kept].select_nth_unstable_by_key(top_k, rank);
-    }
-    neighbours.truncate(kept.min(top_k));
 }
 
 fn expect_out_of_bag<'a>(bags: impl IntoIterator<Item = &'a Bags<'a>>) -> Result<()> {

@@ -46,8 +46,7 @@ impl Forest {
                 matrix.diag_mut().fill(1.0);
                 return Ok(Scaling(Proximities::Matrix(matrix)));
             }
-            Proximity::Oob => self.pair(rows, None, Proximity::Oob)?.0,
-            _ => Leaves::of(self, rows)?,
+            kind => self.leaves_by(kind, rows)?,
         };
         let mut counts = vec![0u32; rows.n_rows()];
         for tree in 0..leaves.n_trees() {

@@ -40,7 +40,7 @@ impl DecisionTree {
 
     /// As [`Forest::partial_dependence`](crate::Forest::partial_dependence).
     pub fn partial_dependence(&self, rows: &dyn Rows, axes: &[Axis]) -> Result<Array2<f64>> {
-        self.mean_curve(rows, axes, None)
+        self.estimated_partial_dependence(rows, axes, None)
     }
 
     /// As [`Forest::weighted_partial_dependence`](crate::Forest::weighted_partial_dependence).
@@ -50,10 +50,12 @@ impl DecisionTree {
         axes: &[Axis],
         weights: &[f64],
     ) -> Result<Array2<f64>> {
-        self.mean_curve(rows, axes, Some(weights))
+        self.estimated_partial_dependence(rows, axes, Some(weights))
     }
 
-    fn mean_curve(
+    /// The exact partial dependence, with or without weights. The errors of samples cancel only
+    /// over many trees, and one tree is quick.
+    pub fn estimated_partial_dependence(
         &self,
         rows: &dyn Rows,
         axes: &[Axis],

@@ -4,7 +4,7 @@ use ndarray::{Array, Array1, Array2, Array3, Array4, Dimension, RemoveAxis, conc
 
 use super::link::Link;
 use super::model::AutoForest;
-use crate::analysis::{self, Axis, Grid, Routing, Run};
+use crate::analysis::{self, Axis, Background, Grid, Routing, Run};
 use crate::data::Rows;
 use crate::{Result, memory};
 
@@ -108,6 +108,22 @@ impl AutoForest {
             }
         }
         Ok(total / rows.n_rows() as f64)
+    }
+
+    /// The same, on a sample of 5,000 rows of a larger table. It is stratified by prediction, and
+    /// drawn in proportion to any weights.
+    pub fn estimated_partial_dependence(
+        &self,
+        rows: &dyn Rows,
+        axes: &[Axis],
+        weights: Option<&[f64]>,
+    ) -> Result<Array2<f64>> {
+        let predict = |rows: &dyn Rows| self.predict(rows);
+        match (Background::new(rows, weights, self.outcome.width(), predict)?, weights) {
+            (Some(background), _) => self.partial_dependence(&background.sample(0, 1), axes),
+            (None, Some(weights)) => self.weighted_partial_dependence(rows, axes, weights),
+            (None, None) => self.partial_dependence(rows, axes),
+        }
     }
 
     /// As [`Forest::individual_curves`](crate::Forest::individual_curves).

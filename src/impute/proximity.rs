@@ -15,6 +15,10 @@ use crate::analysis::neighbours::NeighbourIndex;
 use crate::data::{Rows, Schema};
 use crate::{Dataset, Error, Forest, ForestSettings, Result, Target, limits, random};
 
+/// In a table of over 5,000 rows, a fill comes from a sample of this many members of a row's leaves.
+const DONORS_PER_TREE: usize = 8;
+const FEWEST_DONORS: usize = 256;
+
 /// Fills each gap with the proximity-weighted mean or mode of the values that training observed.
 /// A column of few whole numbers gets their weighted median, which is one of them.
 ///
@@ -217,7 +221,9 @@ impl Voting {
         let jobs = rows.enumerate().filter(|(row, cells)| {
             cells.iter().enumerate().any(|(feature, &cell)| is_gap(*row, feature, cell))
         });
-        index.for_each(leaves, jobs, |row, neighbours, cells| {
+        let sample_size = (DONORS_PER_TREE * leaves.n_trees()).max(FEWEST_DONORS);
+        index.for_each(leaves, jobs, |row, search, cells| {
+            let neighbours = search.sampled(sample_size);
             let mut votes = Vec::with_capacity(neighbours.len());
             for (feature, cell) in cells.iter_mut().enumerate() {
                 if !is_gap(row, feature, *cell) {

@@ -167,22 +167,17 @@ macro_rules! model_methods {
                 py: Python<'py>,
                 rows: &PyRows,
                 axes: Vec<Bound<PyAxis>>,
+                weights: Option<PyReadonlyArray1<f64>>,
+                exact: bool,
                 threads: usize,
             ) -> PyResult<Array2<'py>> {
-                let axes = unwrap(&axes);
-                let curve = run(py, threads, || self.0.partial_dependence(&*rows.0, &axes))?;
-                Ok(curve.into_pyarray(py))
-            }
-
-            fn weighted_partial_dependence<'py>(
-                &self,
-                rows: &PyRows,
-                axes: Vec<Bound<PyAxis>>,
-                weights: PyReadonlyArray1<'py, f64>,
-                threads: usize,
-            ) -> PyResult<Array2<'py>> {
-                let (py, axes, weights) = (weights.py(), unwrap(&axes), weights.as_slice()?);
-                let curve = || self.0.weighted_partial_dependence(&*rows.0, &axes, weights);
+                let (rows, axes) = (&*rows.0, unwrap(&axes));
+                let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
+                let curve = || match weights {
+                    _ if !exact => self.0.estimated_partial_dependence(rows, &axes, weights),
+                    Some(weights) => self.0.weighted_partial_dependence(rows, &axes, weights),
+                    None => self.0.partial_dependence(rows, &axes),
+                };
                 Ok(run(py, threads, curve)?.into_pyarray(py))
             }
 

@@ -19,12 +19,14 @@ pub(super) struct Distribution<'a> {
     tally: Tally,
     /// Each position that has a share, with the sum of the shares up to it.
     steps: Vec<(u32, f64)>,
+    /// For each leaf, how many members lie below the range of a bisection, its middle and its end.
+    brackets: Vec<[usize; 3]>,
 }
 
 impl<'a> Distribution<'a> {
     pub fn new(targets: &'a [f64], lists: &'a LeafLists) -> Self {
         let tally = Tally::new(targets.len());
-        Self { targets, lists, leaves: Vec::new(), tally, steps: Vec::new() }
+        Self { targets, lists, leaves: Vec::new(), tally, steps: Vec::new(), brackets: Vec::new() }
     }
 
     /// Becomes the distribution of the row that has these leaves, and says whether it has any.
@@ -88,12 +90,20 @@ impl<'a> Distribution<'a> {
     }
 
     /// The first position at which the sum of shares reaches `needed`.
-    fn bisect(&self, needed: f64) -> u32 {
+    fn bisect(&mut self, needed: f64) -> u32 {
         let (mut low, mut high) = self.span();
+        self.brackets.clear();
+        self.brackets.extend(self.leaves.iter().map(|leaf| [0, 0, leaf.rows.len()]));
         while low < high {
-            let middle = low.midpoint(high);
-            let reached = self.share_below(middle + 1) >= needed;
+            let (middle, mut sum) = (low.midpoint(high), 0.0);
+            for (leaf, [start, count, end]) in self.leaves.iter().zip(&mut self.brackets) {
+                *count = *start + leaf.rows[*start..*end].partition_point(|&row| row <= middle);
+                sum += leaf.share_of_first(*count);
+            }
+            let reached = sum >= needed;
             (low, high) = if reached { (low, middle) } else { (middle + 1, high) };
+            let moved = if reached { 2 } else { 0 };
+            self.brackets.iter_mut().for_each(|bracket| bracket[moved] = bracket[1]);
         }
         low
     }

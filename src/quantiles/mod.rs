@@ -84,7 +84,16 @@ impl Quantiles {
         let quantiles = memory::zeros([rows.n_rows(), width], "the quantiles")?;
         forest.fill(rows, quantiles, |block, quantiles| {
             let mut distribution = Distribution::new(&self.targets, &self.lists);
+            let (mut last_row, mut last_leaves) = (0, Vec::<u32>::new());
             self.lists.for_each_row(forest, block, |row, leaves| {
+                // Rows come in order of their first leaf, so repeated ones are mostly together.
+                if leaves.iter().eq(&last_leaves) {
+                    return quantiles
+                        .copy_within(last_row * width..(last_row + 1) * width, row * width);
+                }
+                last_row = row;
+                last_leaves.clear();
+                last_leaves.extend(leaves);
                 distribution.mix(leaves);
                 distribution.quantiles(levels, &mut quantiles[row * width..][..width]);
             })

@@ -54,6 +54,6 @@ impl<'a> SavedSurvivalForest<'a> {
             && (0..n_rows).map(ending).is_sorted();
         ensure(is_sound, PART)?;
         let lists = LeafLists::decode(&self.leaves, &forest, n_rows)?;
-        Ok((forest, Curves { outcomes, n_causes, lists }))
+        Ok((forest, Curves { outcomes, n_causes, lists, thinned: Default::default() }))
     }
 }

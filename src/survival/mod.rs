@@ -9,6 +9,9 @@ mod curve;
 mod neighbours;
 #[cfg(test)]
 mod tests;
+mod thinning;
+
+use std::sync::OnceLock;
 
 use ndarray::{Array1, Array3};
 
@@ -26,6 +29,9 @@ use crate::{Forest, Result, memory};
 /// Each tree divides an equal weight among the draws in a row's leaf. The row's curves are the usual
 /// estimates from the training rows under those weights. No curve is stored: it takes four bytes
 /// for each draw and each node, and eight more per draw if weights are left over from drawing.
+///
+/// With over 5,000 training rows and no delayed entry, large leaves are thinned to some rows at even
+/// steps of time, so that a curve takes bounded work.
 ///
 /// ```
 /// use weald::survival::{Curve, Curves};
@@ -49,6 +55,8 @@ pub struct Curves {
     n_causes: usize,
     /// Of positions in `outcomes`.
     lists: LeafLists,
+    /// Made when a row first has large leaves.
+    thinned: OnceLock<LeafLists>,
 }
 
 impl Curves {
@@ -62,7 +70,7 @@ impl Curves {
         let lists = LeafLists::in_bag(forest, &bags, &mut leaves, &order, target.weights())?;
         let values = order.iter().flat_map(|&row| target.row(row as usize)).copied().collect();
         let outcomes = Target::new(forest.outcome.clone(), values, target.n_columns());
-        Ok(Self { outcomes, n_causes, lists })
+        Ok(Self { outcomes, n_causes, lists, thinned: OnceLock::new() })
     }
 
     /// The number of causes of an event.

@@ -5,12 +5,15 @@ use std::mem::take;
 use ndarray::ArrayView1;
 
 use super::Curves;
+use crate::analysis::EXACT_ROWS;
 use crate::analysis::leaves::Members;
 use crate::scratch::Scratch;
 use crate::task::RiskSets;
 
 /// Sorting one member of a leaf takes about as long as looking through this many training rows.
 const ROWS_PER_SORTED_MEMBER: usize = 12;
+/// A row takes thinned leaves once its own hold this many times the rows of one kind in those.
+const LEAST_THINNING: usize = 4;
 
 /// Reused from row to row.
 pub(super) struct Neighbours<'a> {
@@ -33,8 +36,16 @@ impl<'a> Neighbours<'a> {
     pub fn risk_sets(&mut self, leaves: ArrayView1<u32>) -> RiskSets {
         let (Curves { outcomes, lists, .. }, sums) = (self.curves, &mut self.sums[..]);
         lists.find(leaves, &mut self.leaves);
+        let count = |leaves: &[Members]| leaves.iter().map(|leaf| leaf.rows.len()).sum::<usize>();
+        // With delayed entry, an early risk set can be small even in a large leaf.
+        if lists.n_rows > EXACT_ROWS
+            && !outcomes.has_entries()
+            && count(&self.leaves) > LEAST_THINNING * self.curves.thinned_size() * lists.trees.len()
+        {
+            self.curves.thinned_lists().find(leaves, &mut self.leaves);
+        }
         self.leaves.iter().for_each(|leaf| leaf.add_shares_in_place(sums));
-        let n_members: usize = self.leaves.iter().map(|leaf| leaf.rows.len()).sum();
+        let n_members = count(&self.leaves);
         let (weights, mut length) = (self.weights.take(n_members.min(sums.len()) + 1), 0);
         let mut collect = |position: u32, sum: &mut f64| {
             weights[length] = (position, *sum);

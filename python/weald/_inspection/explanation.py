@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from weald._base.model import Model, ModelT
-from weald._base.rules import whole
+from weald._base.rules import FLAG, whole
 from weald._data.arguments import per_row
 from weald._data.columns import as_column, is_instance, plain_cells
 from weald._data.tables import collected
@@ -121,6 +121,7 @@ class Explainable(Model[ModelT]):
         grid_resolution: int = 50,
         custom_values: Mapping[Any, Any] | None = None,
         sample_weight: Any = None,
+        exact: bool = False,
     ) -> pl.DataFrame:
         """Average the predictions for `X`, with one or two features set to each point of a grid.
 
@@ -140,6 +141,9 @@ class Explainable(Model[ModelT]):
         sample_weight : array-like or str, optional
             How much each row counts in the mean. By default, the column that was named in `fit` if
             `X` has it, or for the training table the weights of `fit`. With 1.0, all count equally.
+        exact : bool, default=False
+            Take every row through every tree. Otherwise, beyond 5,000 rows each tree of a forest
+            takes its own sample of that many. A single tree and `individual` are always exact.
 
         Returns
         -------
@@ -160,6 +164,7 @@ class Explainable(Model[ModelT]):
         features = [features] if np.isscalar(features) else features
         picks = feature_positions("features", features, schema.names)
         whole(2).check(grid_resolution=grid_resolution)
+        FLAG.check(exact=exact)
         given = {} if custom_values is None else _custom_values(custom_values, picks, schema)
         axes, grid = [], []
         for at in picks:
@@ -173,10 +178,8 @@ class Explainable(Model[ModelT]):
         native = self._native
         if individual:
             predictions = native.individual_curves(rows, axes, threads)
-        elif weights is None:
-            predictions = native.partial_dependence(rows, axes, threads)
         else:
-            predictions = native.weighted_partial_dependence(rows, axes, weights, threads)
+            predictions = native.partial_dependence(rows, axes, weights, bool(exact), threads)
 
         def unused(name: str) -> str:
             return unused(f"{name}_") if name in [values.name for values in grid] else name
