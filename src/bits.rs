@@ -20,6 +20,16 @@ pub(crate) fn width_for(count: usize) -> u32 {
     count.next_power_of_two().ilog2()
 }
 
+/// The positions of the bits that are set, from the lowest.
+#[inline(always)]
+pub(crate) fn ones(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
+        word &= word - 1;
+        Some(bit)
+    })
+}
+
 #[derive(Default)]
 pub(crate) struct BitWriter {
     bytes: Vec<u8>,

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::{Background, RUNS};
 use crate::data::{Kind, Rows, check_weights};
 use crate::task::Leaf;
-use crate::tree::{self, Block, Tree};
+use crate::tree::{self, Block, ColumnKeys, Tree};
 use crate::{Error, Forest, Result, job, memory};
 
 /// The predictions of this many trees are enough to put the rows of a sample in order.
@@ -160,7 +160,7 @@ pub(super) fn mean_curve(
     let (grid, width, n_rows) = (Grid::new(rows, axes)?, trees[0].width(), rows.n_rows());
     let weights = weights.map(|weights| relative_weights(weights, n_rows)).transpose()?;
     let zeros = || memory::zeros::<f64, _>([grid.n_points(), width], "the partial dependence");
-    let sum_run = |trees: &[Tree], columns: &Block| {
+    let sum_run = |trees: &[Tree], columns: &ColumnKeys| {
         let mut sums = zeros()?;
         let cells = sums.as_slice_mut().expect("a new array");
         let weights = weights.as_ref().map(|weights| &weights[columns.rows()]);
@@ -209,8 +209,8 @@ pub(crate) fn individual_curves(
     Ok(curves / trees.len() as f64)
 }
 
-fn read_columns(source: &dyn Rows, rows: Range<usize>) -> Block {
-    Block::sparse(source, rows.clone()).unwrap_or_else(|| Block::by_column(source, rows))
+fn read_columns(source: &dyn Rows, rows: Range<usize>) -> ColumnKeys {
+    ColumnKeys::sparse(source, rows.clone()).unwrap_or_else(|| ColumnKeys::read(source, rows))
 }
 
 fn expect_feature(rows: &dyn Rows, feature: usize) -> Result<()> {
@@ -276,7 +276,7 @@ impl Grid {
     fn descend(
         &self,
         trees: &[Tree],
-        columns: &Block,
+        columns: &ColumnKeys,
         mut arrive: impl FnMut(Leaf, &[u32], Points),
     ) -> Result<()> {
         // The places on each axis, and then the rows. A node holds a range of each list, and

@@ -74,7 +74,7 @@ impl Additive {
         } else {
             Block::fill(rows, cells, |block, scores| {
                 self.fill(rows, block.rows().start, scores, |trees, sums| {
-                    trees.iter().try_for_each(|tree| block.add_predictions(tree, sums))
+                    block.add_predictions(trees, sums)
                 })
             })?;
         }

@@ -181,8 +181,7 @@ impl Chain<'_> {
         leaves.resize(training.dataset.n_rows(), 0);
         for block in blocks {
             let leaves = &mut leaves[block.rows()];
-            block
-                .walk_runs(&tree, |first, run| leaves[first..][..run.len()].copy_from_slice(run))?;
+            block.walk_trees(std::slice::from_ref(&tree), |_, own| leaves.copy_from_slice(own))?;
         }
         let mut steps = self.round.newton_steps(&tree, training);
         // Single precision loses nothing that matters, and halves the file.

@@ -27,7 +27,6 @@ struct Scales {
 /// Working memory for reading.
 struct Workshop {
     builder: Builder,
-    is_leaf: Vec<bool>,
     leaves: Vec<u32>,
 }
 
@@ -45,8 +44,7 @@ impl<'a> TreeCodec<'a> {
 
     pub fn read(&self, streams: &Streams) -> Result<Vec<Tree>> {
         let workshop = || Workshop {
-            builder: Builder::new(self.outcome.leaf_store()),
-            is_leaf: Vec::new(),
+            builder: Builder::new(self.outcome.leaf_store(), self.schema.features.len()),
             leaves: Vec::new(),
         };
         streams.decode(
@@ -88,26 +86,24 @@ impl<'a> TreeCodec<'a> {
         input: &mut BitReader,
         workshop: &mut Workshop,
     ) -> Option<Tree> {
-        let Workshop { builder, is_leaf, leaves } = workshop;
+        let Workshop { builder, leaves } = workshop;
         let mut scales = Scales::default();
         let n_splits = input.small() as usize;
         if n_splits > input.bits_left()?.min(i32::MAX as usize) {
             return None;
         }
-        is_leaf.clear();
-        is_leaf.resize(2 * n_splits + 1, true);
         for at in 0..n_splits {
             let node = (2 * at).checked_sub(input.small() as usize)?;
-            std::mem::take(&mut is_leaf[node]).then_some(())?;
+            (!builder.is_split(node)).then_some(())?;
             builder.split(node, self.read_split(&mut scales, input)?);
         }
 
         // Splits and leaves alternate at random, so leaves are picked out without a branch.
         leaves.resize(n_splits + 2, 0);
         let mut n_leaves = 0;
-        for (node, &is_leaf) in is_leaf.iter().enumerate() {
+        for node in 0..=2 * n_splits {
             leaves[n_leaves] = node as u32;
-            n_leaves += usize::from(is_leaf);
+            n_leaves += usize::from(!builder.is_split(node));
         }
         let (is_weighted, mut coder) = (input.flag(), LeafCoder::default());
         for &node in &leaves[..n_leaves] {

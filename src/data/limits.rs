@@ -21,7 +21,7 @@ pub const ROWS: Limit = Limit {
 /// Rows of a sparse matrix, in training or prediction.
 pub const SPARSE_ROWS: Limit =
     Limit { most: u32::MAX as usize, counts: "rows", remedy: "give it in parts" };
-/// Features. A node holds a feature's position in 29 bits.
+/// Features. A node holds a feature's position in at most 24 bits.
 pub const FEATURES: Limit =
     Limit { most: 10_000_000, counts: "columns", remedy: "select columns or reduce them first" };
 /// Levels of one categorical or ordinal feature.

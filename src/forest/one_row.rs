@@ -63,8 +63,8 @@ impl RowPredictor<'_> {
     }
 
     /// Predicts from cells as [`Rows::read`](crate::data::Rows::read) gives them.
-    pub(super) fn predict_coded(&mut self, cell: impl FnMut(usize) -> f64) -> &[f64] {
-        self.row.fill(&self.forest.schema, cell);
+    pub(super) fn predict_coded(&mut self, cells: &[f64]) -> &[f64] {
+        self.row.fill(&self.forest.schema, |feature| cells[feature]);
         self.average()
     }
 

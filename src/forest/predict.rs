@@ -20,15 +20,15 @@ impl Forest {
         if rows.n_rows() <= FEW_ROWS && rows.nonzeros().is_none() {
             self.expect_schema(rows)?;
             let mut predictor = self.row_predictor();
+            let mut cells = vec![0.0; self.schema.features.len()];
             for (row, mut means) in means.outer_iter_mut().enumerate() {
-                means.assign(&aview1(predictor.predict_coded(|feature| rows.cell(feature, row))));
+                rows.read_row(row, &mut cells);
+                means.assign(&aview1(predictor.predict_coded(&cells)));
             }
             return Ok(means);
         }
         self.fill(rows, means, |block, sums| {
-            for tree in &self.trees {
-                block.add_predictions(tree, sums)?;
-            }
+            block.add_predictions(&self.trees, sums)?;
             with_task!(&self.outcome, task => task.combine(sums, self.trees.len()));
             Ok(())
         })
@@ -44,10 +44,10 @@ impl Forest {
         let (n_trees, width) = (self.trees.len(), self.outcome.width());
         let values = memory::zeros([rows.n_rows(), n_trees, width], "the trees' predictions")?;
         self.fill(rows, values, |block, values| {
-            self.trees.iter().enumerate().try_for_each(|(at, tree)| {
-                block.walk_all(tree, |row, leaf| {
-                    tree.leaf(leaf).add_to(&mut values[(row * n_trees + at) * width..]);
-                })
+            block.walk_trees(&self.trees, |at, leaves| {
+                for (values, &leaf) in values.chunks_mut(n_trees * width).zip(leaves) {
+                    self.trees[at].leaf(leaf as usize).add_to(&mut values[at * width..]);
+                }
             })
         })
     }
@@ -57,8 +57,8 @@ impl Forest {
         let n_trees = self.trees.len();
         let leaves = memory::zeros([rows.n_rows(), n_trees], "the table of leaves")?;
         self.fill(rows, leaves, |block, leaves| {
-            self.trees.iter().enumerate().try_for_each(|(at, tree)| {
-                block.walk_all(tree, |row, leaf| leaves[row * n_trees + at] = leaf as u32)
+            block.walk_trees(&self.trees, |at, own| {
+                leaves.chunks_mut(n_trees).zip(own).for_each(|(row, &leaf)| row[at] = leaf);
             })
         })
     }

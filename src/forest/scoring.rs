@@ -123,17 +123,21 @@ fn follow(
         // A bootstrap leaves out just under three eighths of the rows.
         let mut arrivals = Vec::with_capacity(sets.len() * block.rows().len() * 3 / 8);
         let (mut losses, mut starts) = (Vec::with_capacity(trees.len()), vec![0]);
-        for (at, tree) in trees.iter().enumerate() {
-            match sets.get(at) {
-                Some(set) => block.walk(tree, set.within(block.rows()), |row, leaf| {
-                    score.add(row, tree.leaf(leaf));
-                    arrivals.push(((first_row + row) as u32, leaf as u32));
-                })?,
-                None => block.walk_all(tree, |row, leaf| score.add(row, tree.leaf(leaf)))?,
+        let choose = |tree: usize, rows: &mut Vec<u32>| match sets.get(tree) {
+            Some(set) => set.within(block.rows()).for_each(|row| rows.push(row as u32)),
+            None => rows.extend(0..block.rows().len() as u32),
+        };
+        block.walk_chosen(trees, choose, |tree, rows, leaves| {
+            let reached = rows.iter().copied().zip(leaves.iter().copied());
+            for (row, leaf) in reached.clone() {
+                score.add(row as usize, trees[tree].leaf(leaf as usize));
+            }
+            if rows_of_tree.is_some() {
+                arrivals.extend(reached.map(|(row, leaf)| (first_row as u32 + row, leaf)));
             }
             losses.push((score.loss(), score.weight()));
             starts.push(arrivals.len());
-        }
+        })?;
         Ok(Followed { losses, arrivals, starts })
     };
     let blocks = votes.sums.as_slice_mut().expect("row-major sums").par_chunks_mut(length * width);

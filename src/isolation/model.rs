@@ -146,7 +146,7 @@ impl IsolationForest {
         self.schema.expect_own(rows)?;
         let mut answers = vec![0.0; rows.n_rows()];
         Block::fill(rows, &mut answers, |block, sums| {
-            self.trees.iter().try_for_each(|tree| block.add_predictions(tree, sums))?;
+            block.add_predictions(&self.trees, sums)?;
             let (first, mut chances) = (block.rows().start, vec![0.0; sums.len()]);
             let add = |_, row: usize, chance| chances[row - first] += chance;
             self.rarity.for_each(rows, block.rows(), add)?;

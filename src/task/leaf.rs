@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use crate::bits::Scale;
 
+/// The probabilities in a leaf that holds only the first of two classes, or only the second.
+const PURE_OF_TWO: [[f64; 2]; 2] = [[1.0, 0.0], [0.0, 1.0]];
+
 /// What a leaf predicts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Leaf<'a> {
@@ -58,6 +61,7 @@ pub(crate) struct LeafCoder {
 
 /// The leaves of one tree. A node has a 64-bit payload, and this holds what does not fit in it.
 #[derive(Clone, Debug, PartialEq)]
+#[repr(C)] // Most leaves need only the first two fields.
 pub(crate) struct LeafStore {
     form: Form,
     width: u32,
@@ -74,6 +78,15 @@ pub(super) enum Form {
     Means,
     /// The number of its probabilities, above where they start. Or else 0, above its one class.
     Probabilities,
+}
+
+/// Payloads of leaves that were stored lately, by a hash of their probabilities.
+pub(crate) struct RecentLeaves([u64; 256]);
+
+impl Default for RecentLeaves {
+    fn default() -> Self {
+        Self([0; 256])
+    }
 }
 
 impl LeafStore {
@@ -116,6 +129,22 @@ impl LeafStore {
         }
     }
 
+    /// Like [`push`](Self::push), but a leaf of several classes shares them with an equal recent one.
+    /// Small leaves have few ratios of counts, so most do.
+    #[inline(always)]
+    pub fn push_shared(&mut self, leaf: Leaf, recent: &mut RecentLeaves) -> u64 {
+        let Leaf::Probabilities(classes @ [_, _, ..]) = leaf else { return self.push(leaf) };
+        let mix = |hash: u64, &(class, probability): &(u32, f64)| {
+            (hash.rotate_left(23) ^ u64::from(class) ^ probability.to_bits().rotate_left(13))
+                .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+        };
+        let payload = &mut recent.0[(classes.iter().fold(0, mix) >> 56) as usize];
+        if self.get(*payload) != leaf {
+            *payload = self.push(leaf);
+        }
+        *payload
+    }
+
     /// Stores a leaf that predicts `values`, and returns its payload.
     pub fn push_values(&mut self, values: &[f64]) -> u64 {
         match self.form {
@@ -153,6 +182,20 @@ impl LeafStore {
                 for (sums, start) in sums.chunks_exact_mut(self.width()).zip(payloads) {
                     let means = &self.means[start as usize..];
                     sums.iter_mut().zip(means).for_each(|(sum, mean)| *sum += mean);
+                }
+            }
+            // A store to an address that depends on the leaf would hold up the next row's loads.
+            Form::Probabilities if self.width == 2 => {
+                for (sums, payload) in sums.as_chunks_mut::<2>().0.iter_mut().zip(payloads) {
+                    let [first, second] = match self.get(payload) {
+                        Leaf::Class(class) => PURE_OF_TWO[class as usize % 2],
+                        Leaf::Probabilities(&[(0, first), (1, second)]) => [first, second],
+                        leaf => {
+                            leaf.add_to(sums);
+                            continue;
+                        }
+                    };
+                    *sums = [sums[0] + first, sums[1] + second];
                 }
             }
             Form::Probabilities => {

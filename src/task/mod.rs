@@ -20,7 +20,7 @@ use ndarray::ArrayView2;
 
 pub(crate) use self::classification::{Classification, CostMatrix};
 pub use self::classification::{Costs, Risk, likeliest};
-pub(crate) use self::leaf::{Leaf, LeafCoder, LeafStore, Size};
+pub(crate) use self::leaf::{Leaf, LeafCoder, LeafStore, RecentLeaves, Size};
 pub(crate) use self::multi_output::{MultiClassification, MultiRegression};
 pub(crate) use self::outcome::likeliest_of_each;
 pub(crate) use self::regression::Regression;

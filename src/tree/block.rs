@@ -1,14 +1,13 @@
 //! Runs of rows, as the keys that nodes compare.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::node::{self, MISSING_KEY};
-use crate::data::{Kind, Rows, SparseRows};
-use crate::simd::dispatch;
+use crate::data::{Rows, SparseRows};
+use crate::simd::dispatch_wide;
 use crate::{Result, memory};
 
 /// A tree is fetched once per block, so blocks are as large as the shared cache allows.
@@ -23,17 +22,20 @@ const SPARSE_BLOCK_ROWS: usize = 1 << 16;
 pub(crate) const SMALLEST_BLOCK: usize = 64;
 /// A table that is stored by row is read this many rows at a time, so that it is fetched once.
 const STRETCH: usize = 128;
-/// Blocks hold keys for a multiple of this many rows.
-pub(super) const PADDING: usize = 8;
+/// The keys on one cache line.
+const LINE: usize = 16;
+/// A block that is held by column has this many spare keys at its end, for whole vectors to read.
+pub(super) const PADDING: usize = 64;
 
-/// A run of rows, as keys. Each row has a zero in its first slot, and then a key for each feature.
+/// A run of rows, as keys. That of a row's feature is at `row * row_step + feature * feature_step`.
 pub(crate) struct Block {
     rows: Range<usize>,
-    /// Invariant: has `row * row_step + slot * slot_step` for every slot, and every row or its padding.
-    pub(super) keys: Vec<u64>,
-    pub(super) n_slots: usize,
+    /// The high halves, which decide nearly every split, lie apart to take half the cache.
+    pub(super) high: Vec<u32>,
+    low: Vec<u32>,
+    pub(super) n_features: usize,
     pub(super) row_step: usize,
-    pub(super) slot_step: usize,
+    pub(super) feature_step: usize,
     /// Whether any number is missing.
     pub(super) has_missing: bool,
     /// The whole table, if it is sparse. The block then has no keys.
@@ -64,13 +66,19 @@ impl Block {
         } else if n_rows <= SMALLEST_BLOCK {
             return fill(&Self::read(rows, 0..n_rows), out);
         }
-        let mut length = Self::length(rows, rayon::current_num_threads());
-        if suits_rows(rows) {
-            length = length.min((WIDE_BLOCK_KEYS / rows.schema().features.len()).max(8));
-        }
-        let parts = out.par_chunks_mut(length * (out.len() / n_rows)).with_max_len(1);
-        parts.enumerate().try_for_each(|(block, out)| {
-            fill(&Self::read(rows, block * length..n_rows.min((block + 1) * length)), out)
+        let (length, width) =
+            (Self::length(rows, rayon::current_num_threads()), out.len() / n_rows);
+        let parts = out.par_chunks_mut(length * width).with_max_len(1);
+        parts.enumerate().try_for_each(|(part, out)| {
+            let own = part * length..n_rows.min((part + 1) * length);
+            if !suits_rows(rows) {
+                return fill(&Self::read(rows, own), out);
+            }
+            let length = (WIDE_BLOCK_KEYS / rows.schema().features.len()).clamp(1, own.len());
+            let mut reader = RowReader::new(rows, length);
+            own.step_by(length).zip(out.chunks_mut(length * width)).try_for_each(|(first, out)| {
+                fill(reader.read(first..first + out.len() / width), out)
+            })
         })
     }
 
@@ -90,102 +98,116 @@ impl Block {
         if let Some(block) = Self::sparse(source, rows.clone()) {
             return block;
         }
-        let n_keys = (rows.len() + 2 * PADDING) * (source.schema().features.len() + 1);
-        // The walk counts the bytes from a row's first key to its last in 32 bits.
-        match suits_rows(source) || n_keys >= 1 << 29 {
-            true => Self::by_row(source, rows),
-            false => Self::by_column(source, rows),
-        }
+        if suits_rows(source) { Self::by_row(source, rows) } else { Self::by_column(source, rows) }
     }
 
     /// Rows that are left as their nonzeros, if the table is stored so.
     pub fn sparse(source: &dyn Rows, rows: Range<usize>) -> Option<Self> {
-        let (matrix, schema) = (Arc::clone(source.nonzeros()?), Arc::clone(source.schema()));
-        let (n_slots, sparse) = (schema.features.len() + 1, Some(SparseRows { schema, matrix }));
-        Some(Self {
-            rows,
-            keys: Vec::new(),
-            n_slots,
-            row_step: 1,
-            slot_step: 1,
-            has_missing: true,
-            sparse,
-        })
+        let (sparse, n_features) = (Some(SparseRows::of(source)?), source.schema().features.len());
+        Some(Self { rows, sparse, ..Self::blank(0..0, n_features, [1, 1]) })
     }
 
     /// Neighbouring rows that meet the same split find their keys on one cache line.
     pub fn by_column(source: &dyn Rows, rows: Range<usize>) -> Self {
         let features = &source.schema().features;
         // An odd number of cache lines keeps the columns from competing for the same few.
-        let (n_slots, slot_step) =
-            (features.len() + 1, (rows.len().div_ceil(PADDING) | 1) * PADDING);
-        let (mut keys, mut has_missing) = (vec![0; n_slots * slot_step], false);
-        let stretch = if source.is_stored_by_row() { STRETCH } else { slot_step };
-        dispatch!(Level::new(), _simd => for first in (0..rows.len()).step_by(stretch) {
-            for (at, keys) in keys.chunks_exact_mut(slot_step).skip(1).enumerate() {
-                let keys = &mut keys[first..rows.len().min(first + stretch)];
-                source.read(at, rows.start + first, bytemuck::cast_slice_mut(keys));
-                has_missing |= to_keys(&features[at].kind, keys);
+        let step = (rows.len().div_ceil(LINE) | 1) * LINE;
+        let mut block = Self::blank(rows.clone(), features.len(), [1, step]);
+        let stretch = if source.is_stored_by_row() { STRETCH } else { step };
+        let mut cells = vec![0.0; stretch];
+        dispatch_wide!(Level::new(), _simd => for first in (0..rows.len()).step_by(stretch) {
+            let cells = &mut cells[..stretch.min(rows.len() - first)];
+            for (at, feature) in features.iter().enumerate() {
+                source.read(at, rows.start + first, cells);
+                block.set_keys(at * step + first, cells, feature.kind.is_categorical());
             }
         });
-        Self { rows, keys, n_slots, row_step: 1, slot_step, has_missing, sparse: None }
+        block
     }
 
     /// A row finds its keys together, wherever it goes.
     pub fn by_row(source: &dyn Rows, rows: Range<usize>) -> Self {
-        let features = &source.schema().features;
-        let n_slots = features.len() + 1;
-        let (mut keys, mut has_missing) =
-            (vec![0; rows.len().next_multiple_of(PADDING) * n_slots], false);
-        let all_numbers = !features.iter().any(|feature| feature.kind.is_categorical());
-        dispatch!(Level::new(), _simd => for (keys, row) in keys.chunks_mut(n_slots).zip(rows.clone()) {
-            source.read_row(row, bytemuck::cast_slice_mut(&mut keys[1..]));
-            if all_numbers {
-                has_missing |= to_number_keys(&mut keys[1..]);
-            } else {
-                for (key, feature) in keys[1..].chunks_mut(1).zip(features) {
-                    has_missing |= to_keys(&feature.kind, key);
-                }
-            }
-        });
-        Self { rows, keys, n_slots, row_step: n_slots, slot_step: 1, has_missing, sparse: None }
+        let mut reader = RowReader::new(source, rows.len());
+        reader.read(rows);
+        reader.block
+    }
+
+    /// A block whose keys are yet to be set.
+    fn blank(rows: Range<usize>, n_features: usize, steps: [usize; 2]) -> Self {
+        let [row_step, feature_step] = steps;
+        let n_keys = match feature_step {
+            1 => rows.len() * row_step,
+            _ => n_features * feature_step + PADDING,
+        };
+        let (high, low, sparse) = (vec![0; n_keys], vec![0; n_keys], None);
+        Self { rows, high, low, n_features, row_step, feature_step, has_missing: false, sparse }
+    }
+
+    /// Sets the keys from `start` on to those of some numbers, or some positions of levels.
+    #[inline(always)]
+    fn set_keys(&mut self, start: usize, cells: &[f64], are_levels: bool) {
+        let keys = self.high[start..].iter_mut().zip(&mut self.low[start..]).zip(cells);
+        let halves = |key: u64| (node::high(key), key as u32);
+        if are_levels {
+            keys.for_each(|((high, low), &cell)| (*high, *low) = halves(node::level_key(cell)));
+            return;
+        }
+        let mut has_missing = false;
+        for ((high, low), &cell) in keys {
+            let key = node::number_key(cell);
+            (*high, *low) = halves(key);
+            has_missing |= key == MISSING_KEY;
+        }
+        self.has_missing |= has_missing;
+    }
+
+    /// The whole key of a feature, in the row whose keys begin at `start`.
+    #[inline]
+    pub(super) fn key(&self, start: usize, feature: usize) -> u64 {
+        let at = start + feature * self.feature_step;
+        match &self.sparse {
+            Some(table) => table.key(self.rows.start + start, feature),
+            None => node::join(self.high[at], self.low[at]),
+        }
     }
 
     /// The block's place in the table.
     pub fn rows(&self) -> Range<usize> {
         self.rows.clone()
     }
+}
 
-    /// A feature's keys, in a block that was read by column.
-    #[inline(always)]
-    pub fn column(&self, feature: usize) -> &[u64] {
-        debug_assert_eq!(self.row_step, 1);
-        &self.keys[(feature + 1) * self.slot_step..][..self.rows.len()]
+/// Reads blocks by row, one after another in the same memory.
+struct RowReader<'a> {
+    source: &'a dyn Rows,
+    has_levels: bool,
+    cells: Vec<f64>,
+    block: Block,
+}
+
+impl<'a> RowReader<'a> {
+    fn new(source: &'a dyn Rows, most_rows: usize) -> Self {
+        let features = &source.schema().features;
+        let has_levels = features.iter().any(|feature| feature.kind.is_categorical());
+        let block = Block::blank(0..most_rows, features.len(), [features.len(), 1]);
+        Self { source, has_levels, cells: vec![0.0; features.len()], block }
     }
 
-    /// Like [`column`](Self::column), but a sparse block looks up only the keys of `members`.
-    #[inline(always)]
-    pub fn column_at<'a>(
-        &'a self,
-        feature: usize,
-        members: &[u32],
-        spare: &'a mut Vec<u64>,
-    ) -> &'a [u64] {
-        if self.sparse.is_none() {
-            return self.column(feature);
-        }
-        spare.resize(self.rows.len(), 0);
-        members
-            .iter()
-            .for_each(|&row| spare[row as usize] = self.sparse_key(row as usize, feature + 1));
-        spare
-    }
-
-    /// The key in a slot of a row of a sparse block.
-    pub(super) fn sparse_key(&self, row: usize, slot: usize) -> u64 {
-        let SparseRows { schema, matrix } = self.sparse.as_ref().expect("a sparse block");
-        let cell = |feature| matrix.cell(feature, (self.rows.start + row) as u32);
-        slot.checked_sub(1).map_or(0, |at| node::key(&schema.features[at].kind, cell(at)))
+    fn read(&mut self, rows: Range<usize>) -> &Block {
+        let (block, features) = (&mut self.block, &self.source.schema().features);
+        (block.rows, block.has_missing) = (rows.clone(), false);
+        dispatch_wide!(Level::new(), _simd => for (at, row) in rows.enumerate() {
+            self.source.read_row(row, &mut self.cells);
+            let start = at * features.len();
+            if self.has_levels {
+                for ((at, cell), feature) in (start..).zip(self.cells.chunks(1)).zip(features) {
+                    block.set_keys(at, cell, feature.kind.is_categorical());
+                }
+            } else {
+                block.set_keys(start, &self.cells, false);
+            }
+        });
+        block
     }
 }
 
@@ -193,24 +215,4 @@ fn suits_rows(source: &dyn Rows) -> bool {
     source.is_stored_by_row()
         && source.schema().features.len() > WIDE
         && source.n_rows() > SMALLEST_BLOCK
-}
-
-/// Turns the bits of a feature's cells into their keys, and says whether any number was missing.
-#[inline(always)]
-fn to_keys(kind: &Kind, cells: &mut [u64]) -> bool {
-    if !kind.is_categorical() {
-        return to_number_keys(cells);
-    }
-    cells.iter_mut().for_each(|cell| *cell = node::level_key(f64::from_bits(*cell)));
-    false
-}
-
-#[inline(always)]
-fn to_number_keys(cells: &mut [u64]) -> bool {
-    let mut has_missing = false;
-    for cell in cells {
-        *cell = node::number_key(f64::from_bits(*cell));
-        has_missing |= *cell == MISSING_KEY;
-    }
-    has_missing
 }

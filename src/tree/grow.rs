@@ -82,6 +82,7 @@ impl<'a> Grower<'a> {
         self.scale_limits(weight);
         self.features.screen_noise(&self.problem, sample, &mut self.summary, &mut self.searcher)?;
         self.grow_from(OpenNode::root(sample, key), weight, Some)?;
+        self.builder.round_deviances();
         self.growth.pruned(self.builder.finish(), self.problem.target.outcome())
     }
 }
@@ -104,7 +105,7 @@ impl<'a, P: Policy> Grower<'a, P> {
             summary: Summary::default(),
             searcher: Searcher::new(fearless_simd::Level::new()),
             partition_memory: PartitionMemory::default(),
-            builder: Builder::new(target.outcome().leaf_store()),
+            builder: Builder::new(target.outcome().leaf_store(), dataset.schema().features.len()),
             thresholds: Vec::new(),
             problem,
         }

@@ -46,7 +46,8 @@ impl Tree {
             self.leaf(node).add_to(&mut values[node * width..][..width]);
         }
         for node in splits.into_iter().rev().map(|node| node as usize) {
-            let left = self.nodes[node].left as usize;
+            let own = self.node(node);
+            let left = self.left_child(node, own);
             weights[node] = weights[left] + weights[left + 1];
             let (right_fraction, mut covariance) = (weights[left + 1] / weights[node], 0.0);
             for output in 0..width {
@@ -56,17 +57,17 @@ impl Tree {
                 residuals[own] = residuals[left] + residuals[right];
                 covariance += step * (residuals[right] - right_fraction * residuals[own]);
             }
-            sums[self.nodes[node].slot() - 1] += covariance;
+            sums[own.feature(self.feature_bits)] += covariance;
         }
     }
 
     /// Both in node order. They alternate at random, so a branch would often be mispredicted.
     fn leaves_and_splits(&self) -> (Vec<u32>, Vec<u32>) {
-        let [mut leaves, mut splits] = [(); 2].map(|()| vec![0; self.leaf_draws.len()]);
+        let [mut leaves, mut splits] = [(); 2].map(|()| vec![0; self.n_leaves()]);
         let mut n_leaves = 0;
-        for (at, node) in self.nodes.iter().enumerate() {
+        for at in 0..self.n_nodes() {
             (leaves[n_leaves], splits[at - n_leaves]) = (at as u32, at as u32);
-            n_leaves += usize::from(node.is_leaf());
+            n_leaves += usize::from(!self.is_split(at));
         }
         splits.pop();
         (leaves, splits)
@@ -180,7 +181,7 @@ impl BranchClasses {
         leaves.clone().for_each(|leaf| tree.leaf(leaf).for_each(|_, _| lengths[leaf] += 1));
         observed.iter().for_each(|entry| lengths[entry.leaf as usize] += 1);
         for node in splits.clone().rev() {
-            let left = tree.nodes[node].left as usize;
+            let left = tree.left_child(node, tree.node(node));
             lengths[node] = lengths[left] + lengths[left + 1];
         }
         let (entries, starts) = (vec![(0, [0.0; 2]); lengths[0]], vec![0; tree.n_nodes()]);

@@ -9,7 +9,8 @@
 
 use super::block::Block;
 use super::model::Tree;
-use super::node::Node;
+use super::node::{self, Node};
+use crate::bits::ones;
 use crate::{Result, job};
 
 /// Rows that step together.
@@ -27,7 +28,7 @@ struct Cursor {
 /// Walks trees with each of some disjoint groups of features replaced in turn.
 pub(crate) struct PermutedTraversal<'a> {
     block: &'a Block,
-    /// By slot. Whatever is in no group has `n_groups`.
+    /// By feature. Whatever is in no group has `n_groups`.
     groups: Vec<u32>,
     n_groups: usize,
     /// For each row of the batch and each group, whether the two need no further path.
@@ -38,14 +39,14 @@ pub(crate) struct PermutedTraversal<'a> {
 impl<'a> PermutedTraversal<'a> {
     /// The block was read by row, or is sparse.
     pub fn new(block: &'a Block, groups: &[Vec<usize>]) -> Self {
-        assert_eq!(block.slot_step, 1);
+        assert_eq!(block.feature_step, 1);
         let n_groups = groups.len();
-        let mut by_slot = vec![n_groups as u32; block.n_slots];
+        let mut by_feature = vec![n_groups as u32; block.n_features];
         for (group, features) in (0..).zip(groups) {
-            features.iter().for_each(|feature| by_slot[feature + 1] = group);
+            features.iter().for_each(|&feature| by_feature[feature] = group);
         }
         let settled = (0..BATCH).flat_map(|_| (0..=n_groups).map(|at| at == n_groups)).collect();
-        Self { block, groups: by_slot, n_groups, settled, cursors: Vec::new() }
+        Self { block, groups: by_feature, n_groups, settled, cursors: Vec::new() }
     }
 
     /// Calls `moved(row, group, from, to)` wherever a donor's values take a row to another leaf.
@@ -62,16 +63,15 @@ impl<'a> PermutedTraversal<'a> {
             for (start, (&row, &donor)) in starts.iter_mut().zip(rows.iter().zip(donors)) {
                 *start = [row, donor].map(|row| row as usize * self.block.row_step);
             }
-            let (block, keys) = (self.block, &self.block.keys[..]);
-            let sends_right = |node: Node, key| node.sends_right(key, &tree.level_lists);
-            let key = move |start: usize, slot: usize| keys[start + slot];
+            let (block, keys) = (self.block, &self.block.high[..]);
+            let high = move |start: usize, feature: usize| keys[start + feature];
             let leaves = if block.sparse.is_some() {
-                let key = |row, slot| block.sparse_key(row, slot);
-                self.walk_batch(tree, &starts, rows.len(), key, sends_right)
+                let high = |row, feature| node::high(block.key(row, feature));
+                self.walk_batch(tree, &starts, rows.len(), high, Node::decide)
             } else if block.has_missing || tree.has_level_splits {
-                self.walk_batch(tree, &starts, rows.len(), key, sends_right)
+                self.walk_batch(tree, &starts, rows.len(), high, Node::decide)
             } else {
-                self.walk_batch(tree, &starts, rows.len(), key, Node::sends_number_right)
+                self.walk_batch(tree, &starts, rows.len(), high, Node::decide_number)
             };
             for Cursor { node, at, group } in self.cursors.drain(..) {
                 let (at, group) = (at as usize, group as usize);
@@ -90,23 +90,29 @@ impl<'a> PermutedTraversal<'a> {
         tree: &Tree,
         starts: &[[usize; 2]; BATCH],
         n_rows: usize,
-        key: impl Fn(usize, usize) -> u64,
-        sends_right: impl Fn(Node, u64) -> bool,
+        high: impl Fn(usize, usize) -> u32,
+        decide: impl Fn(Node, u32) -> Option<bool>,
     ) -> [u32; BATCH] {
-        let (nodes, groups) = (&tree.nodes[..], &self.groups[..]);
-        // Each row's node; and of its last step, the slot and the child that its donor chose.
+        let (block, groups, feature_bits) = (self.block, &self.groups[..], tree.feature_bits);
+        let sends_right = |number: usize, node: Node, start: usize| {
+            let feature = node.feature(feature_bits);
+            decide(node, high(start, feature))
+                .unwrap_or_else(|| tree.sends_right(number, block.key(start, feature)))
+        };
+        // Each row's node; and of its last step, the feature and the child that its donor chose.
         let (mut reached, mut turns) = ([0; BATCH], [(0, 0); BATCH]);
-        until_done(n_rows, |first, walking| {
+        until_done(words((0..n_rows).map(|_| tree.is_split(0))), |first, walking| {
             let (mut parted, mut still) = (0, 0);
             for bit in ones(walking) {
                 let at = (first + bit) % BATCH;
-                let node = nodes[reached[at] as usize];
-                let own = sends_right(node, key(starts[at][0], node.slot()));
-                let donated = sends_right(node, key(starts[at][1], node.slot()));
-                reached[at] = node.left + u32::from(own);
-                turns[at] = (node.slot(), node.left + u32::from(donated));
+                let (number, node) = (reached[at] as usize, tree.node(reached[at] as usize));
+                let left = tree.left_child(number, node) as u32;
+                let own = sends_right(number, node, starts[at][0]);
+                let donated = sends_right(number, node, starts[at][1]);
+                reached[at] = left + u32::from(own);
+                turns[at] = (node.feature(feature_bits), left + u32::from(donated));
                 parted |= u64::from(own != donated) << bit;
-                still |= u64::from(!node.is_leaf()) << bit;
+                still |= u64::from(node.child_is_split(own)) << bit;
             }
             // Every parting writes a cursor, which is kept only if it is the first of its group.
             let mut kept = self.cursors.len();
@@ -121,17 +127,19 @@ impl<'a> PermutedTraversal<'a> {
             self.cursors.truncate(kept);
             still
         });
-        let (cursors, mut fetched) = (&mut self.cursors[..], [nodes[0]; 64]);
-        until_done(cursors.len(), |first, walking| {
+        let (cursors, mut fetched) = (&mut self.cursors[..], [Node::default(); 64]);
+        let walking = words(cursors.iter().map(|cursor| tree.is_split(cursor.node as usize)));
+        until_done(walking, |first, walking| {
             let (cursors, mut still) = (&mut cursors[first..], 0);
             // A bare loop has more cache misses in flight.
-            ones(walking).for_each(|bit| fetched[bit] = nodes[cursors[bit].node as usize]);
+            ones(walking).for_each(|bit| fetched[bit] = tree.node(cursors[bit].node as usize));
             for bit in ones(walking) {
                 let (cursor, node) = (&mut cursors[bit], fetched[bit]);
-                let donated = groups[node.slot()] == cursor.group;
+                let donated = groups[node.feature(feature_bits)] == cursor.group;
                 let start = starts[cursor.at as usize % BATCH][usize::from(donated)];
-                cursor.node = node.left + u32::from(sends_right(node, key(start, node.slot())));
-                still |= u64::from(!node.is_leaf()) << bit;
+                let right = sends_right(cursor.node as usize, node, start);
+                cursor.node = tree.left_child(cursor.node as usize, node) as u32 + u32::from(right);
+                still |= u64::from(node.child_is_split(right)) << bit;
             }
             still
         });
@@ -139,25 +147,22 @@ impl<'a> PermutedTraversal<'a> {
     }
 }
 
-/// Calls `step(first, walking)` on each 64 of `count` walkers in turn, until none is left.
+/// For each 64 walkers, the position of the first, and a bit for each that is walking.
+#[inline(always)]
+fn words(mut are_walking: impl ExactSizeIterator<Item = bool>) -> Vec<(usize, u64)> {
+    let firsts = (0..are_walking.len()).step_by(64);
+    let set = |word, (bit, is_walking)| word | u64::from(is_walking) << bit;
+    firsts.map(|first| (first, (0..64u32).zip(&mut are_walking).fold(0, set))).collect()
+}
+
+/// Calls `step(first, walking)` on each of the `words` in turn, until no walker is left.
 /// It returns those that walk on.
 #[inline(always)]
-fn until_done(count: usize, mut step: impl FnMut(usize, u64) -> u64) {
-    let word = |first: usize| (first, u64::MAX >> (64 - (count - first).min(64)));
-    let mut words: Vec<_> = (0..count).step_by(64).map(word).collect();
+fn until_done(mut words: Vec<(usize, u64)>, mut step: impl FnMut(usize, u64) -> u64) {
     while !words.is_empty() {
         for (first, walking) in &mut words {
             *walking = step(*first, *walking);
         }
         words.retain(|&(_, walking)| walking != 0);
     }
-}
-
-#[inline(always)]
-fn ones(mut word: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
-        word &= word - 1;
-        Some(bit)
-    })
 }

@@ -9,7 +9,7 @@ impl Tree {
     /// `levels[f][l]`, and class `c` is `classes[c]`, unless `classes` is empty. `leaves` is for the
     /// new outcome.
     pub(crate) fn recode(&self, levels: &[Vec<u32>], classes: &[u32], leaves: LeafStore) -> Self {
-        let mut builder = Builder::new(leaves);
+        let mut builder = Builder::like(self, leaves);
         // The builder numbers children in the order in which their parents are split.
         let mut nodes: Vec<_> = (0..self.n_nodes()).collect();
         nodes.sort_by_key(|&node| self.children(node));

@@ -4,12 +4,26 @@
 //! that enter a node go on together, along the path that zeros take from there. At each split, only
 //! the feature's nonzeros are read, to find the few rows that leave that path and start another.
 
+use std::sync::Arc;
+
 use super::block::Block;
 use super::model::Tree;
-use crate::data::Entry;
+use super::node;
+use crate::data::{Entry, Rows, SparseRows};
 use crate::{Result, job};
 
 const NOT_WALKED: u32 = u32::MAX;
+
+impl SparseRows {
+    /// The table, if it is stored as its nonzeros.
+    pub(super) fn of(source: &dyn Rows) -> Option<Self> {
+        Some(Self { matrix: Arc::clone(source.nonzeros()?), schema: Arc::clone(source.schema()) })
+    }
+
+    pub(super) fn key(&self, row: usize, feature: usize) -> u64 {
+        node::key(&self.schema.features[feature].kind, self.matrix.cell(feature, row as u32))
+    }
+}
 
 impl Block {
     /// The leaf of each row of a sparse block, but only those of `members` mean anything.

@@ -34,7 +34,7 @@ impl Tree {
     /// The weight of the training sample at each node.
     pub(crate) fn covers(&self) -> Vec<f64> {
         let mut covers = vec![0.0; self.n_nodes()];
-        let mut leaf = self.leaf_draws.len();
+        let mut leaf = self.n_leaves();
         for node in (0..self.n_nodes()).rev() {
             covers[node] = match self.children(node) {
                 Some([left, right]) => covers[left] + covers[right],
@@ -54,17 +54,19 @@ impl Tree {
         let (weights, [mut deviances, mut gains]) =
             (self.covers(), [(); 2].map(|()| vec![0.0; n_nodes]));
         let mut values = vec![0.0; n_nodes * width];
-        let mut leaf = self.leaf_draws.len();
+        let mut leaf = self.n_leaves();
         for node in (0..n_nodes).rev() {
             let (before, after) = values.split_at_mut((node + 1) * width);
             let value = &mut before[node * width..];
             let Some([left, right]) = self.children(node) else {
                 leaf -= 1;
                 self.leaf(node).add_to(value);
-                draws[node] = self.leaf_draws[leaf];
-                let stored = self.leaf_deviances.get(leaf).copied();
-                deviances[node] =
-                    stored.unwrap_or_else(|| weights[node] * criterion.impurity(value));
+                let size = self.leaf_size(leaf);
+                draws[node] = size.draws;
+                deviances[node] = match self.has_dense_leaves() {
+                    true => size.deviance,
+                    false => weights[node] * criterion.impurity(value),
+                };
                 continue;
             };
             let [left_value, right_value] =
@@ -93,7 +95,7 @@ impl Tree {
         stats: &NodeStats,
         mut keeps_split: impl FnMut(usize, u32) -> bool,
     ) -> Self {
-        let mut builder = Builder::new(self.leaves.emptied());
+        let mut builder = Builder::like(self, self.leaves.emptied());
         let mut pending = vec![(Builder::ROOT, Builder::ROOT, 0)];
         while let Some((node, copy, depth)) = pending.pop() {
             let parts = self.children(node).filter(|_| keeps_split(node, depth));

@@ -1,5 +1,7 @@
 //! Grown trees against plain definitions: one row at a time, and one node at a time.
 
+use fearless_simd::Level;
+
 use super::*;
 use crate::data::{RanksByRow, Rows};
 use crate::random::Stream;
@@ -94,28 +96,159 @@ fn assert_close(found: &[f64], expected: &[f64]) {
     }
 }
 
+/// Checks every way of walking, with each instruction set, against the description of the splits.
+fn assert_walks_agree(trees: &[Tree], rows: &dyn Rows) {
+    let n_rows = rows.n_rows();
+    let own = |tree| (0..n_rows).map(|row| leaf_of(tree, |at| rows.cell(at, row)) as u32).collect();
+    let expected: Vec<Vec<_>> = trees.iter().map(own).collect();
+    for range in [5..n_rows, 0..40, 1..4] {
+        let in_range: Vec<_> = expected.iter().map(|own| &own[range.clone()]).collect();
+        for block in [Block::by_column(rows, range.clone()), Block::by_row(rows, range.clone())] {
+            let mut all = Vec::new();
+            block.walk_trees(trees, |_, leaves| all.push(leaves.to_vec())).unwrap();
+            assert_eq!(all, in_range);
+            for level in [Level::fallback(), Level::baseline(), without_avx512()] {
+                assert_eq!(queue::Queue::new(level).walk_all(&block, trees), in_range.concat());
+            }
+            let chosen = |tree: usize| (0..range.len() as u32).skip(tree % 4).step_by(2);
+            let mut some = Vec::new();
+            let arrive = |tree, rows: &[u32], leaves: &[u32]| {
+                assert!(tree == some.len() && chosen(tree).eq(rows.iter().copied()));
+                some.push(leaves.to_vec());
+            };
+            block.walk_chosen(trees, |tree, rows| rows.extend(chosen(tree)), arrive).unwrap();
+            let own = |tree: usize| chosen(tree).map(|row| in_range[tree][row as usize]).collect();
+            assert_eq!(some, (0..trees.len()).map(own).collect::<Vec<Vec<_>>>());
+        }
+    }
+    let (mut one, columns) = (Row::new(rows.schema()), ColumnKeys::read(rows, 0..n_rows));
+    for row in 0..n_rows {
+        let mut found = Vec::new();
+        one.fill(rows.schema(), |feature| rows.cell(feature, row));
+        one.walk(trees, |_, leaf| found.push(leaf as u32));
+        assert!(found.iter().eq(expected.iter().map(|own| &own[row])));
+        for node in path(&trees[0], |at| rows.cell(at, row)) {
+            let Some(split) = trees[0].split(node) else { continue };
+            let (cell, keys) = (rows.cell(split.feature, row), columns.column(split.feature));
+            assert_eq!(trees[0].sends_left(node, cell), split.sends_left(cell));
+            assert_eq!(trees[0].right_bits(node, &keys[row..=row]) == 0, split.sends_left(cell));
+        }
+    }
+}
+
+fn without_avx512() -> Level {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = Level::new().as_avx2() {
+        return Level::Avx2(avx2);
+    }
+    Level::new()
+}
+
 #[test]
 fn every_walk_ends_where_the_splits_say() {
-    let dataset = dataset(N_ROWS);
+    let dataset = dataset(1100);
     let (target, criterion) = &targets(&dataset)[0];
-    let tree = grow_single(&dataset, target, &Growth::full(*criterion), 1);
-    assert!(!tree.level_lists.is_empty());
-    let expected: Vec<_> =
-        (0..N_ROWS).map(|row| leaf_of(&tree, |at| dataset.cell(at, row))).collect();
+    let grow = |max_depth| {
+        grow_single(&dataset, target, &Growth { max_depth, ..Growth::full(*criterion) }, 1)
+    };
+    let mut trees = [None, Some(1), Some(4), Some(7)].map(grow).to_vec();
+    assert!(!trees[0].level_lists.is_empty());
+    trees.insert(2, trees[0].cut(&trees[0].stats(*criterion), |_, _| false));
+    assert_walks_agree(&trees, &dataset);
+}
 
-    for block in [Block::by_column(&dataset, 5..N_ROWS), Block::by_row(&dataset, 5..N_ROWS)] {
-        let (mut all, mut some) = (Vec::new(), Vec::new());
-        block.walk_all(&tree, |_, leaf| all.push(leaf)).unwrap();
-        block.walk(&tree, (0..N_ROWS - 5).step_by(2), |_, leaf| some.push(leaf)).unwrap();
-        assert_eq!(all, expected[5..]);
-        assert!(some.iter().eq(expected[5..].iter().step_by(2)));
+/// Rows of some extreme numbers and of their neighbours, and a last feature of 70 levels.
+fn neighbouring_values(with_missing: bool) -> Dataset {
+    let centres = [0.0, -0.0, 5e-324, 1.0, -3.0, 0.1, 1.7e15, f64::MAX, f64::NEG_INFINITY];
+    let mut values = centres.map(|x: f64| [x.next_down(), x, x.next_up()]).concat();
+    values.extend(with_missing.then_some(f64::NAN));
+    let mut stream = Stream::new(4);
+    let mut pick = |values: &[f64]| -> Vec<f64> {
+        (0..300).map(|_| values[stream.below(values.len())]).collect()
+    };
+    let levels: Vec<_> = (0..70).map(f64::from).chain(with_missing.then_some(f64::NAN)).collect();
+    let columns = [
+        Column::numbers("a", pick(&values)),
+        Column::numbers("b", pick(&values)),
+        Column::numbers("c", pick(&levels)).categorical(),
+    ];
+    Dataset::new(&Table::new(columns).unwrap()).unwrap()
+}
+
+/// A tree that splits leaves at random, on the first `n_used` features at the cells of `rows`.
+fn random_tree(rows: &dyn Rows, n_used: usize, n_features: usize, stream: &mut Stream) -> Tree {
+    let mut builder = Builder::new(crate::data::Outcome::Number.leaf_store(), n_features);
+    let (mut leaves, mut splits) = (vec![Builder::ROOT], Vec::new());
+    for _ in 0..stream.below(80) {
+        let (feature, missing_left) = (stream.below(n_used), stream.below(2) == 0);
+        let cell = rows.cell(feature, stream.below(rows.n_rows()));
+        let rule = match feature {
+            2 => {
+                let n_levels = [20, 63, 70][stream.below(3)];
+                Rule::Apart((0..n_levels).filter(|_| stream.below(2) == 0).collect())
+            }
+            _ => Rule::AtMost(if cell.is_nan() { f64::INFINITY } else { cell }),
+        };
+        let (node, split) =
+            (leaves.swap_remove(stream.below(leaves.len())), Split { feature, rule, missing_left });
+        let children = builder.split(node, split.clone());
+        leaves.extend(children);
+        splits.push((node, children, split));
     }
-    let (mut one, mut found) = (Row::new(dataset.schema()), Vec::new());
-    for row in 0..N_ROWS {
-        one.fill(dataset.schema(), |feature| dataset.cell(feature, row));
-        one.walk(std::slice::from_ref(&tree), |_, leaf| found.push(leaf));
+    let tree = builder.finish();
+    for (node, children, split) in splits {
+        assert_eq!((tree.children(node), tree.split(node)), (Some(children), Some(split)));
     }
-    assert_eq!(found, expected);
+    assert!(leaves.iter().all(|&leaf| tree.children(leaf).is_none()));
+    tree
+}
+
+#[test]
+fn walks_tell_apart_values_that_differ_in_their_last_bit() {
+    let mut stream = Stream::new(5);
+    for (with_missing, n_used) in [(false, 2), (true, 2), (true, 3)] {
+        let rows = neighbouring_values(with_missing);
+        let trees: Vec<_> = (0..6).map(|_| random_tree(&rows, n_used, 3, &mut stream)).collect();
+        assert_walks_agree(&trees, &rows);
+    }
+}
+
+#[test]
+fn children_beyond_the_reach_of_a_link_are_found() {
+    // The most features leave a link three bits for the distance.
+    let (rows, mut stream) = (neighbouring_values(true), Stream::new(6));
+    let trees = [(); 3].map(|()| random_tree(&rows, 3, crate::limits::FEATURES.most, &mut stream));
+    assert!(trees.iter().any(|tree| tree.has_far_children));
+    let leaves: Vec<_> = (0..rows.n_rows())
+        .map(|row| trees.each_ref().map(|tree| leaf_of(tree, |at| rows.cell(at, row)) as u32))
+        .collect();
+    let arrive = |tree: usize, own: &[u32]| assert!(own.iter().eq(leaves.iter().map(|l| &l[tree])));
+    Block::by_column(&rows, 0..rows.n_rows()).walk_trees(&trees, arrive).unwrap();
+    let mut one = Row::of_width(crate::limits::FEATURES.most);
+    for (row, expected) in leaves.iter().enumerate().take(20) {
+        let mut found = Vec::new();
+        one.fill(rows.schema(), |feature| rows.cell(feature, row));
+        one.walk(&trees, |_, leaf| found.push(leaf as u32));
+        assert_eq!(found, expected);
+    }
+}
+
+#[test]
+fn a_leaf_takes_under_29_bytes_and_a_leaf_of_classes_under_24() {
+    let dataset = dataset(3000);
+    let on_numbers = |target: &Target, criterion| {
+        let columns = [0, 1, 3].map(|at| {
+            let cells = (0..3000).map(|row| dataset.cell(at, row).sqrt());
+            Column::numbers(at.to_string(), cells.collect::<Vec<_>>())
+        });
+        let dataset = Dataset::new(&Table::new(columns).unwrap()).unwrap();
+        let tree =
+            grow(&dataset, target, &Growth { min_samples_split: 4, ..Growth::full(criterion) });
+        tree.n_bytes() as f64 / tree.n_leaves() as f64
+    };
+    let targets = targets(&dataset);
+    assert!(on_numbers(&targets[0].0, targets[0].1) < 29.0);
+    assert!(on_numbers(&targets[2].0, targets[2].1) < 24.0);
 }
 
 #[test]

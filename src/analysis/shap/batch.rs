@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::DecisionTree;
 use crate::data::Rows;
-use crate::tree::{Block, Tree};
+use crate::tree::{ColumnKeys, Tree};
 
 /// A set of rows is one word.
 pub(super) const BATCH: usize = 64;
@@ -19,7 +19,7 @@ pub(crate) enum Routing<'a> {
 
 /// Up to [`BATCH`] rows.
 pub(super) enum Batch<'a> {
-    Keys(Block),
+    Keys(ColumnKeys),
     /// The cells of each feature.
     Cells(Vec<Vec<f64>>, &'a DecisionTree),
 }
@@ -27,7 +27,7 @@ pub(super) enum Batch<'a> {
 impl<'a> Batch<'a> {
     pub fn read(source: &dyn Rows, rows: Range<usize>, routing: Routing<'a>) -> Self {
         let Routing::Surrogates(tree) = routing else {
-            return Self::Keys(Block::by_column(source, rows));
+            return Self::Keys(ColumnKeys::read(source, rows));
         };
         let mut columns = vec![vec![0.0; rows.len()]; source.schema().features.len()];
         columns.iter_mut().enumerate().for_each(|(at, cells)| source.read(at, rows.start, cells));
