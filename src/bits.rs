@@ -20,6 +20,18 @@ pub(crate) fn width_for(count: usize) -> u32 {
     count.next_power_of_two().ilog2()
 }
 
+/// About as many bits as [`BitWriter::real`] takes for a value.
+pub(crate) fn real_width(value: f64) -> u32 {
+    const DIGITS_AND_STEP: u32 = 8;
+    DIGITS_AND_STEP + MANTISSA_BITS - dropped_bits(value.to_bits())
+}
+
+/// The bits in the hexadecimal zeros that end a float's mantissa.
+#[inline(always)]
+fn dropped_bits(bits: u64) -> u32 {
+    bits.trailing_zeros().min(MANTISSA_BITS) / 4 * 4
+}
+
 /// The positions of the bits that are set, from the lowest.
 #[inline(always)]
 pub(crate) fn ones(mut word: u64) -> impl Iterator<Item = usize> {
@@ -70,7 +82,7 @@ impl BitWriter {
         if bits == 0 {
             return self.fixed(ZERO, 4);
         }
-        let dropped = bits.trailing_zeros().min(MANTISSA_BITS) / 4 * 4;
+        let dropped = dropped_bits(bits);
         let (scale, width) = (bits >> MANTISSA_BITS, MANTISSA_BITS - dropped);
         let step = scale as i32 - std::mem::replace(&mut last.0, scale) as i32;
         self.fixed((width / 4).into(), 4);

@@ -7,13 +7,13 @@ use crate::tree::Tree;
 use crate::{Forest, Result};
 
 impl LeafLists {
-    pub fn encode<'a>(&self, forest: &Forest) -> Result<Streams<'a>> {
+    pub fn encode(&self, forest: &Forest) -> Result<Streams> {
         self.expect_forest(forest)?;
         let encode = |at: usize| encode(&self.trees[at], &forest.trees[at], self.n_rows);
         Streams::encode(forest.trees.len(), encode)
     }
 
-    pub fn decode(streams: &Streams, forest: &Forest, n_rows: usize) -> Result<Self> {
+    pub fn decode(streams: Streams, forest: &Forest, n_rows: usize) -> Result<Self> {
         let decode = |(): &mut (), at, input: &mut BitReader| {
             decode(input, forest.trees.get::<usize>(at)?, n_rows)
         };

@@ -51,8 +51,7 @@ struct SavedAdditive<'a> {
 struct SavedEnsemble<'a> {
     outcome: Cow<'a, Outcome>,
     weight: f64,
-    #[serde(borrow)]
-    trees: Streams<'a>,
+    trees: Streams,
 }
 
 impl<'a> SavedAutoForest<'a> {
@@ -124,7 +123,7 @@ impl<'a> SavedAdditive<'a> {
         )?;
         let ensemble = |SavedEnsemble { outcome, weight, trees }| {
             ensure(outcome.width() == width, "the leaves")?;
-            let trees = TreeCodec::new(schema, &outcome).read(&trees)?;
+            let trees = TreeCodec::new(schema, &outcome).read(trees)?;
             ensure(!trees.is_empty(), "the number of trees")?;
             Ok(Ensemble { outcome: outcome.into_owned(), weight, trees })
         };

@@ -23,12 +23,10 @@ pub(crate) struct SavedTree<'a> {
     schema: SavedSchema<'a>,
     outcome: Cow<'a, Outcome>,
     settings: Cow<'a, TreeSettings>,
-    #[serde(borrow)]
-    tree: Streams<'a>,
+    tree: Streams,
     splits: SavedSplits,
     /// The tree with its rates as observed, and the rate of the prior.
-    #[serde(borrow)]
-    unshrunken: Option<(Streams<'a>, f64)>,
+    unshrunken: Option<(Streams, f64)>,
     cp_table: SavedCpTable,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     class_counts: Option<ClassCounts>,
@@ -69,16 +67,16 @@ impl<'a> SavedTree<'a> {
         let (outcome, settings) = (self.outcome.into_owned(), self.settings.into_owned());
         check_outcome(&outcome, &settings.growth)?;
         let codec = TreeCodec::new(&schema, &outcome);
-        let read_tree = |streams: &Streams| match <[Tree; 1]>::try_from(codec.read(streams)?) {
+        let read_tree = |streams: Streams| match <[Tree; 1]>::try_from(codec.read(streams)?) {
             Ok([tree]) => Ok(tree),
             Err(_) => Err(damaged("the number of trees")),
         };
-        let tree = read_tree(&self.tree)?;
+        let tree = read_tree(self.tree)?;
         let splits = self.splits.decode().ok_or_else(|| damaged("a tree's splits"))?;
         check_splits(&splits, &tree, &schema)?;
         let mut shrinkage = None;
         if let Some((streams, rate)) = self.unshrunken {
-            let twin = read_tree(&streams)?;
+            let twin = read_tree(streams)?;
             let is_alike = |node| twin.children(node) == tree.children(node);
             let is_twin = twin.n_nodes() == tree.n_nodes() && (0..tree.n_nodes()).all(is_alike);
             let has_rates = settings.growth.criterion == Criterion::Poisson;

@@ -21,7 +21,7 @@ impl Serialize for Floats {
 
 impl<'de> Deserialize<'de> for Floats {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match <&[u8]>::deserialize(deserializer)?.as_chunks() {
+        match serde_bytes::ByteBuf::deserialize(deserializer)?.as_chunks() {
             (floats, []) => Ok(floats.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect()),
             _ => Err(D::Error::custom("a float is cut short")),
         }

@@ -1,9 +1,10 @@
 //! Trees, each as a stream of bits.
 //!
 //! A stream holds the steps that build the tree: which leaf is split next, and at the end what each
-//! leaf predicts. A tree of absolute error adds each split's medians. Reading replays them on a [`Builder`], so whatever loads is a well-formed tree.
+//! leaf predicts. A tree of absolute error adds each split's medians. Reading replays them on a
+//! [`Builder`], so whatever loads is a well-formed tree.
 
-use super::Streams;
+use super::{CommonThresholds, Streams};
 use crate::Result;
 use crate::bits::{BitReader, BitWriter, Scale, width_for};
 use crate::data::{Kind, Outcome, Schema};
@@ -15,6 +16,7 @@ pub(crate) struct TreeCodec<'a> {
     schema: &'a Schema,
     outcome: &'a Outcome,
     feature_bits: u32,
+    thresholds: CommonThresholds,
 }
 
 /// One for each sort of float in a tree, those of its leaves aside.
@@ -32,17 +34,23 @@ struct Workshop {
 
 impl<'a> TreeCodec<'a> {
     pub fn new(schema: &'a Schema, outcome: &'a Outcome) -> Self {
-        Self { schema, outcome, feature_bits: width_for(schema.features.len()) }
+        let feature_bits = width_for(schema.features.len());
+        Self { schema, outcome, feature_bits, thresholds: CommonThresholds::default() }
     }
 
-    pub fn write(&self, trees: &[Tree]) -> Result<Streams<'static>> {
+    /// A codec for trees whose file also holds this table.
+    pub fn with_thresholds(self, thresholds: CommonThresholds) -> Self {
+        Self { thresholds, ..self }
+    }
+
+    pub fn write(&self, trees: &[Tree]) -> Result<Streams> {
         Streams::encode(
             trees.len(),
             |at| with_task!(self.outcome, task => self.encode(task, &trees[at])),
         )
     }
 
-    pub fn read(&self, streams: &Streams) -> Result<Vec<Tree>> {
+    pub fn read(&self, streams: Streams) -> Result<Vec<Tree>> {
         let workshop = || Workshop {
             builder: Builder::new(self.outcome.leaf_store(), self.schema.features.len()),
             leaves: Vec::new(),
@@ -124,7 +132,9 @@ impl<'a> TreeCodec<'a> {
         out.fixed(split.feature as u64, self.feature_bits);
         out.flag(split.missing_left);
         match &split.rule {
-            Rule::AtMost(threshold) => out.real(*threshold, &mut scales.threshold),
+            Rule::AtMost(threshold) => {
+                self.thresholds.write(split.feature, *threshold, &mut scales.threshold, out);
+            }
             Rule::Apart(levels) => {
                 out.small(levels.len() as u32);
                 let mut next = 0;
@@ -141,7 +151,8 @@ impl<'a> TreeCodec<'a> {
         let (feature, missing_left) = (input.fixed(self.feature_bits) as usize, input.flag());
         let rule = match &self.schema.features.get(feature)?.kind {
             Kind::Numeric(_) | Kind::Ordinal(_) => {
-                Rule::AtMost(Some(input.real(&mut scales.threshold)).filter(|at| !at.is_nan())?)
+                let threshold = self.thresholds.read(feature, &mut scales.threshold, input);
+                Rule::AtMost(threshold.filter(|at| !at.is_nan())?)
             }
             kind @ Kind::Categorical(_) => {
                 let count = input.small() as usize;

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::importance::Covariances;
 use super::origin::{Fingerprint, Origin};
 use super::{Forest, ForestSettings, OutOfBag, Votes};
-use crate::codec::{SaveOptions, SavedSchema, Streams, TreeCodec, check_outcome, ensure};
+use crate::codec::{
+    CommonThresholds, SaveOptions, SavedSchema, Streams, TreeCodec, check_outcome, ensure,
+};
 use crate::data::Outcome;
 use crate::task::with_task;
 use crate::{Result, limits};
@@ -21,8 +23,9 @@ pub(crate) struct SavedForest<'a> {
     origin: Cow<'a, Origin>,
     out_of_bag: Option<Cow<'a, OutOfBag>>,
     covariances: Option<Cow<'a, Covariances>>,
-    #[serde(borrow)]
-    trees: Streams<'a>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    thresholds: Option<Streams>,
+    trees: Streams,
 }
 
 impl<'a> SavedForest<'a> {
@@ -36,6 +39,7 @@ impl<'a> SavedForest<'a> {
                 Cow::Owned(OutOfBag { metrics, curve, votes: None })
             }
         };
+        let thresholds = CommonThresholds::of(trees, schema.features.len());
         Ok(Self {
             schema: SavedSchema::encode(schema),
             outcome: Cow::Borrowed(outcome),
@@ -44,7 +48,8 @@ impl<'a> SavedForest<'a> {
             origin: Cow::Borrowed(origin),
             out_of_bag: out_of_bag.as_ref().map(kept),
             covariances: covariances.as_ref().map(Cow::Borrowed),
-            trees: TreeCodec::new(schema, outcome).write(trees)?,
+            thresholds: thresholds.encode()?,
+            trees: TreeCodec::new(schema, outcome).with_thresholds(thresholds).write(trees)?,
         })
     }
 
@@ -52,7 +57,9 @@ impl<'a> SavedForest<'a> {
         let schema = self.schema.decode()?;
         check_outcome(&self.outcome, &self.settings.growth)?;
         check_origin(&self.origin)?;
-        let trees = TreeCodec::new(&schema, &self.outcome).read(&self.trees)?;
+        let thresholds = CommonThresholds::decode(self.thresholds, schema.features.len())?;
+        let trees =
+            TreeCodec::new(&schema, &self.outcome).with_thresholds(thresholds).read(self.trees)?;
         let n_trees = self.settings.n_trees;
         let is_counted = n_trees > 0 && [trees.len(), self.keys.len()] == [n_trees; 2];
         ensure(is_counted, "the number of trees")?;

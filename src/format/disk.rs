@@ -1,30 +1,19 @@
-//! Whole files, read and written.
+//! Files that are replaced whole, or not at all.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, Read, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use tempfile::Builder;
 
-use super::envelope::{HEADER_BYTES, read_header};
 use crate::{Error, Result};
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
 
-/// Reads a file, unless its first bytes show that it is no model.
-pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
-    let failed = |cause| Error::Io { path: path.into(), cause };
-    let (mut file, mut bytes) = (File::open(path).map_err(failed)?, Vec::new());
-    (&file).take(HEADER_BYTES as u64).read_to_end(&mut bytes).map_err(failed)?;
-    read_header(&bytes)?;
-    file.read_to_end(&mut bytes).map_err(failed)?;
-    Ok(bytes)
-}
-
 /// Writes a file beside `path` and renames it, so that `path` is always either the old file or the
 /// new one. Links are followed. A protected file is refused, and any other keeps its owner and mode.
-pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+pub(crate) fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     let write = || {
         let target = follow_links(path)?;
         let old = replaceable(&target)?;
@@ -37,7 +26,7 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
             keep_owner(draft.as_file(), &old)?;
             draft.as_file().set_permissions(old.permissions())?;
         }
-        draft.as_file_mut().write_all(bytes)?;
+        fill(draft.as_file_mut())?;
         draft.as_file().sync_all()?;
         Ok(draft.into_temp_path().persist(&target)?)
     };

@@ -1,7 +1,10 @@
 //! What every file starts with, whatever its version: a mark, the version, a length and a checksum.
 
+use std::io::{self, BufWriter, Read, Seek, Write};
+
+use cbor4ii::serde::EncodeError;
 use serde::Serialize;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::Xxh3;
 
 use crate::{Error, Result};
 
@@ -10,16 +13,69 @@ const MARK: [u8; 8] = *b"\x89WEALD\r\n";
 /// The format that this release writes, and the newest that it reads.
 pub const VERSION: u64 = 2;
 pub(super) const HEADER_BYTES: usize = 32;
+/// A body passes through a buffer of this size, and is never held whole.
+pub(super) const BUFFER_BYTES: usize = 1 << 16;
 
-/// A file of this body.
-pub(super) fn seal(body: &impl Serialize) -> Vec<u8> {
-    let mut file = vec![0; HEADER_BYTES];
-    cbor4ii::serde::to_writer(&mut file, body).expect("a vector takes any bytes");
-    let (header, body) = file.split_at_mut(HEADER_BYTES);
-    let [version, length, checksum] =
-        [VERSION, body.len() as u64, xxh3_64(body)].map(u64::to_le_bytes);
-    header.copy_from_slice([MARK, version, length, checksum].as_flattened());
-    file
+/// Passes on the bytes of a body, and keeps their length and checksum.
+pub(super) struct Summed<T> {
+    inner: T,
+    length: u64,
+    hasher: Xxh3,
+}
+
+impl<T> Summed<T> {
+    pub fn new(inner: T) -> Self {
+        Self { inner, length: 0, hasher: Xxh3::new() }
+    }
+
+    fn add(&mut self, bytes: &[u8]) -> usize {
+        self.length += bytes.len() as u64;
+        self.hasher.update(bytes);
+        bytes.len()
+    }
+
+    /// Fails unless the bytes that have passed are the body that a header describes.
+    pub fn expect(&self, length: u64, checksum: u64) -> Result<()> {
+        if self.length < length {
+            let [own, whole] = [self.length, length].map(|n| u128::from(n) + HEADER_BYTES as u128);
+            Err(Error::File(format!("the file is truncated: it has {own} of {whole} bytes")))
+        } else if (self.length, self.hasher.digest()) != (length, checksum) {
+            Err(Error::File("the file is damaged: its checksum does not match".into()))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl<T: Read> Read for Summed<T> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.inner.read(bytes).map(|count| self.add(&bytes[..count]))
+    }
+}
+
+impl<T: Write> Write for Summed<T> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.inner.write(bytes).map(|count| self.add(&bytes[..count]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.inner.flush()
+    }
+}
+
+/// Writes a file of this body to an empty `file`.
+pub(super) fn seal(body: &impl Serialize, file: &mut (impl Write + Seek)) -> io::Result<()> {
+    file.write_all(&[0; HEADER_BYTES])?;
+    // One type of writer means one copy of every serialiser.
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, Summed::new(&mut *file as &mut dyn Write));
+    cbor4ii::serde::to_writer(&mut out, body).map_err(|cause| match cause {
+        EncodeError::Core(cbor4ii::core::error::EncodeError::Write(cause)) => cause,
+        other => io::Error::other(other.to_string()),
+    })?;
+    let Summed { length, hasher, .. } = out.into_inner()?;
+    let [version, length, checksum] = [VERSION, length, hasher.digest()].map(u64::to_le_bytes);
+    file.rewind()?;
+    file.write_all([MARK, version, length, checksum].as_flattened())
 }
 
 /// The version, and the length and checksum of the body, from the start of a file.
@@ -38,18 +94,4 @@ pub(super) fn read_header(file: &[u8]) -> Result<[u64; 3]> {
              one reads (up to {VERSION}); upgrade weald"
         ))),
     }
-}
-
-/// The version and body of a file that is whole.
-pub(super) fn open(file: &[u8]) -> Result<(u64, &[u8])> {
-    let [version, length, checksum] = read_header(file)?;
-    let body = &file[HEADER_BYTES..];
-    if (body.len() as u64) < length {
-        let whole = u128::from(length) + HEADER_BYTES as u128;
-        let problem = format!("the file is truncated: it has {} of {whole} bytes", file.len());
-        return Err(Error::File(problem));
-    } else if (body.len() as u64, xxh3_64(body)) != (length, checksum) {
-        return Err(Error::File("the file is damaged: its checksum does not match".into()));
-    }
-    Ok((version, body))
 }

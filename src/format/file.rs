@@ -1,11 +1,15 @@
 //! The calls that save and load a model.
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
 
-use cbor4ii::serde::DecodeError;
+use cbor4ii::core::utils::IoReader;
+use cbor4ii::serde::{DecodeError, Deserializer};
 use serde::{Deserialize, Serialize};
 
+use super::envelope::{BUFFER_BYTES, HEADER_BYTES, Summed};
 use super::kinds::{Model, ModelRef, SavedModel};
 use super::{disk, envelope, v1};
 use crate::codec::{SaveOptions, damaged};
@@ -47,35 +51,64 @@ impl<'a> Contents<'a> {
 
     /// The bytes of the file.
     pub fn to_bytes(self) -> Result<Vec<u8>> {
-        let options = SaveOptions { oob_predictions: self.oob_predictions };
-        let model = SavedModel::encode(self.model, options)?;
-        Ok(envelope::seal(&Body { metadata: self.metadata.into(), model }))
+        let mut file = Cursor::new(Vec::new());
+        envelope::seal(&self.body()?, &mut file).expect("a vector takes any bytes");
+        Ok(file.into_inner())
     }
 
     /// Writes the file. If that fails, any earlier file at `path` is left whole.
     pub fn save(self, path: impl AsRef<Path>) -> Result<()> {
-        disk::replace(path.as_ref(), &self.to_bytes()?)
+        let body = self.body()?;
+        disk::replace(path.as_ref(), |file| envelope::seal(&body, file))
+    }
+
+    fn body(self) -> Result<Body<'a>> {
+        let options = SaveOptions { oob_predictions: self.oob_predictions };
+        Ok(Body { metadata: self.metadata.into(), model: SavedModel::encode(self.model, options)? })
     }
 }
 
 impl Loaded {
     /// Reads the bytes of a file.
-    pub fn from_bytes(file: &[u8]) -> Result<Self> {
-        match envelope::open(file)? {
-            (1, body) => Self::from_body(&v1::migrate(body)?),
-            (_, body) => Self::from_body(body),
-        }
+    pub fn from_bytes(mut file: &[u8]) -> Result<Self> {
+        Self::read(&mut file, &|_| unreachable!("reading a slice cannot fail"))
     }
 
     /// Reads a file.
     pub fn from_path(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_bytes(&disk::read(path.as_ref())?)
+        let failed = |cause| Error::Io { path: path.as_ref().into(), cause };
+        Self::read(&mut File::open(&path).map_err(failed)?, &failed)
     }
 
-    fn from_body(body: &[u8]) -> Result<Self> {
-        let Body { metadata, model } = cbor4ii::serde::from_slice(body).map_err(unreadable)?;
+    fn read(file: &mut dyn Read, failed: &dyn Fn(io::Error) -> Error) -> Result<Self> {
+        let mut header = Vec::new();
+        file.take(HEADER_BYTES as u64).read_to_end(&mut header).map_err(failed)?;
+        let [version, length, checksum] = envelope::read_header(&header)?;
+        let mut body = Summed::new(file);
+        let parsed = if version == 1 {
+            let mut old = Vec::new();
+            body.read_to_end(&mut old).map_err(failed)?;
+            body.expect(length, checksum)?;
+            let new = v1::migrate(&old)?;
+            drop(old);
+            parse(&mut &new[..])
+        } else {
+            parse(&mut body)
+        };
+        if let Err(DecodeError::Core(cbor4ii::core::error::DecodeError::Read(cause))) = parsed {
+            return Err(failed(cause));
+        }
+        // An accident to the file is the better account of anything that the parser met.
+        io::copy(&mut body, &mut io::sink()).map_err(failed)?;
+        body.expect(length, checksum)?;
+        let Body { metadata, model } = parsed.map_err(unreadable)?;
         Ok(Self { model: model.decode()?, metadata: metadata.into_owned() })
     }
+}
+
+fn parse(body: &mut dyn Read) -> std::result::Result<Body<'static>, DecodeError<io::Error>> {
+    let reader = IoReader::new(BufReader::with_capacity(BUFFER_BYTES, body));
+    Body::deserialize(&mut Deserializer::new(reader))
 }
 
 fn unreadable<E>(cause: DecodeError<E>) -> Error {

@@ -16,8 +16,7 @@ use crate::tree::Tree;
 pub(crate) struct SavedIsolationForest<'a> {
     schema: SavedSchema<'a>,
     settings: Cow<'a, IsolationSettings>,
-    #[serde(borrow)]
-    trees: Streams<'a>,
+    trees: Streams,
     samples: Cow<'a, [Sample]>,
     rarity: Cow<'a, Rarity>,
     offset: f64,
@@ -39,7 +38,7 @@ impl<'a> SavedIsolationForest<'a> {
     pub fn decode(self) -> Result<IsolationForest> {
         let Self { schema, settings, trees, samples, rarity, offset } = self;
         let schema = schema.decode()?;
-        let trees = TreeCodec::new(&schema, &Outcome::Number).read(&trees)?;
+        let trees = TreeCodec::new(&schema, &Outcome::Number).read(trees)?;
         let is_counted = [trees.len(), samples.len()] == [settings.n_trees.max(1); 2];
         ensure(is_counted, "the number of trees")?;
         let suits = |(Sample { rows, features }, tree): (&Sample, &Tree)| {

@@ -1,5 +1,6 @@
 //! Models to files and bytes, and back.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use pyo3::IntoPyObjectExt;
@@ -70,7 +71,7 @@ pub fn save(
 /// Writes any file as safely as a model is written.
 #[pyfunction]
 pub fn replace_file(py: Python, path: PathBuf, contents: &[u8]) -> PyResult<()> {
-    run(py, 1, || crate::format::replace_file(&path, contents))
+    run(py, 1, || crate::format::replace_file(&path, |file| file.write_all(contents)))
 }
 
 /// Gives the native model, the labels of each target that has classes, and the metadata.

@@ -16,8 +16,7 @@ pub(crate) struct SavedQuantileForest<'a> {
     targets: Floats,
     depths: Floats,
     running_weights: Floats,
-    #[serde(borrow)]
-    leaves: Streams<'a>,
+    leaves: Streams,
 }
 
 impl<'a> SavedQuantileForest<'a> {
@@ -39,7 +38,7 @@ impl<'a> SavedQuantileForest<'a> {
         ensure(suits && targets.is_sorted(), "the training targets")?;
         ensure(self.depths.0.len() == self.running_weights.0.len(), "the calibration")?;
         let depths = self.depths.0.into_iter().zip(self.running_weights.0).collect();
-        let lists = LeafLists::decode(&self.leaves, &forest, n_rows)?;
+        let lists = LeafLists::decode(self.leaves, &forest, n_rows)?;
         Ok((forest, Quantiles { targets, lists, depths }))
     }
 }

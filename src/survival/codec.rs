@@ -18,8 +18,7 @@ pub(crate) struct SavedSurvivalForest<'a> {
     #[serde(with = "serde_bytes")]
     events: Vec<u8>,
     entries: Option<Floats>,
-    #[serde(borrow)]
-    leaves: Streams<'a>,
+    leaves: Streams,
 }
 
 impl<'a> SavedSurvivalForest<'a> {
@@ -53,7 +52,7 @@ impl<'a> SavedSurvivalForest<'a> {
             && n_rows == forest.n_training_rows()
             && (0..n_rows).map(ending).is_sorted();
         ensure(is_sound, PART)?;
-        let lists = LeafLists::decode(&self.leaves, &forest, n_rows)?;
+        let lists = LeafLists::decode(self.leaves, &forest, n_rows)?;
         Ok((forest, Curves { outcomes, n_causes, lists, thinned: Default::default() }))
     }
 }

@@ -9,7 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{common, forest, migrate};
-use crate::format::{Contents, Loaded, envelope};
+use crate::format::envelope::{HEADER_BYTES, read_header};
+use crate::format::{Contents, Loaded};
 use crate::{Criterion, Splitter, data, tree};
 
 /// Asserts that `new` holds all that `old` does. It may have more fields.
@@ -39,15 +40,15 @@ fn every_field_of_an_old_file_is_read_and_saved_again() {
     let paths = entries(root).filter(|path| path.is_dir()).flat_map(entries);
     for path in paths.filter(|path| path.extension().is_some_and(|end| end == "weald")) {
         let file = fs::read(&path).unwrap();
-        let migrated = match envelope::open(&file).unwrap() {
-            (1, body) => migrate(body).unwrap(),
-            (_, body) => body.to_vec(),
+        let migrated = match read_header(&file).unwrap() {
+            [1, ..] => migrate(&file[HEADER_BYTES..]).unwrap(),
+            _ => file[HEADER_BYTES..].to_vec(),
         };
         let Loaded { model, metadata } = Loaded::from_bytes(&file).unwrap();
         let contents =
             Contents { model: model.as_ref(), metadata: &metadata, oob_predictions: true };
         let saved = contents.to_bytes().unwrap();
-        let [new, old]: [Value; 2] = [envelope::open(&saved).unwrap().1, &migrated]
+        let [new, old]: [Value; 2] = [&saved[HEADER_BYTES..], &migrated]
             .map(|body| cbor4ii::serde::from_slice(body).unwrap());
         assert_holds(&new, &old, &path.to_string_lossy());
     }
