@@ -168,6 +168,26 @@ class OnnxRuntime(ScikitLearn):
         return self.session.run(None, {"X": self.X_test})[0]
 
 
+class NvForest(ScikitLearn):
+    """NVIDIA's nvForest on the processor, predicting with scikit-learn's forest."""
+
+    package = "nvforest-cu12"
+    trains = False
+
+    def fit(self) -> None:
+        import nvforest
+        from threadpoolctl import threadpool_limits
+
+        super().fit()
+        threadpool_limits(self.job.threads, "openmp")
+        forest = nvforest.load_from_sklearn(self.model, device="cpu", precision="single")
+        # It tries each layout of the nodes and each size of chunk, and keeps the fastest.
+        self.engine = forest.optimize(data=self.X_test[:2048])
+
+    def predict(self) -> np.ndarray:
+        return self.engine.predict(self.X_test)
+
+
 class Ranger(Forest):
     """R's ranger. Its variables are global in R, so only the latest instance can be used."""
 
@@ -284,4 +304,5 @@ PEERS: dict[str, type[Forest]] = {
     "ydf": Ydf,
     "fru": Fru,
     "onnxruntime": OnnxRuntime,
+    "nvforest": NvForest,
 }
