@@ -234,21 +234,20 @@ fn children_beyond_the_reach_of_a_link_are_found() {
 }
 
 #[test]
-fn a_leaf_takes_under_29_bytes_and_a_leaf_of_classes_under_24() {
+fn at_default_node_sizes_a_leaf_takes_under_29_bytes_or_24_with_classes() {
     let dataset = dataset(3000);
-    let on_numbers = |target: &Target, criterion| {
+    let on_numbers = |target: &Target, criterion, min_samples_split| {
         let columns = [0, 1, 3].map(|at| {
             let cells = (0..3000).map(|row| dataset.cell(at, row).sqrt());
             Column::numbers(at.to_string(), cells.collect::<Vec<_>>())
         });
         let dataset = Dataset::new(&Table::new(columns).unwrap()).unwrap();
-        let tree =
-            grow(&dataset, target, &Growth { min_samples_split: 4, ..Growth::full(criterion) });
+        let tree = grow(&dataset, target, &Growth { min_samples_split, ..Growth::full(criterion) });
         tree.n_bytes() as f64 / tree.n_leaves() as f64
     };
     let targets = targets(&dataset);
-    assert!(on_numbers(&targets[0].0, targets[0].1) < 29.0);
-    assert!(on_numbers(&targets[2].0, targets[2].1) < 24.0);
+    assert!(on_numbers(&targets[0].0, targets[0].1, 6) < 29.0);
+    assert!(on_numbers(&targets[2].0, targets[2].1, 2) < 24.0);
 }
 
 #[test]
