@@ -116,7 +116,7 @@ impl Forest {
         let predict = |rows: &dyn Rows| {
             let first = &self.trees[..n_trees.min(TREES_THAT_ORDER)];
             self.fill(rows, Array2::zeros([rows.n_rows(), shape[1]]), |block, sums| {
-                first.iter().try_for_each(|tree| block.add_predictions(tree, sums))
+                block.add_predictions(first, sums)
             })
         };
         let Some(background) = Background::new(rows, weights, shape[1], predict)? else {
