@@ -152,7 +152,8 @@ def test_every_tool_answers_alike_for_both_forms():
 def test_an_isolation_forest_scores_both_forms_alike():
     X = table(4)[0]
     dense, packed = (
-        weald.IsolationForest(5, random_state=0).fit(own) for own in (X, sparse.csr_array(X))
+        weald.IsolationForest(n_estimators=5, random_state=0).fit(own)
+        for own in (X, sparse.csr_array(X))
     )
     assert_array_equal(dense.score_samples(sparse.csr_array(X)), packed.score_samples(X))
 
