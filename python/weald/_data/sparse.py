@@ -51,5 +51,7 @@ def _matrix(layout: str, shape: tuple[int, int], indices: Any, values: Any) -> S
             "data a flat array; build it again from its cells"
         )
     index_type = np.int32 if arrays[0].dtype == arrays[1].dtype == np.int32 else np.int64
-    first, second = (np.require(own, index_type, "CA") for own in arrays[:2])
-    return SparseMatrix(layout, shape, (first, second), np.require(arrays[2], np.float64, "CA"))
+    first, second = (np.require(own, index_type, ["C", "A"]) for own in arrays[:2])
+    return SparseMatrix(
+        layout, shape, (first, second), np.require(arrays[2], np.float64, ["C", "A"])
+    )
