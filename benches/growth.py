@@ -128,7 +128,7 @@ def row_calls(kind: str, model: Any, X: np.ndarray, y: Any) -> Calls:
         calls |= {name: [X] for name in ("predict_table", "predict_trees", "apply")}
         calls |= {"error_curve": [X, y], "decision_path": [X[: len(X) // 10]]}
         explained = "shap_values", "shap_interaction_values", "explain"
-        calls |= {name: [X[: len(X) // 625]] for name in explained}
+        calls |= {name: [X[: len(X) // 250]] for name in explained}
         yield "ICE", partial(model.partial_dependence, X[: len(X) // 10], 3, individual=True)
     yield from offered(model, calls)
 
