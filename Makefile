@@ -8,7 +8,7 @@ BIN := .venv/bin
 DEVELOP := $(BIN)/maturin develop --release
 EXTENSION := python/weald/_weald.abi3.so
 
-.PHONY: demo test test-sklearn test-oldest lint bench fuzz wheel
+.PHONY: demo test test-sklearn test-oldest test-cross lint bench fuzz wheel
 # Two installers in one environment would corrupt it.
 .NOTPARALLEL:
 
@@ -32,6 +32,10 @@ test-oldest: $(EXTENSION) .venv/group-oldest
 	$(BIN)/uv pip install --quiet --python $(OLDEST) --compile-bytecode \
 		--requirements $(OLDEST)/pins.txt --group test
 	PYTHONPATH=$(CURDIR)/python $(OLDEST)/bin/pytest
+
+# The Rust tests on emulated Arm, and a check that macOS and Windows builds compile.
+test-cross:
+	.ci/cross
 
 lint: .venv/extras .venv/group-lint
 	cargo fmt --check
