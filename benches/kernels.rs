@@ -43,8 +43,10 @@ fn split(bench: &mut Bench) {
     use Criterion::{Entropy, Gini, SquaredError};
     let mut group = bench.benchmark_group("split");
     for (name, n_rows, n_values, criterion, splitter) in [
-        ("lanes", 64, None, SquaredError, Splitter::Best),
-        ("lanes, many classes", 64, None, Gini, Splitter::Best),
+        ("lanes", 16, None, SquaredError, Splitter::Best),
+        ("lanes, few values", 128, Some(12), SquaredError, Splitter::Best),
+        ("lanes, sorted", 128, None, SquaredError, Splitter::Best),
+        ("lanes, many classes", 128, None, Gini, Splitter::Best),
         ("histogram, few values", 20_000, Some(12), SquaredError, Splitter::Best),
         ("histogram", 20_000, None, SquaredError, Splitter::Best),
         ("histogram, many classes", 20_000, None, Gini, Splitter::Best),

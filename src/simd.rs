@@ -2,8 +2,7 @@
 
 /// Runs `$work` with `$simd` bound to the token of `$level`, and compiled for it.
 ///
-/// On x86-64 that is AVX2 or else the baseline. The kernels use fixed 256-bit vectors, so copies for
-/// further levels would only double the build.
+/// On x86-64 that is AVX2 or else the baseline. Each further copy would lengthen the build.
 macro_rules! dispatch {
     ($level:expr, $simd:ident => $work:expr) => {{
         let level: fearless_simd::Level = $level;
@@ -25,7 +24,6 @@ macro_rules! dispatch {
 }
 
 /// Like [`dispatch!`], with one more copy for AVX-512. It is for the few loops that gain from it.
-#[allow(unused_macros)]
 macro_rules! dispatch_wide {
     ($level:expr, $simd:ident => $work:expr) => {{
         let level: fearless_simd::Level = $level;
@@ -40,7 +38,6 @@ macro_rules! dispatch_wide {
     }};
 }
 
-#[allow(unused_imports)]
 pub(crate) use {dispatch, dispatch_wide};
 
 /// Runs `work` on plain scalars, which tests compare the vectors with.
@@ -48,4 +45,15 @@ pub(crate) use {dispatch, dispatch_wide};
 #[inline(never)]
 pub(crate) fn without<T>(work: impl FnOnce(fearless_simd::Fallback) -> T) -> T {
     work(fearless_simd::Fallback::new())
+}
+
+/// The instruction sets whose results tests compare with those of the best.
+#[cfg(test)]
+pub(crate) fn narrower_levels() -> impl Iterator<Item = fearless_simd::Level> {
+    use fearless_simd::Level;
+
+    let levels = [Level::baseline(), Level::fallback()].into_iter();
+    #[cfg(target_arch = "x86_64")]
+    let levels = levels.chain(Level::new().as_avx2().map(Level::Avx2));
+    levels
 }

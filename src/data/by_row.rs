@@ -20,6 +20,10 @@ const LARGEST_BYTES: usize = 2 << 20;
 pub(crate) struct RanksByRow {
     ranks: PackedRanks,
     largest_node: usize,
+    /// Whether any column has many levels.
+    pub has_many_levels: bool,
+    /// The highest rank of any column.
+    pub most_values: usize,
 }
 
 impl RanksByRow {
@@ -27,7 +31,7 @@ impl RanksByRow {
         if columns[0].is_sparse() {
             // Such a table has its own index by row, and this one suits no node.
             let ranks = PackedRanks::new(1, [0].into_iter(), |_, _, _| ());
-            return Ok(Self { ranks, largest_node: 0 });
+            return Ok(Self { ranks, largest_node: 0, has_many_levels: false, most_values: 0 });
         }
         let (n_rows, highest) =
             (columns[0].n_rows() as usize, columns.iter().map(Ranked::n_values));
@@ -45,7 +49,9 @@ impl RanksByRow {
             });
         });
         let largest_node = (n_rows / LARGEST_FRACTION).min(LARGEST_BYTES / stride);
-        copied.map(|()| Self { ranks, largest_node })
+        let has_many_levels = columns.iter().any(|column| column.has_many_levels);
+        let most_values = columns.iter().map(Ranked::n_values).fold(0, usize::max);
+        copied.map(|()| Self { ranks, largest_node, has_many_levels, most_values })
     }
 
     /// Whether a node of this many rows is read faster from here than from the columns.

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{prelude::*, u32x4, u32x8};
+use fearless_simd::{prelude::*, u32x8, u32x16};
 
 use crate::pages;
 use crate::scratch::Scratch;
@@ -160,10 +160,10 @@ impl<'a> Reader<'a> {
             .map(move |row| self.mask & unsafe { word_at(self.bytes, row * self.stride as usize) })
     }
 
-    /// The ranks of four rows.
+    /// The ranks of eight rows.
     #[inline(always)]
-    pub fn quad<S: Simd>(self, rows: u32x4<S>) -> u32x4<S> {
-        u32x4::from_fn(rows.simd, |lane| self.word(rows[lane])) & self.mask
+    pub fn octet<S: Simd>(self, rows: u32x8<S>) -> u32x8<S> {
+        u32x8::from_fn(rows.simd, |lane| self.word(rows[lane])) & self.mask
     }
 
     #[inline(always)]
@@ -204,29 +204,29 @@ pub(crate) struct RowList {
 
 /// Fills a [`RowList`].
 pub(crate) struct RowWriter<'a> {
-    quads: &'a mut [[usize; 4]],
+    octets: &'a mut [[usize; 8]],
     last_row: u32,
     stride: u32,
 }
 
 impl RowList {
-    /// Starts a list of `4 * n_quads` rows, of a table that has `n_rows`.
+    /// Starts a list of `8 * n_octets` rows, of a table that has `n_rows`.
     #[inline(always)]
-    pub fn begin(&mut self, n_quads: usize, n_rows: u32, stride: u32) -> RowWriter<'_> {
+    pub fn begin(&mut self, n_octets: usize, n_rows: u32, stride: u32) -> RowWriter<'_> {
         let last_row = n_rows - 1;
         self.last = self.last.max(last_row as usize * stride as usize);
-        let quads = &mut self.places.take(4 * n_quads).as_chunks_mut().0[..n_quads];
-        RowWriter { quads, last_row, stride }
+        let octets = &mut self.places.take(8 * n_octets).as_chunks_mut().0[..n_octets];
+        RowWriter { octets, last_row, stride }
     }
 }
 
 impl RowWriter<'_> {
     #[inline(always)]
-    pub fn set<S: Simd>(&mut self, quad: usize, rows: u32x4<S>) {
+    pub fn set<S: Simd>(&mut self, octet: usize, rows: u32x8<S>) {
         // Clamping keeps the invariant more cheaply than a check would.
         let (first, second) = rows.min(self.last_row).widen();
         let places = first.combine(second) * u64::from(self.stride);
-        self.quads[quad] = places.to_array().map(|place| place as usize);
+        self.octets[octet] = places.to_array().map(|place| place as usize);
     }
 }
 
@@ -291,6 +291,24 @@ impl<'a> Gather<'a> {
             for (item, places) in octets {
                 visit(item, self.octet(simd, places, self.scale));
             }
+        }
+    }
+
+    /// The same sixteen at a time. If eight are left over, they come twice.
+    #[inline(always)]
+    pub fn for_each_sixteen<S: Simd, T>(
+        self,
+        simd: S,
+        beside: impl IntoIterator<Item = T>,
+        mut visit: impl FnMut(T, u32x16<S>),
+    ) {
+        for (item, places) in beside.into_iter().zip(self.places.as_chunks().0.chunks(2)) {
+            let first = self.octet(simd, &places[0], self.scale);
+            let second = match places {
+                [_, places] => self.octet(simd, places, self.scale),
+                _ => first,
+            };
+            visit(item, first.combine(second));
         }
     }
 

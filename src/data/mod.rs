@@ -31,7 +31,7 @@ mod warning;
 pub(crate) use by_row::RanksByRow;
 pub use cell::Cell;
 pub use dataset::Dataset;
-pub(crate) use gather::{Gather, Reader, RowList};
+pub(crate) use gather::{Gather, ListedRows, Reader, RowList};
 #[cfg(feature = "python")]
 pub(crate) use integers::EXACT_INTEGERS;
 pub(crate) use ranks::{MISSING, Ranked};

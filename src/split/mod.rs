@@ -5,7 +5,7 @@
 //!
 //! | kernel | serves | idea |
 //! |---|---|---|
-//! | `lanes` | squared error and Gini, 64 rows or fewer | tries every cut at once with vector compares |
+//! | `lanes` | squared error and Gini, 256 rows or fewer | gives every cut a vector lane, and sums in fixed point |
 //! | `histogram` | squared error and Gini, more rows | a histogram, and bounds on what hides inside its bins |
 //! | `sweep` | any criterion | passes over the rows in order, from both ends |
 //! | `levels` | categories | orders the levels for a sweep, or tries every subset |
@@ -26,8 +26,8 @@ mod impurity;
 mod lanes;
 mod levels;
 mod medians;
+mod octets;
 mod problem;
-mod quads;
 mod random;
 mod search;
 mod sparse;
@@ -42,9 +42,9 @@ pub(crate) use best::{BestSplit, Cut, RankCut};
 pub(crate) use bounds::Bounds;
 pub use criterion::Criterion;
 pub(crate) use medians::medians_of;
+pub(crate) use octets::for_each_octet;
 pub use problem::Splitter;
 pub(crate) use problem::{Draw, Problem, Role};
-pub(crate) use quads::for_each_quad;
 pub(crate) use search::Searcher;
 pub(crate) use summary::Summary;
 pub(crate) use vectors::quad_at;

@@ -20,7 +20,7 @@ use super::terms::NodeTerms;
 use crate::data::{Gather, Ranked};
 use crate::random::Stream;
 use crate::scratch::Scratch;
-use crate::simd::dispatch;
+use crate::simd::{dispatch, dispatch_wide};
 use crate::{Result, job};
 
 /// What a kernel is given: one feature of one node.
@@ -68,6 +68,28 @@ enum Labels {
     Constant,
 }
 
+impl Labels {
+    /// The problem and the draws as the kernels are to see them.
+    fn apply<'a>(
+        self,
+        problem: &Problem<'a>,
+        draws: &'a [Draw],
+        relabelled: Option<&'a Relabelled>,
+    ) -> (Problem<'a>, &'a [Draw]) {
+        match (self, relabelled) {
+            (Self::Relabelled { criterion, weighted }, Some(node)) => {
+                let weights = weighted.then_some(&node.weights[..]);
+                (Problem { criterion, weights, ..*problem }, &node.draws)
+            }
+            (Self::ReweightedVectors, Some(node)) => {
+                let (criterion, weights) = (Criterion::SquaredError, Some(&node.weights[..]));
+                (Problem { criterion, weights, ..*problem }, draws)
+            }
+            _ => (*problem, draws),
+        }
+    }
+}
+
 /// A node's draws with the labels and weights that a split rule gave them.
 #[derive(Default)]
 struct Relabelled {
@@ -105,6 +127,8 @@ pub(crate) struct Searcher {
     node: NodeTerms,
     labels: Labels,
     in_lanes: bool,
+    /// Whether the node's terms are listed, for the kernels other than `lanes`.
+    is_listed: bool,
     lanes: Box<Lanes>,
     histogram: HistogramSearch,
     grouper: Grouper,
@@ -125,6 +149,7 @@ impl Searcher {
             node,
             labels,
             in_lanes,
+            is_listed: false,
             lanes,
             histogram,
             grouper,
@@ -137,7 +162,7 @@ impl Searcher {
     }
 
     /// Turns to a node that is not pure, to search it on the targets that its draws carry.
-    #[inline(never)]
+    #[inline(always)]
     pub fn begin_own(
         &mut self,
         problem: &Problem,
@@ -146,14 +171,19 @@ impl Searcher {
         bounds: Bounds,
     ) {
         (self.labels, self.is_new_node) = (Labels::Own, true);
-        dispatch!(self.level, simd => {
-            self.node.describe(problem, summary, draws, bounds);
-            self.in_lanes = self.lanes.node.load(simd, problem, &self.node, draws);
-            if !self.in_lanes || self.node.n_classes > 1 {
+        self.node.bounds = bounds;
+        self.load(problem, summary, draws);
+    }
+
+    #[inline(never)]
+    fn load(&mut self, problem: &Problem, summary: &Summary, draws: &[Draw]) {
+        dispatch_wide!(self.level, simd => {
+            self.node.describe(problem, summary, draws);
+            self.in_lanes = self.lanes.node.load(simd, problem, (&self.node, summary), draws);
+            let has_levels = || problem.by_row.is_some_and(|by_row| by_row.has_many_levels);
+            self.is_listed = !self.in_lanes || has_levels() && !self.lanes.orders_levels();
+            if self.is_listed {
                 self.node.list(simd, problem, summary, draws);
-                if self.in_lanes {
-                    self.lanes.node.count_classes(&self.node, summary);
-                }
             }
         });
     }
@@ -268,56 +298,69 @@ impl Searcher {
         features: &[u32],
         stream: &mut Stream,
     ) -> Result<Option<BestSplit>> {
+        // Most nodes are small ones of a forest, whose split is kept out of memory on its way back.
+        if self.labels == Labels::Own && !self.is_listed && features.len() <= lanes::MOST_FEATURES {
+            let found = self.lanes.search(self.level, (problem, &self.node), features);
+            let unit = self.node.gain_unit;
+            return Ok(found.map(|(feature, gain, cut)| BestSplit {
+                feature,
+                cut,
+                gain: gain * unit,
+            }));
+        }
+        let found = self.search_any(problem, draws, features, stream)?;
+        Ok(found)
+    }
+
+    #[inline(never)]
+    fn search_any(
+        &mut self,
+        problem: &Problem,
+        draws: &[Draw],
+        features: &[u32],
+        stream: &mut Stream,
+    ) -> Result<Option<BestSplit>> {
         if let Some(table) = problem.sparse {
             return self.search_sparse((problem, table), draws, features, stream);
         }
-        match self.labels {
-            Labels::Own => self.search_scalars(problem, draws, features, stream),
-            _ => self.search_given_labels(problem, draws, features, stream),
-        }
+        let relabelled = self.relabelled.take();
+        let (problem, draws) = self.labels.apply(problem, draws, relabelled.as_deref());
+        let found = self.search_batches(&problem, draws, features, stream);
+        self.relabelled = relabelled;
+        found
     }
 
-    #[inline(never)]
-    fn search_given_labels(
+    fn search_batches(
         &mut self,
         problem: &Problem,
         draws: &[Draw],
         features: &[u32],
         stream: &mut Stream,
     ) -> Result<Option<BestSplit>> {
-        if let Labels::Relabelled { criterion, weighted } = self.labels {
-            let node = self.relabelled.take().expect("kept when the node was relabelled");
-            let weights = weighted.then_some(&node.weights[..]);
-            let problem = Problem { criterion, weights, ..*problem };
-            let found = self.search_scalars(&problem, &node.draws, features, stream);
-            self.relabelled = Some(node);
-            return found;
-        } else if self.labels == Labels::Constant {
-            return Ok(None);
-        } else if self.labels == Labels::ReweightedVectors {
-            let node = self.relabelled.take().expect("kept when the node was reweighted");
-            let (criterion, weights) = (Criterion::SquaredError, Some(&node.weights[..]));
-            let problem = Problem { criterion, weights, ..*problem };
-            let found = self.search_all_vectors(&problem, draws, features, stream);
-            self.relabelled = Some(node);
-            return found;
-        }
-        self.search_all_vectors(problem, draws, features, stream)
-    }
-
-    #[inline(never)]
-    fn search_all_vectors(
-        &mut self,
-        problem: &Problem,
-        draws: &[Draw],
-        features: &[u32],
-        stream: &mut Stream,
-    ) -> Result<Option<BestSplit>> {
+        let has_vectors = match self.labels {
+            Labels::Own | Labels::Relabelled { .. } => false,
+            Labels::Vectors | Labels::ReweightedVectors => true,
+            Labels::Constant => return Ok(None),
+        };
         let mut best = BestSoFar::new(&self.node);
-        for (at, batch) in features.chunks(histogram::MOST_FEATURES).enumerate() {
-            best.turn = at * histogram::MOST_FEATURES;
-            job::checkpoint()?;
-            dispatch!(self.level, simd => self.search_vectors(simd, problem, draws, batch, stream, &mut best));
+        if self.in_lanes {
+            for batch in features.chunks(lanes::MOST_FEATURES) {
+                let found = self.lanes.search(self.level, (problem, &self.node), batch);
+                if let Some((feature, gain, cut)) = found {
+                    best.offer(feature, gain, || cut);
+                }
+            }
+        }
+        if has_vectors || self.is_listed {
+            for (at, batch) in features.chunks(histogram::MOST_FEATURES).enumerate() {
+                best.turn = at * histogram::MOST_FEATURES;
+                job::checkpoint()?;
+                if has_vectors {
+                    dispatch!(self.level, simd => self.search_vectors(simd, problem, draws, batch, stream, &mut best));
+                } else {
+                    dispatch!(self.level, simd => self.search_listed(simd, problem, draws, batch, stream, &mut best));
+                }
+            }
         }
         Ok(best.choice)
     }
@@ -355,32 +398,6 @@ impl Searcher {
             Search { problem, node, draws, feature: 0 },
             best,
         );
-    }
-
-    /// Inlined, it would bring a copy of every kernel to each caller, which doubles the build.
-    #[inline(never)]
-    fn search_scalars(
-        &mut self,
-        problem: &Problem,
-        draws: &[Draw],
-        features: &[u32],
-        stream: &mut Stream,
-    ) -> Result<Option<BestSplit>> {
-        let mut best = BestSoFar::new(&self.node);
-        if self.in_lanes {
-            let search = Search { problem, node: &self.node, draws, feature: 0 };
-            for batch in features.chunks(lanes::MOST_FEATURES) {
-                dispatch!(self.level, simd => self.lanes.search(simd, search, batch, &mut best));
-            }
-        }
-        if !self.in_lanes || self.node.n_classes > 1 {
-            for (at, batch) in features.chunks(histogram::MOST_FEATURES).enumerate() {
-                best.turn = at * histogram::MOST_FEATURES;
-                job::checkpoint()?;
-                dispatch!(self.level, simd => self.search_listed(simd, problem, draws, batch, stream, &mut best));
-            }
-        }
-        Ok(best.choice)
     }
 
     #[inline(always)]

@@ -2,14 +2,14 @@
 
 use std::hint::select_unpredictable;
 
-use fearless_simd::{Level, f64x4, i32x4, prelude::*};
+use fearless_simd::{Level, f64x4, f64x8, i32x8, prelude::*};
 
 use super::bounds::Bounds;
+use super::octets::{for_each_octet, rounded, total};
 use super::problem::{Draw, Problem};
-use super::quads::{for_each_quad, rounded, total};
 use super::vectors::ColumnMoments;
 use crate::scratch::Scratch;
-use crate::simd::dispatch;
+use crate::simd::{dispatch, dispatch_wide};
 
 /// The size and target of a node.
 #[derive(Default)]
@@ -37,15 +37,17 @@ impl Summary {
     /// Measures draws whose targets are numbers.
     #[inline(always)]
     pub fn measure_numbers(&mut self, problem: &Problem, draws: &[Draw]) {
-        dispatch!(self.level(), simd => self.sum_numbers(simd, problem, draws));
+        dispatch_wide!(self.level(), simd => self.sum_numbers(simd, problem, draws));
     }
 
     /// Measures draws whose targets are positions among this many classes.
     #[inline(always)]
     pub fn measure_classes(&mut self, problem: &Problem, draws: &[Draw], n_classes: usize) {
         if n_classes <= 2 {
-            dispatch!(self.level(), simd => self.sum_two_classes(simd, problem, draws));
-        } else {
+            dispatch_wide!(self.level(), simd => self.sum_two_classes(simd, problem, draws));
+        } else if n_classes > 32
+            || !dispatch_wide!(self.level(), simd => self.sum_few_classes(simd, problem, draws))
+        {
             dispatch!(self.level(), simd => self.sum_classes(simd, problem, draws, n_classes));
         }
     }
@@ -57,27 +59,27 @@ impl Summary {
 
     #[inline(always)]
     fn sum_numbers<S: Simd>(&mut self, simd: S, problem: &Problem, draws: &[Draw]) {
-        let (pivot, zero) = (draws[0].target, f64x4::splat(simd, 0.0));
+        let (pivot, zero) = (draws[0].target, f64x8::splat(simd, 0.0));
         let (mut counts, mut weights, mut sums, mut squares) =
-            (i32x4::splat(simd, 0), zero, zero, zero);
+            (i32x8::splat(simd, 0), zero, zero, zero);
         let (mut lowest, mut highest) = (zero + pivot, zero + pivot);
-        for_each_quad(
+        for_each_octet(
             simd,
             problem.weights,
             draws,
             #[inline(always)]
-            |_, quad| {
-                let excess = quad.targets - pivot;
-                counts += quad.counts;
-                weights += quad.weights;
-                sums += quad.weights * excess;
-                squares += quad.weights * excess * excess;
-                (lowest, highest) = (lowest.min(quad.targets), highest.max(quad.targets));
+            |_, octet| {
+                let excess = octet.targets - pivot;
+                counts += octet.counts;
+                weights += octet.weights;
+                sums += octet.weights * excess;
+                squares += octet.weights * excess * excess;
+                (lowest, highest) = (lowest.min(octet.targets), highest.max(octet.targets));
             },
         );
-        (self.draws, self.weight) = (counts.reduce_sum() as u32, total(weights));
+        self.set_size(problem, counts, weights);
         (self.lowest, self.highest) = (lowest.reduce_min(), highest.reduce_max());
-        let (sum, about_pivot) = (total(sums), total(squares));
+        let (sum, about_pivot) = (sums.reduce_sum(), squares.reduce_sum());
         (self.pivot, self.offset) = (pivot, sum / self.weight);
         let (squares, per_range) = (about_pivot - sum * self.offset, self.range().recip());
         self.squares = if self.is_pure() {
@@ -94,26 +96,87 @@ impl Summary {
     #[inline(always)]
     fn sum_two_classes<S: Simd>(&mut self, simd: S, problem: &Problem, draws: &[Draw]) {
         let (mut counts, [mut firsts, mut seconds]) =
-            (i32x4::splat(simd, 0), [f64x4::splat(simd, 0.0); 2]);
-        for_each_quad(
+            (i32x8::splat(simd, 0), [f64x8::splat(simd, 0.0); 2]);
+        for_each_octet(
             simd,
             problem.weights,
             draws,
             #[inline(always)]
-            |_, quad| {
-                let second = quad.weights * quad.targets;
-                counts += quad.counts;
-                firsts += quad.weights - second;
+            |_, octet| {
+                let second = octet.weights * octet.targets;
+                counts += octet.counts;
+                firsts += octet.weights - second;
                 seconds += second;
             },
         );
-        let weights = [total(firsts), total(seconds)];
+        let weights = [firsts.reduce_sum(), seconds.reduce_sum()];
         let (first, last) = (usize::from(weights[0] == 0.0), usize::from(weights[1] > 0.0));
         let present = [(first as u32, weights[first]), (last as u32, weights[last])];
         self.classes.take(2).copy_from_slice(&present);
         self.classes.take(1 + last - first);
         (self.draws, self.weight) = (counts.reduce_sum() as u32, weights[0] + weights[1]);
         self.place_classes(present);
+    }
+
+    /// Sums the classes in vector lanes, unless too many are present. None is past the 32nd.
+    #[inline(always)]
+    fn sum_few_classes<S: Simd>(&mut self, simd: S, problem: &Problem, draws: &[Draw]) -> bool {
+        let (one, zero) = (i32x8::splat(simd, 1), f64x8::splat(simd, 0.0));
+        let ([mut counts, mut seen], mut weights) = ([one - 1; 2], zero);
+        for_each_octet(
+            simd,
+            problem.weights,
+            draws,
+            #[inline(always)]
+            |_, octet| {
+                counts += octet.counts;
+                weights += octet.weights;
+                seen |= one << rounded(octet.targets);
+            },
+        );
+        let mut present = seen.iter().fold(0, |present, &seen| present | seen as u32);
+        if present.count_ones() > 12 {
+            return false;
+        }
+        self.set_size(problem, counts, weights);
+        let classes = self.classes.take(present.count_ones() as usize);
+        if let [only] = classes {
+            *only = (present.trailing_zeros(), self.weight);
+        } else {
+            for group in classes.chunks_mut(4) {
+                // Once none is left this gives 32, which no row has.
+                let own = [(); 4].map(|()| {
+                    let class = present.trailing_zeros();
+                    present &= present.wrapping_sub(1);
+                    class
+                });
+                let mut sums = [zero; 4];
+                for_each_octet(
+                    simd,
+                    problem.weights,
+                    draws,
+                    #[inline(always)]
+                    |_, octet| {
+                        for (sum, class) in sums.iter_mut().zip(own) {
+                            *sum +=
+                                octet.targets.simd_eq(f64::from(class)).select(octet.weights, zero);
+                        }
+                    },
+                );
+                for (at, class) in group.iter_mut().enumerate().take(4) {
+                    *class = (own[at], sums[at].reduce_sum());
+                }
+            }
+        }
+        self.place_classes([self.classes[0], self.classes[self.classes.len() - 1]]);
+        true
+    }
+
+    #[inline(always)]
+    fn set_size<S: Simd>(&mut self, problem: &Problem, counts: i32x8<S>, weights: f64x8<S>) {
+        self.draws = counts.reduce_sum() as u32;
+        self.weight =
+            if problem.weights.is_some() { weights.reduce_sum() } else { self.draws.into() };
     }
 
     #[inline(always)]
@@ -125,17 +188,17 @@ impl Summary {
         n_classes: usize,
     ) {
         self.class_weights.resize(n_classes, [0.0; 4]);
-        let (class_weights, mut counts) = (&mut self.class_weights[..], i32x4::splat(simd, 0));
-        for_each_quad(
+        let (class_weights, mut counts) = (&mut self.class_weights[..], i32x8::splat(simd, 0));
+        for_each_octet(
             simd,
             problem.weights,
             draws,
             #[inline(always)]
-            |_, quad| {
-                let classes = rounded(quad.targets).cast_unsigned();
-                counts += quad.counts;
-                for lane in 0..4 {
-                    class_weights[classes[lane] as usize][lane] += quad.weights[lane];
+            |_, octet| {
+                let classes = rounded(octet.targets).cast_unsigned();
+                counts += octet.counts;
+                for lane in 0..8 {
+                    class_weights[classes[lane] as usize][lane % 4] += octet.weights[lane];
                 }
             },
         );

@@ -1,11 +1,11 @@
 //! A node's rows in the form that the kernels add up.
 
-use fearless_simd::{f64x4, i32x4, prelude::*, u32x4};
+use fearless_simd::{f64x8, i32x8, prelude::*};
 
 use super::bounds::Bounds;
 use super::criterion::Criterion;
+use super::octets::{Octet, for_each_octet, rounded};
 use super::problem::{Draw, Problem};
-use super::quads::{Quad, for_each_quad, rounded};
 use super::summary::Summary;
 use super::vectors::Vectors;
 use crate::data::{Gather, RanksByRow, RowList};
@@ -69,26 +69,30 @@ impl Scaling {
         (target - self.pivot - self.offset) * self.per_spread
     }
 
+    #[inline(always)]
+    pub fn residuals<S: Simd>(self, targets: f64x8<S>) -> f64x8<S> {
+        (targets - self.pivot - self.offset) * self.per_spread
+    }
+
     /// The two parts of each draw's term.
     #[inline(always)]
-    pub fn terms<S: Simd>(self, quad: Quad<S>) -> [f64x4<S>; 2] {
-        let weights = quad.weights * self.per_weight;
-        [weights, weights * ((quad.targets - self.pivot - self.offset) * self.per_spread)]
+    pub fn terms<S: Simd>(self, octet: Octet<S>) -> [f64x8<S>; 2] {
+        let weights = octet.weights * self.per_weight;
+        [weights, weights * self.residuals(octet.targets)]
+    }
+
+    /// The same, but centred on the pivot, which of two classes is the commoner.
+    #[inline(always)]
+    pub fn about_pivot(self) -> Self {
+        Self { offset: 0.0, ..self }
     }
 }
 
 impl NodeTerms {
     /// Takes on a node that is not pure. Its rows are not yet listed.
     #[inline(always)]
-    pub fn describe(
-        &mut self,
-        problem: &Problem,
-        summary: &Summary,
-        draws: &[Draw],
-        bounds: Bounds,
-    ) {
+    pub fn describe(&mut self, problem: &Problem, summary: &Summary, draws: &[Draw]) {
         let (weight_unit, per_weight) = self.weigh(problem, summary, draws);
-        self.bounds = bounds;
         let range = summary.range();
         let scaling = Scaling {
             per_weight,
@@ -131,8 +135,10 @@ impl NodeTerms {
     /// Notes the node's size. Returns the unit of its terms' weights, and the inverse of that.
     #[inline(always)]
     fn weigh(&mut self, problem: &Problem, summary: &Summary, draws: &[Draw]) -> (f64, f64) {
-        let weight_unit = if problem.weights.is_some() { summary.weight } else { 1.0 };
-        let per_weight = weight_unit.max(f64::MIN_POSITIVE).recip();
+        let (weight_unit, per_weight) = match problem.weights {
+            Some(_) => (summary.weight, summary.weight.max(f64::MIN_POSITIVE).recip()),
+            None => (1.0, 1.0),
+        };
         (self.n_rows, self.weight) = (draws.len(), summary.weight * per_weight);
         self.chance_factor = 1.0;
         (weight_unit, per_weight)
@@ -211,36 +217,35 @@ impl NodeTerms {
         }
     }
 
-    /// `classes_of` is given four targets and their weighted residuals.
+    /// `classes_of` is given eight targets and their weighted residuals.
     #[inline(always)]
     fn list_terms<S: Simd>(
         &mut self,
         simd: S,
         problem: &Problem,
         draws: &[Draw],
-        classes_of: impl Fn(f64x4<S>, f64x4<S>) -> i32x4<S>,
+        classes_of: impl Fn(f64x8<S>, f64x8<S>) -> i32x8<S>,
     ) {
-        let (scaling, n_quads) = (self.scaling, draws.len().next_multiple_of(PADDING) / 4);
-        let terms =
-            &mut self.terms.take(4 * n_quads).as_flattened_mut().as_chunks_mut::<8>().0[..n_quads];
-        let classes = &mut self.classes.take(4 * n_quads).as_chunks_mut::<4>().0[..n_quads];
+        let (scaling, n_octets) = (self.scaling, draws.len().div_ceil(PADDING));
+        let terms = self.terms.take(8 * n_octets).as_flattened_mut();
+        let terms = &mut terms.as_chunks_mut::<16>().0[..n_octets];
+        let classes = &mut self.classes.take(8 * n_octets).as_chunks_mut::<8>().0[..n_octets];
         let by_row = problem.by_row_for(draws.len());
         let stride = by_row.map_or(1, RanksByRow::stride);
         let mut rows =
-            self.rows[usize::from(by_row.is_some())].begin(n_quads, problem.n_rows(), stride);
-        rows.set(n_quads - 1, u32x4::splat(simd, draws[0].row));
-        (terms[n_quads - 1], classes[n_quads - 1]) = ([0.0; 8], [0; 4]);
-        for_each_quad(
+            self.rows[usize::from(by_row.is_some())].begin(n_octets, problem.n_rows(), stride);
+        for_each_octet(
             simd,
             problem.weights,
             draws,
             #[inline(always)]
-            |at, quad| {
-                let [weights, sums] = scaling.terms(quad);
+            |at, octet| {
+                let [weights, sums] = scaling.terms(octet);
                 let (first, second) = weights.interleave(sums);
-                rows.set(at, quad.rows);
-                terms[at] = first.combine(second).to_array();
-                classes[at] = classes_of(quad.targets, sums).cast_unsigned().to_array();
+                rows.set(at, octet.rows);
+                first.store_slice(&mut terms[at][..8]);
+                second.store_slice(&mut terms[at][8..]);
+                classes[at] = classes_of(octet.targets, sums).cast_unsigned().to_array();
             },
         );
     }

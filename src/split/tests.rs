@@ -345,7 +345,7 @@ fn check(mut case: Case, optimal: bool) -> Result<(), TestCaseError> {
     }
     let sample = Sample::new(case);
     let Some(found) = sample.search(Level::new()) else { return Ok(()) };
-    for level in [Level::baseline(), Level::fallback()] {
+    for level in crate::simd::narrower_levels() {
         let plain = sample.search(level).unwrap();
         prop_assert_eq!(format!("{found:?}"), format!("{plain:?}"), "{:?} differs", level);
     }

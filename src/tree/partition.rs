@@ -1,13 +1,13 @@
 //! Divides a node's rows between its children, and states the split in the user's values.
 
-use fearless_simd::{Level, prelude::*, u32x4};
+use fearless_simd::{Level, prelude::*, u32x8};
 
 use super::model::{Rule, Split};
 use super::mover::Mover;
 use super::threshold::Threshold;
 use crate::data::{Expander, MISSING, Ranked};
 use crate::scratch::Scratch;
-use crate::simd::dispatch;
+use crate::simd::{dispatch, dispatch_wide};
 use crate::split::{BestSplit, Cut, Draw, Problem, RankCut};
 
 /// Working memory for dividing nodes.
@@ -74,11 +74,16 @@ impl<'a> Partitioner<'a> {
         choice: &BestSplit,
     ) -> Partition {
         match choice.cut {
-            _ if problem.sparse.is_some() => self.apply_expanded(problem, draws, choice),
-            Cut::Rank(cut) => {
-                dispatch!(self.level, simd => self.apply_rank(simd, problem, draws, choice.feature, cut))
+            _ if problem.sparse.is_some() => {
+                // Taken apart, so that the other arms need not return theirs through memory.
+                let Partition { n_left, split } = self.apply_expanded(problem, draws, choice);
+                Partition { n_left, split }
             }
-            Cut::Levels(ref levels) => self.apply_levels(problem, draws, choice.feature, levels),
+            Cut::Rank(cut) => self.apply_rank(problem, draws, choice.feature, cut),
+            Cut::Levels(ref levels) => {
+                let (n_left, split) = self.apply_levels(problem, draws, choice.feature, levels);
+                Partition { n_left, split: PendingSplit::Stated(split) }
+            }
         }
     }
 
@@ -102,33 +107,18 @@ impl<'a> Partitioner<'a> {
     }
 
     #[inline(always)]
-    fn apply_rank<S: Simd>(
+    fn apply_rank(
         &mut self,
-        simd: S,
         problem: &Problem,
         draws: &mut [Draw],
         feature: u32,
         RankCut { at, missing_left, fraction }: RankCut,
     ) -> Partition {
-        let (column, reader) = (problem.column(feature), problem.reader(feature, draws.len()));
-        let met_missing =
-            column.has_missing && draws.iter().any(|draw| reader.rank(draw.row) == MISSING);
-        // Counted from just past the cut and wrapping round, the nearest rank above the cut is the
-        // least and the nearest below it the greatest. Missing lies between.
-        let (past, n_right_ranks) = (at.wrapping_add(1), u32::MAX - at + u32::from(!missing_left));
-        let (mut least, mut greatest) = (u32x4::splat(simd, u32::MAX), u32x4::splat(simd, 0));
-        let sides = self.mover.divide(
-            simd,
-            draws,
-            #[inline(always)]
-            |rows| {
-                let distances = reader.quad(rows) - past;
-                (least, greatest) = (least.min(distances), greatest.max(distances));
-                distances.simd_lt(n_right_ranks)
-            },
-        );
-        let [below, above] =
-            [greatest.reduce_max().wrapping_add(past), least.reduce_min().wrapping_add(past)];
+        let column = problem.column(feature);
+        let (sides, [below, above], met_missing) = dispatch_wide!(self.level, simd => {
+            let reader = problem.reader(feature, draws.len());
+            self.mover.divide_by_rank(simd, draws, reader, (at, missing_left))
+        });
         let missing_left =
             if met_missing { missing_left } else { sides.left_is_heavier(problem, draws) };
         let split = if column.categorical {
@@ -148,12 +138,12 @@ impl<'a> Partitioner<'a> {
         draws: &mut [Draw],
         feature: u32,
         levels: &[(u32, bool)],
-    ) -> Partition {
+    ) -> (usize, Split) {
         let (column, reader) = (problem.column(feature), problem.reader(feature, draws.len()));
         let goes_right = self.level_goes_right.take(column.n_values() + 1);
         levels.iter().for_each(|&(rank, right)| goes_right[rank as usize] = right.into());
-        let sides = dispatch!(self.level, simd => self.mover.divide(simd, draws, #[inline(always)] |rows| {
-            u32x4::from_fn(simd, |lane| goes_right[reader.rank(rows[lane]) as usize]).simd_gt(0)
+        let sides = dispatch_wide!(self.level, simd => self.mover.divide(simd, draws, #[inline(always)] |rows| {
+            u32x8::from_fn(simd, |lane| goes_right[reader.rank(rows[lane]) as usize]).simd_gt(0)
         }));
         let missing_left = match levels.iter().find(|level| level.0 == MISSING) {
             Some(&(_, right)) => !right,
@@ -163,14 +153,14 @@ impl<'a> Partitioner<'a> {
         let others = levels.iter().filter(|level| level.1 == missing_left);
         apart.extend(others.map(|level| column.value(level.0) as u32));
         let split = Split { feature: feature as usize, rule: Rule::Apart(apart), missing_left };
-        Partition { n_left: sides.n_left, split: PendingSplit::Stated(split) }
+        (sides.n_left, split)
     }
 
     /// Moves the draws that go left to the front, and returns their number. A row may be
     /// asked about more than once.
     pub fn divide(&mut self, draws: &mut [Draw], goes_right: impl Fn(u32) -> bool) -> usize {
         dispatch!(self.level, simd => self.mover.divide(simd, draws, |rows| {
-            u32x4::from_fn(simd, |lane| goes_right(rows[lane]).into()).simd_gt(0)
+            u32x8::from_fn(simd, |lane| goes_right(rows[lane]).into()).simd_gt(0)
         }))
         .n_left
     }

@@ -1,7 +1,5 @@
 //! Grown trees against plain definitions: one row at a time, and one node at a time.
 
-use fearless_simd::Level;
-
 use super::*;
 use crate::data::{RanksByRow, Rows};
 use crate::random::Stream;
@@ -107,7 +105,7 @@ fn assert_walks_agree(trees: &[Tree], rows: &dyn Rows) {
             let mut all = Vec::new();
             block.walk_trees(trees, |_, leaves| all.push(leaves.to_vec())).unwrap();
             assert_eq!(all, in_range);
-            for level in [Level::fallback(), Level::baseline(), without_avx512()] {
+            for level in crate::simd::narrower_levels() {
                 assert_eq!(queue::Queue::new(level).walk_all(&block, trees), in_range.concat());
             }
             let chosen = |tree: usize| (0..range.len() as u32).skip(tree % 4).step_by(2);
@@ -134,14 +132,6 @@ fn assert_walks_agree(trees: &[Tree], rows: &dyn Rows) {
             assert_eq!(trees[0].right_bits(node, &keys[row..=row]) == 0, split.sends_left(cell));
         }
     }
-}
-
-fn without_avx512() -> Level {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(avx2) = Level::new().as_avx2() {
-        return Level::Avx2(avx2);
-    }
-    Level::new()
 }
 
 #[test]

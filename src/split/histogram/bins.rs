@@ -13,7 +13,7 @@ use crate::split::search::Search;
 use crate::split::terms::Term;
 
 const FEWEST_BINS: usize = 16;
-const ROWS_PER_BIN: usize = 6;
+const ROWS_PER_BIN: usize = 8;
 /// Most rows may share the lowest rank, and each addition to a cell waits for the last. So those
 /// rows take turns among this many spare bins, which follow the last.
 pub(super) const TURNS: usize = 4;

@@ -9,7 +9,7 @@ use fearless_simd::{f64x4, prelude::*, u32x8};
 use super::bins::{Histogram, TURNS};
 use super::edges::{Edges, MOST_BINS};
 use crate::scratch::Scratch;
-use crate::split::quads::total;
+use crate::split::octets::total;
 use crate::split::search::Search;
 use crate::split::terms::NodeTerms;
 
@@ -86,7 +86,7 @@ impl Histogram {
         let to_cells = |ranks: &mut [u32; 8], bins: u32x8<S>, classes: u32x8<S>| {
             (bins * width as u32 + classes).store_array(ranks)
         };
-        let Some(last) = self.place_rows(simd, search, 3 + width / 4, ranks, to_cells) else {
+        let Some(last) = self.place_rows(simd, search, 6 + width / 4, ranks, to_cells) else {
             return false;
         };
         assert!(last < MOST_BINS);

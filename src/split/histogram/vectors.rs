@@ -7,7 +7,7 @@ use super::bins::{Cells, Histogram, TURNS};
 use super::classes::Excess;
 use super::edges::MOST_BINS;
 use crate::split::groups::{accumulate, add};
-use crate::split::quads::total;
+use crate::split::octets::total;
 use crate::split::search::Search;
 
 const ROWS_PER_BIN: usize = 6;

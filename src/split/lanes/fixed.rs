@@ -1,172 +1,163 @@
 //! A small node in fixed point, where sums are exact in any order and several fit in one integer.
 
-use fearless_simd::{i32x4, prelude::*, u32x4};
+use fearless_simd::{i32x8, i32x16, prelude::*};
 
+use super::cells::{Cells, MOST_ROWS, WIDEST};
+use super::maxima::CUT_BITS;
 use crate::data::{RanksByRow, RowList};
+use crate::split::octets::{Octet, for_each_octet, rounded};
 use crate::split::problem::{Problem, Splitter};
-use crate::split::quads::{for_each_quad, rounded};
-use crate::split::terms::NodeTerms;
+use crate::split::terms::{NodeTerms, Scaling};
 use crate::split::{Draw, Summary};
 
-pub(super) const MOST_ROWS: usize = 64;
-/// The vectors that are used for 8, 16, ... rows. Each number is compiled apart.
-const VECTORS: [usize; 8] = [1, 2, 3, 4, 6, 6, 8, 8];
-/// Where a node has at most 255 draws and no other weights, a byte holds any count of them.
-pub(super) const DRAW_BITS: u32 = 8;
-pub(super) const BYTE: i32 = (1 << DRAW_BITS) - 1;
-/// Otherwise the node's weight has 30 bits. If its lightest row keeps this many, gains are right
-/// to 1e-6.
+/// A count of draws that shares an integer with a residual has this many bits.
+const BYTE: u32 = 8;
+/// One that shares it with another count has this many.
+pub(super) const HALF: u32 = 16;
+/// Real weights have 30 bits for the whole node. If its lightest row keeps this many, gains are
+/// right to 1e-6.
 const LIGHTEST_BITS: u32 = 19;
 const MOST_CLASSES: usize = 32;
-pub(super) const MOST_LISTS: usize = MOST_CLASSES / 4;
-
-/// One integer for each row.
-pub(super) type Cells = [i32; MOST_ROWS];
+pub(super) const MOST_LISTS: usize = MOST_CLASSES / 2;
 
 /// What `Fixed::lists` hold.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Packing {
-    /// The weighted residual with the draws in its low byte, and then the draws.
+    /// The weighted residual, with the draws in its `Fixed::draw_bits` low bits. Of two classes,
+    /// the draws of the rarer stand for the residual.
+    #[default]
     WithDraws,
-    /// The weighted residual, the weight, and the draws.
+    /// The weighted residual, the weight and, where weight does not tell size, the draws.
     Separate,
-    /// The draws in a byte for the row's class, with four classes to a list.
-    Classes(usize),
+    /// The draws in a half for the row's class, with two classes to a list.
+    Classes,
 }
 
 /// The node. Its rows are padded with copies that weigh nothing.
+#[derive(Default)]
 pub(in crate::split) struct Fixed {
-    pub(super) rows: RowList,
-    /// Rounded up to a multiple of four.
-    pub(super) n_rows: usize,
-    pub(super) packing: Packing,
     pub(super) lists: [Cells; MOST_LISTS],
+    /// Among many classes: each row's class, with its draws in the low half.
+    pub(super) labels: Cells,
+    /// The two classes of each list.
+    pairs: [[i32; 2]; MOST_LISTS],
+    /// The sum of each list.
+    pub(super) totals: [i32; MOST_LISTS],
+    pub(super) n_lists: usize,
+    pub(super) packing: Packing,
+    pub(super) draw_bits: u32,
+    pub(super) rows: RowList,
+    pub(super) n_rows: usize,
     pub(super) total_weight: i32,
-    pub(super) total_draws: i32,
-    pub(super) class_totals: [f32; MOST_CLASSES],
-    /// The mean residual that rounding has left.
-    pub(super) drift: f32,
+    pub(super) total_sum: f32,
+    /// Among many classes, the node's weighted Gini impurity.
+    pub(super) impurity: f32,
     pub(super) min_leaf: i32,
     /// Turns a lane's score into a gain.
     pub(super) gain_unit: f64,
 }
 
-impl Default for Fixed {
-    fn default() -> Self {
-        let (rows, n_rows, total_weight, total_draws, class_totals, drift, min_leaf, gain_unit) =
-            Default::default();
-        Self {
-            rows,
-            n_rows,
-            packing: Packing::Separate,
-            lists: [[0; _]; _],
-            total_weight,
-            total_draws,
-            class_totals,
-            drift,
-            min_leaf,
-            gain_unit,
-        }
-    }
-}
-
 impl Fixed {
-    #[inline(always)]
-    pub(super) fn n_vectors(&self) -> usize {
-        VECTORS[(self.n_rows - 1) / 8]
-    }
-
     /// Takes on a node, if the kernel suits it and is exact enough for it.
     #[inline(always)]
     pub fn load<S: Simd>(
         &mut self,
         simd: S,
         problem: &Problem,
-        node: &NodeTerms,
+        (node, summary): (&NodeTerms, &Summary),
         draws: &[Draw],
     ) -> bool {
-        let in_bytes = problem.weights.is_none() && node.weight < f64::from(1 << DRAW_BITS);
-        self.packing = match node.n_classes {
-            1 if in_bytes => Packing::WithDraws,
-            1 => Packing::Separate,
-            ..=MOST_CLASSES if in_bytes => Packing::Classes(node.n_classes),
-            _ => return false,
-        };
         let suits = draws.len() <= MOST_ROWS
             && node.is_squares
             && problem.splitter == Splitter::Best
             && problem.min_leaf_fraction == 0.0
             && problem.monotonic.is_empty();
         // Only a forest has ranks by row, and only a forest is content with this precision.
-        let Some(by_row) = problem.by_row.filter(|_| suits) else { return false };
-        (self.n_rows, self.min_leaf) = (draws.len().next_multiple_of(4), problem.min_leaf as i32);
-        match self.packing {
-            Packing::Separate => self.round_terms::<S, true>(simd, problem, node, draws, by_row),
-            _ => self.round_terms::<S, false>(simd, problem, node, draws, by_row),
+        let Some(by_row) =
+            problem.by_row.filter(|by_row| suits && by_row.most_values < 1 << CUT_BITS)
+        else {
+            return false;
+        };
+        (self.n_rows, self.min_leaf) = (draws.len(), problem.min_leaf as i32);
+        let counts_fit = |bits: u32| problem.weights.is_none() && summary.draws < 1 << bits;
+        let listing = (problem, by_row, draws);
+        match summary.classes() {
+            [_, _] if counts_fit(HALF - 1) => {
+                let is_rarer = node.scaling.about_pivot();
+                self.pack_with_draws(simd, listing, node, (is_rarer, 1.0), HALF);
+            }
+            [] if counts_fit(BYTE) => {
+                let scale = sum_scale(node, 31 - BYTE);
+                self.pack_with_draws(simd, listing, node, (node.scaling, scale), BYTE);
+            }
+            [] | [_, _] => return self.pack_separately(simd, listing, node),
+            classes @ [.., (last, _)]
+                if counts_fit(HALF - 1) && classes.len() <= MOST_CLASSES && *last < 1 << HALF =>
+            {
+                self.pack_classes(simd, listing, summary);
+                self.impurity = node.squares as f32;
+            }
+            _ => return false,
         }
+        true
     }
 
     #[inline(always)]
-    fn round_terms<S: Simd, const SEPARATE: bool>(
+    fn pack_with_draws<S: Simd>(
         &mut self,
         simd: S,
-        problem: &Problem,
+        listing: Listing,
         node: &NodeTerms,
-        draws: &[Draw],
-        by_row: &RanksByRow,
-    ) -> bool {
-        // Residuals sum to zero, so by Cauchy-Schwarz no subset's sum exceeds this.
-        let (largest_sum, scaling) = ((node.weight * node.squares).sqrt() / 2.0, node.scaling);
-        let (sum_scale, weight_scale) = match SEPARATE {
-            true => (f64::from(1 << 30) / largest_sum, f64::from(1 << 30) / node.weight),
-            false => (f64::from((1 << (31 - DRAW_BITS)) - 2 * MOST_ROWS as i32) / largest_sum, 1.0),
-        };
-        let [mut total_weight, mut total_draws, mut total_sum, mut too_light] =
-            [i32x4::splat(simd, 0); 4];
-        let n_quads = 2 * self.n_vectors();
-        let mut rows = self.rows.begin(MOST_ROWS / 4, problem.n_rows(), by_row.stride());
-        let [sums, weights, counts, ..] =
-            self.lists.each_mut().map(|cells| cells.as_chunks_mut::<4>().0);
-        // Padding takes up at most the last three quads.
-        for back in 1..4 {
-            let at = n_quads.wrapping_sub(back) % (MOST_ROWS / 4);
-            rows.set(at, u32x4::splat(simd, draws[0].row));
-            weights[at] = [0; 4];
-        }
-        for_each_quad(
+        (scaling, scale): (Scaling, f64),
+        draw_bits: u32,
+    ) {
+        self.gain_unit = (node.weight * scale * scale).recip();
+        let [total] = list(
             simd,
-            problem.weights.filter(|_| SEPARATE),
-            draws,
+            &mut self.rows,
+            listing,
+            None,
+            [&mut self.lists[0]],
             #[inline(always)]
-            |at, quad| {
-                let at = at % (MOST_ROWS / 4);
-                let [real_weights, real_sums] = scaling.terms(quad);
-                let (weight, sum) = match SEPARATE {
-                    true => (rounded(real_weights * weight_scale), rounded(real_sums * sum_scale)),
-                    false => {
-                        (quad.counts, (rounded(real_sums * sum_scale) << DRAW_BITS) + quad.counts)
-                    }
-                };
-                rows.set(at, quad.rows);
-                (sums[at], weights[at], counts[at]) =
-                    (sum.to_array(), weight.to_array(), quad.counts.to_array());
-                total_weight += weight;
-                total_draws += quad.counts;
-                total_sum += sum;
-                too_light |= weight.simd_lt(1 << LIGHTEST_BITS).to_vector() & quad.counts;
+            |octet| {
+                let sums = octet.weights * scaling.residuals(octet.targets);
+                [(rounded(sums * scale) << draw_bits) + octet.counts]
             },
         );
-        let mut total_sum = total_sum.reduce_sum();
-        if SEPARATE {
-            (self.total_weight, self.total_draws) =
-                (total_weight.reduce_sum(), total_draws.reduce_sum());
-        } else {
-            (self.total_weight, total_sum) = (total_sum & BYTE, total_sum >> DRAW_BITS);
-        }
+        (self.packing, self.n_lists, self.draw_bits) = (Packing::WithDraws, 1, draw_bits);
+        (self.totals[0], self.total_sum) = (total, (total >> draw_bits) as f32);
+        self.total_weight = total & ((1 << draw_bits) - 1);
+    }
+
+    #[inline(always)]
+    fn pack_separately<S: Simd>(&mut self, simd: S, listing: Listing, node: &NodeTerms) -> bool {
+        let (problem, _, draws) = listing;
+        let (whole, is_weighted) = (f64::from(1 << 30), problem.weights.is_some());
+        let sum_scale = sum_scale(node, 30);
+        let weight_scale = if is_weighted { whole / node.weight } else { 1.0 };
+        let [sums, weights, counts, ..] = &mut self.lists;
+        let mut too_light = i32x8::splat(simd, 0);
+        let totals = list(
+            simd,
+            &mut self.rows,
+            listing,
+            problem.weights,
+            [sums, weights, counts],
+            #[inline(always)]
+            |octet| {
+                let [weights, sums] = node.scaling.terms(octet);
+                let weights = rounded(weights * weight_scale);
+                too_light |= weights.simd_lt(1 << LIGHTEST_BITS).to_vector() & octet.counts;
+                [rounded(sums * sum_scale), weights, octet.counts]
+            },
+        );
+        self.totals[..3].copy_from_slice(&totals);
         let is_exact =
-            !SEPARATE || too_light.simd_eq(0).all_true() || self.admit_weightless(node, draws);
-        self.drift = total_sum as f32 / self.total_weight as f32;
-        self.gain_unit = f64::from(self.total_weight) * weight_scale / (sum_scale * sum_scale);
+            !is_weighted || too_light.simd_eq(0).all_true() || self.admit_weightless(node, draws);
+        (self.packing, self.n_lists) =
+            (Packing::Separate, if problem.weight_tells_size() { 2 } else { 3 });
+        (self.total_sum, self.total_weight) = (self.totals[0] as f32, self.totals[1]);
+        self.gain_unit = weight_scale / (f64::from(self.total_weight) * sum_scale * sum_scale);
         is_exact
     }
 
@@ -176,24 +167,96 @@ impl Fixed {
     fn admit_weightless(&mut self, node: &NodeTerms, draws: &[Draw]) -> bool {
         let rows = self.lists[1].iter_mut().zip(draws);
         rows.filter(|(weight, _)| **weight < 1 << LIGHTEST_BITS).all(|(weight, draw)| {
-            self.total_weight += 1;
+            self.totals[1] += 1;
             std::mem::replace(weight, 1) == 0 && node.scaling.residual(draw.target).abs() < 1e-9
         })
     }
 
-    /// Replaces the residuals of a loaded node, once it is listed, by counts of its many classes.
     #[inline(always)]
-    pub fn count_classes(&mut self, node: &NodeTerms, summary: &Summary) {
-        let draws = self.lists[1];
-        for (list, sums) in self.lists[..node.n_classes.div_ceil(4)].iter_mut().enumerate() {
-            for ((sum, &draws), &class) in sums.iter_mut().zip(&draws).zip(node.classes.iter()) {
-                *sum =
-                    if class as usize / 4 == list { draws << (class % 4 * DRAW_BITS) } else { 0 };
+    fn pack_classes<S: Simd>(&mut self, simd: S, listing: Listing, summary: &Summary) {
+        list(
+            simd,
+            &mut self.rows,
+            listing,
+            None,
+            [&mut self.labels],
+            #[inline(always)]
+            |octet| [(rounded(octet.targets) << HALF) + octet.counts],
+        );
+        (self.packing, self.n_lists) = (Packing::Classes, summary.classes().len().div_ceil(2));
+        for (pair, list) in summary.classes().chunks(2).zip(0..MOST_LISTS) {
+            // An odd class out is paired with one that no row has.
+            let [first, second] = [pair[0], pair.get(1).copied().unwrap_or((u32::MAX, 0.0))];
+            self.pairs[list] = [first.0 as i32, second.0 as i32];
+            self.totals[list] = first.1 as i32 + ((second.1 as i32) << HALF);
+            for at in 0..self.n_rows.div_ceil(WIDEST) {
+                let terms = self.class_terms(list, self.labels.sixteen(simd, at));
+                self.lists[list].set_sixteen(at, terms);
             }
         }
-        for (total, &(_, weight)) in self.class_totals.iter_mut().zip(summary.classes()) {
-            *total = weight as f32;
-        }
-        self.gain_unit = node.weight.recip();
+        (self.total_weight, self.gain_unit) = (summary.draws as i32, 1.0);
     }
+
+    /// What rows with these labels add to a list.
+    #[inline(always)]
+    pub(super) fn class_terms<S: Simd>(&self, list: usize, labels: i32x16<S>) -> i32x16<S> {
+        let ([first, second], low_half) = (self.pairs[list], (1 << HALF) - 1);
+        let (classes, zero) = (labels >> HALF & low_half, labels & 0);
+        let firsts = classes.simd_eq(first).select(labels & low_half, zero);
+        classes.simd_eq(second).select(labels << HALF, firsts)
+    }
+}
+
+/// A power of two that keeps the sum of any of the node's residuals within this many bits.
+///
+/// Residuals sum to zero, so by Cauchy-Schwarz the square of such a sum is at most a quarter of the
+/// weight times the squares. Halving its exponent is much quicker than a square root and a division.
+#[inline(always)]
+fn sum_scale(node: &NodeTerms, bits: u32) -> f64 {
+    const BIAS: u64 = f64::MAX_EXP as u64 - 1;
+    const MANTISSA: u32 = f64::MANTISSA_DIGITS - 1;
+    // A little over a quarter, which leaves room for the rounding of each row.
+    let exponent = (0.251 * node.weight * node.squares).to_bits() >> MANTISSA;
+    f64::from_bits((BIAS + u64::from(bits) + BIAS / 2 - exponent.div_ceil(2)) << MANTISSA)
+}
+
+/// A node's draws, and the table that they are rows of.
+type Listing<'a> = (&'a Problem<'a>, &'a RanksByRow, &'a [Draw]);
+
+/// Lists a node's rows, and what `terms` makes of them. Returns the sum of each list.
+#[inline(always)]
+fn list<S: Simd, const N: usize>(
+    simd: S,
+    rows: &mut RowList,
+    (problem, by_row, draws): Listing,
+    row_weights: Option<&[f64]>,
+    mut lists: [&mut Cells; N],
+    mut terms: impl FnMut(Octet<S>) -> [i32x8<S>; N],
+) -> [i32; N] {
+    const OCTETS: usize = MOST_ROWS / 8;
+    let mut rows = rows.begin(OCTETS, problem.n_rows(), by_row.stride());
+    let mut totals = [i32x8::splat(simd, 0); N];
+    // At least one cell of padding follows the rows, unless they fill the list.
+    for list in &mut lists {
+        list.as_chunks_mut::<WIDEST>().0[draws.len().min(MOST_ROWS) / WIDEST] = [0; WIDEST];
+    }
+    for_each_octet(
+        simd,
+        row_weights,
+        draws,
+        #[inline(always)]
+        |at, octet| {
+            let terms = terms(octet);
+            rows.set(at % OCTETS, octet.rows);
+            for list in 0..N {
+                lists[list].as_chunks_mut::<8>().0[at % OCTETS] = terms[list].to_array();
+                totals[list] += terms[list];
+            }
+        },
+    );
+    let mut sums = [0; N];
+    for list in 0..N {
+        sums[list] = totals[list].reduce_sum();
+    }
+    sums
 }

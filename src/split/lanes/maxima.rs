@@ -1,55 +1,56 @@
 //! Keeps the best cut in each lane, so that the lanes are compared only once.
+//!
+//! A cut's score, with its inverted tag below it, is read as one wide float. So the greatest has
+//! the best score and then the least tag, in whatever order the cuts come.
 
-use fearless_simd::{f32x8, i32x8, prelude::*};
+use fearless_simd::prelude::*;
 
-use super::fixed::MOST_ROWS;
+use super::MOST_FEATURES;
+use super::gains::RULED_OUT;
 
-/// The best score in each lane so far, and a tag for the feature, missing side and cut that gave it.
-pub(super) struct LaneMaxima<S: Simd> {
-    scores: f32x8<S>,
-    tags: i32x8<S>,
+/// A tag holds the feature's position, the number of the cut in this many bits, and the missing side.
+pub(super) const CUT_BITS: u32 = u32::BITS - 1 - MOST_FEATURES.ilog2();
+
+pub(super) struct LaneMaxima<S: Simd>(S::f64s);
+
+/// The best cut of all.
+#[derive(Clone, Copy)]
+pub(super) struct Winner {
+    pub score: f32,
+    tag: u32,
 }
 
 impl<S: Simd> LaneMaxima<S> {
     #[inline(always)]
     pub fn new(simd: S) -> Self {
-        Self { scores: f32x8::splat(simd, -1.0), tags: i32x8::splat(simd, 0) }
+        Self(S::f32s::splat(simd, RULED_OUT).bitcast())
     }
 
     #[inline(always)]
-    pub fn tag(feature: usize, missing_left: bool, cut: usize) -> i32 {
-        ((2 * feature + usize::from(!missing_left)) * MOST_ROWS + cut) as i32
-    }
-
-    /// The first to come wins a tie in its lane.
-    #[inline(always)]
-    pub fn admit<const V: usize>(&mut self, scores: [f32x8<S>; V], first_tag: i32) {
-        let mut tags = i32x8::simd_from(self.tags.simd, [0, 1, 2, 3, 4, 5, 6, 7]) + first_tag;
-        for scores in scores {
-            self.tags = scores.simd_gt(self.scores).select(tags, self.tags);
-            self.scores = self.scores.max(scores);
-            tags += 8;
-        }
-    }
-
-    #[inline(always)]
-    pub fn merge(&mut self, other: Self) {
-        let is_ahead = other.scores.simd_gt(self.scores)
-            | other.scores.simd_eq(self.scores) & other.tags.simd_lt(self.tags);
-        self.tags = is_ahead.select(other.tags, self.tags);
-        self.scores = self.scores.max(other.scores);
+    pub fn admit(&mut self, scores: S::f32s, feature: usize, cuts: S::i32s, missing_left: bool) {
+        let shared = (feature as u32) << (CUT_BITS + 1) | u32::from(!missing_left);
+        let (first, second) =
+            ((cuts + cuts) ^ !shared as i32).interleave(scores.bitcast::<S::i32s>());
+        self.0 = self.0.max(first.bitcast::<S::f64s>().max(second.bitcast::<S::f64s>()));
     }
 
     #[inline(always)]
     pub fn exceed(&self, score: f32) -> bool {
-        self.scores.simd_gt(score).any_true()
+        self.0.simd_gt(f64::from_bits(u64::from(score.max(0.0).to_bits()) << 32)).any_true()
     }
 
-    /// The best score, with the earliest feature that reached it, and the missing side and cut.
     #[inline(always)]
-    pub fn winner(self) -> (f32, usize, bool, usize) {
-        let (score, last) = (self.scores.reduce_max(), i32x8::splat(self.tags.simd, i32::MAX));
-        let tag = self.scores.simd_eq(score).select(self.tags, last).reduce_min() as usize;
-        (score, tag / (2 * MOST_ROWS), tag & MOST_ROWS == 0, tag % MOST_ROWS)
+    pub fn winner(self) -> Winner {
+        let best = self.0.reduce_max().to_bits();
+        Winner { score: f32::from_bits((best >> 32) as u32), tag: !best as u32 }
+    }
+}
+
+impl Winner {
+    /// The position of its feature, the number of its cut, and whether missing rows go left.
+    #[inline(always)]
+    pub fn parts(self) -> (usize, u32, bool) {
+        let Self { tag, .. } = self;
+        ((tag >> (CUT_BITS + 1)) as usize, tag / 2 % (1 << CUT_BITS), tag.is_multiple_of(2))
     }
 }

@@ -8,7 +8,7 @@ use crate::scratch::Scratch;
 use crate::sort::{Keyed, Sorter};
 use crate::split::best::{BestSoFar, Cut};
 use crate::split::groups::Span;
-use crate::split::quads::total;
+use crate::split::octets::total;
 use crate::split::search::Search;
 
 /// Working memory for searching one feature.
