@@ -21,6 +21,7 @@ __all__ = [
     "Scaling",
     "Schema",
     "Selection",
+    "SparseMatrix",
     "Table",
     "Target",
     "__version__",

@@ -142,9 +142,8 @@ class BaseAutoForest(Permutable[AutoForest], Explainable[AutoForest]):
             scored = ("the latest {:,}" if validation["is_by_time"] else "{:,} held out").format(
                 n_scored
             )
-        facts = {"Training rows": f"{n_rows:,}", "Scored on": scored}
-        for name, fact in self._task.describe(native.oob_metrics).items():
-            facts[name] = fact if isinstance(fact, str) else figure(fact)
+        facts: dict[str, float | str] = {"Training rows": f"{n_rows:,}", "Scored on": scored}
+        facts |= self._task.describe(native.oob_metrics)
         facts["SHAP values sum to"] = f"the {self.shap_scale_}"
         if left_out := validation["left_out"]:
             names = ", ".join(native.schema.names[at] for at in left_out)

@@ -5,11 +5,10 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from weald._base.rules import DICT, NONE, Rule
-from weald._data.labels import label_names, positions_among, read_labels
+from weald._data.labels import class_positions, label_names
 from weald._data.task import Costs
 
 COSTS = Rule("a dict of {(observed, predicted): cost}", DICT.allows) | NONE
@@ -29,25 +28,10 @@ def named_costs(costs: Mapping[Any, Any] | None, classes: NDArray[Any] | None) -
                 f"costs gives {pair!r:.80} the cost {cost!r:.80}; use a number from 0 to 1e100"
             )
     labels = list({label: None for pair in costs for label in pair})
-    names = label_names(classes[class_positions(labels, classes, "costs lists")])
+    positions = class_positions(labels, classes)
+    if -1 in positions:
+        unknown, known = labels[positions.index(-1)], classes.tolist()
+        raise ValueError(f"costs lists {unknown!r:.80}, but the classes are {known!r:.200}")
+    names = label_names(classes[positions])
     name = dict(zip(labels, names, strict=True))
     return [(name[seen], name[chosen], float(cost)) for (seen, chosen), cost in costs.items()]
-
-
-def class_positions(labels: list[Any], classes: NDArray[Any], source: str) -> list[int]:
-    """The position of each label among the classes. `source` opens the error for an unknown one."""
-    known = {label: at for at, label in enumerate(classes.tolist())}
-
-    def position(label: Any) -> int:
-        if label in known:
-            return known[label]
-        try:  # A time is the same class in any of its types.
-            cell = np.array([label], None if isinstance(label, np.generic) else object)
-            at = int(positions_among(read_labels(cell, "label")[1], classes)[0])
-        except (TypeError, ValueError):
-            at = -1
-        if at < 0:
-            raise ValueError(f"{source} {label!r:.80}, but the classes are {list(known)!r:.200}")
-        return at
-
-    return list(map(position, labels))

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from weald._base.text import figure
+from weald._base.text import cell_text
 
 
 class Text(str):
@@ -45,7 +45,7 @@ class WholeTable(pl.DataFrame):
         # Text goes last, where its length pushes no figure out of sight.
         columns = []
         for series in sorted(self, key=lambda series: series.dtype == pl.String):
-            cells = [series.name, *map(_cell, series)]
+            cells = [series.name, *map(cell_text, series)]
             width = min(max(map(len, cells)), _WIDEST_PADDING)
             pad = str.ljust if series.dtype == pl.String else str.rjust
             columns.append([pad(cell, width) for cell in cells])
@@ -56,7 +56,8 @@ class WholeTable(pl.DataFrame):
     def _repr_html_(self, **options: Any) -> str:
         def row(tag: str, cells: Any) -> str:
             start = f'<{tag} style="text-align: left">'
-            return "<tr>" + "".join(f"{start}{escape(_cell(x))}</{tag}>" for x in cells) + "</tr>"
+            texts = map(escape, map(cell_text, cells))
+            return "<tr>" + "".join(f"{start}{text}</{tag}>" for text in texts) + "</tr>"
 
         rows = [row("th", self.columns), *(row("td", cells) for cells in self.iter_rows())]
         return f'<table class="dataframe tex2jax_ignore mathjax_ignore">{"".join(rows)}</table>'
@@ -67,7 +68,3 @@ class WholeTable(pl.DataFrame):
 
 # One very long cell must not pad every other row to its length.
 _WIDEST_PADDING = 200
-
-
-def _cell(value: object) -> str:
-    return figure(value) if isinstance(value, float) else str(value)

@@ -1,5 +1,7 @@
 """What a fit leaves behind, and the task that follows from it."""
 
+import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
@@ -22,6 +24,7 @@ class Native(Protocol):
 
 
 NativeT = TypeVar("NativeT", bound=Native)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,20 @@ class MultiOutputFitted(Fitted[NativeT]):
         if self.class_lists:
             return MultiClassification(list(map(Classification, self.class_lists)), names, columns)
         return MultiRegression([Regression()] * len(names), names, columns)
+
+
+class FitCache(Generic[T]):
+    """A value for each living fit. It is in no pickle, and goes when the model is refitted."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[int, T] = {}
+
+    def get(self, state: Fitted[Any], compute: Callable[[], T]) -> T:
+        """The value for this fit, which is computed the first time."""
+        if (value := self._by_id.get(id(state))) is None:
+            value = self._by_id[id(state)] = compute()
+            weakref.finalize(state, self._by_id.pop, id(state), None)
+        return value
 
 
 def fitted_to(

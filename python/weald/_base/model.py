@@ -1,22 +1,20 @@
 """What every model of a target offers, whether it is one tree or many."""
 
 from collections.abc import Callable
-from functools import partial
 from textwrap import shorten
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from weald._base import onnx, sql
 from weald._base.display import preformatted
 from weald._base.estimator import Estimator
 from weald._base.evaluation import Evaluation, evaluate, measure
-from weald._base.expressions import expression
 from weald._base.extrapolation import FEWEST_ROWS, warn_of_extrapolation
-from weald._base.fitted import Native, fitted_to
+from weald._base.fitted import fitted_to
+from weald._base.predictor import ModelT
 from weald._base.rules import FLAG, one_of
 from weald._base.scored import Scored
 from weald._base.weights import Weights, or_weight_column, training_weights, weighted_rows
@@ -36,45 +34,7 @@ from weald._data.training import Training
 from weald._tasks.classification import Classification
 from weald._tasks.regression import Regression
 from weald._warnings import warn
-from weald._weald import Axis, Forest, Rows, Target
-
-if TYPE_CHECKING:
-    from onnx import ModelProto
-
-
-class Predictor(Native, Protocol):
-    """What a native model of a target answers."""
-
-    @property
-    def n_nodes(self) -> int: ...
-    def predict(self, rows: Rows, threads: int) -> NDArray[np.float64]: ...
-    def predict_shuffled(
-        self, rows: Rows, target: Target, group: list[int], repeat: int, threads: int
-    ) -> NDArray[np.float64]: ...
-    def held_out_importance(
-        self, rows: Rows, target: Target, groups: list[list[int]], n_repeats: int, threads: int
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
-    def to_onnx(self, name: str, classes: bytes | None) -> bytes: ...
-    def expected_value(self, threads: int) -> NDArray[np.float64]: ...
-    def shap_values(self, rows: Rows, threads: int) -> NDArray[np.float64]: ...
-    def shap_interaction_values(self, rows: Rows, threads: int) -> NDArray[np.float64]: ...
-    def leading_reasons(
-        self, rows: Rows, choices: list[tuple[int, int]], top: int, threads: int
-    ) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float64]]: ...
-    def partial_dependence(
-        self,
-        rows: Rows,
-        axes: list[Axis],
-        weights: NDArray[np.float64] | None,
-        exact: bool,
-        threads: int,
-    ) -> NDArray[np.float64]: ...
-    def individual_curves(
-        self, rows: Rows, axes: list[Axis], threads: int
-    ) -> NDArray[np.float64]: ...
-
-
-ModelT = TypeVar("ModelT", bound=Predictor)
+from weald._weald import Forest, Rows
 
 
 class Model(Estimator[ModelT]):
@@ -87,8 +47,6 @@ class Model(Estimator[ModelT]):
     _task_type: ClassVar[type[Task]] = Regression
     _multi_output_type: ClassVar[type[Task] | None] = None
     """The task where `y` has several columns, if the estimator takes that."""
-    _is_mean_of_trees: ClassVar[bool] = False
-    """Whether `predict` follows from the plain mean of its trees' leaves."""
     # Under scikit-learn's metadata routing, as without it, `groups` go to the splitter alone
     # unless `set_fit_request` asks for them.
     __metadata_request__fit: ClassVar = {"groups": False}
@@ -211,116 +169,6 @@ class Model(Estimator[ModelT]):
         rows, observed = self._labelled_rows(X, y, sample_weight)
         return measure(self._native.predict(rows, self._threads), observed).score
 
-    def as_expression(self, method: str = "predict", **arguments: Any) -> pl.Expr:
-        """Predict inside a polars query, which may be lazy or streaming.
-
-        The expression keeps the present fit. It finds the features by name, or if the model was
-        fitted on an array, takes all of the query's columns in order.
-
-        Parameters
-        ----------
-        method : str, default="predict"
-            The model's "predict", or any of its methods whose name starts with "predict_".
-        **arguments
-            For that method, such as `coverage` for "predict_interval".
-
-        Returns
-        -------
-        polars.Expr
-            The column `prediction`. For "predict_proba" it is `probabilities`, a struct of
-            `probability_<label>`, and for "predict_interval" it is `interval`, a struct of `lower`
-            and `upper`. Any other table is a struct, and any other matrix an array for each row.
-            With several targets, `prediction` is a struct of `prediction_<target>`.
-
-        Examples
-        --------
-        >>> import polars as pl, weald
-        >>> homes = pl.DataFrame({"town": ["Rye", "Hove"] * 20, "price": [5, 9] * 20})
-        >>> model = weald.RandomForestRegressor().fit(homes, "price")
-        >>> homes.lazy().with_columns(model.as_expression()).collect().row(1)
-        ('Hove', 9, 9.0)
-        """
-        methods = (name for name in dir(type(self)) if name.partition("_")[0] == "predict")
-        one_of(*methods).check(method=method)
-        return expression(partial(self._predict_column, method, arguments), self._native.schema)
-
-    def to_onnx(self) -> "ModelProto":
-        """Export the model's `predict` and `predict_proba` to ONNX. Needs the `onnx` extra.
-
-        The graph has an input of shape (n_rows,) for each feature, under its name: strings for
-        text, and float64 for all else. NaN and any string that is not a level are missing. A
-        model that was fitted on an array of numbers has one float64 input instead, `X`.
-
-        Returns
-        -------
-        onnx.ModelProto
-            Its outputs are `prediction`, and for a classifier `probabilities`.
-
-        Raises
-        ------
-        ValueError
-            If the model does something that ONNX cannot express.
-
-        Examples
-        --------
-        >>> import polars as pl, weald
-        >>> frame = pl.DataFrame({"town": ["Rye", "Hove"] * 20, "price": [5, 9] * 20})
-        >>> graph = weald.RandomForestRegressor().fit(frame, "price").to_onnx().graph
-        >>> [port.name for port in (*graph.input, *graph.output)]
-        ['town', 'prediction']
-        """
-        return onnx.export(self._native.to_onnx, type(self).__name__, self._task)
-
-    def to_sql(
-        self,
-        dialect: str = "sqlite",
-        method: str = "predict",
-        *,
-        label: Any = None,
-        target: str | None = None,
-    ) -> str:
-        """Write the model as one SQL expression over a table's columns. Needs the `sql` extra.
-
-        Only trees and forests can be written. Nulls, NaN and new levels go where `predict` sends
-        them. A model that was fitted on an array reads the columns `x0`, `x1` and so on. In
-        PostgreSQL, `SET jit = off` before running a forest, which takes far longer to compile than
-        to run.
-
-        Parameters
-        ----------
-        dialect : {"sqlite", "duckdb", "postgres"}, default="sqlite"
-            The database.
-        method : {"predict", "predict_proba"}, default="predict"
-            The method that the expression equals.
-        label : optional
-            For "predict_proba", the class whose probability is wanted.
-        target : str, optional
-            For a model of several targets, the one that is wanted.
-
-        Returns
-        -------
-        str
-            The expression, to put in a query such as `SELECT {expression} FROM homes`.
-
-        Raises
-        ------
-        ValueError
-            If the model is of another kind, or too large for the database.
-
-        Examples
-        --------
-        >>> import polars as pl, weald
-        >>> frame = pl.DataFrame({"town": ["Rye", "Hove"] * 20, "is": ["cheap", "dear"] * 20})
-        >>> print(weald.DecisionTreeClassifier().fit(frame, "is").to_sql("postgres"))
-        CASE WHEN CAST("town" AS TEXT) IN ('Rye') THEN 'cheap' ELSE 'dear' END
-        """
-        if not self._is_mean_of_trees:
-            raise ValueError(
-                f"{type(self).__name__} has no SQL, as its prediction is not one tree's or the "
-                "mean of several; fit a random forest or a single tree"
-            )
-        return sql.export(self._native, self._task, dialect, method, label, target)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self._multi_output_type is not None
@@ -395,7 +243,11 @@ class Model(Estimator[ModelT]):
 
     def _keep_fit(self, native: ModelT, training: Training) -> Self:
         task, name = training.observed.task, training.target_name
-        return self._keep(fitted_to(task, native, name, **training.facts))
+        return self._keep(fitted_to(task, native, name, **self._facts(training)))
+
+    def _facts(self, training: Training) -> dict[str, Any]:
+        """What the model keeps of its training table, as fields of its state."""
+        return training.facts(vars(self).get("criterion"))
 
     @property
     def _constant(self) -> NDArray[np.float64]:
@@ -451,12 +303,8 @@ class Model(Estimator[ModelT]):
     def _rows(self, X: Any) -> Rows:
         rows = as_rows(X, self._native.schema)
         if rows.n_rows >= FEWEST_ROWS and (features := rows.beyond_training_range()):
-            warn_of_extrapolation(self._state, features, self._leanings)
+            warn_of_extrapolation(self._state, features, lambda: self.feature_importances_)
         return rows
-
-    def _leanings(self) -> NDArray[np.float64]:
-        """How much the model leans on each feature, on any scale. It is asked once for each fit."""
-        return self.feature_importances_
 
     def _weighted_rows(self, X: Any, sample_weight: Any) -> tuple[Rows, Weights]:
         """Rows with their weights, which by default follow those of `fit`."""
@@ -465,18 +313,6 @@ class Model(Estimator[ModelT]):
     def _values(self, X: Any) -> NDArray[np.float64]:
         """The model's answer for each row: a column for each of its task's outputs."""
         return self._native.predict(self._rows(X), self._threads)
-
-    def _predict_column(self, method: str, arguments: dict[str, Any], X: Any) -> pl.Series:
-        """What one of the `predict` methods answers, as a single column."""
-        if method == "predict" and self.n_outputs_ > 1:
-            columns = self._task.prediction_columns("prediction", self._values(X, **arguments))
-            return pl.DataFrame(columns).to_struct("prediction")
-        answer = getattr(self, method)(X, **arguments)
-        if isinstance(answer, pl.DataFrame):
-            return answer.to_struct("prediction")
-        if isinstance(answer, list):  # An array for each target.
-            answer = np.concatenate(answer, axis=-1)
-        return pl.Series("prediction", answer)
 
     def _labelled_rows(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Rows, Observed]:
         """Rows with their targets, and with weights only if they are given, as in scikit-learn."""

@@ -79,6 +79,7 @@ COUNT = Rule("a count", count(0).allows)
 FRACTION = fraction("a fraction", math.isfinite)
 NUMBER = number("a finite number", lambda x: abs(x) <= sys.float_info.max)
 
+PROPORTION = fraction("a fraction above 0 and up to 1.0", lambda x: 0 < x <= 1)
 AMOUNT = number("a finite number of 0 or more", lambda x: 0 <= x < math.inf)
 SEED = (
     count(0, bits=64)

@@ -18,9 +18,9 @@ from weald._base.rules import (
     LIST,
     NONE,
     NUMBER,
+    PROPORTION,
     SEED,
     Rule,
-    fraction,
     one_of,
     whole,
 )
@@ -33,7 +33,7 @@ MaxFeatures: TypeAlias = float | Literal["sqrt", "log2"] | None
 NO_LIMIT = 2**32 - 1
 
 # The crate knows only counts of draws.
-_NODE_SIZE = COUNT | fraction("a fraction above 0 and up to 1.0", lambda x: 0 < x <= 1)
+_NODE_SIZE = COUNT | PROPORTION
 
 _DICTS = Rule("a dict for each target", lambda x: LIST.allows(x) and all(map(DICT.allows, x)))
 # scikit-learn's other names for criteria.

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from weald._base.costs import class_positions
 from weald._base.rules import one_of
+from weald._data.labels import class_position
 from weald._data.task import Task
 from weald._tasks.classification import Classification
 from weald._tasks.multi_output import MultiOutput
@@ -33,4 +33,4 @@ def export(native: Any, task: Task, dialect: str, method: str, label: Any, targe
         return writer.mean(first_output)
     if label is None:
         return writer.label(task, first_output)
-    return writer.mean(first_output + class_positions([label], task.classes, "label is")[0])
+    return writer.mean(first_output + class_position(label, task.classes))

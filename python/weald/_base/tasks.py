@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
-from weald._base.model import Model, ModelT
+from weald._base.exporting import Exportable
+from weald._base.model import Model
+from weald._base.predictor import ModelT
 from weald._data.task import Task
 from weald._tasks.classification import Classification
 
 
-class Classifier(ClassifierMixin, Model[ModelT]):
+class Classifier(ClassifierMixin, Exportable[ModelT]):
     """A model whose leaves hold a probability for each class."""
 
     _task_type: ClassVar[type[Task]] = Classification
@@ -142,7 +144,7 @@ class Classifier(ClassifierMixin, Model[ModelT]):
         return table[:, :n_targets].to_struct("prediction") if n_targets > 1 else table.to_series()
 
 
-class Regressor(RegressorMixin, Model[ModelT]):
+class Regressor(RegressorMixin, Exportable[ModelT]):
     """A model whose leaves hold a number."""
 
     def predict(self, X: Any) -> NDArray[np.float64]:

@@ -5,7 +5,8 @@ from typing import Any, ClassVar, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from weald._base.model import Model, Predictor
+from weald._base.exporting import Exportable
+from weald._base.predictor import Predictor
 from weald._weald import Rows
 
 
@@ -19,7 +20,7 @@ class Trees(Predictor, Protocol):
 TreesT = TypeVar("TreesT", bound=Trees)
 
 
-class TreeBased(Model[TreesT]):
+class TreeBased(Exportable[TreesT]):
     """A model whose trees were all grown on its target."""
 
     _is_mean_of_trees: ClassVar[bool] = True

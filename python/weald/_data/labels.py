@@ -62,6 +62,33 @@ def positions_among(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.i
     return np.array([known.get(_key(label), -1) for label in labels.tolist()], dtype=np.intp)
 
 
+def class_positions(labels: list[Any], classes: NDArray[Any]) -> list[int]:
+    """The position of each label that a user has typed among a model's classes, or -1."""
+    known = {label: at for at, label in enumerate(classes.tolist())}
+
+    def position(label: Any) -> int:
+        try:
+            if label in known:
+                return known[label]
+            # A time is the same class in any of its types.
+            cell = np.array([label], None if isinstance(label, np.generic) else object)
+            return int(positions_among(read_labels(cell, "label")[1], classes)[0])
+        except (TypeError, ValueError):
+            return -1
+
+    return list(map(position, labels))
+
+
+def class_position(label: Any, classes: NDArray[Any]) -> int:
+    """The position of the class that the argument `label` names."""
+    if (at := class_positions([label], classes)[0]) < 0:
+        raise ValueError(
+            f"label is {label!r:.80}, which is not a class; "
+            f"the classes are {classes.tolist()!r:.200}"
+        )
+    return at
+
+
 def label_names(classes: NDArray[Any]) -> list[str]:
     """Each class as it is printed."""
     return [label.decode() if isinstance(label, bytes) else str(label) for label in classes]

@@ -82,6 +82,15 @@ class Task(ABC):
         """The classes of each target that has any."""
         return []
 
+    @property
+    def widths(self) -> list[int]:
+        """The number of outputs of each target."""
+        return [len(classes) for classes in self.class_lists] or [1] * self.n_targets
+
+    def decide(self, outputs: NDArray[np.float64]) -> NDArray[Any]:
+        """What `predict` answers, but in the coding of `values`."""
+        return self.predict(outputs)
+
     def target_columns(self, y: Any) -> Any:
         """The `y` of other rows, as `TargetColumns` if it lists the columns of this task."""
         return y

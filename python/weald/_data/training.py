@@ -35,20 +35,16 @@ class Training:
         weights, table = self.observed.weights, self.dataset.pick(None).fingerprint(1)
         return {"weights": weights, "weight_name": self.weight_name, "weighted_table": table}
 
-    @property
-    def facts(self) -> dict[str, Any]:
+    def facts(self, criterion: str | None) -> dict[str, Any]:
         """The `weighting`, and the constant prediction that a model is compared with."""
         observed = self.observed
-        constant = observed.task.constant(observed.values, observed.fractions)
+        if criterion == "absolute_error":
+            values, weights = observed.values, observed.weights
+            median = np.quantile(values, 0.5, axis=0, method="inverted_cdf", weights=weights)
+            constant = np.ravel(median).tolist()
+        else:
+            constant = observed.task.constant(observed.values, observed.fractions)
         return {"constant": constant, **self.weighting}
-
-    def facts_under(self, criterion: str | None) -> dict[str, Any]:
-        """The `facts` of a model with this criterion. Absolute error predicts the median."""
-        if criterion != "absolute_error":
-            return self.facts
-        values, weights = self.observed.values, self.observed.weights
-        median = np.quantile(values, 0.5, axis=0, method="inverted_cdf", weights=weights)
-        return {"constant": np.ravel(median).tolist(), **self.weighting}
 
 
 def training_table(

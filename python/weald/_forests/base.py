@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from weald._base.display import Text
 from weald._base.evaluation import details_text, evaluation_of
-from weald._base.fitted import fitted_to
+from weald._base.fitted import Fitted
 from weald._base.model import Model
 from weald._base.progress import Progress, progress_bar, with_verbose
 from weald._base.settings import RandomState
 from weald._base.snapshots import snapshot
-from weald._base.text import aligned, figure
+from weald._base.text import aligned
 from weald._data.labels import label_names
 from weald._data.targets import Observed
 from weald._data.training import Training
@@ -89,7 +89,7 @@ class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Fores
         if not callable(self.oob_score):
             return self._fit_encoded(training)
         state = snapshot(self)._fit_encoded(training)._state
-        score = _scored_by(self.oob_score, state.native, training.observed)
+        score = _scored_by(self.oob_score, state, training.observed)
         return self._keep(replace(state, oob_score=score))
 
     @property
@@ -203,7 +203,7 @@ class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Fores
         Variance explained        100.00%
         """
         native, task, details = self._native, self._task, []
-        facts = {
+        facts: dict[str, float | str] = {
             "Training rows": f"{native.n_training_rows:,}",
             "Trees": f"{native.n_trees:,}",
             "Nodes": f"{native.n_nodes:,}",
@@ -212,8 +212,7 @@ class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Fores
         if self.importance_kind_ == "impurity":
             facts["Importance"] = "impurity, not corrected out of bag"
         if (metrics := native.oob_metrics) is not None:
-            for name, fact in task.describe(metrics).items():
-                facts[name] = fact if isinstance(fact, str) else figure(fact)
+            facts |= task.describe(metrics)
             details = details_text(evaluation_of(metrics, task, native.n_training_rows))
         return Text("\n\n".join([f"{self._title}\n{aligned(facts)}", *details]))
 
@@ -233,13 +232,7 @@ class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Fores
         return self._keep_fit(self._grow(training), training)
 
     def _facts(self, training: Training) -> dict[str, Any]:
-        """What a forest keeps of its training table, as fields of its state."""
-        facts = training.facts_under(vars(self).get("criterion"))
-        return facts | {"grid_values": training.dataset.grid_values()}
-
-    def _keep_fit(self, native: Forest, training: Training) -> Self:
-        task, name = training.observed.task, training.target_name
-        return self._keep(fitted_to(task, native, name, **self._facts(training)))
+        return super()._facts(training) | {"grid_values": training.dataset.grid_values()}
 
     def _settings(self, training: Training) -> dict[str, Any]:
         return forest_settings(vars(self), training)
@@ -271,19 +264,15 @@ class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Fores
 
 
 def _scored_by(
-    metric: Callable[[Any, Any], float], forest: Forest, observed: Observed
+    metric: Callable[[Any, Any], float], state: Fitted[Forest], observed: Observed
 ) -> float | None:
     """A metric of the rows that were ever out of bag. As in scikit-learn, classes are codes."""
-    if (outputs := forest.oob_predictions) is None:
+    if (outputs := state.native.oob_predictions) is None:
         return None
     is_scored = ~np.isnan(outputs[:, 0])
     if not is_scored.any():
         return None
-    y, predicted = observed.values[is_scored], outputs[is_scored]
-    if widths := [len(classes) for classes in observed.task.class_lists]:
-        by_target = np.split(predicted, np.cumsum(widths)[:-1], axis=1)
-        predicted = np.column_stack([own.argmax(axis=1) for own in by_target])
-    return float(metric(y, predicted.reshape(y.shape)))
+    return float(metric(observed.values[is_scored], state.task.decide(outputs[is_scored])))
 
 
 def _absent_results(forest: Forest) -> tuple[bool, bool]:

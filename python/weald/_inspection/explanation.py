@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from weald._base.model import Model, ModelT
+from weald._base.model import Model
+from weald._base.predictor import ModelT
 from weald._base.rules import FLAG, whole
 from weald._data.arguments import per_row
 from weald._data.columns import as_column, is_instance, plain_cells
@@ -108,7 +109,7 @@ class Explainable(Model[ModelT]):
         """
         whole(1).check(top=top)
         native, task, threads = self._native, self._task, self._threads
-        choices, X = explained_outputs(native, task, label, threads), collected(X, native.schema)
+        choices, X = explained_outputs(self, label), collected(X, native.schema)
         reasons = native.leading_reasons(self._rows(X), choices, min(top, sys.maxsize), threads)
         return reasons_table(X, native.schema, task, reasons)
 

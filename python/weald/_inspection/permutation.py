@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._base.model import Model, ModelT
+from weald._base.model import Model
+from weald._base.predictor import ModelT
 from weald._base.rules import AMOUNT, DICT, FLAG, NONE, Rule, count, one_of
 from weald._base.weights import or_weight_column
 from weald._data.labels import label_names

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._base.model import Predictor
-from weald._data.labels import label_names
+from weald._base.model import Model
+from weald._base.scored import rarest
+from weald._data.labels import class_position, label_names
 from weald._data.tables import as_table, column_names
 from weald._data.targets import label_series
 from weald._data.task import Task
@@ -16,25 +17,21 @@ from weald._tasks.multi_output import MultiOutput
 from weald._weald import Schema
 
 
-def explained_outputs(
-    native: Predictor, task: Task, label: Any, threads: int
-) -> list[tuple[int, int]]:
+def explained_outputs(model: Model[Any], label: Any) -> list[tuple[int, int]]:
     """For each target, the range of outputs of which a row's greatest is explained."""
-    lists = task.class_lists
-    if not lists:
+    task = model._task
+    if not task.class_lists:
         if label is not None:
             raise ValueError(f"label={label!r:.80} is not valid: this model has no classes")
         return [(at, at + 1) for at in range(task.n_targets)]
-    choices, start = [], 0
-    for target, (classes, own) in enumerate(zip(lists, _labels(task, label), strict=True)):
-        first, end = start, start + len(classes)
-        if own is not None:
-            first += _position(own, classes)
-        elif len(classes) == 2:
-            sizes = _class_sizes(native, target)
-            sizes = native.expected_value(threads)[start:end] if sizes is None else sizes
-            first += int(sizes[1] <= sizes[0] or np.isclose(*sizes))
-        choices.append((first, end if own is None and len(classes) != 2 else first + 1))
+    choices, start, frequencies = [], 0, model._constant
+    for classes, own in zip(task.class_lists, _labels(task, label), strict=True):
+        end = start + len(classes)
+        if own is None and len(classes) != 2:
+            choices.append((start, end))
+        else:
+            at = rarest(frequencies[start:end]) if own is None else class_position(own, classes)
+            choices.append((start + at, start + at + 1))
         start = end
     return choices
 
@@ -74,24 +71,6 @@ def _labels(task: Task, label: Any) -> list[Any]:
     if stray := [name for name in label if name not in task.names]:
         raise ValueError(f"label lists {stray[0]!r}, but the targets are {task.names!r:.200}")
     return [label.get(name) for name in task.names]
-
-
-def _position(label: Any, classes: NDArray[Any]) -> int:
-    for known in classes.tolist(), list(classes):
-        if np.ndim(label) == 0 and label in known:
-            return int(known.index(label))
-    raise ValueError(f"label={label!r:.80} is not valid: the classes are {classes.tolist()!r:.200}")
-
-
-def _class_sizes(native: Any, target: int) -> Any:
-    """The classes' sizes in training, which balancing hides from the expected value."""
-    if (metrics := getattr(native, "oob_metrics", None)) is not None:
-        confusion = (metrics.by_target or [metrics])[target].confusion
-        return None if confusion is None else confusion.sum(axis=1)
-    if native.n_targets == 1 and hasattr(native, "class_counts"):
-        counts = native.class_counts()
-        return None if counts is None else counts[0]
-    return None
 
 
 def _values(

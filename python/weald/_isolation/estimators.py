@@ -11,7 +11,7 @@ from sklearn.base import OutlierMixin
 from weald import _weald
 from weald._base.fitted import Fitted
 from weald._base.progress import PROGRESS, VERBOSE, Progress, progress_bar, with_verbose
-from weald._base.rules import COUNT, FLAG, FRACTION, NONE, NUMBER, SEED, fraction, one_of
+from weald._base.rules import COUNT, FLAG, FRACTION, NONE, NUMBER, PROPORTION, SEED, one_of
 from weald._base.settings import RandomState, count_or_fraction, seed
 from weald._data.arguments import Arguments
 from weald._data.tables import as_table, collected, is_column_name, names_among
@@ -89,9 +89,7 @@ class IsolationForest(OutlierMixin, SklearnIsolationForest):
 
     _rules: ClassVar = SklearnIsolationForest._rules | {
         "n_estimators": COUNT,
-        "max_samples": one_of("auto")
-        | COUNT
-        | fraction("a fraction above 0 and up to 1.0", lambda x: 0 < x <= 1),
+        "max_samples": one_of("auto") | COUNT | PROPORTION,
         "contamination": one_of("auto") | NUMBER,
         "max_features": COUNT | FRACTION | NONE,
         "bootstrap": FLAG,

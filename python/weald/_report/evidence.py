@@ -80,10 +80,9 @@ def decision_losses(scored: Scored, predicted: NDArray[np.intp]) -> NDArray[np.f
     if task.costs is None:
         return np.asarray(codes != predicted, np.float64)
     assert isinstance(task, Classification)
-    places = {name: at for at, name in enumerate(task._labels)}
-    costs = 1 - np.eye(len(places))
-    for observed, chosen, cost in task.costs:
-        costs[places[observed], places[chosen]] = cost
+    costs = np.ones((len(task.classes), len(task.classes)))
+    for chosen, column in enumerate(task.cost_columns):
+        costs[list(column), chosen] = list(column.values())
     return np.asarray(costs[codes, predicted])
 
 

@@ -1,6 +1,5 @@
 """A fitted model as one of scikit-learn's, and the attributes that are made from that."""
 
-import weakref
 from collections.abc import Callable, Iterator, Mapping
 from numbers import Integral
 from typing import Any, ClassVar, TypeVar
@@ -11,6 +10,7 @@ from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator
 
 from weald._base.estimator import Estimator
+from weald._base.fitted import FitCache
 from weald._base.tree_based import TreeBased
 from weald._sklearn.internals import tree_attributes
 from weald._sklearn.thresholds import Float32Thresholds
@@ -19,8 +19,7 @@ from weald._weald import DecisionTree, Forest, IsolationForest, Rows
 TreesT = TypeVar("TreesT", Forest, DecisionTree)
 ConvertibleT = TypeVar("ConvertibleT", Forest, DecisionTree, IsolationForest)
 
-# For each living fit, by its id. They are thus in no pickle, and go when the model is refitted.
-_CONVERTED: dict[int, BaseEstimator] = {}
+_CONVERTED = FitCache[BaseEstimator]()
 # These mean the same in scikit-learn, and take the same values.
 _SHARED = "max_depth", "max_features", "max_leaf_nodes", "min_impurity_decrease"
 _RESOLVED = "min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf"
@@ -98,11 +97,7 @@ class ToSklearn(Estimator[ConvertibleT]):
     @property
     def _converted(self) -> Any:
         """One conversion for each fit, so that a loop over its parts costs no more."""
-        state = self._state
-        if (converted := _CONVERTED.get(id(state))) is None:
-            converted = _CONVERTED[id(state)] = self._checked_conversion()
-            weakref.finalize(state, _CONVERTED.pop, id(state), None)
-        return converted
+        return _CONVERTED.get(self._state, self._checked_conversion)
 
     def _rows(self, X: Any) -> Rows:
         raise NotImplementedError
@@ -145,7 +140,7 @@ class Convertible(TreeBased[TreesT], ToSklearn[TreesT]):
     ) -> Callable[[Any, Mapping[str, Any]], Any]:
         """A function that makes a scikit-learn tree fitted, given its `node_arrays`."""
         n_features, max_features = self.n_features_in_, self._native.max_features
-        widths = [len(classes) for classes in self._task.class_lists] or [1] * self.n_outputs_
+        widths = self._task.widths
         # A forest's trees know the classes only by their positions.
         shape = shape_attributes(
             n_features,

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from functools import cache, partial
 from typing import Any
 
+from weald._data.columns import is_number
 from weald._sql.dialects import Dialect
 from weald._weald import Schema
 
@@ -32,7 +33,7 @@ class Feature:
         if form in ("Text", "Integers", "Ordinal"):
             self._literal = dialect.text
             # Ordered levels that spell numbers may be held as either, and text takes their type.
-            is_either = self._is_ordinal and all(map(_is_number, levels))
+            is_either = self._is_ordinal and all(map(_is_finite_number, levels))
             self._value = column if is_either else dialect.cast(column, "text")
         elif form == "Numbers" and set(levels) <= {0, 1} and not dialect.casts_booleans:
             # These codes may be truth values or numbers, and text takes the type of either.
@@ -96,8 +97,5 @@ class Features:
         return name
 
 
-def _is_number(label: str) -> bool:
-    try:
-        return math.isfinite(float(label))
-    except ValueError:
-        return False
+def _is_finite_number(label: str) -> bool:
+    return is_number(label) and math.isfinite(float(label))

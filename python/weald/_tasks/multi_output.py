@@ -115,8 +115,7 @@ class MultiOutput(Task):
 
     def _divide(self, outputs: NDArray[np.float64]) -> list[NDArray[np.float64]]:
         """Each target's own outputs."""
-        widths = [len(classes) for classes in self.class_lists] or [1] * self.n_targets
-        return np.split(outputs, np.cumsum(widths[:-1]), axis=-1)
+        return np.split(outputs, np.cumsum(self.widths[:-1]), axis=-1)
 
 
 class MultiRegression(MultiOutput):
@@ -139,8 +138,11 @@ class MultiClassification(MultiOutput):
     def shape(self, outputs: NDArray[np.float64]) -> Any:
         return list(map(np.ascontiguousarray, self._divide(outputs)))
 
+    def decide(self, outputs: NDArray[np.float64]) -> NDArray[Any]:
+        return np.column_stack([own.argmax(axis=1) for own in self._divide(outputs)])
+
     def predict(self, outputs: NDArray[np.float64]) -> NDArray[Any]:
-        return self.decode(np.column_stack([own.argmax(axis=1) for own in self._divide(outputs)]))
+        return self.decode(self.decide(outputs))
 
     def describe(self, metrics: Metrics) -> dict[str, float | str]:
         return super().describe(metrics) | {"Every target right": f"{metrics.score:.2%}"}

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weald._base.fitted import Fitted, fitted_to
+from weald._base.fitted import Fitted
 from weald._base.model import Model
 from weald._base.rules import number, one_of
 from weald._base.settings import MaxFeatures, RandomState
@@ -129,10 +129,6 @@ class BaseTree(Readable, Permutable[DecisionTree], Explainable[DecisionTree], Sk
         if training.exposure is None:
             return self._keep_fit(native, training)
         return self._keep(self._exposed_state(native, training))
-
-    def _keep_fit(self, native: DecisionTree, training: Training) -> Self:
-        facts = training.facts_under(vars(self).get("criterion"))
-        return self._keep(fitted_to(training.observed.task, native, training.target_name, **facts))
 
     def _exposed_state(self, native: DecisionTree, training: Training) -> ExposedFitted:
         names = training.target_name, training.exposure_name

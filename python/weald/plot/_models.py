@@ -13,7 +13,7 @@ from weald._base.scored import Scored, rarest
 from weald._base.snapshots import snapshot
 from weald._base.text import largest
 from weald._base.weights import Weights
-from weald._data.labels import label_names
+from weald._data.labels import class_position, label_names
 from weald._data.parts import take_columns, take_rows
 from weald._data.tables import column_names, names_among
 from weald._forests.base import BaseForest
@@ -138,11 +138,7 @@ def followed_class(model: Model[Any], label: object) -> int:
     """The position of the class that `label` names, or else of the rarest in training."""
     if not model._classifies:
         raise ValueError(f"label={label!r} picks a class, but this model is a regressor")
-    if label is None:
-        return rarest(model._constant)
-    if label not in (labels := model.classes_.tolist()):
-        raise ValueError(f"label={label!r} is not a class; use one of {labels!r:.200}")
-    return int(labels.index(label))
+    return rarest(model._constant) if label is None else class_position(label, model.classes_)
 
 
 def scored_rows(

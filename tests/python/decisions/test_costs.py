@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 from models import FULL
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import accuracy_score
 from sklearn.model_selection import KFold, cross_val_predict
 
 import weald
@@ -223,3 +224,13 @@ def test_a_monotonic_tree_stays_so():
     settings = {"costs": {(True, False): 5}, "monotonic_cst": {"x": 1}}
     tree = weald.DecisionTreeClassifier(**FULL | settings).fit(X[["x"]], CODES > 0)
     assert (np.diff(tree.predict_proba(X[["x"]].sort("x"))[:, 1]) >= -1e-12).all()
+
+
+@pytest.mark.parametrize("kind", [weald.RandomForestClassifier, weald.ExtraTreesClassifier])
+def test_a_function_as_oob_score_sees_the_classes_of_least_cost(kind):
+    forest = kind(30, bootstrap=True, costs=COSTS, oob_score=accuracy_score, random_state=0)
+    probabilities = forest.fit(X, Y).oob_decision_function_
+    cheapest = (probabilities @ MATRIX + np.arange(3) * 1e-9).argmin(axis=1)
+    assert forest.oob_score_ == pytest.approx(np.mean(cheapest == CODES))
+    assert forest.oob_score_ == pytest.approx(1 - forest.oob_error_)
+    assert forest.oob_score_ != pytest.approx(np.mean(probabilities.argmax(axis=1) == CODES))
