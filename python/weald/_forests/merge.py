@@ -22,17 +22,17 @@ def merge(forests: Iterable[ForestT]) -> ForestT:
 
     Parameters
     ----------
-    forests : iterable of RandomForestClassifier or of RandomForestRegressor
+    forests : iterable of random forests, or of extra trees
         Fitted forests with the same features and settings. They may differ in their number of
         trees, training rows, levels and classes, and must not repeat each other's trees. With
         several targets, they must have the same classes.
 
     Returns
     -------
-    RandomForestClassifier or RandomForestRegressor
-        A new forest. Where the training table was the same, it has the combined out-of-bag
-        predictions, and their errors unless every forest had been pickled or saved. A figure that
-        cannot be combined, such as `oob_curve_`, is absent.
+    forest
+        A new forest of the class of the first. Where the training table was the same, it has the
+        combined out-of-bag predictions, and their errors unless every forest had been pickled or
+        saved. A figure that cannot be combined, such as `oob_curve_`, is absent.
 
     Examples
     --------
@@ -47,7 +47,11 @@ def merge(forests: Iterable[ForestT]) -> ForestT:
         raise TypeError(f"merge takes a list of forests, but was given a {type(forests).__name__}")
     parts = list(forests)
     for part in parts:
-        expect_random_forest(part, "merge")
+        if not isinstance(part, RandomForestClassifier | RandomForestRegressor):
+            raise TypeError(
+                f"merge takes random forests or extra trees, not the {type(part).__name__} that it "
+                "was given"
+            )
     states = [part._state for part in parts]
     _expect_same_targets(states)
     classes, coding = _class_union([state.classes for state in states])
@@ -114,12 +118,3 @@ def _class_union(
     position = {label: at for at, label in enumerate(union)}
     positions = [[position[label] for label in own.astype(union.dtype)] for own in known]
     return union, (label_names(union), positions)
-
-
-def expect_random_forest(estimator: object, caller: str) -> None:
-    """Refuse any other kind of estimator."""
-    if not isinstance(estimator, RandomForestClassifier | RandomForestRegressor):
-        raise TypeError(
-            f"{caller} takes a RandomForestClassifier or a RandomForestRegressor, "
-            f"not the {type(estimator).__name__} that it was given"
-        )

@@ -91,9 +91,11 @@ class Permutable(Model[ModelT]):
         forest = native if isinstance(native, Forest) else None
         oob = forest is not None if oob is None else bool(oob)
         if oob and forest is None:
-            raise ValueError(f"a {name} has no out-of-bag rows; give it held-out rows, without oob")
+            raise ValueError(
+                f"this {name} has no out-of-bag rows; give it held-out rows, without oob"
+            )
         if scoring == "per_tree" and forest is None:
-            raise ValueError(f"scoring='per_tree' needs a random forest, but this is a {name}")
+            raise ValueError(f"scoring='per_tree' needs a random forest, and this {name} is none")
         AMOUNT.check(min_correlation=min_correlation)
         (DICT | one_of("correlated") | NONE).check(feature_groups=feature_groups)
         sample_weight = or_weight_column(self._state, X := collected(X), sample_weight)

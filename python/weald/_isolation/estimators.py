@@ -5,18 +5,20 @@ from numbers import Integral
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import OutlierMixin
 
 from weald import _weald
 from weald._base.fitted import Fitted
 from weald._base.progress import PROGRESS, VERBOSE, Progress, progress_bar, with_verbose
-from weald._base.rules import COUNT, FLAG, FRACTION, NONE, NUMBER, PROPORTION, SEED, one_of
+from weald._base.rules import COUNT, FLAG, FRACTION, NONE, NUMBER, PROPORTION, SEED, one_of, whole
 from weald._base.settings import RandomState, count_or_fraction, seed
 from weald._data.arguments import Arguments
 from weald._data.tables import as_table, collected, is_column_name, names_among
 from weald._data.targets import read_weights
 from weald._data.training import training_table
+from weald._inspection.reasons import reasons_table
 from weald._isolation.conversion import SklearnIsolationForest
 from weald._warnings import warn
 
@@ -252,6 +254,38 @@ class IsolationForest(OutlierMixin, SklearnIsolationForest):
         1
         """
         return self._native.shap_values(self._rows(X), self._threads)
+
+    def explain(self, X: Any, top: int = 3) -> pl.DataFrame:
+        """List the features that move each row's path length most, by their SHAP values.
+
+        Parameters
+        ----------
+        X : table
+            The rows to explain.
+        top : int, default=3
+            The most features for each row.
+
+        Returns
+        -------
+        polars.DataFrame
+            A line for each `row` of `X` and each `rank` from 1: the `feature`, its `value` as text,
+            and its `contribution`, which is negative if it makes the row more unusual.
+
+        Examples
+        --------
+        >>> import weald
+        >>> forest = weald.IsolationForest().fit([[5, 1], [5, 2], [5, 3], [5, 90]])
+        >>> forest.explain([[5, 70]], top=1).select("feature", "value").rows()
+        [('x1', '70')]
+        """
+        whole(1).check(top=top)
+        state = self._state
+        X = collected(X, state.native.schema)
+        values = self.shap_values(X)[:, None]
+        features = np.argsort(-np.abs(values), kind="stable")[..., :top].astype(np.uint32)
+        outputs = np.zeros((len(values), 1), np.uint32)
+        reasons = outputs, features, np.take_along_axis(values, features, axis=-1)
+        return reasons_table(X, state.native.schema, state.task, reasons)
 
     @property
     def expected_value_(self) -> float:

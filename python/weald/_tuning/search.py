@@ -60,8 +60,8 @@ class Search:
     ) -> None:
         if not isinstance(estimator, BaseForest | BaseTree):
             raise TypeError(
-                f"estimator must be one of weald's forests or trees, not {estimator!r:.80}; "
-                "scikit-learn's GridSearchCV takes any other"
+                "estimator must be one of weald's forests or trees that predict a target, not "
+                f"{estimator!r:.80}; scikit-learn's GridSearchCV takes any other"
             )
         count(1).check(repeats=repeats)
         SEED.check(random_state=random_state)

@@ -60,7 +60,9 @@ def tune_max_features(
     [2, 1, 4, 6]
     """
     if not isinstance(estimator, BaseForest):
-        raise TypeError(f"estimator must be one of weald's forests, not {estimator!r:.80}")
+        raise TypeError(
+            f"estimator must be one of weald's forests that predict a target, not {estimator!r:.80}"
+        )
     (whole(1) | NONE).check(start=start)
     number("a finite factor above 1", lambda x: 1 < x < math.inf).check(step=step)
     number("a finite share", math.isfinite).check(improve=improve)

@@ -23,13 +23,12 @@ from weald._data.tables import collected
 from weald._data.training import Training
 from weald._forests.base import BaseForest
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
-from weald._forests.merge import expect_random_forest
 from weald._forests.quantiles import QuantileForestRegressor
 from weald._forests.survival import SurvivalForest
 from weald._tasks.survival import with_entry
 from weald._warnings import warn
 from weald._weald import Forest
-from weald.dask._partitions import deal
+from weald.dask._partitions import make_shards
 from weald.dask._send import send
 from weald.dask._shard import Call, Coding, Shard
 
@@ -55,11 +54,11 @@ def fit(
     """Fit a forest on a Dask cluster.
 
     A table that fits a worker gives the very forest that `estimator.fit` would. A Dask collection
-    that does not is dealt at random into shards that do, and each tree is grown on one shard.
+    that does not is divided at random into shards that do, and each tree is grown on one shard.
 
     Parameters
     ----------
-    estimator : RandomForestClassifier, RandomForestRegressor or SurvivalForest
+    estimator : random forest, extra trees or SurvivalForest
         The forest to fit. Its `n_jobs` is the threads of each task, by default 1.
     X : table, Dask DataFrame or Dask Array
         The features.
@@ -72,7 +71,7 @@ def fit(
     entry : array-like or str, optional
         As for the `fit` of a `SurvivalForest`, whose `X` cannot be a Dask collection.
     shares : int, optional
-        How many shards a Dask collection is dealt into. By default, the fewest that each take at
+        How many shards a Dask collection is divided into. By default, the fewest that each take at
         most an eighth of the smallest worker's memory.
 
     Returns
@@ -109,7 +108,7 @@ def fit(
     recipe = clone(estimator).set_params(random_state=seed)
     if isinstance(X, dd.DataFrame | da.Array):
         with client.as_current():
-            held, coding, columns = deal(client, recipe, given, shares, seed)
+            held, coding, columns = make_shards(client, recipe, given, shares, seed)
         for warning in client.submit(_warnings, held[0], pure=False).result():
             warn(warning)
         target_name = columns.get("y")
@@ -128,8 +127,11 @@ def fit(
 
 
 def _check(estimator: BaseForest, given: Call, shares: int | None) -> None:
-    if not isinstance(estimator, SurvivalForest):
-        expect_random_forest(estimator, "weald.dask.fit")
+    if not isinstance(estimator, RandomForestClassifier | RandomForestRegressor | SurvivalForest):
+        raise TypeError(
+            "weald.dask.fit takes a random forest, extra trees or a SurvivalForest, not the "
+            f"{type(estimator).__name__} that it was given"
+        )
     if isinstance(estimator, QuantileForestRegressor):
         raise TypeError("a QuantileForestRegressor keeps every target, so it is fitted locally")
     estimator._check_parameters()

@@ -41,10 +41,10 @@ class Findings:
     n_bytes: int
 
 
-def deal(
+def make_shards(
     client: Client, forest: BaseForest, given: Call, n_shards: int | None, seed: int
 ) -> tuple[list[Future], Coding, dict[str, str]]:
-    """Agree how the rows are coded, and start dealing them at random into shards.
+    """Agree how the rows are coded, and start dividing them at random into shards.
 
     The last result names the column of `X` for each argument that is one.
     """
@@ -59,7 +59,7 @@ def deal(
     n_shards = n_shards or math.ceil(found.n_bytes * MEMORY_PER_SHARD_BYTE / _least_memory(client))
     if n_shards > (n_trees := forest.n_estimators):
         raise ValueError(
-            f"X is dealt into {n_shards} shards, each of which needs a tree, but "
+            f"X is divided into {n_shards} shards, each of which needs a tree, but "
             f"n_estimators={n_trees}; grow more trees, or pass fewer shares"
         )
     cut = dask.delayed(_cut, nout=n_shards)
@@ -154,7 +154,7 @@ def _least_memory(client: Client) -> int:
 def _cut(
     part: pd.DataFrame, roles: Call, n_shards: int, seed: tuple[int, int]
 ) -> list[pd.DataFrame]:
-    """Deal a partition's rows, and keep them in order within each piece."""
+    """Divide a partition's rows among the shards, and keep them in order within each piece."""
     if roles.groups is None or len(part) == 0:
         random = np.random.default_rng(seed)
         owners = (random.permutation(len(part)) + random.integers(n_shards)) % n_shards

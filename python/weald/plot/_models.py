@@ -33,9 +33,9 @@ OUT_OF_BAG, HELD_OUT, TRAINING = "out of bag", "held out", "training rows"
 
 _OPENING = 24
 _KINDS: dict[type, str] = {
-    Proximities: "a weald forest",
-    Model: "a weald model of a target",
-    BaseForest: "a weald forest",
+    Proximities: "a weald forest that has proximities",
+    Model: "a weald model that predicts a target",
+    BaseForest: "a weald forest that predicts a target",
     BaseTree: "a single weald tree, such as forest.tree(0)",
 }
 
@@ -64,7 +64,7 @@ def warns_once(function: Callable[P, T]) -> Callable[P, T]:
 def snapshot_of(model: T, kind: type, *, several_targets: bool = False) -> T:
     """A model of that kind as it is now, so that one picture shows one fit."""
     if not isinstance(model, kind):
-        raise TypeError(f"the model is a {type(model).__name__}, but must be {_KINDS[kind]}")
+        raise TypeError(f"the model must be {_KINDS[kind]}, and this {type(model).__name__} is not")
     model = snapshot(model)
     if not several_targets and (n_targets := getattr(model, "n_outputs_", 1)) > 1:
         raise ValueError(

@@ -80,7 +80,8 @@ def survival(
     """
     if not hasattr(model, "predict_survival"):
         raise TypeError(
-            f"the model is a {type(model).__name__}, but must be a SurvivalForest or a SurvivalTree"
+            "the model must be a SurvivalForest or a SurvivalTree, "
+            f"and this {type(model).__name__} is neither"
         )
     model = snapshot_of(model, Model)
     groups = _groups(model, collected(X), risk_groups, sample_weight)

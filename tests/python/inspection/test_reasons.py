@@ -20,10 +20,11 @@ def test_reasons_are_the_largest_shap_values(kind):
     values = model.shap_values(X)
     values = np.dstack(values) if isinstance(values, list) else np.atleast_3d(values)
     reasons = model.explain(X[:, ::-1], top=3)
-    assert reasons.height == 20 * 3 * model.n_outputs_
+    n_targets = getattr(model, "n_outputs_", 1)
+    assert reasons.height == 20 * 3 * n_targets
     classes = getattr(model, "classes_", None)
     for at, lines in enumerate(reasons.iter_slices(3)):
-        row, output = divmod(at, model.n_outputs_)
+        row, output = divmod(at, n_targets)
         if classes is not None:
             lists = classes if isinstance(classes, list) else [classes]
             position = list(map(str, lists[output])).index(str(lines["label"][0]))

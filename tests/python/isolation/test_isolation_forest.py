@@ -182,6 +182,10 @@ def test_shap_values_add_up_to_the_path_length_and_name_the_cause(table):
     values = forest.shap_values(rows)
     assert values.sum(axis=1) + forest.expected_value_ == pytest.approx(path_lengths(forest, rows))
     assert values[[0, 38, 39]].argmin(axis=1).tolist() == [4, 2, 2]
+    reasons = forest.explain(rows[38:], top=1)
+    assert reasons.select("feature", "value").rows() == [("age", None), ("age", "9")]
+    assert forest.explain(rows[:0]).is_empty()
+    assert forest.explain(rows[:1], top=99).height == table.width
 
 
 @pytest.mark.parametrize("max_features", [1.0, 0.5])
