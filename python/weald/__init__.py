@@ -1,4 +1,4 @@
-"""Decision trees and random forests that take tables as they come, text and gaps included."""
+"""Decision trees and random forests that take tables as they come, with text and missing values."""
 
 from importlib import import_module
 from types import ModuleType

@@ -156,8 +156,8 @@ class Model(Estimator[ModelT]):
         Returns
         -------
         float
-            The share of rows predicted right, or of the variance of `y` explained. With several
-            targets, the share of rows on which all are right, or the mean R².
+            The fraction of rows predicted right, or of the variance of `y` explained. With several
+            targets, the fraction of rows on which all are right, or the mean R².
 
         Examples
         --------

@@ -124,7 +124,7 @@ class Task(ABC):
         return {}
 
     def strata(self, values: NDArray[Any]) -> NDArray[np.intp] | None:
-        """A number for each row, of which every fold should have its share."""
+        """A number for each row, of which every fold should have its part."""
         return None
 
     def warnings(self, values: NDArray[Any]) -> Iterator[str]:

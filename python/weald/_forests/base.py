@@ -99,7 +99,7 @@ class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Fores
 
     @property
     def oob_error_(self) -> float:
-        """The out-of-bag mean squared error, or share misclassified."""
+        """The out-of-bag mean squared error, or fraction misclassified."""
         return self._out_of_bag(self._native.oob_metrics).error
 
     @property
@@ -169,7 +169,7 @@ class BaseForest(ForestTrees, Permutable[Forest], Proximities, Explainable[Fores
         Returns
         -------
         ndarray of shape (n_trees,)
-            Mean squared error, or the share misclassified, as in `oob_curve_`.
+            Mean squared error, or the fraction misclassified, as in `oob_curve_`.
 
         Examples
         --------

@@ -2,13 +2,13 @@
 
 PARAMETERS = """\
 min_samples_leaf : int or float, default=1
-    No split leaves a child with fewer draws. A float is a share of the rows.
+    No split leaves a child with fewer draws. A float is a fraction of the rows.
 max_depth : int, optional
     Nodes this far below the root are not split.
 max_leaf_nodes : int, optional
     Each tree makes its best splits first, and stops at this many leaves.
 min_impurity_decrease : float, default=0
-    The least fall in impurity for a split, weighted by its node's share of the sample.
+    The least fall in impurity for a split, weighted by its node's fraction of the sample.
 min_weight_fraction_leaf : float, default=0
     No split leaves a child with less than this fraction of the weight of the tree's sample.
 ccp_alpha : float, default=0
@@ -25,7 +25,7 @@ monotonic_cst : dict or array-like, optional
 bootstrap : bool, default=True
     Whether a tree can draw a row more than once.
 max_samples : int or float, optional
-    The draws for each tree, as a count or a share of the rows. By default, one per row.
+    The draws for each tree, as a count or a fraction of the rows. By default, one per row.
     Very unequal weights can leave fewer.
 oob_score : bool or callable, default=True
     Whether to score each training row on the trees that did not draw it. Skipped where every
@@ -54,20 +54,20 @@ criterion : {{"squared_error", "absolute_error", "poisson"}}, default="squared_e
     The impurity that splits reduce. With "absolute_error", leaves predict medians. "poisson" suits
     counts, and needs `y` of 0 or more.
 max_features : int, float, {{"sqrt", "log2"}} or None, default=1/3
-    The features drawn at each split: a count, a share, a function of their number, or all.
+    The features drawn at each split: a count, a fraction, a function of their number, or all.
 min_samples_split : int or float, default=6
-    Nodes with fewer draws are not split; 6 is R's node size 5. A float is a share of the rows.
+    Nodes with fewer draws are not split; 6 is R's node size 5. A float is a fraction of the rows.
 {PARAMETERS}"""
 
 SURVIVAL_PARAMETERS = """\
 n_estimators : int, default=500
     The number of trees.
 max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"
-    The features drawn at each split: a count, a share, a function of their number, or all.
+    The features drawn at each split: a count, a fraction, a function of their number, or all.
 min_samples_split : int or float, default=2
-    Nodes with fewer draws are not split. A float is a share of the rows.
+    Nodes with fewer draws are not split. A float is a fraction of the rows.
 min_samples_leaf : int or float, default=10
-    No split leaves a child with fewer draws. A float is a share of the rows.
+    No split leaves a child with fewer draws. A float is a fraction of the rows.
 min_impurity_decrease : float, default=0
     The least log-rank statistic for a split, divided by the size of the tree's sample.
 monotonic_cst : None
@@ -85,7 +85,7 @@ categorical_features, ordinal_features, n_jobs, random_state, warm_start, progre
 
 ATTRIBUTES = """\
 oob_error_ : float
-    Out-of-bag mean squared error, or share misclassified.
+    Out-of-bag mean squared error, or fraction misclassified.
 oob_score_ : float
     Out-of-bag R², or accuracy.
 oob_curve_ : ndarray of shape (n_trees,)

@@ -21,7 +21,7 @@ from weald._weald import Forest
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
 @dataclass(eq=False, repr=False, kw_only=True)
 class RandomForestClassifier(Classifier[Forest], BaseForest):
-    """A random forest that predicts classes, by averaging its trees' class shares.
+    """A random forest that predicts classes, by averaging its trees' class probabilities.
 
     Parameters
     ----------
@@ -30,9 +30,9 @@ class RandomForestClassifier(Classifier[Forest], BaseForest):
     criterion : {"gini", "entropy"}, default="gini"
         The impurity that splits reduce. "log_loss" is another name for entropy.
     max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"
-        The features drawn at each split: a count, a share, a function of their number, or all.
+        The features drawn at each split: a count, a fraction, a function of their number, or all.
     min_samples_split : int or float, default=2
-        Nodes with fewer draws are not split. A float is a share of the rows.
+        Nodes with fewer draws are not split. A float is a fraction of the rows.
     class_weight : dict or "balanced", optional
         Thins each tree's sample: a draw is kept with probability (its class's weight / the
         largest). "balanced" weighs classes in inverse proportion to their size. Several targets

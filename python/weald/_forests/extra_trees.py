@@ -59,7 +59,7 @@ class ExtraTreesRegressor(RandomForestRegressor):
     max_features : int, float, {"sqrt", "log2"} or None, default=1.0
         The features drawn at each split. By default, all.
     min_samples_split : int or float, default=2
-        Nodes with fewer draws are not split. A float is a share of the rows.
+        Nodes with fewer draws are not split. A float is a fraction of the rows.
     n_estimators, criterion
         As for `RandomForestRegressor`.
     min_samples_leaf, max_depth, max_leaf_nodes, min_impurity_decrease, min_weight_fraction_leaf

@@ -64,7 +64,7 @@ class QuantileForestRegressor(RandomForestRegressor):
         Returns
         -------
         ndarray of shape (n_rows, len(q)), or (n_rows,) for a single number
-            For each level, the least training target at or below which lies that share of the
+            For each level, the least training target at or below which lies that fraction of the
             row's distribution. A higher level never has a lower quantile.
 
         Examples
@@ -85,7 +85,7 @@ class QuantileForestRegressor(RandomForestRegressor):
     def predict_interval(self, X: Any, coverage: float = 0.9) -> NDArray[np.float64]:
         """Predict an interval for each row's target.
 
-        The ends are two quantiles, as far apart as it took to cover that share of the training
+        The ends are two quantiles, as far apart as it took to cover that fraction of the training
         rows out of bag. A forest that has no out-of-bag rows warns, and gives plain quantiles.
 
         Parameters
@@ -93,7 +93,7 @@ class QuantileForestRegressor(RandomForestRegressor):
         X : table
             The rows.
         coverage : float, default=0.9
-            The share of new rows whose targets should lie within their intervals, ends included.
+            The fraction of new rows whose targets should lie within their intervals, ends included.
 
         Returns
         -------
@@ -107,7 +107,7 @@ class QuantileForestRegressor(RandomForestRegressor):
         >>> forest.predict_interval([[1]])
         array([[ 4., 60.]])
         """
-        number("a share between 0 and 1", lambda x: 0 < x < 1).check(coverage=coverage)
+        number("a fraction between 0 and 1", lambda x: 0 < x < 1).check(coverage=coverage)
         self._warn_of_constraints()
         quantiles = self._quantiles
         ends = quantiles.intervals(self._native, self._rows(X), float(coverage), self._threads)

@@ -29,7 +29,7 @@ class UnsupervisedForest(Proximities):
     n_estimators : int, default=500
         The number of trees.
     max_features : int, float, {"sqrt", "log2"} or None, default="sqrt"
-        The features drawn at each split: a count, a share, a function of their number, or all.
+        The features drawn at each split: a count, a fraction, a function of their number, or all.
     min_samples_split, min_samples_leaf, max_depth, max_samples
         As for `RandomForestClassifier`. Larger leaves give each row more neighbours.
     categorical_features, ordinal_features, n_jobs, random_state, progress
@@ -38,7 +38,7 @@ class UnsupervisedForest(Proximities):
     Attributes
     ----------
     oob_error_ : float
-        The share of real and shuffled rows mistaken out of bag.
+        The fraction of real and shuffled rows mistaken out of bag.
     feature_names_in_ : ndarray of shape (n_features,)
         The features' names, if the training table had names.
     n_features_in_ : int
@@ -92,7 +92,7 @@ class UnsupervisedForest(Proximities):
 
     @property
     def oob_error_(self) -> float:
-        """The share of real and shuffled rows mistaken out of bag. Near a half: no structure."""
+        """The fraction of real and shuffled rows mistaken out of bag. Near a half: no structure."""
         metrics = self._native.oob_metrics
         return np.nan if metrics is None else float(metrics.error)
 

@@ -131,7 +131,7 @@ class Imputer(OneToOneFeatureMixin, Transformer[_weald.RoughImputer | _weald.Pro
                 unfilled.append(features[feature])
         if unfilled:
             warn(
-                f"the gaps in {unfilled!r:.200} are left as they are: in training, "
+                f"the missing values in {unfilled!r:.200} are left as they are: in training, "
                 "those columns were empty or were identifiers"
             )
         filled = fill_table(given, fills)

@@ -45,8 +45,8 @@ class Proximities(Estimator[Forest]):
         Y : table, optional
             The rows to compare them with. By default, those of `X`.
         kind : {"auto", "all", "oob", "gap"}, default="auto"
-            "all" is the share of trees in which two rows reach the same leaf. "oob" is that share
-            among the trees that drew neither, and one of the tables must be the training table.
+            "all" is the fraction of trees in which two rows reach the same leaf. "oob" counts only
+            the trees that drew neither, and one of the tables must be the training table.
             "gap" is the weight of each training row, in `Y`, in the prediction for a row of `X`:
             out of bag if `X` is the training table too. "auto" is "oob" wherever that is possible
             and there are 20 or more trees, and otherwise "all", which among training rows parts

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from weald._base.scored import Scored, effective_size
 from weald._base.text import figure
 from weald._report.evidence import CLEAR
-from weald._report.verdict import share
+from weald._report.verdict import percentage
 from weald.plot._canvas import canvas, legend, numbered
 from weald.plot._colours import BLUE, GREY, INK, RED, tint
 from weald.plot._models import some_rows
@@ -41,8 +41,8 @@ class Intervals:
         """The coverage and the width, in a sentence."""
         weights, coverage = self.scored.weights, self.coverage[_SHOWN]
         text = (
-            f"Its {_SHOWN:.0%} intervals hold {share(coverage)} of the observed values, and are "
-            f"{figure(float(weights @ np.ptp(self.ends, axis=1)))} wide on average."
+            f"Its {_SHOWN:.0%} intervals hold {percentage(coverage)} of the observed values, and "
+            f"are {figure(float(weights @ np.ptp(self.ends, axis=1)))} wide on average."
         )
         error = np.sqrt(_SHOWN * (1 - _SHOWN) / effective_size(weights))
         is_short = _SHOWN - coverage > max(CLEAR * error, 0.02)

@@ -104,7 +104,7 @@ def gap_warning(scoring: Scoring, estimate: Evaluation) -> str | None:
     )
 
 
-def share(fraction: float) -> str:
+def percentage(fraction: float) -> str:
     """A percentage that is never rounded to none or to all."""
     distance = min(abs(fraction), abs(1 - fraction))
     if distance < 1e-9 or distance >= 0.0995:
@@ -133,9 +133,9 @@ def _of_numbers(model: Any, scored: Scored, evaluation: Evaluation) -> Verdict:
     if not (absolute.is_clear or squared.is_clear):
         return Verdict(_without_a_clear_gain(absolute, squared), findings, False)
     if metrics["r2"] > 0:
-        findings.append(f"It explains {share(metrics['r2'])} of the variance in these rows.")
+        findings.append(f"It explains {percentage(metrics['r2'])} of the variance in these rows.")
     key, name = ("mae", "average") if absolute.is_clear else ("rmse", "root mean squared")
-    gain = share(1 - metrics[key] / baseline[key])
+    gain = percentage(1 - metrics[key] / baseline[key])
     headline = f"The model's {name} error is {gain} smaller than that of a constant prediction."
     return Verdict(headline, findings, True)
 
@@ -145,7 +145,7 @@ def _of_survival(evaluation: Evaluation, event_weights: NDArray[np.float64]) -> 
         return Verdict("These rows have too few events to judge the model by.", [], None)
     finding = (
         "Of two rows where it is known which had its event first, the model gives that one the "
-        f"higher risk {share(concordance)} of the time. A constant prediction scores 50%."
+        f"higher risk {percentage(concordance)} of the time. A constant prediction scores 50%."
     )
     gain = above_chance(concordance, concordance_error(event_weights), evaluation.oob)
     if not gain.is_clear:
@@ -181,7 +181,7 @@ def _of_classes(model: Any, scoring: Scoring, scored: Scored, followed: ClassSco
     if not any(gain.is_clear for gain in gains):
         return Verdict(_without_a_clear_gain(*gains), findings, False)
     if decisions.is_clear:
-        gain = share(decisions.fraction)
+        gain = percentage(decisions.fraction)
         headline = f"The model makes {gain} fewer mistakes than a constant prediction."
         if has_costs:
             headline = f"The model's decisions cost {gain} less than the best constant decision."
@@ -207,8 +207,8 @@ def _decides(evaluation: Evaluation, always: str) -> str:
             text += " The model makes more mistakes than that, but cheaper ones."
         return text
     return (
-        f"It is wrong on {share(own['error'])} of the rows. Always predicting {always}, the "
-        f"commonest class in training, is wrong on {share(constant['error'])}."
+        f"It is wrong on {percentage(own['error'])} of the rows. Always predicting {always}, the "
+        f"commonest class in training, is wrong on {percentage(constant['error'])}."
     )
 
 
@@ -220,16 +220,17 @@ def _catches(followed: ClassScores, is_taken: NDArray[np.bool_]) -> str:
     is_caught = is_taken & followed.is_class
     caught, taken = weights[is_caught].sum(), weights[is_taken].sum()
     if np.ptp(weights):
-        found = f"By weight, {share(frequency)} of the rows are {name}, and it catches "
-        found += f"{share(caught / frequency)} of them." if caught else "none of them."
-        alarms = f"{share(taken)} of the rows"
+        found = f"By weight, {percentage(frequency)} of the rows are {name}, and it catches "
+        found += f"{percentage(caught / frequency)} of them." if caught else "none of them."
+        alarms = f"{percentage(taken)} of the rows"
     else:
-        found = f"Of the {_count(followed.is_class, name)} ({share(frequency)} of all), it catches "
-        found += f"{is_caught.sum():,} ({share(caught / frequency)})." if caught else "none."
+        of_class = _count(followed.is_class, name)
+        found = f"Of the {of_class} ({percentage(frequency)} of all), it catches "
+        found += f"{is_caught.sum():,} ({percentage(caught / frequency)})." if caught else "none."
         alarms = _count(is_taken)
     if not taken:
         return f"{found} It never predicts {name} here."
-    precision = share(caught / taken) if caught else "none"
+    precision = percentage(caught / taken) if caught else "none"
     return f"{found} It predicts {name} for {alarms}, and is right on {precision} of those."
 
 
@@ -242,8 +243,9 @@ def _ranks(followed: ClassScores, ranking: Gain) -> str:
     name, found = _quoted(followed.name), float(followed.found(_TOP))
     text = (
         f"Among the tenth of the rows that it rates likeliest to be {name}, "
-        f"{share(found * followed.frequency / _TOP)} are, against {share(followed.frequency)} of "
-        f"all rows. That tenth holds {share(found)} of the {name} rows."
+        f"{percentage(found * followed.frequency / _TOP)} are, against "
+        f"{percentage(followed.frequency)} of all rows. That tenth holds {percentage(found)} of "
+        f"the {name} rows."
     )
     return text if ranking.is_clear else f"{text} Its ranking is not clearly better than chance."
 
@@ -263,7 +265,7 @@ def _from_fitting(model: Any) -> tuple[str, bool | None]:
     else:
         return "These are the training rows, so they cannot show how good the model is.", None
     amount = "not clearly" if error < constant else "no"
-    amount = share(1 - error / constant) if has_signal else amount
+    amount = percentage(1 - error / constant) if has_signal else amount
     result = f"the model's {name} is {amount} lower than that of a constant prediction"
     return f"In {method}, {result}.", has_signal
 

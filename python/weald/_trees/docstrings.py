@@ -15,7 +15,7 @@ max_depth : int or None, default=30
     Nodes this far below the root are not split.
 min_samples_split, min_samples_leaf : int or float, optional
     The fewest rows in a node that is split, and in a leaf: 20 and 7 by default. When only one is
-    given, the other follows at 3 to 1. A float is a share of the rows.
+    given, the other follows at 3 to 1. A float is a fraction of the rows.
 min_weight_fraction_leaf : float, default=0
     No split leaves a child with less than this fraction of the total weight.
 missing : {"learn", "surrogate"}, default="learn"
@@ -27,7 +27,7 @@ max_surrogates : int, default=5
 max_leaf_nodes : int, optional
     The tree makes its best splits first, and stops at this many leaves.
 min_impurity_decrease : float, default=0
-    The least fall in impurity for a split, weighted by its node's share of the rows.
+    The least fall in impurity for a split, weighted by its node's fraction of the rows.
 max_features : int, float, {"sqrt", "log2"} or None, default=None
     The features drawn at each split. By default all are searched, and the earliest wins a tie.
 splitter : {"best", "random"}, default="best"
@@ -45,7 +45,7 @@ ATTRIBUTES = """\
 cp_table_ : polars.DataFrame
     The best subtree of each size, with its training and cross-validated errors.
 feature_importances_ : ndarray of shape (n_features,)
-    Each feature's share of the decrease in impurity.
+    Each feature's fraction of the decrease in impurity.
 feature_names_in_ : ndarray of shape (n_features,)
     The features' names, if the training table had names.
 n_features_in_, max_features_, n_nodes_ : int

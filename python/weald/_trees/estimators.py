@@ -200,7 +200,7 @@ class DecisionTreeRegressor(Regressor[DecisionTree], BaseTree):
     def score(
         self, X: Any, y: Any = None, sample_weight: Any = None, exposure: Any = None
     ) -> float:
-        """Measure R², the share of the variance of `y` that the tree explains.
+        """Measure R², the fraction of the variance of `y` that the tree explains.
 
         Parameters
         ----------

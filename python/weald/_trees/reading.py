@@ -49,7 +49,7 @@ class Readable(Model[DecisionTree]):
 
     @property
     def cp_table_(self) -> pl.DataFrame:
-        """The best subtree of each size, with errors as shares of the root's.
+        """The best subtree of each size, with errors as fractions of the root's.
 
         `cp` is the least value that prunes the tree to `n_splits`. `rel_error` is on the training
         rows, and `cv_error` on held-out rows, with standard error `cv_std`: null if `cv=0`.
@@ -75,7 +75,7 @@ class Readable(Model[DecisionTree]):
             `share` of all rows, `weight`, `deviance` (the risk that the tree is pruned on) and
             `value`. A classifier adds `probability_<label>` for each class. If its rows had
             unequal weights, it also adds `count_<label>` and `observed_<label>`: the rows of each
-            class, and their share of the node's rows. Several targets have `value_<target>` and
+            class, and their fraction of the node's rows. Several targets have `value_<target>` and
             `probability_<target>_<label>`. A `SurvivalTree` adds the weighted count of `events`.
 
         Examples

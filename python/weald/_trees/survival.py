@@ -148,7 +148,7 @@ class SurvivalTree(Regressor[DecisionTree], BaseTree):
         -------
         Evaluation
             `metrics` holds Harrell's `concordance`: among pairs in which one row is known to have
-            outlived the other, the share in which it has the lower hazard. Ties count half.
+            outlived the other, the fraction in which it has the lower hazard. Ties count half.
 
         Examples
         --------
@@ -164,8 +164,8 @@ class SurvivalTree(Regressor[DecisionTree], BaseTree):
         time, event = time_and_event(y)
         rows, observed = self._labelled_rows(X, event, sample_weight)
         hazards = self._scored(rows, observed, oob).outputs.ravel()
-        share = concordance(hazards, _read_times(X, time), observed.native, self._threads)
-        return Evaluation(len(hazards), {"concordance": share}, baseline={"concordance": 0.5})
+        score = concordance(hazards, _read_times(X, time), observed.native, self._threads)
+        return Evaluation(len(hazards), {"concordance": score}, baseline={"concordance": 0.5})
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Measure Harrell's concordance.

@@ -58,15 +58,15 @@ def tune(
     patience : int, optional
         Stop after this many candidates in a row without a gain of `tol`.
     tol : float, default=0.005
-        The fall in error that counts as a gain, as a share of the error at the last gain.
+        The fall in error that counts as a gain, as a fraction of the error at the last gain.
     scoring : str or callable, optional
         A scikit-learn scorer. `error` is then the loss for a "neg_" scorer, 1 - score for the
         others, and the negated score for a plain function. By default it is the mean squared
-        error, or for classes the Brier score; "accuracy" gives the share misclassified.
+        error, or for classes the Brier score; "accuracy" gives the fraction misclassified.
     cv : int, splitter, array of fold numbers or list of (train, test), optional
         Score on held-out folds. A count of folds is shuffled, and stratified for classes.
     validation : float, (X, y) or frame, optional
-        Score on a random share of the rows, or on another table.
+        Score on a random fraction of the rows, or on another table.
     repeats : int, default=1
         The trials of each candidate. Each has the next seed, and new random splits.
     random_state : int, RandomState or Generator, optional

@@ -55,11 +55,13 @@ class Source:
         return _same(Split(self.training, rows, observed, lambda: self.X, False), repeats)
 
     def validated(self, validation: Any, repeats: int, seed: int) -> list[Repeat]:
-        """A share of the rows is held out at random, or another table is given."""
+        """A fraction of the rows is held out at random, or another table is given."""
         if not isinstance(validation, Real):
             return _same(self._given(validation), repeats)
         if not 0 < float(validation) < 1:
-            raise ValueError(f"validation={validation!r} is not valid: use a share between 0 and 1")
+            raise ValueError(
+                f"validation={validation!r} is not valid: use a fraction between 0 and 1"
+            )
         kind = model_selection.ShuffleSplit
         if self.training.groups is not None:
             kind = model_selection.GroupShuffleSplit
@@ -80,11 +82,11 @@ class Source:
             plan += [Repeat(step, [one]) for one in splits] if overlap else [Repeat(step, splits)]
         return plan
 
-    def _can_stratify(self, share: Any) -> bool:
+    def _can_stratify(self, fraction: Any) -> bool:
         observed = self.training.observed
         if (strata := observed.task.strata(observed.values)) is None:
             return False
-        return bool(np.bincount(strata).min() * min(share, 1 - share) >= 1)
+        return bool(np.bincount(strata).min() * min(fraction, 1 - fraction) >= 1)
 
     def _lazily(self, pairs: Splits, times: int) -> list[Callable[[], Split]]:
         dataset = self.training.dataset
@@ -106,7 +108,7 @@ class Source:
         X = collected(X)
         if not is_pair and (y is None or column_names(X) is None):
             raise ValueError(
-                "validation must be a share of the rows, a pair (X, y), or where y is given by "
+                "validation must be a fraction of the rows, a pair (X, y), or where y is given by "
                 "name, a frame with that column"
             )
         weight = training.weight_name if training.weight_name in (column_names(X) or ()) else None

@@ -42,7 +42,7 @@ def tune_max_features(
     step : float, default=2
         The factor of each step. Counts are rounded towards `start`, but move by at least one.
     improve : float, default=0.05
-        The share by which a step must cut the error for another to follow in that direction.
+        The fraction by which a step must cut the error for another to follow in that direction.
     scoring, cv, validation, repeats, random_state, sample_weight, groups, entry
         As for `tune`.
 
@@ -65,7 +65,7 @@ def tune_max_features(
         )
     (whole(1) | NONE).check(start=start)
     number("a finite factor above 1", lambda x: 1 < x < math.inf).check(step=step)
-    number("a finite share", math.isfinite).check(improve=improve)
+    number("a finite fraction", math.isfinite).check(improve=improve)
     search = Search(
         estimator,
         X,

@@ -107,9 +107,11 @@ def shorten(text: object, most: int = 32) -> str:
     return "".join(char if char.isprintable() else " " for char in line)
 
 
-def percent(share: float) -> str:
-    """A share, which is never rounded to nothing."""
-    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}" if 0 < share < 0.01 else f"{share:.0%}"
+def percent(fraction: float) -> str:
+    """A fraction as a percentage, which is never rounded to nothing."""
+    if 0 < fraction < 0.001:
+        return "<0.1%"
+    return f"{fraction:.1%}" if 0 < fraction < 0.01 else f"{fraction:.0%}"
 
 
 def numbered(axis: Axis, title: str, whole: bool = False) -> None:

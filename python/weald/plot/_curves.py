@@ -89,7 +89,7 @@ def error_curve(
     sample_weight: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot error against the number of trees: RMSE, or the share misclassified.
+    """Plot error against the number of trees: RMSE, or the fraction misclassified.
 
     Parameters
     ----------

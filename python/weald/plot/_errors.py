@@ -40,7 +40,7 @@ def confusion(
     sample_weight: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the counts of observed by predicted classes, shaded by their share of the observed.
+    """Draw the counts of observed by predicted classes, shaded by their fraction of the observed.
 
     Of over 40 classes, the commonest are shown.
 

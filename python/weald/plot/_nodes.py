@@ -85,7 +85,7 @@ def probability_text(probability: float) -> str:
 
 
 def is_weighted(node: Node) -> bool:
-    """Whether its probabilities are weighted, and so differ from the shares of its rows."""
+    """Whether its probabilities are weighted, and so differ from the fractions of its rows."""
     return f"count_{node.value}" in node.facts
 
 

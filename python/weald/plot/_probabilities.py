@@ -65,7 +65,7 @@ class ClassScores:
         """The fraction of the class that lies in each fraction of the rows, likeliest first."""
         false_rate, true_rate, _ = self.apply(metrics.roc_curve, drop_intermediate=False)
         taken = self.frequency * true_rate + (1 - self.frequency) * false_rate
-        # Between two points the rows are tied, so any part of them has its share of the class.
+        # Between two points the rows are tied, so any part of them has its fraction of the class.
         return np.asarray(np.interp(fractions, taken, true_rate))
 
 

@@ -53,7 +53,7 @@ class Scale:
         return self.place(column_of(X, model._native.schema, self.position))
 
     def place(self, values: Any) -> NDArray[np.float64]:
-        """The coordinates of a column's values: NaN for a gap, a new level or an infinity."""
+        """A column's coordinates: NaN for a missing value, a new level or an infinity."""
         column = as_column(self.name, values)
         if self.levels is not None:
             column = column.exact_levels()

@@ -50,7 +50,7 @@ def tree(
     all_levels: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a tree, with each node's prediction and share of the rows.
+    """Draw a tree, with each node's prediction and fraction of the rows.
 
     A tree of two classes is coloured by risk, and any other by prediction.
 

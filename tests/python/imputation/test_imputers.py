@@ -128,7 +128,7 @@ def test_arrays_lists_and_sparse_matrices():
 
 def test_a_sparse_column_that_cannot_be_filled_takes_no_other_columns_fill():
     X = sparse.csr_array([[np.nan, 1], [np.nan, np.nan], [np.nan, 3]])
-    with pytest.warns(WealdWarning, match=r"gaps in \['x0'\] are left") as caught:
+    with pytest.warns(WealdWarning, match=r"missing values in \['x0'\] are left") as caught:
         filled = RoughImputer().fit_transform(X)
     np.testing.assert_array_equal(filled.toarray(), [[np.nan, 1], [np.nan, 2], [np.nan, 3]])
     assert caught[0].filename == __file__
@@ -163,7 +163,7 @@ def test_pandas_output_keeps_the_types_of_another_kind_of_frame(form):
 
 @either
 def test_columns_that_cannot_be_filled_are_named(Imputer):
-    with pytest.warns(WealdWarning, match=r"gaps in \['void'\] are left"):
+    with pytest.warns(WealdWarning, match=r"missing values in \['void'\] are left"):
         filled = Imputer().fit_transform(pl.DataFrame({"void": [None] * 3, "n": [900, None, 900]}))
     assert filled.rows() == [(None, 900)] * 3
     imputer, narrow = Imputer().fit(filled.drop("void")), pl.Series("n", [1, None], pl.Int8)

@@ -10,7 +10,7 @@ from models import FULL
 
 import weald
 from weald._report import page
-from weald._report.verdict import share
+from weald._report.verdict import percentage
 
 CLASSIFIER, REGRESSOR = weald.RandomForestClassifier, weald.RandomForestRegressor
 
@@ -113,7 +113,7 @@ def test_numbers_have_their_gain_and_the_coverage_of_their_intervals(kind):
     low, high = model.predict_interval(test).T
     text = words(model, test)
     assert f"average error is {gain:.0%} smaller" in text
-    assert f"intervals hold {share(((low <= y) & (y <= high)).mean())} of the observed" in text
+    assert f"intervals hold {percentage(((low <= y) & (y <= high)).mean())} of the observed" in text
     assert "miss too often" not in text
     assert "miss too often" in words(model, test.with_columns(pl.col("y") * 3))
 
@@ -156,4 +156,4 @@ def test_rows_without_the_class():
 
 def test_a_share_is_never_rounded_to_none_or_all():
     shares = [0, 0.00002, 0.052, 0.5, 0.9996, 1]
-    assert list(map(share, shares)) == ["0%", "0.002%", "5.2%", "50%", "99.96%", "100%"]
+    assert list(map(percentage, shares)) == ["0%", "0.002%", "5.2%", "50%", "99.96%", "100%"]
