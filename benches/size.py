@@ -37,7 +37,7 @@ def costs(path: Path, threads: int) -> dict[str, float]:
     pickling = memory.use(lambda: pickle.dumps(forest))[1]
     return {
         "MB": loading.kept,
-        "bytes a leaf": loading.kept * 1e6 / sum((n + 1) / 2 for n in forest.n_nodes_),
+        "bytes a leaf": loading.kept * 1e6 / ((forest.n_nodes_ + forest.n_estimators) / 2),
         "peak of loading": loading.peak / loading.kept,
         "of saving": 1 + saving.peak / loading.kept,
         "of pickling": 1 + pickling.peak / loading.kept,
