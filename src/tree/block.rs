@@ -66,8 +66,10 @@ impl Block {
         } else if n_rows <= SMALLEST_BLOCK {
             return fill(&Self::read(rows, 0..n_rows), out);
         }
-        let (length, width) =
-            (Self::length(rows, rayon::current_num_threads()), out.len() / n_rows);
+        let (threads, width) = (rayon::current_num_threads(), out.len() / n_rows);
+        // Even a few wide rows are worth a thread.
+        let most = if suits_rows(rows) { n_rows.div_ceil(threads) } else { n_rows };
+        let length = Self::length(rows, threads).min(most);
         let parts = out.par_chunks_mut(length * width).with_max_len(1);
         parts.enumerate().try_for_each(|(part, out)| {
             let own = part * length..n_rows.min((part + 1) * length);

@@ -348,7 +348,7 @@ fn step(tree: &Tree, block: &Block, start: u32, number: &mut u32) -> bool {
 /// Reading a tree in order brings it into cache far faster than the jumps of many rows would.
 #[inline(always)]
 fn warm(tree: &Tree, n_rows: usize) {
-    if n_rows * NODES_PER_ROW >= tree.n_nodes() {
+    if n_rows > STRAGGLERS && n_rows * NODES_PER_ROW >= tree.n_nodes() {
         std::hint::black_box(tree.nodes.iter().step_by(8).fold(0, |any, node| any | node));
     }
 }

@@ -8,6 +8,7 @@ use fearless_simd::prelude::*;
 use super::block::Block;
 use super::model::Tree;
 use super::node::Node;
+use crate::bits::ones;
 
 /// Vectors of rows that meet a split together.
 pub(super) const VECTORS: usize = 4;
@@ -19,7 +20,7 @@ const MOST_SPLITS: usize = 31;
 /// Splits on numbers, each after its parent. A row's state is twice its node, plus one at a split.
 #[derive(Default)]
 pub(super) struct Top {
-    splits: [TopSplit; MOST_SPLITS + 1],
+    splits: [TopSplit; MOST_SPLITS],
     length: usize,
 }
 
@@ -41,32 +42,42 @@ impl Top {
         (2..1 << 31).contains(&tree.n_nodes()) && !tree.node(0).is_on_levels()
     }
 
-    /// Takes the splits of a tree that suits, breadth first.
+    /// Takes the splits of a tree that suits: all of them, or the first ones breadth first.
     pub fn set(&mut self, tree: &Tree, block: &Block) {
-        let most = if tree.n_nodes() / 2 <= MOST_SPLITS { MOST_SPLITS } else { USUAL_SPLITS };
-        let (mut numbers, mut n_met, mut length) = ([0; 4 * MOST_SPLITS], 1, 0);
-        for at in 0..most {
-            if at == n_met {
-                break;
+        self.length = 0;
+        if tree.n_nodes() / 2 <= MOST_SPLITS {
+            for number in ones(tree.split_bits[0]) {
+                self.push(tree, block, number);
             }
-            let (number, node) = (numbers[at] as usize, tree.node(numbers[at] as usize));
-            if node.is_on_levels() {
-                continue;
-            }
-            let left = tree.left_child(number, node) as u32;
-            let children = [false, true].map(|right| {
-                let (child, is_split) = (left + u32::from(right), node.child_is_split(right));
-                numbers[n_met] = child;
-                n_met += usize::from(is_split);
-                2 * child + u32::from(is_split)
-            });
-            let wrap = u32::from(node.link & Node::MISSING_LEFT != 0);
-            let (state, threshold) = (2 * number as u32 + 1, node.high + wrap);
-            let column = (node.feature(tree.feature_bits) * block.feature_step) as u32;
-            self.splits[length] = TopSplit { state, children, wrap, threshold, column };
-            length += 1;
+            return;
         }
-        self.length = length;
+        let (mut states, mut n_met) = ([1; 2 * USUAL_SPLITS + 1], 1);
+        for at in 0..USUAL_SPLITS {
+            let Some(&state) = states[..n_met].get(at) else { return };
+            for child in self.push(tree, block, state as usize / 2) {
+                states[n_met] = child;
+                n_met += child as usize % 2;
+            }
+        }
+    }
+
+    /// Adds a split, and returns the states of its children. At a split on levels rows stop, as if
+    /// both were leaves.
+    #[inline(always)]
+    fn push(&mut self, tree: &Tree, block: &Block, number: usize) -> [u32; 2] {
+        let node = tree.node(number);
+        if node.is_on_levels() {
+            return [0; 2];
+        }
+        let left = tree.left_child(number, node) as u32;
+        let child = |right| 2 * (left + u32::from(right)) + u32::from(node.child_is_split(right));
+        let children = [child(false), child(true)];
+        let wrap = u32::from(node.link & Node::MISSING_LEFT != 0);
+        let (state, threshold) = (2 * number as u32 + 1, node.high + wrap);
+        let column = (node.feature(tree.feature_bits) * block.feature_step) as u32;
+        self.splits[self.length] = TopSplit { state, children, wrap, threshold, column };
+        self.length += 1;
+        children
     }
 
     /// The states in which the rows from `first` on leave the top. A row stops where its key ties.
