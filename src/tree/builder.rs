@@ -109,7 +109,7 @@ impl Builder {
     }
 
     /// Settles what a leaf predicts.
-    #[inline]
+    #[inline(always)]
     pub fn leaf(&mut self, node: usize, leaf: Leaf, size: Size) {
         self.payloads[node] = self.leaves.push_shared(leaf, &mut self.recent_leaves);
         self.set_size(node, size);

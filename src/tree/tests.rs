@@ -226,7 +226,8 @@ fn children_beyond_the_reach_of_a_link_are_found() {
 #[test]
 fn at_default_node_sizes_a_leaf_takes_under_29_bytes_or_24_with_classes() {
     let dataset = dataset(3000);
-    let on_numbers = |target: &Target, criterion, min_samples_split| {
+    let on_numbers = |criterion, min_samples_split| {
+        let (target, _) = &targets(&dataset).into_iter().find(|own| own.1 == criterion).unwrap();
         let columns = [0, 1, 3].map(|at| {
             let cells = (0..3000).map(|row| dataset.cell(at, row).sqrt());
             Column::numbers(at.to_string(), cells.collect::<Vec<_>>())
@@ -235,9 +236,8 @@ fn at_default_node_sizes_a_leaf_takes_under_29_bytes_or_24_with_classes() {
         let tree = grow(&dataset, target, &Growth { min_samples_split, ..Growth::full(criterion) });
         tree.n_bytes() as f64 / tree.n_leaves() as f64
     };
-    let targets = targets(&dataset);
-    assert!(on_numbers(&targets[0].0, targets[0].1, 6) < 29.0);
-    assert!(on_numbers(&targets[2].0, targets[2].1, 2) < 24.0);
+    assert!(on_numbers(Criterion::SquaredError, 6) < 29.0);
+    assert!(on_numbers(Criterion::Gini, 2) < 24.0);
 }
 
 #[test]
