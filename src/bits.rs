@@ -6,12 +6,28 @@ const MANTISSA_BITS: u32 = 52;
 /// The sign and the exponent of 1.0.
 const UNIT_SCALE: u64 = 1023;
 
-/// The sign and exponent of the last number of one sort, which the next is likely to be near.
-pub(crate) struct Scale(u64);
+/// Where the sign is, among a float's top bits.
+const SIGN_BIT: u32 = 11;
+
+/// What the last nonzero number of one sort was like, which the next is likely to be near.
+#[derive(Clone, Copy)]
+pub(crate) struct Scale {
+    /// Its sign and exponent.
+    top: u64,
+    /// The hexadecimal digits of its mantissa, if numbers take the short form. That spends one bit
+    /// on a sign and a count of digits which repeat, and only one on a change of sign.
+    digits: Option<u64>,
+}
+
+impl Scale {
+    pub fn new(is_short: bool) -> Self {
+        Self { top: UNIT_SCALE, digits: is_short.then_some((MANTISSA_BITS / 4).into()) }
+    }
+}
 
 impl Default for Scale {
     fn default() -> Self {
-        Self(UNIT_SCALE)
+        Self::new(false)
     }
 }
 
@@ -79,13 +95,24 @@ impl BitWriter {
     #[inline]
     pub fn real(&mut self, value: f64, last: &mut Scale) {
         let bits = value.to_bits();
-        if bits == 0 {
-            return self.fixed(ZERO, 4);
+        let (dropped, top) = (dropped_bits(bits), bits >> MANTISSA_BITS);
+        let width = MANTISSA_BITS - dropped;
+        let digits = if bits == 0 { ZERO } else { (width / 4).into() };
+        let flips = (top ^ last.top) >> SIGN_BIT != 0;
+        let repeats = last.digits == Some(digits) && !flips;
+        if last.digits.is_some() {
+            self.flag(repeats);
         }
-        let dropped = dropped_bits(bits);
-        let (scale, width) = (bits >> MANTISSA_BITS, MANTISSA_BITS - dropped);
-        let step = scale as i32 - std::mem::replace(&mut last.0, scale) as i32;
-        self.fixed((width / 4).into(), 4);
+        if !repeats {
+            self.fixed(digits, 4);
+        }
+        if bits == 0 {
+            return;
+        } else if last.digits.is_some() && !repeats {
+            self.flag(flips);
+            (last.top, last.digits) = (last.top ^ u64::from(flips) << SIGN_BIT, Some(digits));
+        }
+        let step = top as i32 - std::mem::replace(&mut last.top, top) as i32;
         self.small((step << 1 ^ step >> 31) as u32);
         self.fixed(bits >> dropped & ((1 << width) - 1), width);
     }
@@ -149,13 +176,16 @@ impl<'a> BitReader<'a> {
 
     #[inline(always)]
     pub fn real(&mut self, last: &mut Scale) -> f64 {
-        let digits = self.fixed(4);
+        let repeated = last.digits.filter(|_| self.flag());
+        let digits = repeated.unwrap_or_else(|| self.fixed(4));
         if digits == ZERO {
             return 0.0;
+        } else if last.digits.is_some() && repeated.is_none() {
+            (last.top, last.digits) = (last.top ^ self.fixed(1) << SIGN_BIT, Some(digits));
         }
         let (step, width) = (u64::from(self.small()), (digits as u32 * 4).min(MANTISSA_BITS));
-        last.0 = last.0.wrapping_add(step >> 1 ^ (step & 1).wrapping_neg());
-        f64::from_bits(last.0 << MANTISSA_BITS | self.fixed(width) << (MANTISSA_BITS - width))
+        last.top = last.top.wrapping_add(step >> 1 ^ (step & 1).wrapping_neg());
+        f64::from_bits(last.top << MANTISSA_BITS | self.fixed(width) << (MANTISSA_BITS - width))
     }
 }
 
@@ -178,18 +208,18 @@ mod tests {
         })]
 
         #[test]
-        fn every_bit_comes_back(items: Vec<(u32, u64, u8)>) {
+        fn every_bit_comes_back(items: Vec<(u32, u64, u8)>, is_short: bool) {
             // Shifts make numbers of every length, and zeros.
             let items: Vec<_> = items.into_iter().map(|(count, bits, shift)| {
                 (count >> (shift % 32), bits.unbounded_shl(u32::from(shift) % 70))
             }).chain([(u32::MAX, 1 << 63)]).collect();
-            let (mut writer, mut scale) = (BitWriter::default(), Scale::default());
+            let (mut writer, mut scale) = (BitWriter::default(), Scale::new(is_short));
             for &(count, bits) in &items {
                 writer.small(count);
                 writer.real(f64::from_bits(bits), &mut scale);
             }
             let bytes = writer.finish();
-            let (mut reader, mut scale) = (BitReader::new(&bytes), Scale::default());
+            let (mut reader, mut scale) = (BitReader::new(&bytes), Scale::new(is_short));
             for &item in &items {
                 prop_assert_eq!((reader.small(), reader.real(&mut scale).to_bits()), item);
             }

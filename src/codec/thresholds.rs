@@ -9,8 +9,6 @@ use crate::tree::{Rule, Tree};
 
 /// The table is chosen from this many of the first splits, which bounds its cost in a large forest.
 const MOST_SPLITS: usize = 1 << 18;
-/// A forest of fewer splits has a small file anyway.
-const FEWEST_SPLITS: usize = 1 << 11;
 
 /// A list of thresholds for each feature. A split whose feature has any can name one by its position.
 #[derive(Default)]
@@ -32,9 +30,6 @@ impl CommonThresholds {
                 Rule::Apart(_) => None,
             })
             .collect();
-        if met.len() < FEWEST_SPLITS {
-            return Self::default();
-        }
         met.par_sort_unstable();
         let (mut values, mut starts) = (Vec::new(), Vec::new());
         for own in met.chunk_by(|a, b| a.0 == b.0) {

@@ -17,10 +17,10 @@ pub(crate) struct TreeCodec<'a> {
     outcome: &'a Outcome,
     feature_bits: u32,
     thresholds: CommonThresholds,
+    first_scale: Scale,
 }
 
 /// One for each sort of float in a tree, those of its leaves aside.
-#[derive(Default)]
 struct Scales {
     threshold: Scale,
     weight: Scale,
@@ -35,12 +35,22 @@ struct Workshop {
 impl<'a> TreeCodec<'a> {
     pub fn new(schema: &'a Schema, outcome: &'a Outcome) -> Self {
         let feature_bits = width_for(schema.features.len());
-        Self { schema, outcome, feature_bits, thresholds: CommonThresholds::default() }
+        let (thresholds, first_scale) = Default::default();
+        Self { schema, outcome, feature_bits, thresholds, first_scale }
     }
 
     /// A codec for trees whose file also holds this table.
     pub fn with_thresholds(self, thresholds: CommonThresholds) -> Self {
         Self { thresholds, ..self }
+    }
+
+    /// A codec that writes numbers in their short form, or not.
+    pub fn with_short_reals(self, is_short: bool) -> Self {
+        Self { first_scale: Scale::new(is_short), ..self }
+    }
+
+    fn scales(&self) -> Scales {
+        Scales { threshold: self.first_scale, weight: self.first_scale }
     }
 
     pub fn write(&self, trees: &[Tree]) -> Result<Streams> {
@@ -63,7 +73,7 @@ impl<'a> TreeCodec<'a> {
     }
 
     fn encode(&self, task: impl LeafCodec, tree: &Tree) -> BitWriter {
-        let (mut out, mut scales) = (BitWriter::default(), Scales::default());
+        let (mut out, mut scales) = (BitWriter::default(), self.scales());
         // The children of split k are nodes 2k + 1 and 2k + 2.
         let mut parents = vec![0; tree.n_nodes() / 2];
         for node in 0..tree.n_nodes() {
@@ -76,7 +86,7 @@ impl<'a> TreeCodec<'a> {
         }
         let is_weighted = tree.leaves().any(|(_, size)| size.weight != f64::from(size.draws));
         out.flag(is_weighted);
-        let mut coder = LeafCoder::default();
+        let mut coder = LeafCoder::new(self.first_scale);
         for (leaf, size) in tree.leaves() {
             out.small(size.draws);
             if is_weighted {
@@ -95,7 +105,7 @@ impl<'a> TreeCodec<'a> {
         workshop: &mut Workshop,
     ) -> Option<Tree> {
         let Workshop { builder, leaves } = workshop;
-        let mut scales = Scales::default();
+        let mut scales = self.scales();
         let n_splits = input.small() as usize;
         if n_splits > input.bits_left()?.min(i32::MAX as usize) {
             return None;
@@ -113,7 +123,7 @@ impl<'a> TreeCodec<'a> {
             leaves[n_leaves] = node as u32;
             n_leaves += usize::from(!builder.is_split(node));
         }
-        let (is_weighted, mut coder) = (input.flag(), LeafCoder::default());
+        let (is_weighted, mut coder) = (input.flag(), LeafCoder::new(self.first_scale));
         for &node in &leaves[..n_leaves] {
             let draws = input.small();
             let weight = if is_weighted { input.real(&mut scales.weight) } else { draws.into() };

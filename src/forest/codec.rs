@@ -12,7 +12,11 @@ use crate::codec::{
 };
 use crate::data::Outcome;
 use crate::task::with_task;
+use crate::tree::Tree;
 use crate::{Result, limits};
+
+/// The file of a forest with fewer nodes is small anyway, and is written in the plainest form.
+const FEWEST_NODES_TO_SHORTEN: usize = 1 << 12;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SavedForest<'a> {
@@ -25,6 +29,8 @@ pub(crate) struct SavedForest<'a> {
     covariances: Option<Cow<'a, Covariances>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     thresholds: Option<Streams>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    short_reals: bool,
     trees: Streams,
 }
 
@@ -39,7 +45,11 @@ impl<'a> SavedForest<'a> {
                 Cow::Owned(OutOfBag { metrics, curve, votes: None })
             }
         };
-        let thresholds = CommonThresholds::of(trees, schema.features.len());
+        let is_large = trees.iter().map(Tree::n_nodes).sum::<usize>() >= FEWEST_NODES_TO_SHORTEN;
+        let thresholds = match is_large {
+            true => CommonThresholds::of(trees, schema.features.len()),
+            false => CommonThresholds::default(),
+        };
         Ok(Self {
             schema: SavedSchema::encode(schema),
             outcome: Cow::Borrowed(outcome),
@@ -49,7 +59,11 @@ impl<'a> SavedForest<'a> {
             out_of_bag: out_of_bag.as_ref().map(kept),
             covariances: covariances.as_ref().map(Cow::Borrowed),
             thresholds: thresholds.encode()?,
-            trees: TreeCodec::new(schema, outcome).with_thresholds(thresholds).write(trees)?,
+            short_reals: is_large,
+            trees: TreeCodec::new(schema, outcome)
+                .with_thresholds(thresholds)
+                .with_short_reals(is_large)
+                .write(trees)?,
         })
     }
 
@@ -58,8 +72,10 @@ impl<'a> SavedForest<'a> {
         check_outcome(&self.outcome, &self.settings.growth)?;
         check_origin(&self.origin)?;
         let thresholds = CommonThresholds::decode(self.thresholds, schema.features.len())?;
-        let trees =
-            TreeCodec::new(&schema, &self.outcome).with_thresholds(thresholds).read(self.trees)?;
+        let trees = TreeCodec::new(&schema, &self.outcome)
+            .with_thresholds(thresholds)
+            .with_short_reals(self.short_reals)
+            .read(self.trees)?;
         let n_trees = self.settings.n_trees;
         let is_counted = n_trees > 0 && [trees.len(), self.keys.len()] == [n_trees; 2];
         ensure(is_counted, "the number of trees")?;

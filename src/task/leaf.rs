@@ -51,12 +51,18 @@ pub(crate) struct Size {
 }
 
 /// What a [`LeafCodec`](super::LeafCodec) carries from one leaf of a tree to the next.
-#[derive(Default)]
 pub(crate) struct LeafCoder {
     pub(super) value: Scale,
     pub(super) deviance: Scale,
     pub(super) means: Vec<f64>,
     pub(super) probabilities: Vec<(u32, f64)>,
+}
+
+impl LeafCoder {
+    /// Each sort of number starts from this `scale`.
+    pub fn new(scale: Scale) -> Self {
+        Self { value: scale, deviance: scale, means: Vec::new(), probabilities: Vec::new() }
+    }
 }
 
 /// The leaves of one tree. A node has a 64-bit payload, and this holds what does not fit in it.

@@ -87,8 +87,15 @@ EXTRA_TREES = {
         {"y": "grade", "sample_weight": "weight"},
     ),
 }
+# It has enough nodes for its file to list common thresholds, and to shorten its numbers.
+COMMON_THRESHOLDS = {
+    "forest_thresholds": (
+        weald.RandomForestRegressor(20, min_samples_split=2, random_state=0),
+        {"y": "price"},
+    )
+}
 KEPT = SELECTORS | KINDS | SEVERAL_TARGETS | AUTO_FORESTS | SURVIVAL | ISOLATION | ABSOLUTE_ERROR
-KEPT |= EXTRA_TREES
+KEPT |= EXTRA_TREES | COMMON_THRESHOLDS
 FEATURES = ["area", "town", "street", "size", "depot", "built", "garden", "blank"]
 
 

@@ -15,6 +15,7 @@ import pytest
 from models import KINDS, answers, fit, new_rows, training_table
 from numpy.testing import assert_array_equal, assert_equal
 from sklearn.base import clone
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import RepeatedKFold
 
@@ -84,6 +85,22 @@ def test_out_of_bag_predictions_are_left_out_unless_asked_for(path, reloaded):
     assert_array_equal(twin.oob_curve_, forest.oob_curve_)
     with pytest.raises(AttributeError, match="oob_predictions=True"):
         _ = twin.oob_prediction_
+
+
+@pytest.mark.parametrize("decimals", [1, 15])
+def test_a_file_is_a_seventh_of_scikit_learns_pickle_and_loses_nothing(decimals, path, reloaded):
+    # Rounded values give thresholds that recur, in all columns but the last.
+    x = np.random.default_rng(0).normal(size=(700, 4))
+    x[:, :3] = x[:, :3].round(decimals)
+    y = x.sum(axis=1)
+    ours = weald.RandomForestRegressor(20, random_state=0).fit(x, y)
+    theirs = RandomForestRegressor(20, min_samples_split=4, max_features=1, random_state=0)
+    twin = reloaded(ours)
+    assert 7 * path.stat().st_size < len(pickle.dumps(theirs.fit(x, y)))
+    for at in (0, 19):
+        for field in ("threshold", "value", "impurity"):
+            own, loaded = (getattr(model.estimators_[at].tree_, field) for model in (ours, twin))
+            assert_array_equal(own, loaded)
 
 
 def test_a_saved_forest_does_not_grow_with_the_training_rows(path):
