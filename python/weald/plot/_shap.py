@@ -57,9 +57,9 @@ def shap(
 ) -> Axes:
     """Plot the SHAP values of the features that move predictions most.
 
-    Each row is a dot, coloured by the rank of its value, or grey for a missing value or an unordered
-    level. A single row gives bars instead. With more than two classes, the bars stack each class's
-    mean absolute value, unless `label` chooses one.
+    Each row is a dot, coloured by the rank of its value, or grey for a missing value or an
+    unordered level. A single row gives bars instead. With more than two classes, the bars stack
+    each class's mean absolute value, unless `label` chooses one.
 
     Parameters
     ----------
