@@ -8,12 +8,17 @@ BIN := .venv/bin
 DEVELOP := $(BIN)/maturin develop --release
 EXTENSION := python/weald/_weald.abi3.so
 
-.PHONY: demo test test-sklearn test-oldest test-cross lint bench fuzz wheel
+.PHONY: demo docs test test-docs test-sklearn test-oldest test-cross lint bench fuzz wheel
 # Two installers in one environment would corrupt it.
 .NOTPARALLEL:
 
 demo: $(EXTENSION)
 	$(BIN)/python examples/house_prices.py
+
+# The manual as a site, in site/. Any warning fails the build.
+docs: .venv/extras .venv/group-docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+	@echo "To read it: $(BIN)/python -m http.server --bind 127.0.0.1 --directory site"
 
 test: .venv/extras .venv/group-test test-sklearn
 	cargo test --locked
@@ -22,6 +27,10 @@ test: .venv/extras .venv/group-test test-sklearn
 # scikit-learn's own tests of trees and forests, on weald's classes.
 test-sklearn: .venv/extras .venv/group-test
 	$(BIN)/pytest -q -c tests/scikit-learn/pytest.ini
+
+# The built site: its API reference is complete, and its search works in a browser.
+test-docs: docs .venv/group-test
+	$(BIN)/pytest -q tests/site
 
 # The Python tests, on the lowest versions that pyproject.toml allows. Test tools stay current.
 test-oldest: OLDEST := $(VIRTUAL_ENV)/oldest
