@@ -19,6 +19,7 @@
 
 mod best;
 mod bounds;
+mod constant;
 mod criterion;
 mod groups;
 mod histogram;
@@ -40,6 +41,7 @@ mod vectors;
 
 pub(crate) use best::{BestSplit, Cut, RankCut};
 pub(crate) use bounds::Bounds;
+pub(crate) use constant::ConstantFeatures;
 pub use criterion::Criterion;
 pub(crate) use medians::medians_of;
 pub(crate) use octets::for_each_octet;

@@ -7,6 +7,7 @@ use fearless_simd::{Level, Simd};
 use self::sparse::SparseSearch;
 use super::best::{BestSoFar, BestSplit};
 use super::bounds::Bounds;
+use super::constant::ConstantFeatures;
 use super::criterion::Criterion;
 use super::groups::{Grouper, Span};
 use super::histogram::{self, HistogramSearch};
@@ -280,6 +281,12 @@ impl Searcher {
         (self.level, &mut self.node.terms)
     }
 
+    /// The features that searches have seen to be constant, since these were last set.
+    #[inline(always)]
+    pub fn constant_features(&mut self) -> &mut ConstantFeatures {
+        &mut self.lanes.constant
+    }
+
     /// What one degree of freedom gains by chance in the current node.
     #[inline(always)]
     pub fn chance_gain(&self) -> f64 {
@@ -426,7 +433,8 @@ impl Searcher {
                 random::search(simd, search, (&mut self.grouper, &mut self.sweeper), stream, best);
             } else if fits_histogram && !search.has_many_levels() && problem.direction(feature) == 0
             {
-                self.histogram.search_edges::<S, false>(simd, search, best);
+                let is_constant = self.histogram.search_edges::<S, false>(simd, search, best);
+                self.lanes.constant.note(feature, is_constant);
             } else if let Some(groups) = self.grouper.group(simd, search) {
                 if search.has_many_levels() {
                     self.levels.search(search, groups, &mut self.sweeper, best);

@@ -11,7 +11,7 @@ use super::present::PresentFeatures;
 use super::settings::Growth;
 use crate::data::Schema;
 use crate::random::{RandomIntegers, Stream};
-use crate::split::{BestSplit, Bounds, Draw, Problem, Role, Searcher, Summary};
+use crate::split::{BestSplit, Bounds, ConstantFeatures, Draw, Problem, Role, Searcher, Summary};
 use crate::{Result, Splitter};
 
 /// A feature with more values than this has had a fair chance to split a node in which it varies.
@@ -29,6 +29,8 @@ pub(super) struct FeatureSampler {
     /// For each drawn feature, the position that it was taken from.
     picks: Vec<u32>,
     n_drawn: usize,
+    /// The candidates that are not known to be constant.
+    varying: Vec<u32>,
     /// The features that are searched when drawn, but do not count towards `max_features`. Sorted.
     uncounted: Vec<u32>,
     /// Takes the place of the shuffle where features have unequal odds.
@@ -42,7 +44,18 @@ impl FeatureSampler {
         let Weighting { searchable: all, n_candidates, weighted } = Weighting::new(schema, growth);
         let (pool, drawn, picks) = (all.clone(), all.clone(), vec![0; all.len()]);
         let (uncounted, present) = Default::default();
-        Self { all, n_candidates, pool, drawn, picks, n_drawn: 0, uncounted, weighted, present }
+        Self {
+            varying: picks.clone(),
+            all,
+            n_candidates,
+            pool,
+            drawn,
+            picks,
+            n_drawn: 0,
+            uncounted,
+            weighted,
+            present,
+        }
     }
 
     /// All features that can be searched, in column order. Some that are constant may be left out.
@@ -100,7 +113,7 @@ impl FeatureSampler {
     pub fn find_split(
         &mut self,
         NodeContext { problem, draws, .. }: NodeContext,
-        chance_gain: f64,
+        (chance_gain, constant): (f64, ConstantFeatures),
         mut search: impl FnMut(&[u32], &mut Stream) -> Result<Option<BestSplit>>,
         stream: &mut Stream,
     ) -> Result<Option<BestSplit>> {
@@ -119,13 +132,17 @@ impl FeatureSampler {
                     &self.drawn[start..self.n_drawn]
                 }
             };
+            let candidates = constant.others_among(candidates, &mut self.varying);
+            if candidates.is_empty() {
+                continue;
+            }
             let choice = search(candidates, stream)?;
             if choice.as_ref().is_some_and(|choice| choice.gain >= least_gain) {
                 return Ok(choice);
             }
             let had_its_chance = |&feature: &u32| {
                 problem.column(feature).n_values() > FEW_VALUES
-                    && !self.is_uncounted(feature)
+                    && self.uncounted.binary_search(&feature).is_err()
                     && problem.varies(feature, draws)
             };
             if problem.role == Role::Ensemble

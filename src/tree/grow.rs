@@ -12,7 +12,9 @@ use super::threshold::Threshold;
 use crate::data::{Dataset, RanksByRow, Rows, Target};
 use crate::float::ROUNDING;
 use crate::random::Stream;
-use crate::split::{BestSplit, Bounds, Draw, Problem, Role, Searcher, Summary, medians_of};
+use crate::split::{
+    BestSplit, Bounds, ConstantFeatures, Draw, Problem, Role, Searcher, Summary, medians_of,
+};
 use crate::task::{Size, with_task};
 use crate::{Criterion, Result, job, memory};
 
@@ -53,12 +55,21 @@ pub(super) struct OpenNode<'s> {
     bounds: Bounds,
     /// What the policy hands down from a node to its children.
     allowance: f64,
+    constant: ConstantFeatures,
 }
 
 impl<'s> OpenNode<'s> {
     pub fn root(draws: &'s mut [Draw], key: u64) -> Self {
         let (bounds, allowance) = (Bounds::FREE, f64::INFINITY);
-        Self { node: Builder::ROOT, draws, depth: 0, key, bounds, allowance }
+        Self {
+            node: Builder::ROOT,
+            draws,
+            depth: 0,
+            key,
+            bounds,
+            allowance,
+            constant: ConstantFeatures::default(),
+        }
     }
 }
 
@@ -234,13 +245,19 @@ impl<'a, P: Policy> Grower<'a, P> {
         } else {
             let (policy, searcher) = (&mut self.policy, &mut self.searcher);
             let chance = searcher.chance_gain();
-            self.features.find_split(
+            *searcher.constant_features() = open.constant;
+            let choice = self.features.find_split(
                 context,
-                chance,
+                (chance, open.constant),
                 #[inline(always)]
                 |candidates, stream| policy.search(searcher, context, candidates, stream),
                 &mut stream,
-            )?
+            )?;
+            // Only in a forest on a dense table does every search see the node's own columns and rows.
+            if problem.by_row.is_some() {
+                open.constant = *self.searcher.constant_features();
+            }
+            choice
         };
         Ok(choice.filter(|choice| choice.gain >= self.least_gain))
     }
@@ -293,6 +310,7 @@ impl<'a, P: Policy> Grower<'a, P> {
             key: keys.key(),
             bounds: bounds[side],
             allowance,
+            constant: open.constant,
         };
         Ok([child(0, left), child(1, right)])
     }

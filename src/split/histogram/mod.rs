@@ -38,26 +38,29 @@ pub(super) struct HistogramSearch {
 
 impl HistogramSearch {
     /// Offers the best edge of one feature. [`Self::refine_bins`] must follow. Nodes whose labels
-    /// are vectors have a copy of their own, so that they cost the others nothing.
+    /// are vectors have a copy of their own, so that they cost the others nothing. Returns whether
+    /// the feature was seen to be constant.
     #[inline(always)]
     pub fn search_edges<S: Simd, const VECTORS: bool>(
         &mut self,
         simd: S,
         search: Search,
         best: &mut BestSoFar,
-    ) {
+    ) -> bool {
         if self.n_waiting == self.histograms.len() {
             self.add_histogram();
         }
         let histogram = &mut self.histograms[self.n_waiting];
         if !histogram.fill::<S, VECTORS>(simd, search, &mut self.cells) {
-            return;
+            return true;
         }
         histogram.turn = best.turn;
         self.n_waiting += usize::from(histogram.shift > 0);
+        let mut has_cut = histogram.shift > 0 || search.problem.limits_children();
         for edges in histogram.sides() {
             let gains = self.gains.take(edges.last.next_multiple_of(4));
             let mut most = edges.gains(simd, search, gains);
+            has_cut |= most > f64::NEG_INFINITY;
             if !search.problem.weight_tells_size() && most > best.to_beat {
                 most = histogram.rule_out_small_children(
                     search,
@@ -72,6 +75,7 @@ impl HistogramSearch {
                 Cut::after(histogram.span.end_of(edge as u32, histogram.shift), edges.missing_left)
             });
         }
+        !has_cut
     }
 
     #[cold]

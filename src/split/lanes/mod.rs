@@ -22,6 +22,7 @@ use self::gains::{Gains, RULED_OUT, Shape};
 use self::maxima::{LaneMaxima, Winner};
 use self::sorted::SortedCuts;
 use super::best::Cut;
+use super::constant::ConstantFeatures;
 use super::levels::PENALTY_MARGIN;
 use super::problem::Problem;
 use super::terms::NodeTerms;
@@ -37,6 +38,7 @@ const MOST_ROWS_FOR_LEVELS: usize = 64;
 #[derive(Default)]
 pub(super) struct Lanes {
     pub node: Fixed,
+    pub constant: ConstantFeatures,
     /// For each feature of a batch: its ranks, or for many levels their order by mean.
     keys: [Cells; MOST_FEATURES],
     level_ranks: Cells,
@@ -139,7 +141,7 @@ impl Lanes {
     ) -> LaneMaxima<S> {
         let (orders_levels, node) = (self.orders_levels(), &self.node);
         let rows = listed(problem, node).first(shape.n_rows.next_multiple_of(8));
-        let mut varying = gather(simd, rows, features, &mut self.keys);
+        let mut varying = gather(simd, rows, features, &mut self.keys, &mut self.constant);
         let (gains, maxima) = (Gains::new(simd, node, shape), LaneMaxima::new(simd));
         let mut search = CutSearch::<S, LISTS> { gains, maxima };
         let mut rights = [S::i32s::splat(simd, 0); LISTS];
@@ -176,7 +178,13 @@ fn listed<'a>(problem: &Problem<'a>, node: &'a Fixed) -> ListedRows<'a> {
 
 /// Reads the ranks of the features. Returns a bit for each, which is set if it varies.
 #[inline(always)]
-fn gather<S: Simd>(simd: S, rows: ListedRows, features: &[u32], keys: &mut [Cells]) -> u32 {
+fn gather<S: Simd>(
+    simd: S,
+    rows: ListedRows,
+    features: &[u32],
+    keys: &mut [Cells],
+    constant: &mut ConstantFeatures,
+) -> u32 {
     let mut varying = 0;
     for (at, (&feature, keys)) in features.iter().zip(keys).enumerate() {
         let ranks = rows.column(feature);
@@ -190,7 +198,9 @@ fn gather<S: Simd>(simd: S, rows: ListedRows, features: &[u32], keys: &mut [Cell
                 others |= ranks ^ first;
             },
         );
-        varying |= u32::from(others.simd_eq(0).any_false()) << at;
+        let varies = others.simd_eq(0).any_false();
+        constant.note(feature, !varies);
+        varying |= u32::from(varies) << at;
     }
     varying
 }
