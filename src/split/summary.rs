@@ -11,8 +11,9 @@ use super::vectors::ColumnMoments;
 use crate::scratch::Scratch;
 use crate::simd::{dispatch, dispatch_wide};
 
-/// The size and target of a node.
+/// The size and target of a node. It is aligned so that no store to it straddles two pages.
 #[derive(Default)]
+#[repr(align(64))]
 pub(crate) struct Summary {
     pub draws: u32,
     pub weight: f64,
