@@ -237,3 +237,33 @@ fearless_simd::kernel!(
         n_left as usize
     }
 );
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::Level;
+
+    use super::super::partition::{PartitionMemory, Partitioner};
+    use crate::random::Stream;
+    use crate::scratch::Scratch;
+    use crate::split::Draw;
+
+    #[test]
+    fn draws_keep_their_order_and_their_neighbours_are_untouched() {
+        let mut stream = Stream::new(1);
+        for level in crate::simd::narrower_levels().chain([Level::new()]) {
+            for (length, chance) in (0..70).flat_map(|at| [0.0, 0.3, 0.8, 1.0].map(|p| (at, p))) {
+                let draw = |row: u32| Draw { row, count: row + 1, target: f64::from(row) / 2.0 };
+                let rights: Vec<_> = (0..length).map(|_| stream.fraction() < chance).collect();
+                let mut draws: Vec<_> = (0..length as u32 + 8).map(draw).collect();
+                let mut expected = draws.clone();
+                expected[..length].sort_by_key(|draw| rights[draw.row as usize]);
+
+                let (mut memory, mut spare) = (PartitionMemory::default(), Scratch::default());
+                let n_left = Partitioner::new(level, &mut memory, &mut spare)
+                    .divide(&mut draws[..length], |row| rights[row as usize]);
+                assert_eq!(n_left, rights.iter().filter(|&&right| !right).count());
+                assert_eq!(format!("{draws:?}"), format!("{expected:?}"), "{level:?}");
+            }
+        }
+    }
+}

@@ -7,7 +7,7 @@ use super::mover::Mover;
 use super::threshold::Threshold;
 use crate::data::{Expander, MISSING, Ranked};
 use crate::scratch::Scratch;
-use crate::simd::{dispatch, dispatch_wide};
+use crate::simd::dispatch_wide;
 use crate::split::{BestSplit, Cut, Draw, Problem, RankCut};
 
 /// Working memory for dividing nodes.
@@ -159,7 +159,7 @@ impl<'a> Partitioner<'a> {
     /// Moves the draws that go left to the front, and returns their number. A row may be
     /// asked about more than once.
     pub fn divide(&mut self, draws: &mut [Draw], goes_right: impl Fn(u32) -> bool) -> usize {
-        dispatch!(self.level, simd => self.mover.divide(simd, draws, |rows| {
+        dispatch_wide!(self.level, simd => self.mover.divide(simd, draws, |rows| {
             u32x8::from_fn(simd, |lane| goes_right(rows[lane]).into()).simd_gt(0)
         }))
         .n_left

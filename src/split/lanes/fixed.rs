@@ -201,7 +201,7 @@ impl Fixed {
     #[inline(always)]
     pub(super) fn class_terms<S: Simd>(&self, list: usize, labels: i32x16<S>) -> i32x16<S> {
         let ([first, second], low_half) = (self.pairs[list], (1 << HALF) - 1);
-        let (classes, zero) = (labels >> HALF & low_half, labels & 0);
+        let (classes, zero) = (labels >> HALF & low_half, i32x16::splat(labels.simd, 0));
         let firsts = classes.simd_eq(first).select(labels & low_half, zero);
         classes.simd_eq(second).select(labels << HALF, firsts)
     }

@@ -105,8 +105,8 @@ impl SortedCuts {
                 below += if has_labels { node.class_terms(list, picked[at]) } else { picked[at] };
             }
             let in_later_lanes = sums_after(below);
-            for at in 0..V {
-                rights.set_sixteen(at, sums[at] + in_later_lanes);
+            for (at, &sums) in sums.iter().enumerate() {
+                rights.set_sixteen(at, sums + in_later_lanes);
             }
         }
         V * WIDEST
