@@ -28,6 +28,8 @@ impl<S: Simd> LaneMaxima<S> {
 
     #[inline(always)]
     pub fn admit(&mut self, scores: S::f32s, feature: usize, cuts: S::i32s, missing_left: bool) {
+        // A score of 0 would make the wide float subnormal, and some processes flush those to 0.
+        let scores = scores + f32::MIN_POSITIVE;
         let shared = (feature as u32) << (CUT_BITS + 1) | u32::from(!missing_left);
         let (first, second) =
             ((cuts + cuts) ^ !shared as i32).interleave(scores.bitcast::<S::i32s>());
