@@ -44,13 +44,18 @@ def signature(name: str, item: Callable[..., object]) -> str:
     return f"```python\n{lines}\n```"
 
 
-def entries(section: str) -> str:
+def entries(title: str, section: str) -> str:
     """A section such as "Parameters", whose unindented lines are `name : type`, as a list."""
     marked = []
     for entry in re.split(r"\n+(?=\S)", section):
         term, _, description = entry.partition("\n")
         name, _, kind = term.partition(" : ")
-        marked.append(f"- **`{name}`**" + (f" : *{kind}*" if kind else "") + f"  \n{description}")
+        if kind:
+            term = f"**`{name}`** : *{kind}*"
+        else:
+            # A result has a type and no name. Elsewhere it is the type that may be left out.
+            term = f"*{term}*" if title == "Returns" else f"**`{name}`**"
+        marked.append(f"- {term}  \n{description}")
     return "\n".join(marked)
 
 
@@ -63,7 +68,7 @@ def docstring(item: object) -> str:
             session = section.replace("<BLANKLINE>", "")
             marked += [f"**{title}**", f"```pycon\n{session}\n```"]
         else:
-            marked += [f"**{title}**", entries(section)]
+            marked += [f"**{title}**", entries(title, section)]
     return "\n\n".join(marked)
 
 
