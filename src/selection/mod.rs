@@ -78,7 +78,9 @@ impl Selection {
         }
         settings.check(dataset, target)?;
         let mut settings = ForestSettings { out_of_bag: true, ..settings.clone() };
+        // A shadow is a fair rival only under the settings of its own feature.
         settings.growth.monotonic_cst.extend_from_within(..);
+        settings.growth.feature_weights.extend_from_within(..);
         let (seed, n_features) = (settings.seed, dataset.schema().features.len());
         let mut shadowed = Shadowed::new(dataset);
         let (mut importance, mut best_shadows) = (vec![0.0; n_features], Vec::new());
@@ -131,4 +133,22 @@ impl Selection {
 /// The features as they are count as one more draw, as in any permutation test.
 fn p_value(misses: usize, rounds: usize) -> f64 {
     (misses + 1) as f64 / (rounds + 1) as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Decision, Selection};
+    use crate::{Column, Dataset, ForestSettings, Table, Target};
+
+    #[test]
+    fn a_feature_of_weight_zero_is_rejected_though_it_tells_the_target() -> crate::Result<()> {
+        let column = |name| Column::numbers(name, [1.0, 2.0].repeat(30));
+        let dataset = Dataset::new(&Table::new([column("drawn"), column("never drawn")])?)?;
+        let target = Target::numbers([5.0, 9.0].repeat(30))?;
+        let settings = ForestSettings { n_trees: 20, ..ForestSettings::regression() }
+            .with_feature_weights([1.0, 0.0]);
+        let selection = Selection::fit(&dataset, &target, &settings, 40, 0.05)?;
+        assert_eq!(selection.decisions(), [Decision::Confirmed, Decision::Rejected]);
+        Ok(())
+    }
 }
