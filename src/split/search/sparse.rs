@@ -1,6 +1,7 @@
 //! The search of a node of a sparse table. Only features that have a nonzero there are looked at.
 
-use super::{Labels, Search, Searcher};
+use super::labels::Labels;
+use super::{Search, Searcher};
 use crate::data::{Expander, SparseRanks};
 use crate::random::Stream;
 use crate::split::best::{BestSoFar, BestSplit};
@@ -29,11 +30,13 @@ impl Searcher {
         if self.labels == Labels::Constant {
             return Ok(None);
         }
-        let (rule, mut memory) = (self.swept_rule(problem), self.sparse.take().unwrap_or_default());
+        let (labelled, _) = self.labels.apply(problem, draws, self.relabelled.as_deref());
+        let is_swept = is_additive(labelled.criterion);
+        let mut memory = self.sparse.take().unwrap_or_default();
         let SparseSearch { nonzeros, sweeper, expander } = &mut *memory;
         if std::mem::take(&mut self.is_new_node) {
             nonzeros.begin();
-            if rule.is_some() {
+            if is_swept {
                 sweeper.begin(&self.node, draws);
             }
         }
@@ -41,14 +44,8 @@ impl Searcher {
         for (turn, nonzeros) in nonzeros.find(table, draws, features) {
             let feature = features[turn];
             best.turn = turn;
-            if let Some((criterion, weighted)) = rule {
-                let weights = match &self.relabelled {
-                    Some(node) if !matches!(self.labels, Labels::Own | Labels::Vectors) => {
-                        weighted.then_some(&node.weights[..])
-                    }
-                    _ => problem.weights,
-                };
-                let problem = &Problem { criterion, weights, ..*problem };
+            if is_swept {
+                let (problem, _) = &self.labels.apply(problem, draws, self.relabelled.as_deref());
                 let search = Search { problem, node: &self.node, draws, feature };
                 let kernels = (&mut self.sweeper, &mut self.levels);
                 if sweeper.search(search, (table, nonzeros), kernels, stream, &mut best) {
@@ -64,21 +61,12 @@ impl Searcher {
         self.sparse = Some(memory);
         Ok(best.choice)
     }
+}
 
-    /// The criterion that the node is searched by and whether its rows have weights, if the sparse
-    /// kernel can serve it. That takes a criterion whose rows add up.
-    fn swept_rule(&self, problem: &Problem) -> Option<(Criterion, bool)> {
-        let (criterion, weighted) = match self.labels {
-            Labels::Own | Labels::Vectors => (problem.criterion, problem.weights.is_some()),
-            Labels::Relabelled { criterion, weighted } => (criterion, weighted),
-            Labels::ReweightedVectors => (Criterion::SquaredError, true),
-            Labels::Constant => return None,
-        };
-        match criterion {
-            Criterion::SquaredError | Criterion::Poisson | Criterion::Gini | Criterion::Entropy => {
-                Some((criterion, weighted))
-            }
-            Criterion::AbsoluteError | Criterion::LogRank => None,
-        }
+/// Whether a side's impurity follows from sums over its rows, as the sparse kernel needs.
+fn is_additive(criterion: Criterion) -> bool {
+    match criterion {
+        Criterion::SquaredError | Criterion::Poisson | Criterion::Gini | Criterion::Entropy => true,
+        Criterion::AbsoluteError | Criterion::LogRank => false,
     }
 }
