@@ -28,7 +28,8 @@ pub enum Metrics {
         error: f64,
         /// Mean negative log of the true class's probability, which is floored at machine epsilon.
         log_loss: f64,
-        /// Mean squared error of the probabilities, summed over classes and halved if there are two.
+        /// Mean squared error of the probabilities, summed over classes and halved if there are
+        /// two.
         brier: f64,
         /// The weight of each true class (rows) by predicted class (columns).
         #[serde(with = "crate::codec::matrix")]

@@ -16,7 +16,8 @@ use crate::{Error, Forest, Result, job, memory};
 
 /// The predictions of this many trees are enough to put the rows of a sample in order.
 const TREES_THAT_ORDER: usize = 16;
-/// In trees of up to this many nodes, exact work is bounded for each row, and cheaper than sampling.
+/// In trees of up to this many nodes, exact work is bounded for each row, and cheaper than
+/// sampling.
 const SMALL_TREE: usize = 255;
 
 /// A feature, and the values that it is set to.
@@ -64,8 +65,8 @@ impl Axis {
 }
 
 impl Forest {
-    /// The mean prediction over `rows` at each point of a grid of one or two axes: points x outputs.
-    /// The last axis runs fastest.
+    /// The mean prediction over `rows` at each point of a grid of one or two axes: points x
+    /// outputs. The last axis runs fastest.
     ///
     /// ```
     /// use weald::analysis::Axis;
@@ -96,11 +97,12 @@ impl Forest {
         mean_curve(&self.trees, rows, axes, Some(weights))
     }
 
-    /// The [partial dependence](Self::partial_dependence), where each tree takes at most 5,000 rows.
+    /// The [partial dependence](Self::partial_dependence), where each tree takes at most 5,000
+    /// rows.
     ///
-    /// It is exact up to that many, for small trees and for a sparse table. Otherwise the trees
-    /// share the table out among themselves, in
-    /// samples that are stratified by prediction and drawn in proportion to any weights.
+    /// It is exact up to that many, for small trees and for a sparse table. Otherwise the table is
+    /// divided among the trees, in samples that are stratified by prediction and drawn in
+    /// proportion to any weights.
     pub fn estimated_partial_dependence(
         &self,
         rows: &dyn Rows,

@@ -169,8 +169,8 @@ impl LeafLists {
         Ok(Self { n_rows, trees })
     }
 
-    /// Calls `visit` with each row of a block, in any order, and its leaf in each tree. `forest` must
-    /// be the one whose leaves these are.
+    /// Calls `visit` with each row of a block, in any order, and its leaf in each tree. `forest`
+    /// must be the one whose leaves these are.
     pub(crate) fn for_each_row(
         &self,
         forest: &Forest,

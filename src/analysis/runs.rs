@@ -1,4 +1,5 @@
-//! A table in runs of consecutive rows, for answers that are too large to hold for all rows at once.
+//! A table in runs of consecutive rows, for answers that are too large to hold for all rows at
+//! once.
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -68,8 +68,8 @@ fn covariances(training: &Training, copy: &FoldCopy, rows: &[u32]) -> Result<Vec
     Ok((0..contributions.len_of(Axis(1))).map(of_feature).collect())
 }
 
-/// What each feature adds to each row's scores (rows x features x scores), and those scores. A split
-/// credits its feature with the change in value from the node to the row's child.
+/// What each feature adds to each row's scores (rows x features x scores), and those scores. A
+/// split credits its feature with the change in value from the node to the row's child.
 fn contributions(
     &Training { dataset, objective, .. }: &Training,
     copy: &FoldCopy,

@@ -1,9 +1,9 @@
 //! A model that tunes itself: a link over a linear part plus weighted trees.
 //!
 //! Several *parts* are fitted on one encoding of the table: ridge regressions, a random forest, and
-//! boosted trees, most of which start from a ridge regression. Each gives scores to rows that it was
-//! not fitted on. Those alone decide its penalty, node size or number of rounds, and then its weight
-//! in the blend. `docs/auto.md` gives the recipe and the reasons for it.
+//! boosted trees, most of which start from a ridge regression. Each gives scores to rows that it
+//! was not fitted on. Those alone decide its penalty, node size or number of rounds, and then its
+//! weight in the blend. `docs/auto.md` gives the recipe and the reasons for it.
 
 mod additive;
 mod bagging;

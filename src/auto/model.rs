@@ -96,7 +96,8 @@ impl AutoForest {
     }
 
     /// For each feature, the covariance of its contribution to the scores with what the others
-    /// leave unexplained, on held-out rows. That of a feature which is only noise is zero on average.
+    /// leave unexplained, on held-out rows. That of a feature which is only noise is zero on
+    /// average.
     pub fn importance(&self) -> &[f64] {
         &self.importance
     }

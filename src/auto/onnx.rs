@@ -60,8 +60,8 @@ fn for_each_row(graph: &mut GraphBuilder, features: &str, values: Array1<f64>) -
     graph.apply("Expand", [values, shape], [])
 }
 
-/// What broken lines add to their first values: each segment's rise, times how far along it a number
-/// is, or else the step to the missing value.
+/// What broken lines add to their first values: each segment's rise, times how far along it a
+/// number is, or else the step to the missing value.
 fn line_terms(graph: &mut GraphBuilder, features: &str, effects: &[&Effect]) -> [String; 2] {
     let segments: Vec<_> = (effects.iter())
         .flat_map(|&effect| (0..effect.knots.len() - 1).map(move |at| (effect, at)))

@@ -6,8 +6,8 @@ use crate::tree::MaxFeatures;
 
 /// Up to this many rows, every row is held out by some copy.
 const MOST_ROWS_ALL_HELD_OUT: usize = 12_000;
-/// On a larger table, each of two copies holds out a tenth of the rows, or down to a twentieth where
-/// that is still this many.
+/// On a larger table, each of two copies holds out a tenth of the rows, or down to a twentieth
+/// where that is still this many.
 const LARGEST_FOLD: usize = 25_000;
 const MOST_FOLDS: usize = 20;
 /// Boosted leaves and linear effects hold a number for every class. With more classes than this,

@@ -158,6 +158,7 @@ impl<'p> Selection<'p> {
 fn stack<'s>(training: &Training<'s>, parts: &'s [Box<dyn Part + '_>]) -> Stack<'s> {
     let Training { objective, folds, .. } = *training;
     let parts = parts.iter().map(|part| part.held_out_scores()).collect();
-    // An intercept would learn the drift up to the latest rows, which the refitted parts learn again.
+    // An intercept would learn the drift up to the latest rows, which the refitted parts learn
+    // again.
     Stack { objective, folds, parts, has_intercept: !folds.is_by_time() }
 }

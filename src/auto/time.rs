@@ -1,7 +1,7 @@
 //! Features that only track time.
 //!
-//! Trees carry such a feature's last value on into the future. That is right for a lasting change of
-//! level, and badly wrong for a season, which other features may describe.
+//! Trees carry such a feature's last value on into the future. That is right for a lasting change
+//! of level, and badly wrong for a season, which other features may describe.
 
 use std::sync::Arc;
 

@@ -32,8 +32,8 @@ const GROWING_TIME: f64 = 0.8;
 const GROWING_TIME_BEFORE_REFIT: f64 = 0.4;
 
 impl AutoForest {
-    /// Fits a model, on the threads of the current rayon pool. With [groups](Target::grouped), every
-    /// choice is made on groups that were left out whole.
+    /// Fits a model, on the threads of the current rayon pool. With [groups](Target::grouped),
+    /// every choice is made on groups that were left out whole.
     pub fn fit(dataset: &Dataset, target: &Target, settings: &AutoForestSettings) -> Result<Self> {
         Self::fit_on(dataset, target, None, settings)
     }

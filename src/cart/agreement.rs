@@ -2,8 +2,8 @@
 //!
 //! A surrogate scores the weight that it sends the same way as the split, so rows that lack its own
 //! feature count against it. It must beat sending every row to the heavier side. Two more rules are
-//! rpart's, whose trees cannot be matched without them: a threshold must send at least two rows each
-//! way, and a set of levels must place at least two rows rightly and two wrongly.
+//! rpart's, whose trees cannot be matched without them: a threshold must send at least two rows
+//! each way, and a set of levels must place at least two rows rightly and two wrongly.
 
 use std::hint::select_unpredictable;
 
@@ -105,8 +105,8 @@ impl PrimarySplit<'_> {
         Some(Candidate { weight, rule, reversed: side == 1, other_levels: None })
     }
 
-    /// Each level goes where most of its weight went, or on a tie where most of all did. Many levels
-    /// could imitate any split, so each of their rows is scored by the others of its level.
+    /// Each level goes where most of its weight went, or on a tie where most of all did. Many
+    /// levels could imitate any split, so each of their rows is scored by the others of its level.
     fn best_levels(
         &self,
         column: &Ranked,

@@ -8,9 +8,8 @@ use super::folds::Rounds;
 use super::model::DecisionTree;
 use super::risk::Risk;
 use super::settings::{DEFAULT_CP, TreeSettings};
-use super::weakest_link::survives;
 use crate::Result;
-use crate::tree::Limits;
+use crate::tree::{Limits, survives};
 
 /// Where one class has more of the weight than this, few nodes can change the predicted class.
 const DOMINANT_FRACTION: f64 = 0.85;

@@ -4,13 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::risk;
 use super::split::{SplitDetails, leaves, locate};
-use super::weakest_link::survives;
-use crate::tree::Tree;
+use crate::tree::{Tree, survives};
 
 /// The best subtree for a range of `cp`. Errors are fractions of the root's risk.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CpRow {
-    /// The least complexity parameter that gives this subtree. The row before has the end of its range.
+    /// The least complexity parameter that gives this subtree. The row before has the end of its
+    /// range.
     pub cp: f64,
     /// Its number of splits.
     pub n_splits: usize,

@@ -11,10 +11,9 @@ use super::policy::Purpose;
 use super::rates::Prior;
 use super::risk;
 use super::split::{locate, route};
-use super::weakest_link::survives;
 use crate::split::Draw;
 use crate::task::with_task;
-use crate::tree::{Limits, Partitioner};
+use crate::tree::{Limits, Partitioner, survives};
 use crate::{Result, job};
 
 /// Rounds are run this many at a time and added in order, which bounds memory and fixes the bits.
@@ -104,8 +103,8 @@ impl Validation<'_> {
         Ok((weight, steps))
     }
 
-    /// A node is a leaf from the table row that first splits its parent to the one that first splits
-    /// it. So one walk scores every subtree, however long the table is.
+    /// A node is a leaf from the table row that first splits its parent to the one that first
+    /// splits it. So one walk scores every subtree, however long the table is.
     fn steps(
         &self,
         grown: Grown,

@@ -12,14 +12,14 @@ use super::rates::{Prior, rates};
 use super::risk::{self, Risk};
 use super::settings::{TreeSettings, check_cp};
 use super::split::{SplitDetails, locate};
-use super::weakest_link::{complexities, survives};
+use super::weakest_link::complexities;
 use super::{cross_validation, prune};
 use crate::Criterion;
 use crate::data::{Dataset, Rows, Target};
 use crate::forest::ClassWeight;
 use crate::split::{Draw, Role, Summary};
 use crate::task::CostMatrix;
-use crate::tree::{Branches, Limits, NodeStats, Tree};
+use crate::tree::{Branches, Limits, NodeStats, Tree, survives};
 use crate::{Result, job, random};
 
 const DEFAULT_FOLDS: usize = 10;
@@ -138,8 +138,8 @@ pub(super) struct Fit<'a> {
     pub given: &'a Target,
     /// With class weights too, by which surrogates count the rows.
     pub cases: &'a Target,
-    /// What is grown on. Exposure is part of its weights, and its values are then rates. So are
-    /// altered priors.
+    /// What is grown on. Its weights include any altered priors and exposure. With exposure, its
+    /// values are rates.
     pub target: &'a Target,
     /// If there are costs.
     pub priors: Option<&'a AlteredPriors>,
@@ -253,8 +253,8 @@ impl Fit<'_> {
         self.settings.growth.problem(self.dataset, target, Role::Single).total_weight(draws)
     }
 
-    /// `cp`, if growth may stop where pruning at it would undo the work. That must not free leaves of
-    /// a limited number for other branches, or change what `ccp_alpha` prunes.
+    /// `cp`, if growth may stop where pruning at it would undo the work. That must not free leaves
+    /// of a limited number for other branches, or change what `ccp_alpha` prunes.
     pub fn early_stopping_cp(&self, cp: Option<f64>) -> Option<f64> {
         let growth = &self.settings.growth;
         cp.filter(|&cp| cp > 0.0 && growth.max_leaf_nodes.is_none() && growth.ccp_alpha.is_none())
@@ -285,7 +285,7 @@ impl Fit<'_> {
         let branches = Branches { dataset, target, growth, threads, new_policy };
         let (tree, policies) = branches.grow(sample, random::derive(settings.seed, 1))?;
         let splits = policies.into_iter().flat_map(|policy| policy.splits).collect();
-        tree.expect_room_for_stats()?;
+        tree.check_memory_for_stats()?;
         let (tree, splits) = match self.priors {
             Some(priors) => priors.undo(self, (tree, splits), sample),
             None => (tree, splits),

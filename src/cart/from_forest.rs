@@ -25,7 +25,7 @@ impl Forest {
         let (risk, costs) = (Risk::Misclassification, self.settings().costs.clone());
         let settings =
             TreeSettings { growth, cp: None, risk, costs, max_surrogates: 0, ..defaults };
-        tree.expect_room_for_stats()?;
+        tree.check_memory_for_stats()?;
         let stats = risk::of_nodes(tree.stats(settings.growth.criterion), outcome, &settings, None);
         let complexities = complexities(tree, &stats.deviances, stats.deviances[0]);
         let mut splits = vec![SplitDetails::default(); complexities.len()];

@@ -2,8 +2,8 @@
 //! Breiman, Friedman, Olshen and Stone, with the defaults and extensions of R's rpart.
 //!
 //! A tree is grown on impurity but pruned on *risk*, which is the loss summed over a node's rows:
-//! its sum of squares, its Poisson deviance, or a [`Risk`] for classes. Cost-complexity pruning adds a
-//! penalty for each split: the complexity parameter `cp`, times the root's risk. A split's
+//! its sum of squares, its Poisson deviance, or a [`Risk`] for classes. Cost-complexity pruning
+//! adds a penalty for each split: the complexity parameter `cp`, times the root's risk. A split's
 //! *complexity* is the least `cp` that prunes it.
 
 mod agreement;

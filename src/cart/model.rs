@@ -48,8 +48,8 @@ pub struct DecisionTree {
 }
 
 impl DecisionTree {
-    /// A model whose cp table is yet to be filled in. With a prior, `grown` must come from a cut, so
-    /// that cutting it again keeps its numbering.
+    /// A model whose cp table is yet to be filled in. With a prior, `grown` must come from a cut,
+    /// so that cutting it again keeps its numbering.
     pub(super) fn new(
         schema: &Arc<Schema>,
         outcome: &Outcome,

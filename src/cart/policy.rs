@@ -107,7 +107,8 @@ impl<'a> Cart<'a> {
 }
 
 impl Policy for Cart<'_> {
-    /// A branch can save no more than the risk at its top, and pays for every split on the way down.
+    /// A branch can save no more than the risk at its top, and pays for every split on the way
+    /// down.
     fn is_worth_searching(&self, context: NodeContext, allowance: &mut f64) -> bool {
         let Some(penalty) = self.penalty.filter(|&penalty| penalty > 0.0) else { return true };
         let risk =

@@ -6,8 +6,7 @@ use super::cp_table::CpRow;
 use super::model::DecisionTree;
 use super::settings::check_cp;
 use super::split::{SplitDetails, locate};
-use super::weakest_link::survives;
-use crate::tree::{NodeStats, Tree};
+use crate::tree::{NodeStats, Tree, survives};
 use crate::{Error, Result};
 
 /// Which subtree to keep.

@@ -26,8 +26,8 @@ pub enum Missing {
 pub struct TreeSettings {
     /// The criterion, and the limits on size.
     pub growth: Growth,
-    /// The complexity parameter: the fraction of the root's risk (its summed loss) that a split must
-    /// save, on average over its branch, to be kept. `None` keeps every split.
+    /// The complexity parameter: the fraction of the root's risk (its summed loss) that a split
+    /// must save, on average over its branch, to be kept. `None` keeps every split.
     pub cp: Option<f64>,
     /// What a classification tree is pruned on. A fitted one holds what [`Risk::Auto`] chose.
     #[serde(default = "risk_of_older_files")]

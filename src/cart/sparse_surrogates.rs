@@ -23,8 +23,8 @@ impl<'a> SparseSample<'a> {
         Some(Self { table, places })
     }
 
-    /// A feature's nonzeros among the draws, keyed and sorted by rank. Levels are scored row by row,
-    /// so a categorical feature gives `None`.
+    /// A feature's nonzeros among the draws, keyed and sorted by rank. Levels are scored row by
+    /// row, so a categorical feature gives `None`.
     pub fn nonzeros(&self, (feature, column): (u32, &Ranked)) -> Option<Vec<Keyed>> {
         let entries = self.table.column(feature).iter();
         let entries =

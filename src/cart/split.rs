@@ -23,7 +23,8 @@ pub struct Surrogate {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SplitDetails {
     /// The levels that the node met and its rule does not list, ascending. A level in neither list
-    /// counts as missing. `None` for a threshold, and in a forest's tree, which does not record them.
+    /// counts as missing. `None` for a threshold, and in a forest's tree, which does not record
+    /// them.
     pub other_levels: Option<Vec<u32>>,
     /// Whether the side for missing values was learned from missing values.
     pub met_missing: bool,
@@ -38,9 +39,9 @@ pub struct SplitDetails {
 }
 
 impl SplitDetails {
-    /// Whether a row goes left: by the split's own `rule` on `feature` if that can place it, then by
-    /// the first surrogate that can, and else with the missing values. `cell` gives the row's value
-    /// of a feature, as [`Rows::read`](crate::data::Rows::read) does.
+    /// Whether a row goes left: by the split's own `rule` on `feature` if that can place it, then
+    /// by the first surrogate that can, and else with the missing values. `cell` gives the row's
+    /// value of a feature, as [`Rows::read`](crate::data::Rows::read) does.
     #[inline]
     pub(super) fn sends_left(
         &self,

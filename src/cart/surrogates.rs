@@ -50,8 +50,9 @@ struct SplitRows<'a> {
 }
 
 impl Fit<'_> {
-    /// Whether most of a split's weight went left, and if `searches`, its surrogates. `draws` are its
-    /// rows that went left, then from `n_left` those that went right, and from `n_placed` the rest.
+    /// Whether most of a split's weight went left, and if `searches`, its surrogates. `draws` are
+    /// its rows that went left, then from `n_left` those that went right, and from `n_placed` the
+    /// rest.
     pub fn majority_and_surrogates(
         &self,
         own_feature: u32,

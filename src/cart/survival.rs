@@ -67,8 +67,8 @@ pub fn exposure(times: &[f64], events: &Target) -> Result<Vec<f64>> {
 }
 
 /// Harrell's concordance: among pairs in which one row is known to have outlived the other's event,
-/// the weighted share in which it has the lower hazard. Equal hazards count half. NaN if there is no
-/// such pair.
+/// the weighted share in which it has the lower hazard. Equal hazards count half. NaN if there is
+/// no such pair.
 pub fn concordance(hazards: &[f64], times: &[f64], events: &Target) -> Result<f64> {
     events.expect_rows(hazards.len())?;
     check(times, events)?;

@@ -25,7 +25,8 @@ impl DecisionTree {
         self.lines_with(max_depth, FEW_LEVELS, None)
     }
 
-    /// The same, with up to `most_levels` levels in a list, and a column for the `events` of each node.
+    /// The same, with up to `most_levels` levels in a list, and a column for the `events` of each
+    /// node.
     pub(crate) fn lines_with(
         &self,
         max_depth: usize,

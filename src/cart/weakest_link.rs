@@ -4,8 +4,7 @@ use super::fit::Fit;
 use super::model::DecisionTree;
 use super::split::{SplitDetails, locate};
 use super::{prune, risk};
-pub(super) use crate::tree::survives;
-use crate::tree::{PruningStep, Tree};
+use crate::tree::{PruningStep, Tree, survives};
 
 /// The complexity of each split, as a fraction of `root_risk`.
 pub(super) fn complexities(tree: &Tree, risks: &[f64], root_risk: f64) -> Vec<f64> {

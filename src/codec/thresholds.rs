@@ -10,7 +10,8 @@ use crate::tree::{Rule, Tree};
 /// The table is chosen from this many of the first splits, which bounds its cost in a large forest.
 const MOST_SPLITS: usize = 1 << 18;
 
-/// A list of thresholds for each feature. A split whose feature has any can name one by its position.
+/// A list of thresholds for each feature. A split whose feature has any can name one by its
+/// position.
 #[derive(Default)]
 pub(crate) struct CommonThresholds {
     /// Their bits, feature after feature. Those that are written ascend within each.

@@ -27,7 +27,7 @@ struct Scales {
 }
 
 /// Working memory for reading.
-struct Workshop {
+struct ReadingMemory {
     builder: Builder,
     leaves: Vec<u32>,
 }
@@ -61,14 +61,14 @@ impl<'a> TreeCodec<'a> {
     }
 
     pub fn read(&self, streams: Streams) -> Result<Vec<Tree>> {
-        let workshop = || Workshop {
+        let new_memory = || ReadingMemory {
             builder: Builder::new(self.outcome.leaf_store(), self.schema.features.len()),
             leaves: Vec::new(),
         };
         streams.decode(
             "a tree",
-            workshop,
-            |workshop, _, bits| with_task!(self.outcome, task => self.decode(task, bits, workshop)),
+            new_memory,
+            |memory, _, bits| with_task!(self.outcome, task => self.decode(task, bits, memory)),
         )
     }
 
@@ -102,9 +102,9 @@ impl<'a> TreeCodec<'a> {
         &self,
         task: impl LeafCodec,
         input: &mut BitReader,
-        workshop: &mut Workshop,
+        memory: &mut ReadingMemory,
     ) -> Option<Tree> {
-        let Workshop { builder, leaves } = workshop;
+        let ReadingMemory { builder, leaves } = memory;
         let mut scales = self.scales();
         let n_splits = input.small() as usize;
         if n_splits > input.bits_left()?.min(i32::MAX as usize) {

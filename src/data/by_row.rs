@@ -37,7 +37,7 @@ impl RanksByRow {
             (columns[0].n_rows() as usize, columns.iter().map(Ranked::n_values));
         let stride: usize = highest.clone().map(|highest| gather::width(highest) as usize).sum();
         let what = || format!("fitting on a table of {n_rows} x {}", columns.len());
-        memory::expect_room(n_rows as u128 * stride as u128, what)?;
+        memory::check_available(n_rows as u128 * stride as u128, what)?;
         let mut copied = Ok(());
         let ranks = PackedRanks::new(n_rows, highest, |bytes, stride, fields| {
             copied = bytes.par_chunks_mut(RUN * stride).enumerate().try_for_each(|(run, bytes)| {

@@ -54,15 +54,15 @@ impl Dataset {
         }
         let per_task = n_features / (4 * rayon::current_num_threads());
         let group = (CELLS_AT_ONCE / n_rows).min(per_task).clamp(1, COLUMNS_AT_ONCE);
-        let expect_room = || {
+        let check_available = || {
             // The cells, their ranks and distinct values, and the sorting of one column.
             let what = || format!("ranking a table of {n_rows} x {n_features}");
-            memory::expect_working_room(n_rows * (20 * group + 40), what)
+            memory::check_available_per_thread(n_rows * (20 * group + 40), what)
         };
-        expect_room()?;
+        check_available()?;
         let rank_group = |cells: &mut Vec<f64>, features: Vec<usize>| {
             job::checkpoint()?;
-            expect_room()?;
+            check_available()?;
             for start in (0..n_rows).step_by(ROWS_AT_ONCE) {
                 let end = n_rows.min(start + ROWS_AT_ONCE);
                 for (&feature, column) in features.iter().zip(cells.chunks_mut(n_rows)) {
@@ -84,8 +84,8 @@ impl Dataset {
         Ok(Self { schema, columns, n_rows, fingerprint: combine_hashes(&hashes), sparse: None })
     }
 
-    /// The shape of a table without its cells, for a grower whose policy reads those itself. Only the
-    /// first column exists, to give the number of rows.
+    /// The shape of a table without its cells, for a grower whose policy reads those itself. Only
+    /// the first column exists, to give the number of rows.
     pub(crate) fn unranked(schema: &Arc<Schema>, n_rows: usize) -> Result<Self> {
         let (schema, columns) = (Arc::clone(schema), vec![Ranked::new(&vec![0.0; n_rows], false)?]);
         Ok(Self { schema, columns, n_rows, fingerprint: 0, sparse: None })

@@ -72,7 +72,7 @@ pub(crate) fn check_table(n_rows: usize, n_features: usize, n_dense: usize) -> R
     FEATURES.check("X", n_features)?;
     // A cell's rank takes at least a byte.
     let bytes = n_rows as u128 * (n_dense + WORKING_BYTES_PER_ROW) as u128;
-    memory::expect_room(bytes, || format!("fitting on a table of {n_rows} x {n_features}"))
+    memory::check_available(bytes, || format!("fitting on a table of {n_rows} x {n_features}"))
 }
 
 /// Fails unless each feature's levels are within the limit.

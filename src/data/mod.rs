@@ -1,7 +1,8 @@
 //! From a user's columns to what trees are grown on.
 //!
 //! A [`Table`] borrows columns as they are. A [`Schema`] says what each one means to a model, and
-//! reads any later table the same way. A [`Dataset`] is a table reduced to ranks, ready for growing.
+//! reads any later table the same way. A [`Dataset`] is a table reduced to ranks, ready for
+//! growing.
 
 mod by_row;
 mod cell;

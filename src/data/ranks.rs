@@ -17,7 +17,8 @@ const MOST_KNOTS: usize = 1024;
 
 /// A ranked column.
 pub(crate) struct Ranked {
-    /// Of each row. In a sparse column they are of each nonzero, and then of 0 if some row has that.
+    /// Of each row. In a sparse column they are of each nonzero, and then of 0 if some row has
+    /// that.
     ranks: PackedRanks,
     sparse: Option<Sparse>,
     values: Distinct,
@@ -159,11 +160,11 @@ impl Ranked {
         self.value(self.rank(row))
     }
 
-    /// The point a `fraction` of the way in value from rank `low` to `high`: as a rank under `high`,
-    /// and the fraction of the way from there to the next.
+    /// The point a `fraction` of the way in value from rank `low` to `high`: as a rank under
+    /// `high`, and the fraction of the way from there to the next.
     ///
-    /// In a column of over 1,024 values, those between knots are taken as evenly spaced, which spares
-    /// a search through memory that no cache holds.
+    /// In a column of over 1,024 values, those between knots are taken as evenly spaced, which
+    /// spares a search through memory that no cache holds.
     #[inline(always)]
     pub fn rank_between(&self, low: u32, high: u32, fraction: f64) -> (u32, f64) {
         let locate = |knots: &[f64], first: usize, last: usize, aim: f64| {

@@ -65,7 +65,8 @@ pub trait Rows: Sync {
         sparse_form(self).map_or_else(|| hash_every_cell(self), |matrix| hash_nonzeros(&matrix))
     }
 
-    /// Whether a model that has kept this [`fingerprint`](Self::fingerprint) was fitted on these rows.
+    /// Whether a model that has kept this [`fingerprint`](Self::fingerprint) was fitted on these
+    /// rows.
     fn has_fingerprint(&self, kept: u64) -> bool {
         let own = self.fingerprint();
         // Older files hold a hash of every cell, even of a sparse table.

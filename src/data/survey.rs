@@ -14,7 +14,8 @@ use crate::{Error, Result};
 /// What some parts of a table show of its schema.
 ///
 /// Text that differs on every row of one part may still repeat across parts. Its labels could be
-/// as large as the table, so they are not listed, and the column is a [possible identifier](Self::possible_identifiers).
+/// as large as the table, so they are not listed, and the column is a [possible
+/// identifier](Self::possible_identifiers).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Survey {
     columns: Vec<Finding>,

@@ -199,8 +199,8 @@ impl Forest {
         Ok(Bags { table, keys: &self.keys, sampler: plan.sampler(table.n_rows)? })
     }
 
-    /// For each training row, 0 if it or its class had no weight. `None` if all had, or if the trees
-    /// were grown on several tables.
+    /// For each training row, 0 if it or its class had no weight. `None` if all had, or if the
+    /// trees were grown on several tables.
     pub(crate) fn drawable_rows(&self) -> Option<Vec<u32>> {
         let (table, plan) = self.training_table().ok()?;
         plan.drawable.as_ref()?.unpack(table.n_rows)

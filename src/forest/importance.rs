@@ -10,9 +10,11 @@ use crate::data::Target;
 use crate::tree::{ClassInLeaf, Tree};
 use crate::{Result, job};
 
-/// Trees are summed in runs of a fixed length, so that the sum is the same on any number of threads.
+/// Trees are summed in runs of a fixed length, so that the sum is the same on any number of
+/// threads.
 const RUN: usize = 8;
-/// The sums of single trees are held until they are this many numbers, and then added in tree order.
+/// The sums of single trees are held until they are this many numbers, and then added in tree
+/// order.
 const SUMS_AT_ONCE: usize = 1 << 16;
 
 impl Forest {

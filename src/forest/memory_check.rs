@@ -13,7 +13,7 @@ pub(super) fn for_out_of_bag(settings: &ForestSettings, target: &Target) -> Resu
     let lists = target.outcome().class_lists();
     let confusions: u128 = lists.iter().map(|labels| (labels.len() as u128).pow(2)).sum();
     let bytes = (2 * rows * width + confusions) * size_of::<f64>() as u128 + rows * trees / 8;
-    memory::expect_room(if settings.out_of_bag { bytes } else { 0 }, || {
+    memory::check_available(if settings.out_of_bag { bytes } else { 0 }, || {
         let noun = if lists.is_empty() { "targets" } else { "classes" };
         let classes = if width > 1 { format!(" of {width} {noun}") } else { String::new() };
         format!("with `out_of_bag = true`, scoring {trees} trees on {rows} rows{classes}")
@@ -23,5 +23,5 @@ pub(super) fn for_out_of_bag(settings: &ForestSettings, target: &Target) -> Resu
 /// Checks the trees, on the evidence of the first.
 pub(super) fn for_trees(first: &Tree, n_trees: usize) -> Result<()> {
     let what = || format!("a forest of {n_trees} trees of about {} nodes", first.n_nodes());
-    memory::expect_room(first.n_bytes() as u128 * n_trees as u128, what)
+    memory::check_available(first.n_bytes() as u128 * n_trees as u128, what)
 }

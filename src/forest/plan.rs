@@ -10,8 +10,8 @@ use super::weights::WeightedDraws;
 use crate::data::Target;
 use crate::{Error, Result};
 
-/// Up to this many rows or groups, automatic strata are the classes. Beyond it, a bag's classes stray
-/// too little from the table's to bias the out-of-bag error.
+/// Up to this many rows or groups, automatic strata are the classes. Beyond it, a bag's classes
+/// stray too little from the table's to bias the out-of-bag error.
 const SMALL_TABLE: usize = 500;
 
 /// The sampling settings, resolved against one target. A forest keeps it to draw any bag again.

@@ -1,4 +1,5 @@
-//! Targets less their mean, which both corrected and permutation importance compare predictions with.
+//! Targets less their mean, which both corrected and permutation importance compare predictions
+//! with.
 
 use crate::data::{Outcome, Target};
 use crate::task::Leaf;

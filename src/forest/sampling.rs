@@ -44,7 +44,8 @@ pub enum Strata {
     Uniform,
     /// In proportion to their sizes, with at least one draw each.
     Stratified,
-    /// Equally. A [`SampleSize::Fraction`] is then a fraction of the smallest class, for each class.
+    /// Equally. A [`SampleSize::Fraction`] is then a fraction of the smallest class, for each
+    /// class.
     Balanced,
     /// This many draws from each class, in their order.
     Counts(Vec<usize>),
@@ -140,7 +141,8 @@ pub enum ClassWeight {
 
 impl ClassWeight {
     /// Each row's class, and each class's weight, which is 0 if it has no weight in `target`. With
-    /// several targets, a row weighs the product over its labels, and rows of one weight are a class.
+    /// several targets, a row weighs the product over its labels, and rows of one weight are a
+    /// class.
     pub(crate) fn resolve(&self, target: &Target) -> Result<(Vec<u32>, Vec<f64>)> {
         let refuse = |remedy| Err(Error::setting("class_weight", format!("{self:?}"), remedy));
         let lists = target.outcome().class_lists();

@@ -69,8 +69,8 @@ impl Forest {
         Ok(self)
     }
 
-    /// The error on `rows` after 1, 2, ... trees: mean squared error, or the fraction misclassified.
-    /// For survival times, it is the mean Poisson deviance of the risk scores.
+    /// The error on `rows` after 1, 2, ... trees: mean squared error, or the fraction
+    /// misclassified. For survival times, it is the mean Poisson deviance of the risk scores.
     pub fn error_curve(&self, rows: &dyn Rows, target: &Target) -> Result<Vec<f64>> {
         self.expect_schema(rows)?;
         let target = &*self.own_target(rows, target)?;

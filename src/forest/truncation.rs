@@ -31,8 +31,8 @@ impl Forest {
     /// What forests fitted with each of `parts` would predict: parts x rows x outputs. Means may
     /// differ from theirs in the last bits, as may class probabilities under weights.
     ///
-    /// With `out_of_bag`, `rows` are the training table, and each is predicted by the trees that did
-    /// not draw it, or else is NaN.
+    /// With `out_of_bag`, `rows` are the training table, and each is predicted by the trees that
+    /// did not draw it, or else is NaN.
     ///
     /// ```
     /// use weald::forest::Truncation;
@@ -144,11 +144,10 @@ impl Stops {
     fn new(tree: &Tree, criterion: Criterion, cuts: &[Limits]) -> Self {
         let NodeStats { draws, values, .. } = tree.stats(criterion);
         let n_cuts = cuts.len();
-        let (mut nodes, mut depths) = (vec![0; tree.n_nodes() * n_cuts], vec![0; tree.n_nodes()]);
+        let (mut nodes, depths) = (vec![0; tree.n_nodes() * n_cuts], tree.depths());
         for node in 0..tree.n_nodes() {
             let Some([left, right]) = tree.children(node) else { continue };
             let depth = depths[node];
-            (depths[left], depths[right]) = (depth + 1, depth + 1);
             for (at, cut) in cuts.iter().enumerate() {
                 // Sizes fall and depths rise, so no node below a stop may split either.
                 let (goes_on, stop) = (cut.allow(draws[node], depth), nodes[node * n_cuts + at]);

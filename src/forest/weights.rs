@@ -8,15 +8,15 @@ use serde::{Deserialize, Serialize};
 
 use super::packed::Packed;
 
-/// The odds of the rows that are drawn most. Odds are whole numbers, so that they are small to store
-/// and tell a weight only roughly, and this one makes the usual ratios exact.
+/// The odds of the rows that are drawn most. Odds are whole numbers, so that they are small to
+/// store and tell a weight only roughly, and this one makes the usual ratios exact.
 pub(super) const HIGHEST_ODDS: u32 = 60;
 /// A bootstrap draws no row more than this many times on average.
 const MOST_EXPECTED_DRAWS: f64 = 2.0;
 /// Without replacement, this chance leaves a row out of as many bags: 1 - e^-2.
 const HIGHEST_CHANCE: f64 = 0.865;
-/// The draws that capped rows lose are not given to others, but a few outlying weights may shrink the
-/// sample by no more than this factor.
+/// The draws that capped rows lose are not given to others, but a few outlying weights may shrink
+/// the sample by no more than this factor.
 const MOST_SHRINKAGE: f64 = 4.0;
 
 /// How a plan draws by weight.
@@ -36,8 +36,8 @@ pub(super) struct Odds {
 }
 
 impl Odds {
-    /// For `size` draws from units of positive `weights`. With `keeps_size`, the other units take the
-    /// draws that capped ones lose.
+    /// For `size` draws from units of positive `weights`. With `keeps_size`, the other units take
+    /// the draws that capped ones lose.
     pub fn new(weights: &[f64], size: usize, replace: bool, keeps_size: bool) -> Self {
         let rate = size as f64 / weights.len() as f64;
         let ratio = match replace {
@@ -61,7 +61,8 @@ impl Odds {
     }
 }
 
-/// The weight at which a group is drawn. Its lighter rows are then thinned, which drops at most half.
+/// The weight at which a group is drawn. Its lighter rows are then thinned, which drops at most
+/// half.
 pub(super) fn group_weight(weights: &[f64]) -> f64 {
     highest_cap(weights, 2.0)
 }

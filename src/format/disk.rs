@@ -12,7 +12,8 @@ use crate::{Error, Result};
 const MOST_LINKS: usize = 40;
 
 /// Writes a file beside `path` and renames it, so that `path` is always either the old file or the
-/// new one. Links are followed. A protected file is refused, and any other keeps its owner and mode.
+/// new one. Links are followed. A protected file is refused, and any other keeps its owner and
+/// mode.
 pub(crate) fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     let write = || {
         let target = follow_links(path)?;

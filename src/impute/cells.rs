@@ -1,4 +1,4 @@
-//! A table held row by row, as donors are read and gaps are filled.
+//! A table held row by row, as donors are read and missing values are filled.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! A table with values laid over its gaps.
+//! A table with its missing cells filled in.
 
 use std::sync::Arc;
 
@@ -6,13 +6,14 @@ use rayon::prelude::*;
 
 use crate::data::{Rows, Schema};
 
-/// Rows whose gaps are filled. Models are fitted on them and predict for them as for any others.
+/// Rows whose missing values are filled. Models are fitted on them and predict for them as for any
+/// others.
 pub struct Filled<'a> {
     pub(super) rows: &'a dyn Rows,
     pub(super) fills: Vec<Fills>,
 }
 
-/// What fills the gaps of one feature.
+/// What fills the missing values of one feature.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fills {
     /// The rows that were missing or held an unknown level, ascending.
@@ -22,12 +23,12 @@ pub struct Fills {
 }
 
 impl<'a> Filled<'a> {
-    /// Fills each feature's gaps with its one value, unless that is NaN.
+    /// Fills each feature's missing values with its one value, unless that is NaN.
     pub(super) fn with(rows: &'a dyn Rows, values: &[f64]) -> Self {
         let fill = |cells: &mut Vec<f64>, (feature, &value): (usize, &f64)| {
             rows.read(feature, 0, cells);
-            let gaps = (0..).zip(&*cells).filter(|(_, cell)| cell.is_nan() && !value.is_nan());
-            let rows: Vec<_> = gaps.map(|(row, _)| row).collect();
+            let missing = (0..).zip(&*cells).filter(|(_, cell)| cell.is_nan() && !value.is_nan());
+            let rows: Vec<_> = missing.map(|(row, _)| row).collect();
             Fills { values: vec![value; rows.len()], rows }
         };
         let fills = values.par_iter().enumerate().map_init(|| vec![0.0; rows.n_rows()], fill);

@@ -1,4 +1,4 @@
-//! Fills the gaps in a table. Observed cells never change.
+//! Fills the missing values in a table. Observed cells never change.
 
 mod cells;
 mod codec;

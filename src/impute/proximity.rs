@@ -15,16 +15,17 @@ use crate::analysis::neighbours::NeighbourIndex;
 use crate::data::{Rows, Schema};
 use crate::{Dataset, Error, Forest, ForestSettings, Result, Target, limits, random};
 
-/// In a table of over 5,000 rows, a fill comes from a sample of this many members of a row's leaves.
+/// In a table of over 5,000 rows, a fill comes from a sample of this many members of a row's
+/// leaves.
 const DONORS_PER_TREE: usize = 8;
 const FEWEST_DONORS: usize = 256;
 
-/// Fills each gap with the proximity-weighted mean or mode of the values that training observed.
-/// A column of few whole numbers gets their weighted median, which is one of them.
+/// Fills each missing value with the proximity-weighted mean or mode of the values that training
+/// observed. A column of few whole numbers gets their weighted median, which is one of them.
 ///
-/// It starts from the rough fill, and then by turns grows a forest and fills the gaps anew. The
-/// proximities are out of bag: a tree that drew a row puts it beside rows of the same target, whose
-/// values would carry that target into its gaps.
+/// It starts from the rough fill, and then by turns grows a forest and fills the missing values
+/// anew. The proximities are out of bag: a tree that drew a row puts it beside rows of the same
+/// target, whose values would carry that target into its missing values.
 ///
 /// ```
 /// use weald::impute::ProximityImputer;
@@ -51,7 +52,7 @@ pub struct ProximityImputer {
     /// The training table, rows x features.
     pub(crate) donors: Array2<f64>,
     pub(crate) voting: Voting,
-    /// The donors, with their gaps filled.
+    /// The donors, with their missing values filled.
     pub(crate) filled: Array2<f64>,
     // Both follow from the rest, and are made when first needed.
     row_of_identity: OnceLock<FxHashMap<u128, usize>>,
@@ -68,8 +69,9 @@ pub(crate) struct Voting {
 }
 
 impl ProximityImputer {
-    /// Fills the gaps of a training table, in `rounds` rounds of one forest each. Without a target,
-    /// the forests are [unsupervised](Forest::fit_unsupervised) and need classification settings.
+    /// Fills the missing values of a training table, in `rounds` rounds of one forest each. Without
+    /// a target, the forests are [unsupervised](Forest::fit_unsupervised) and need classification
+    /// settings.
     pub fn fit(
         rows: &dyn Rows,
         target: Option<&Target>,
@@ -147,7 +149,8 @@ impl ProximityImputer {
         self.rough.schema()
     }
 
-    /// Fills the gaps in `rows`, each row on its own, through the forest of the last round.
+    /// Fills the missing values in `rows`, each row on its own, through the forest of the last
+    /// round.
     ///
     /// A row that equals a training row gets the fill that was found for that one out of bag, so
     /// that transforming the training table again, in any order, leaks nothing.
@@ -202,8 +205,8 @@ impl ProximityImputer {
 }
 
 impl Voting {
-    /// Replaces the cells of `filled` that are gaps in `given`. One that no neighbour has observed
-    /// keeps its value.
+    /// Replaces the cells of `filled` that are missing in `given`. One that no neighbour has
+    /// observed keeps its value.
     fn refill(
         &self,
         schema: &Schema,
@@ -216,17 +219,17 @@ impl Voting {
         let rows =
             filled.as_slice_mut().expect("rows are contiguous").par_chunks_mut(given.ncols());
         // What is still NaN once filled belongs to a feature that has no values.
-        let is_gap =
+        let is_imputed =
             |row, feature: usize, cell: f64| given[[row, feature]].is_nan() && !cell.is_nan();
         let jobs = rows.enumerate().filter(|(row, cells)| {
-            cells.iter().enumerate().any(|(feature, &cell)| is_gap(*row, feature, cell))
+            cells.iter().enumerate().any(|(feature, &cell)| is_imputed(*row, feature, cell))
         });
         let sample_size = (DONORS_PER_TREE * leaves.n_trees()).max(FEWEST_DONORS);
         index.for_each(leaves, jobs, |row, search, cells| {
             let neighbours = search.sampled(sample_size);
             let mut votes = Vec::with_capacity(neighbours.len());
             for (feature, cell) in cells.iter_mut().enumerate() {
-                if !is_gap(row, feature, *cell) {
+                if !is_imputed(row, feature, *cell) {
                     continue;
                 }
                 let column = donors.column(feature);

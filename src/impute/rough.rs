@@ -12,8 +12,9 @@ use crate::{Result, job};
 /// Whole numbers of no more values than this are codes, grades or counts.
 const FEW_VALUES: usize = 20;
 
-/// Fills gaps with a column's median, or for labels and truth values its most frequent one. A column
-/// of few whole numbers is filled with one of them: the lower, where the median is between two.
+/// Fills missing values with a column's median, or for labels and truth values its most frequent
+/// one. A column of few whole numbers is filled with one of them: the lower, where the median is
+/// between two.
 ///
 /// ```
 /// use weald::impute::RoughImputer;
@@ -70,7 +71,7 @@ impl RoughImputer {
         &self.schema
     }
 
-    /// Fills the gaps in `rows`.
+    /// Fills the missing values in `rows`.
     pub fn transform<'a>(&self, rows: &'a dyn Rows) -> Result<Filled<'a>> {
         self.schema.expect_own(rows)?;
         Ok(Filled::with(rows, &self.values))

@@ -100,8 +100,8 @@ impl IsolationForest {
         self.map_path_lengths(rows, |length| length)
     }
 
-    /// Each row's score, from -1 for the clearest outlier up to 0: `-2^(-h / c)` for a path length of
-    /// `h`, where `c` is the mean path length in a random tree of the sample's size.
+    /// Each row's score, from -1 for the clearest outlier up to 0: `-2^(-h / c)` for a path length
+    /// of `h`, where `c` is the mean path length in a random tree of the sample's size.
     pub fn score_samples(&self, rows: &dyn Rows) -> Result<Vec<f64>> {
         let usual = mean_path_length(self.sample_size() as f64);
         self.map_path_lengths(rows, |length| {
@@ -117,8 +117,8 @@ impl IsolationForest {
     }
 
     /// What each feature adds to each row's [path length](Self::path_lengths), beyond the
-    /// [expected one](Self::expected_value): rows x features. These are the SHAP values of the trees,
-    /// and what rare values take off a path is divided among them by their rarity.
+    /// [expected one](Self::expected_value): rows x features. These are the SHAP values of the
+    /// trees, and what rare values take off a path is divided among them by their rarity.
     pub fn shap_values(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
         self.schema.expect_own(rows)?;
         let values = shap_values(&self.trees, &Outcome::Number, rows, Routing::Splits)?;

@@ -92,8 +92,8 @@ fn threshold(low: f64, high: f64, fraction: f64) -> f64 {
     Some(mix(low, high, fraction)).filter(|value| (low..high).contains(value)).unwrap_or(low)
 }
 
-/// A random subset of a node's levels, ascending, that leaves some of its rows on each side. Missing
-/// values stay on the other side.
+/// A random subset of a node's levels, ascending, that leaves some of its rows on each side.
+/// Missing values stay on the other side.
 fn some_levels(
     cells: impl Iterator<Item = f64>,
     has_missing: bool,

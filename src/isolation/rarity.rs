@@ -1,9 +1,9 @@
 //! Levels and missing values that are too rare for the trees to judge.
 //!
 //! A number beyond a sample's range lands at the edge of each tree, where paths are short. A level
-//! or a missing value that the sample lacks has no such edge to land at. Yet had its row been in the
-//! sample, a node that drew its feature could have isolated it. So each value has a rarity from 0 to
-//! 1, learned from the whole table, which is taken as the chance of that.
+//! or a missing value that the sample lacks has no such edge to land at. Yet had its row been in
+//! the sample, a node that drew its feature could have isolated it. So each value has a rarity from
+//! 0 to 1, learned from the whole table, which is taken as the chance of that.
 
 use std::ops::Range;
 
@@ -14,13 +14,13 @@ use crate::data::{Rows, Schema};
 use crate::{Result, job};
 
 /// Rarity falls from 1 to 0 as a value, with those that are about as rare, comes to cover this
-/// fraction of the rows. Values above it are in nearly every sample. In a column whose levels are all
-/// infrequent, none is rare.
+/// fraction of the rows. Values above it are in nearly every sample. In a column whose levels are
+/// all infrequent, none is rare.
 const COMMON: f64 = 0.02;
 /// A value is about as rare as those that are up to this many times as frequent.
 const ABOUT_AS_RARE: f64 = 2.0;
-/// The rows that a value which training never met is taken to have. It is then about as rare as those
-/// met once, whose number tells how often to expect a new one (Good and Turing).
+/// The rows that a value which training never met is taken to have. It is then about as rare as
+/// those met once, whose number tells how often to expect a new one (Good and Turing).
 const UNSEEN_ROWS: f64 = 0.5;
 /// Cells are read in tiles that stay in the nearest cache, however the table is stored.
 const FEATURES_AT_ONCE: usize = 8;
@@ -111,8 +111,8 @@ impl Rarity {
         Ok(Self { features })
     }
 
-    /// Calls `visit(feature, row, chance)` for each rare cell, with the chance that a node draws its
-    /// feature and isolates the row by it.
+    /// Calls `visit(feature, row, chance)` for each rare cell, with the chance that a node draws
+    /// its feature and isolates the row by it.
     pub fn for_each(
         &self,
         rows: &dyn Rows,

@@ -36,8 +36,8 @@ impl IsolationForest {
     }
 
     /// This forest with trees added up to `settings.n_trees`. On the same rows and settings, that
-    /// is the forest which one fit would give. The rows may also be others with the same features and
-    /// levels, and then they alone set the offset and the rarity of each value.
+    /// is the forest which one fit would give. The rows may also be others with the same features
+    /// and levels, and then they alone set the offset and the rarity of each value.
     pub fn grow_on(
         &self,
         rows: &dyn Rows,
@@ -66,7 +66,7 @@ impl IsolationForest {
             None => (Vec::new(), Vec::new()),
         };
         let bytes = settings.n_trees as u128 * (LEAST_BYTES_PER_TREE + 4 * size) as u128;
-        memory::expect_room(bytes, || format!("{} trees of {size} rows", settings.n_trees))?;
+        memory::check_available(bytes, || format!("{} trees of {size} rows", settings.n_trees))?;
 
         let (grower, features) = (IsolationGrower::new(rows, size)?, schema.candidates());
         let n_features = settings.max_features.resolve(features.len());
@@ -157,14 +157,8 @@ impl<'a> IsolationGrower<'a> {
 }
 
 fn with_path_lengths(tree: Tree) -> Tree {
-    let (sizes, mut lengths) = (tree.covers(), vec![0.0; tree.n_nodes()]);
-    for node in 0..tree.n_nodes() {
-        let depth = lengths[node];
-        match tree.children(node) {
-            Some(children) => children.into_iter().for_each(|child| lengths[child] = depth + 1.0),
-            None => lengths[node] += mean_path_length(sizes[node]),
-        }
-    }
+    let length = |(depth, size): (u32, f64)| f64::from(depth) + mean_path_length(size);
+    let lengths: Vec<_> = tree.depths().into_iter().zip(tree.covers()).map(length).collect();
     tree.with_values(&Outcome::Number, &lengths)
 }
 

@@ -8,7 +8,8 @@ pub(super) fn cgroup_limit() -> Option<u64> {
     least_limit(&fs::read_to_string("/proc/self/cgroup").ok()?, Path::new("/sys/fs/cgroup"))
 }
 
-/// `groups` has a line `number:controllers:path` for each hierarchy; version 2 names no controllers.
+/// `groups` has a line `number:controllers:path` for each hierarchy; version 2 names no
+/// controllers.
 fn least_limit(groups: &str, root: &Path) -> Option<u64> {
     let limit = |line: &str| {
         let (controllers, group) = line.split_once(':')?.1.split_once(":/")?;

@@ -16,7 +16,7 @@ const SURELY_FITS: u128 = 1 << 28;
 ///
 /// Systems promise memory that they do not have, and kill the process that goes on to use it. So a
 /// successful allocation proves nothing, and what plainly cannot fit is refused beforehand.
-pub(crate) fn expect_room(bytes: u128, what: impl FnOnce() -> String) -> Result<()> {
+pub(crate) fn check_available(bytes: u128, what: impl FnOnce() -> String) -> Result<()> {
     let is_too_large = bytes > SURELY_FITS && bytes > memory_left().into();
     if is_too_large || exceeds_ulimit(bytes) {
         return Err(Error::OutOfMemory { what: what(), bytes });
@@ -24,15 +24,18 @@ pub(crate) fn expect_room(bytes: u128, what: impl FnOnce() -> String) -> Result<
     Ok(())
 }
 
-/// Like [`expect_room`], for working memory that every thread may be about to take.
+/// Like [`check_available`], for working memory that every thread may be about to take.
 ///
 /// Under a `ulimit`, the first allocation that fails aborts the process, so all threads count.
-pub(crate) fn expect_working_room(bytes: usize, what: impl FnOnce() -> String) -> Result<()> {
+pub(crate) fn check_available_per_thread(
+    bytes: usize,
+    what: impl FnOnce() -> String,
+) -> Result<()> {
     let in_all = bytes as u128 * rayon::current_num_threads() as u128;
     if exceeds_ulimit(in_all) {
         return Err(Error::OutOfMemory { what: what(), bytes: in_all });
     }
-    expect_room(bytes as u128, what)
+    check_available(bytes as u128, what)
 }
 
 #[cfg(target_os = "linux")]
@@ -78,7 +81,7 @@ pub(crate) fn zeros<T: Zeroable, D: Dimension>(
         let sides: Vec<_> = shape.slice().iter().map(usize::to_string).collect();
         format!("{what} ({})", sides.join(" x "))
     };
-    expect_room(bytes, described)?;
+    check_available(bytes, described)?;
     let cells = shape.size_checked().and_then(|size| bytemuck::try_zeroed_vec(size).ok());
     let array = cells.and_then(|cells| Array::from_shape_vec(shape.clone(), cells).ok());
     array.ok_or_else(|| Error::OutOfMemory { what: described(), bytes })

@@ -1,7 +1,8 @@
 //! Trees as the attributes of ONNX's `TreeEnsembleRegressor` operator.
 //!
-//! That operator compares only numbers. So a categorical feature comes to it as its level's position
-//! plus one, or 0 if it is missing or new, and a split on levels is a search among those codes.
+//! That operator compares only numbers. So a categorical feature comes to it as its level's
+//! position plus one, or 0 if it is missing or new, and a split on levels is a search among those
+//! codes.
 
 use crate::cart::{DecisionTree, Missing};
 use crate::tree::{Rule, Split, Tree};

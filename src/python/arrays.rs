@@ -24,7 +24,7 @@ impl PyForest {
         let tree =
             tree.ok_or_else(|| PyIndexError::new_err(format!("there is no tree {index}")))?;
         let stats =
-            run_here(py, || tree.expect_room_for_stats().map(|()| tree.stats(growth.criterion)))?;
+            run_here(py, || tree.check_memory_for_stats().map(|()| tree.stats(growth.criterion)))?;
         node_arrays(py, tree, stats, growth.impurity_unit(self.0.outcome()))
     }
 

@@ -12,7 +12,7 @@ use crate::ForestSettings;
 use crate::data::Schema;
 use crate::impute::{Fills, ProximityImputer, RoughImputer};
 
-/// A feature's position, its kind as serde spells it, its gaps, and what fills them.
+/// A feature's position, its kind as serde spells it, its missing values, and what fills them.
 type FeatureFills<'py> = (usize, Bound<'py, PyAny>, Array1<'py, u32>, Array1<'py>);
 
 /// Only of the features that have any.

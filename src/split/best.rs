@@ -36,7 +36,8 @@ pub(crate) struct RankCut {
 impl Cut {
     #[inline]
     pub(super) fn after(rank: u32, missing_left: bool) -> Self {
-        // Missing against the rest is stated with the rest on the left, as a threshold can say that.
+        // Missing against the rest is stated with the rest on the left, as a threshold can say
+        // that.
         let (at, missing_left) =
             if rank == MISSING { (u32::MAX, false) } else { (rank, missing_left) };
         Self::Rank(RankCut { at, missing_left, fraction: None })

@@ -11,7 +11,8 @@ impl ConstantFeatures {
         self.0 |= u64::from(is_constant).unbounded_shl(feature);
     }
 
-    /// Those of `features` that may vary, in order. They are written to `buffer` if any is left out.
+    /// Those of `features` that may vary, in order. They are written to `buffer` if any is left
+    /// out.
     #[inline(always)]
     pub fn others_among<'a>(self, features: &'a [u32], buffer: &'a mut [u32]) -> &'a [u32] {
         if self == Self::default() {

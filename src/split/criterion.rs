@@ -17,8 +17,8 @@ pub enum Criterion {
     Gini,
     /// The entropy of the classes, in bits.
     Entropy,
-    /// For survival times in a forest, a log-rank statistic. It is no impurity, so the deviance of a
-    /// grown tree is that of its risk scores, under squared error.
+    /// For survival times in a forest, a log-rank statistic. It is no impurity, so the deviance of
+    /// a grown tree is that of its risk scores, under squared error.
     LogRank,
     /// The mean distance of a number from its median, which a leaf then predicts.
     AbsoluteError,

@@ -14,8 +14,8 @@
 //! | `medians` | absolute error | follows the median of a growing side, in the order of the targets |
 //! | `random` | extremely randomised trees | scores one random cut |
 //!
-//! Gini in a node that holds just two classes is twice the variance of a 0/1 target, and is searched
-//! as that.
+//! Gini in a node that holds just two classes is twice the variance of a 0/1 target, and is
+//! searched as that.
 
 mod best;
 mod bounds;

@@ -20,8 +20,8 @@ pub enum Splitter {
 /// What a tree is grown for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// To be averaged with others. Splits on many levels are penalised what chance would gain, and
-    /// gains are resolved to 1e-5 of the node's impurity.
+    /// To be averaged with others. Splits on many levels are penalised by what chance would gain,
+    /// and gains are resolved to 1e-5 of the node's impurity.
     Ensemble,
     /// To be read and pruned. Nothing is penalised, and gains are resolved to 1e-9.
     Single,
@@ -156,15 +156,16 @@ impl Problem<'_> {
         }
     }
 
-    /// Whether Poisson rates will be shrunken towards the whole table's. If not, each child must have
-    /// an event, since a rate of zero has infinite deviance on any new one.
+    /// Whether Poisson rates will be shrunken towards the whole table's. If not, each child must
+    /// have an event, since a rate of zero has infinite deviance on any new one.
     pub fn shrinks_rates(&self) -> bool {
         self.criterion == Criterion::Poisson
             && self.role == Role::Single
             && self.target.n_columns() == 1
     }
 
-    /// The least weight of a child, in the units of the node's terms: real weights sum to one there.
+    /// The least weight of a child, in the units of the node's terms: real weights sum to one
+    /// there.
     #[inline(always)]
     pub(super) fn least_weight(&self) -> f64 {
         match self.weights {

@@ -61,6 +61,7 @@ pub(crate) struct Searcher {
     level: Level,
     node: NodeTerms,
     labels: Labels,
+    /// Whether the `lanes` kernel has taken the node.
     in_lanes: bool,
     /// Whether the node's terms are listed, for the kernels other than `lanes`.
     is_listed: bool,

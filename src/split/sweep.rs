@@ -113,7 +113,8 @@ impl Sweeper {
         }
     }
 
-    /// The number of groups left of the best cut between two ranks, and its gain, if above `to_beat`.
+    /// The number of groups left of the best cut between two ranks, and its gain, if above
+    /// `to_beat`.
     pub fn best_cut(
         &mut self,
         search: Search,

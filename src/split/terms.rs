@@ -27,7 +27,8 @@ pub(super) struct NodeTerms {
     /// The rows, as listed for the columns or for the ranks by row. Only one is current.
     rows: [RowList; 2],
     pub terms: Scratch<Term>,
-    /// Each row's place among the classes present. If `n_classes` is 1, whether it is above the mean.
+    /// Each row's place among the classes present. If `n_classes` is 1, whether it is above the
+    /// mean.
     pub classes: Scratch<u32>,
     pub n_rows: usize,
     /// The classes that the criterion tells apart, 1 if it needs only the terms, or 0 for vectors.

@@ -392,7 +392,8 @@ proptest! {
 
     #[test]
     fn the_chosen_split_is_as_good_as_exhaustive_search_finds(case in cases()) {
-        // Like a size limit, the need for an event on each side may rule out the best cut of an order.
+        // Like a size limit, the need for an event on each side may rule out the best cut of an
+        // order.
         let needs_events = case.criterion == Criterion::Poisson && case.n_targets > 1;
         check(case, !(case.categorical && needs_events))?;
     }

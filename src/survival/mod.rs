@@ -26,12 +26,13 @@ use crate::{Forest, Result, memory};
 
 /// The training rows in each leaf of a survival forest, from which it predicts curves.
 ///
-/// Each tree divides an equal weight among the draws in a row's leaf. The row's curves are the usual
-/// estimates from the training rows under those weights. No curve is stored: it takes four bytes
-/// for each draw and each node, and eight more per draw if weights are left over from drawing.
+/// Each tree divides an equal weight among the draws in a row's leaf. The row's curves are the
+/// usual estimates from the training rows under those weights. No curve is stored: it takes four
+/// bytes for each draw and each node, and eight more per draw if weights are left over from
+/// drawing.
 ///
-/// With over 5,000 training rows and no delayed entry, large leaves are thinned to some rows at even
-/// steps of time, so that a curve takes bounded work.
+/// With over 5,000 training rows and no delayed entry, large leaves are thinned to some rows at
+/// even steps of time, so that a curve takes bounded work.
 ///
 /// ```
 /// use weald::survival::{Curve, Curves};
@@ -78,7 +79,8 @@ impl Curves {
         self.n_causes
     }
 
-    /// The distinct times at which a training row had an event, ascending. Curves change only there.
+    /// The distinct times at which a training row had an event, ascending. Curves change only
+    /// there.
     pub fn event_times(&self) -> Vec<f64> {
         let spells = (0..self.outcomes.n_rows()).map(|row| self.outcomes.spell(row));
         let mut times: Vec<_> = spells.filter(|row| row.cause > 0).map(|row| row.time).collect();
@@ -86,7 +88,8 @@ impl Curves {
         times
     }
 
-    /// The entry of each training row, if the fit had entries and `target` is its target without them.
+    /// The entry of each training row, if the fit had entries and `target` is its target without
+    /// them.
     #[cfg(feature = "python")]
     pub(crate) fn restore_entries(&self, target: &Target) -> Option<Vec<f64>> {
         let own = &self.outcomes;

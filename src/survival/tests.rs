@@ -17,7 +17,8 @@ struct Member {
     residuals: Vec<f64>,
 }
 
-/// From the definition of the Nelson-Aalen estimate, in quadratic time. Also gives the events by cause.
+/// From the definition of the Nelson-Aalen estimate, in quadratic time. Also gives the events by
+/// cause.
 fn members(target: &Target, rows: &[(usize, u32)], n_causes: usize) -> (Vec<Member>, Vec<f64>) {
     let weight = |&(row, draws): &(usize, u32)| f64::from(draws) * target.weight(row);
     let is_at_risk = |Spell { entry, time, .. }, at: f64| entry < at && at <= time;

@@ -135,8 +135,8 @@ impl LeafStore {
         }
     }
 
-    /// Like [`push`](Self::push), but a leaf of several classes shares them with an equal recent one.
-    /// Small leaves have few ratios of counts, so most do.
+    /// Like [`push`](Self::push), but a leaf of several classes shares them with an equal recent
+    /// one. Small leaves have few ratios of counts, so most do.
     #[inline(always)]
     pub fn push_shared(&mut self, leaf: Leaf, recent: &mut RecentLeaves) -> u64 {
         let Leaf::Probabilities(classes @ [_, _, ..]) = leaf else { return self.push(leaf) };

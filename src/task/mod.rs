@@ -153,8 +153,8 @@ pub(crate) trait LeafEstimator: Copy {
 
 /// How wrong a prediction is. A `truth` is one row of [`truths`](Self::truths).
 pub(crate) trait Loss: Copy {
-    /// What each row's prediction is compared with, given a target in the model's coding. Importance
-    /// measures the covariance of predictions with its first columns.
+    /// What each row's prediction is compared with, given a target in the model's coding.
+    /// Importance measures the covariance of predictions with its first columns.
     fn truths(self, target: &Target) -> Cow<'_, Target> {
         Cow::Borrowed(target)
     }

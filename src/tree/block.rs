@@ -90,7 +90,7 @@ impl Block {
             (rows.n_rows(), rows.schema().features.len(), Self::length(rows, 1));
         let bytes = n_rows as u128 * ((n_features + 1) * size_of::<u64>()) as u128;
         let bytes = rows.nonzeros().map_or(bytes, |_| 0);
-        memory::expect_room(bytes, || format!("holding a table of {n_rows} x {n_features}"))?;
+        memory::check_available(bytes, || format!("holding a table of {n_rows} x {n_features}"))?;
         let starts = (0..n_rows).into_par_iter().step_by(length);
         Ok(starts.map(|start| Self::read(rows, start..n_rows.min(start + length))).collect())
     }

@@ -69,8 +69,8 @@ impl FeatureSampler {
 
     /// Stops counting the many-level features that look like noise on a tree's whole sample.
     ///
-    /// In a narrow table such a column would crowd out the other candidates. It is not dropped, since it may yet
-    /// matter within some branch.
+    /// In a narrow table such a column would crowd out the other candidates. It is not dropped,
+    /// since it may yet matter within some branch.
     pub fn screen_noise(
         &mut self,
         problem: &Problem,

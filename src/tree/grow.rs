@@ -123,7 +123,8 @@ impl<'a, P: Policy> Grower<'a, P> {
     }
 
     /// Grows the branch under `root`, of a tree whose whole sample has this weight. Where the order
-    /// of growth is free, `keep` sees one of each two large siblings, and may have it grown elsewhere.
+    /// of growth is free, `keep` sees one of each two large siblings, and may have it grown
+    /// elsewhere.
     pub(super) fn grow_from<'s>(
         &mut self,
         root: OpenNode<'s>,
@@ -131,7 +132,10 @@ impl<'a, P: Policy> Grower<'a, P> {
         keep: impl FnMut(OpenNode<'s>) -> Option<OpenNode<'s>>,
     ) -> Result<()> {
         let what = || format!("growing a tree on {} rows", root.draws.len());
-        memory::expect_working_room(root.draws.len() * crate::limits::WORKING_BYTES_PER_ROW, what)?;
+        memory::check_available_per_thread(
+            root.draws.len() * crate::limits::WORKING_BYTES_PER_ROW,
+            what,
+        )?;
         self.scale_limits(sample_weight);
         match self.growth.max_leaf_nodes {
             Some(most_leaves) => self.grow_best_first(root, most_leaves)?,
@@ -253,7 +257,8 @@ impl<'a, P: Policy> Grower<'a, P> {
                 |candidates, stream| policy.search(searcher, context, candidates, stream),
                 &mut stream,
             )?;
-            // Only in a forest on a dense table does every search see the node's own columns and rows.
+            // Only in a forest on a dense table does every search see the node's own columns and
+            // rows.
             if problem.by_row.is_some() {
                 open.constant = *self.searcher.constant_features();
             }
@@ -285,7 +290,7 @@ impl<'a, P: Policy> Grower<'a, P> {
         };
         if nodes[1] % NODES_PER_MEMORY_CHECK == 0 {
             let what = || format!("a tree of over {} nodes", nodes[1]);
-            memory::expect_working_room(nodes[1] * GROWING_BYTES_PER_NODE, what)?;
+            memory::check_available_per_thread(nodes[1] * GROWING_BYTES_PER_NODE, what)?;
         }
         let bounds = match self.problem.direction(choice.feature) {
             0 => [open.bounds; 2],

@@ -120,8 +120,8 @@ impl Tree {
 
     /// Calls `visit(feature, the children's scores - the node's)` for each split. A node's `score`
     /// follows from its weight, and from the sum over its classes of `terms(class, weight in
-    /// training, weight in observed)`, which are zero for a class that it lacks. Weights in training
-    /// are fractions of the root's.
+    /// training, weight in observed)`, which are zero for a class that it lacks. Weights in
+    /// training are fractions of the root's.
     ///
     /// A node takes over the class weights of its larger child and adds those of the smaller, so no
     /// leaf is read more than log2(leaves) times, whatever the number of classes.
@@ -165,7 +165,8 @@ impl Tree {
     }
 }
 
-/// The classes of all leaves, in an order that makes each branch a run, which its larger child starts.
+/// The classes of all leaves, in an order that makes each branch a run, which its larger child
+/// starts.
 struct BranchClasses {
     /// A class, with its weight in training and as observed.
     entries: Vec<(usize, [f64; 2])>,

@@ -58,7 +58,8 @@ pub struct Split {
 pub enum Rule {
     /// Values up to this one go left. It is infinite where only missing values go right.
     AtMost(f64),
-    /// These levels, as ascending positions in the schema, go to the side that missing values do not.
+    /// These levels, as ascending positions in the schema, go to the side that missing values do
+    /// not.
     Apart(Vec<u32>),
 }
 
@@ -210,10 +211,10 @@ impl Tree {
     }
 
     /// Fails if [`stats`](Self::stats), which hold every class at every node, cannot fit in memory.
-    pub(crate) fn expect_room_for_stats(&self) -> Result<()> {
+    pub(crate) fn check_memory_for_stats(&self) -> Result<()> {
         let (n_nodes, width) = (self.n_nodes(), self.width());
         let bytes = n_nodes as u128 * (width * size_of::<f64>()) as u128;
-        memory::expect_room(bytes, || format!("summing up {n_nodes} nodes of {width} classes"))
+        memory::check_available(bytes, || format!("summing up {n_nodes} nodes of {width} classes"))
     }
 
     /// The weight of the `leaf`th leaf, in node order.

@@ -205,7 +205,8 @@ fearless_simd::kernel!(
 
 #[cfg(target_arch = "x86_64")]
 fearless_simd::kernel!(
-    /// The same for under eight draws, which half of all nodes have. They never leave the registers.
+    /// The same for under eight draws, which half of all nodes have. They never leave the
+    /// registers.
     #[inline(always)]
     fn permute_apart(_avx512: Avx512, draws: &mut [Draw], rights: u8) -> usize {
         use std::arch::x86_64::*;

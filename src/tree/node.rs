@@ -61,7 +61,8 @@ pub(super) struct Node {
     /// The high half of its [`Condition::payload`].
     pub high: u32,
     /// From the lowest bit: the flags below, the feature, and the distance to the left child, which
-    /// the right one follows. A distance that does not fit is 0, and the tree lists that child apart.
+    /// the right one follows. A distance that does not fit is 0, and the tree lists that child
+    /// apart.
     pub link: u32,
 }
 

@@ -7,7 +7,8 @@ use ndarray::ArrayView2;
 use super::model::Tree;
 use crate::{Error, Result, job, memory};
 
-/// A sparse matrix of rows by nodes, in compressed rows. Each tree's nodes follow those of the last.
+/// A sparse matrix of rows by nodes, in compressed rows. Each tree's nodes follow those of the
+/// last.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Paths {
     /// Where each row's nodes start, and then where the last row's end.
@@ -19,7 +20,8 @@ pub struct Paths {
 }
 
 impl Paths {
-    /// The paths to `leaves`, which are rows x trees, as [`apply`](crate::Forest::apply) gives them.
+    /// The paths to `leaves`, which are rows x trees, as [`apply`](crate::Forest::apply) gives
+    /// them.
     pub fn to_leaves(trees: &[Tree], leaves: ArrayView2<u32>) -> Result<Self> {
         let is_known = |(&leaf, tree): (&u32, &Tree)| (leaf as usize) < tree.n_nodes();
         if leaves.ncols() != trees.len()
@@ -39,7 +41,9 @@ impl Paths {
         let total = starts[leaves.nrows()];
         // A caller's matrix has a value beside each of them.
         let bytes = 2 * total as u128 * size_of::<usize>() as u128;
-        memory::expect_room(bytes, || format!("the decision paths of {} rows", leaves.nrows()))?;
+        memory::check_available(bytes, || {
+            format!("the decision paths of {} rows", leaves.nrows())
+        })?;
 
         // Paths are walked from the leaf up, so each row is filled from its end.
         let (mut nodes, mut ends) = (vec![0; total], starts[1..].to_vec());

@@ -1,8 +1,8 @@
 //! Where rows would end if a group of their features came from another row.
 //!
 //! A row and its donor go down the row's path together. The first node of each group that parts
-//! them starts a second path, and nothing else is walked again: the cost follows the depth of the tree,
-//! not the number of features.
+//! them starts a second path, and nothing else is walked again: the cost follows the depth of the
+//! tree, not the number of features.
 //!
 //! Whoever is still walking is a bit in a word, and not an entry in a list. No address then waits
 //! for a decision, and the cache misses of many rows overlap.
@@ -82,8 +82,8 @@ impl<'a> PermutedTraversal<'a> {
         Ok(())
     }
 
-    /// Follows every permuted path to its end, and returns each row's own leaf. `starts` says where the
-    /// keys of each row, and of its donor, begin.
+    /// Follows every permuted path to its end, and returns each row's own leaf. `starts` says where
+    /// the keys of each row, and of its donor, begin.
     #[inline(never)]
     fn walk_batch(
         &mut self,

@@ -49,8 +49,8 @@ impl Tree {
     /// By node, the least penalty that prunes its split, in multiples of `unit`. It is 0 at a leaf.
     ///
     /// A split lasts as long as the best mean saving of any subtree that starts at it. That subtree
-    /// takes in the strongest links below for as long as they raise its mean. Each link is taken once
-    /// and the smaller heap joins the larger, so even a chain costs only `n log n`.
+    /// takes in the strongest links below for as long as they raise its mean. Each link is taken
+    /// once and the smaller heap joins the larger, so even a chain costs only `n log n`.
     pub(crate) fn complexities(&self, saving: impl Fn(usize) -> f64, unit: f64) -> Vec<f64> {
         let mut complexities = vec![0.0; self.n_nodes()];
         let mut links: Vec<BinaryHeap<Link>> = (0..self.n_nodes()).map(|_| [].into()).collect();
@@ -94,8 +94,8 @@ impl Growth {
         self.ccp_alpha.filter(|&alpha| alpha > 0.0)
     }
 
-    /// The deviance, for each unit of weight, that scikit-learn calls an impurity of 1. Its impurity
-    /// is a mean over the targets, and half of a Poisson deviance.
+    /// The deviance, for each unit of weight, that scikit-learn calls an impurity of 1. Its
+    /// impurity is a mean over the targets, and half of a Poisson deviance.
     pub(crate) fn impurity_unit(&self, outcome: &Outcome) -> f64 {
         outcome.n_targets() as f64 * if self.criterion == Criterion::Poisson { 2.0 } else { 1.0 }
     }
@@ -108,7 +108,7 @@ impl Growth {
     /// What `ccp_alpha` leaves of a grown tree.
     pub(super) fn pruned(&self, tree: Tree, outcome: &Outcome) -> Result<Tree> {
         let Some(alpha) = self.pruning_alpha() else { return Ok(tree) };
-        tree.expect_room_for_stats()?;
+        tree.check_memory_for_stats()?;
         let stats = tree.stats(self.criterion);
         let alphas = self.alphas(&tree, &stats, outcome);
         Ok(tree.cut(&stats, |node, _| survives(alphas[node], alpha)))

@@ -1,8 +1,10 @@
-//! The walk of a block: a queue of rows, each at some split of some tree, that all go down a level at a time.
+//! The walk of a block: a queue of rows, each at some split of some tree, that all go down a level
+//! at a time.
 //!
-//! A level is five short loops: fetch the nodes, locate their keys, fetch the keys, decide, and drop
-//! the rows that have arrived. The fetches are plain loads, which are faster than the processor's
-//! gathers, and none waits for another, so cache misses overlap. The rest is vector arithmetic.
+//! A level is five short loops: fetch the nodes, locate their keys, fetch the keys, decide, and
+//! drop the rows that have arrived. The fetches are plain loads, which are faster than the
+//! processor's gathers, and none waits for another, so cache misses overlap. The rest is vector
+//! arithmetic.
 
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut, Range};
@@ -18,7 +20,7 @@ use crate::simd::dispatch_wide;
 
 /// The most rows in the queue, and the most trees. Its arrays then fill the nearest cache.
 pub(super) const BATCH: usize = 1024;
-const ROOM: usize = BATCH + PADDING;
+const CAPACITY: usize = BATCH + PADDING;
 /// A ticket has this many bits for the position of its answer, and its tree above them.
 const POSITION_BITS: u32 = 22;
 /// So few rows are sooner finished one by one.
@@ -41,17 +43,18 @@ pub(super) struct Queue {
 /// What is known of each row in the queue.
 #[repr(C, align(64))]
 struct Lanes {
-    numbers: [u32; ROOM],
+    numbers: [u32; CAPACITY],
     /// The position in the block of the row's first key.
-    starts: [u32; ROOM],
-    tickets: [u32; ROOM],
-    nodes: [[u32; 2]; ROOM],
+    starts: [u32; CAPACITY],
+    tickets: [u32; CAPACITY],
+    nodes: [[u32; 2]; CAPACITY],
     /// The position of the key that its node asks for, and then the high half of that key.
-    keys: [u32; ROOM],
-    arrived_numbers: [u32; ROOM],
-    arrived_tickets: [u32; ROOM],
-    /// For each vector of rows, a bit for those that walk on, and a bit for those that have arrived.
-    masks: [[u32; 2]; ROOM / 4],
+    keys: [u32; CAPACITY],
+    arrived_numbers: [u32; CAPACITY],
+    arrived_tickets: [u32; CAPACITY],
+    /// For each vector of rows, a bit for those that walk on, and a bit for those that have
+    /// arrived.
+    masks: [[u32; 2]; CAPACITY / 4],
 }
 
 thread_local! {
@@ -85,14 +88,14 @@ impl Drop for LentQueue {
 impl Queue {
     pub fn new(level: Level) -> Self {
         let lanes = Lanes {
-            numbers: [0; ROOM],
-            starts: [0; ROOM],
-            tickets: [0; ROOM],
-            nodes: [[0; 2]; ROOM],
-            keys: [0; ROOM],
-            arrived_numbers: [0; ROOM],
-            arrived_tickets: [0; ROOM],
-            masks: [[0; 2]; ROOM / 4],
+            numbers: [0; CAPACITY],
+            starts: [0; CAPACITY],
+            tickets: [0; CAPACITY],
+            nodes: [[0; 2]; CAPACITY],
+            keys: [0; CAPACITY],
+            arrived_numbers: [0; CAPACITY],
+            arrived_tickets: [0; CAPACITY],
+            masks: [[0; 2]; CAPACITY / 4],
         };
         Self { level, lanes, length: 0, top: Top::default(), leaves: vec![] }
     }
@@ -219,7 +222,8 @@ impl Queue {
             while step(tree, block, lanes.starts[at], &mut number) {}
             leaves[position_of(lanes.tickets[at])] = number;
         }
-        // Loads wait for the addresses of earlier stores, so several come before each run of stores.
+        // Loads wait for the addresses of earlier stores, so several come before each run of
+        // stores.
         let (tickets, last_tickets) = lanes.arrived_tickets[..n_arrived].as_chunks::<4>();
         let (numbers, last_numbers) = lanes.arrived_numbers[..n_arrived].as_chunks::<4>();
         let mut answer = |(ticket, number)| leaves[position_of(ticket)] = number;

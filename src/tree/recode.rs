@@ -6,8 +6,8 @@ use crate::task::{Leaf, LeafStore};
 
 impl Tree {
     /// The same tree, with the same node numbers, in which level `l` of feature `f` is
-    /// `levels[f][l]`, and class `c` is `classes[c]`, unless `classes` is empty. `leaves` is for the
-    /// new outcome.
+    /// `levels[f][l]`, and class `c` is `classes[c]`, unless `classes` is empty. `leaves` is for
+    /// the new outcome.
     pub(crate) fn recode(&self, levels: &[Vec<u32>], classes: &[u32], leaves: LeafStore) -> Self {
         let mut builder = Builder::like(self, leaves);
         // The builder numbers children in the order in which their parents are split.

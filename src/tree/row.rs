@@ -73,8 +73,8 @@ impl Row {
         })
     }
 
-    /// Checking each index would double the instructions of a step. Plain trees have only numbers to
-    /// compare, and links that reach every child.
+    /// Checking each index would double the instructions of a step. Plain trees have only numbers
+    /// to compare, and links that reach every child.
     #[inline(always)]
     fn descend<const IS_PLAIN: bool>(&self, trees: &[Tree]) -> [u32; BATCH] {
         let (feature_bits, arrived) = (trees[0].feature_bits, &raw const ARRIVED);

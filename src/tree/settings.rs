@@ -77,7 +77,8 @@ pub struct Growth {
     /// scikit-learn, a Poisson impurity is half of the deviance.
     pub min_impurity_decrease: f64,
     /// For each feature, whether predictions may only rise (1) or only fall (-1) with it, or are
-    /// free (0). Empty where all are free. With two classes it governs the second one's probability.
+    /// free (0). Empty where all are free. With two classes it governs the second one's
+    /// probability.
     pub monotonic_cst: Vec<i8>,
     /// No split leaves a child with less than this fraction of the weight of the tree's sample.
     #[serde(default)]

@@ -349,7 +349,8 @@ fn a_limit_on_leaves_is_spent_on_the_best_splits() {
 
 #[test]
 fn only_a_forest_asks_more_of_a_split_after_a_feature_has_failed() {
-    // The first feature varies, but no cut of it leaves 15 rows on each side. The second gains little.
+    // The first feature varies, but no cut of it leaves 15 rows on each side. The second gains
+    // little.
     let rare: Vec<f64> = (0..40).map(|row| f64::from(row.max(28))).collect();
     let weak: Vec<f64> = (0..40).map(|row| f64::from(row % 2)).collect();
     let target = (0..40).map(|row| f64::from(row / 2 % 2) + 0.1 * weak[row as usize]);

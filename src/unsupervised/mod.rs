@@ -33,7 +33,8 @@ impl Forest {
 
     /// Like [`bags`](Self::bags), but an unsupervised forest is given only its real rows.
     pub(crate) fn bags_of_real(&self, rows: &dyn Rows) -> Result<Bags<'_>> {
-        // A classifier may have the same labels, so it is the fingerprint of the table that decides.
+        // A classifier may have the same labels, so it is the fingerprint of the table that
+        // decides.
         let bags = self.bags(rows);
         if bags.is_ok() || self.outcome.labels().is_none_or(|labels| labels != CLASSES) {
             return bags;

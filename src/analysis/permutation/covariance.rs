@@ -1,8 +1,8 @@
 //! How much of the covariance of predictions with the target a shuffle destroys.
 //!
 //! The rise in squared error is twice this, plus a change in the variance of the predictions.
-//! Shuffling a correlated column makes rows unlike any real one, which changes that variance whether
-//! or not the column says anything about the target. So that term is left out.
+//! Shuffling a correlated column makes rows unlike any real one, which changes that variance
+//! whether or not the column says anything about the target. So that term is left out.
 
 use std::f64::consts::SQRT_2;
 

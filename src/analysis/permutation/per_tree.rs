@@ -30,8 +30,8 @@ pub struct PermutationImportance {
 }
 
 impl Forest {
-    /// Shuffles each group of features in turn, and scores every tree on its own. Correlated noise can
-    /// win this measure, as it cannot [`covariance_importance`](Self::covariance_importance).
+    /// Shuffles each group of features in turn, and scores every tree on its own. Correlated noise
+    /// can win this measure, as it cannot [`covariance_importance`](Self::covariance_importance).
     ///
     /// A group lists positions in the schema, and groups may overlap. Rows of weight 0, in `target`
     /// or in training, are left out. The shuffles follow from the forest's seed.

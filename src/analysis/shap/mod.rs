@@ -8,9 +8,9 @@
 //! value * integral over [0, 1] of (s_i - z_i) / f_i(t) * (the product of every feature's f(t))
 //! ```
 //!
-//! The integrand is a polynomial, which Gauss-Legendre quadrature integrates exactly. Every `f` lies
-//! in [0, 1], so nothing cancels badly at any depth. The method is Quadrature-TreeSHAP (Wettenstein,
-//! Mitchell and Yu).
+//! The integrand is a polynomial, which Gauss-Legendre quadrature integrates exactly. Every `f`
+//! lies in [0, 1], so nothing cancels badly at any depth. The method is Quadrature-TreeSHAP
+//! (Wettenstein, Mitchell and Yu).
 
 mod batch;
 mod pairs;

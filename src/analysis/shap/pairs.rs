@@ -1,9 +1,9 @@
 //! The part of a sweep that credits pairs of features.
 //!
-//! With `g = (s - z) / f`, a leaf's interaction index of features `i` and `j` is the integral of its
-//! value times `g_i g_j` times the product of every `f`. Each `g` is the sum of the changes that its
-//! feature's edges made. So an edge's integrand, times the `g` of another feature as it stood above
-//! that edge, counts every pair of changes once.
+//! With `g = (s - z) / f`, a leaf's interaction index of features `i` and `j` is the integral of
+//! its value times `g_i g_j` times the product of every `f`. Each `g` is the sum of the changes
+//! that its feature's edges made. So an edge's integrand, times the `g` of another feature as it
+//! stood above that edge, counts every pair of changes once.
 
 use fearless_simd::{f64x8, prelude::*};
 use ndarray::ArrayViewMut4;

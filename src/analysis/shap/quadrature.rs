@@ -14,8 +14,8 @@ pub(super) struct Point {
 
 /// The points needed for a product of up to `factors` lines whose ends lie in [0, 1].
 ///
-/// Half as many are exact. Fewer do for long products: on the Bernstein ellipse of radius `e^u` each
-/// line is at most `cosh u`, so `n` points err by about `exp(-2 n² / factors)`, here `e^-40`.
+/// Half as many are exact. Fewer do for long products: on the Bernstein ellipse of radius `e^u`
+/// each line is at most `cosh u`, so `n` points err by about `exp(-2 n² / factors)`, here `e^-40`.
 pub(super) fn points_needed(factors: usize) -> usize {
     factors.div_ceil(2).min((20 * factors).isqrt() + 1)
 }

@@ -2,7 +2,8 @@
 //!
 //! On the way down, each edge replaces its feature's `f` in the product. On the way up, the leaves'
 //! products times their values are summed, and each edge credits its feature with that sum times
-//! the change that it made to `(s - z) / f`. Along a path those changes add up to the leaf's own term.
+//! the change that it made to `(s - z) / f`. Along a path those changes add up to the leaf's own
+//! term.
 
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 use ndarray::{Array3, ArrayView3, s};

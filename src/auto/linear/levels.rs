@@ -1,7 +1,8 @@
 //! The effects of a category with too many levels for the ridge regression.
 //!
-//! On its own, such a category's ridge regression is diagonal: each level's effect is the sum of its
-//! residuals over its weight plus the penalty. So it costs one pass, however many levels there are.
+//! On its own, such a category's ridge regression is diagonal: each level's effect is the sum of
+//! its residuals over its weight plus the penalty. So it costs one pass, however many levels there
+//! are.
 
 use ndarray::Array2;
 

@@ -22,10 +22,12 @@ const MOST_PRODUCTS: usize = 2_000_000_000;
 const LEAST_ROWS_PER_TERM: usize = 20;
 const ROWS_AT_ONCE: usize = 256;
 const FEATURES_AT_ONCE: usize = 128;
-/// Penalties are powers of the root of ten. These are the powers at which the search starts and ends.
+/// Penalties are powers of the root of ten. These are the powers at which the search starts and
+/// ends.
 const FIRST_POWER: i32 = 2;
 const POWERS: std::ops::RangeInclusive<i32> = -10..=14;
-/// Added to the diagonal of the rows' kernel, as a fraction of its mean, so that it can be factored.
+/// Added to the diagonal of the rows' kernel, as a fraction of its mean, so that it can be
+/// factored.
 const JITTER: f64 = 1e-10;
 
 /// The solutions at the best penalty. Each is the intercept and then the terms, by outputs.

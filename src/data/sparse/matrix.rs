@@ -101,7 +101,7 @@ impl SparseMatrix {
         let total =
             starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
         let what = || format!("a sparse matrix of {total} nonzeros");
-        memory::expect_room(total as u128 * size_of::<Entry>() as u128, what)?;
+        memory::check_available(total as u128 * size_of::<Entry>() as u128, what)?;
         let (mut entries, mut next) = (bytemuck::zeroed_vec(total), starts.clone());
         pages::prefer_huge(&mut entries);
         cells.for_each(|(row, column, value)| {

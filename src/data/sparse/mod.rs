@@ -1,7 +1,7 @@
 //! Tables whose cells are nearly all 0, in time and memory that follow the others.
 //!
-//! What a training table holds decides whether it is ranked this way, and never the form in which it
-//! came. So a sparse matrix and its dense form take one path, and give one model.
+//! What a training table holds decides whether it is ranked this way, and never the form in which
+//! it came. So a sparse matrix and its dense form take one path, and give one model.
 
 mod content;
 mod lookup;

@@ -43,7 +43,7 @@ impl SparseRanks {
             + n_features * BYTES_PER_FEATURE
             + n_rows * limits::WORKING_BYTES_PER_ROW;
         let what = || format!("fitting on {n_rows} x {n_features} with {n_nonzeros} nonzeros");
-        memory::expect_room(bytes as u128, what)?;
+        memory::check_available(bytes as u128, what)?;
 
         let mut by_column = vec![RankAt::default(); n_nonzeros];
         let mut rest = &mut by_column[..];

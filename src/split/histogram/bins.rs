@@ -159,8 +159,9 @@ impl Histogram {
                 [edges.left[bin], edges.excess[bin]] = left;
             }
             if missing_left && self.shift > 0 {
-                // Counted back from the end, the last bin's bounds hold no error of rounding. Without
-                // refinement, this edge may repeat an earlier one, which must keep the lead.
+                // Counted back from the end, the last bin's bounds hold no error of rounding.
+                // Without refinement, this edge may repeat an earlier one, which must keep the
+                // lead.
                 edges.excess[last - 1] = -(edges.falls[last] + edges.rises[last]);
             }
             if search.problem.weights.is_none() {

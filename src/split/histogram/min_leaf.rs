@@ -29,8 +29,8 @@ impl Histogram {
         }
     }
 
-    /// Strikes out those `gains` above `to_beat` whose edges leave too few draws on a side, and returns
-    /// the greatest that is left.
+    /// Strikes out those `gains` above `to_beat` whose edges leave too few draws on a side, and
+    /// returns the greatest that is left.
     pub fn rule_out_small_children(
         &self,
         search: Search,

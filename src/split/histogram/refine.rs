@@ -35,7 +35,8 @@ pub(super) struct BinRefiner {
 impl BinRefiner {
     /// Sorts the rows of the marked bins, and offers the splits between them.
     ///
-    /// A bin has few rows, so all are swept in one loop. Sums start afresh at each without a branch.
+    /// A bin has few rows, so all are swept in one loop. Sums start afresh at each without a
+    /// branch.
     #[inline(always)]
     pub fn search<S: Simd, const VECTORS: bool>(
         &mut self,

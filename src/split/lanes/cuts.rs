@@ -115,7 +115,8 @@ impl<S: Simd, const LISTS: usize> CutSearch<'_, S, LISTS> {
                     |key| cuts.simd_lt(key),
                 );
             }
-            // A cut is numbered by its rank. The keys of levels are too wide for that, so there it is by row.
+            // A cut is numbered by its rank. The keys of levels are too wide for that, so there it
+            // is by row.
             let rows = lane_numbers(simd) + (at * S::i32s::LEN) as i32;
             let numbers = if feature.penalty.is_some() { rows } else { cuts };
             self.offer(feature, (numbers, S::mask32s::splat(simd, true)), rights, &missing);

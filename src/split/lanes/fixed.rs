@@ -161,8 +161,9 @@ impl Fixed {
         is_exact
     }
 
-    /// Whether every row that is too light has next to no weight and no residual, and so counts only
-    /// towards sizes. Each gets the least weight, which keeps a side of such rows from having none.
+    /// Whether every row that is too light has next to no weight and no residual, and so counts
+    /// only towards sizes. Each gets the least weight, which keeps a side of such rows from having
+    /// none.
     #[inline(never)]
     fn admit_weightless(&mut self, node: &NodeTerms, draws: &[Draw]) -> bool {
         let rows = self.lists[1].iter_mut().zip(draws);
@@ -210,7 +211,8 @@ impl Fixed {
 /// A power of two that keeps the sum of any of the node's residuals within this many bits.
 ///
 /// Residuals sum to zero, so by Cauchy-Schwarz the square of such a sum is at most a quarter of the
-/// weight times the squares. Halving its exponent is much quicker than a square root and a division.
+/// weight times the squares. Halving its exponent is much quicker than a square root and a
+/// division.
 #[inline(always)]
 fn sum_scale(node: &NodeTerms, bits: u32) -> f64 {
     const BIAS: u64 = f64::MAX_EXP as u64 - 1;

@@ -106,7 +106,8 @@ impl<'a, S: Simd> Gains<'a, S> {
         for at in 0..n_vectors {
             ranks.set::<S>(at, keys.vector(simd, at));
         }
-        // Each row holds a fraction of its level's weight, so the fractions add up to the level count.
+        // Each row holds a fraction of its level's weight, so the fractions add up to the level
+        // count.
         let [mut fractions, mut squares] = [S::f32s::splat(simd, 0.0); 2];
         for at in 0..n_vectors {
             let levels = ranks.vector(simd, at);

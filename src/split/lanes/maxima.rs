@@ -8,7 +8,8 @@ use fearless_simd::prelude::*;
 use super::MOST_FEATURES;
 use super::gains::RULED_OUT;
 
-/// A tag holds the feature's position, the number of the cut in this many bits, and the missing side.
+/// A tag holds the feature's position, the number of the cut in this many bits, and the missing
+/// side.
 pub(super) const CUT_BITS: u32 = u32::BITS - 1 - MOST_FEATURES.ilog2();
 
 pub(super) struct LaneMaxima<S: Simd>(S::f64s);

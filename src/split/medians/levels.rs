@@ -74,8 +74,8 @@ impl MedianSearch {
         Some((self.levels.len() - subset.count_ones() as usize, gain))
     }
 
-    /// Orders the levels by their medians of the target that varies most. Returns the number left of
-    /// the best cut of that order, and its gain.
+    /// Orders the levels by their medians of the target that varies most. Returns the number left
+    /// of the best cut of that order, and its gain.
     fn best_cut_by_median(&mut self, search: Search, tie: f64) -> Option<(usize, f64)> {
         let target = self.targets.iter().max_by(|a, b| a.deviance.total_cmp(&b.deviance))?;
         let mut reached = vec![0.0; self.levels.len()];

@@ -1,7 +1,8 @@
 //! The deviance of every prefix of some order of a node's rows.
 //!
-//! Take any median `m` of a set, and call the rows up to it lower and the others upper. The deviance
-//! is then `(upper sum - lower sum) + m * (lower weight - upper weight)`, where sums are weighted.
+//! Take any median `m` of a set, and call the rows up to it lower and the others upper. The
+//! deviance is then `(upper sum - lower sum) + m * (lower weight - upper weight)`, where sums are
+//! weighted.
 
 use super::sorted::{SortedTarget, halfway};
 use crate::scratch::Scratch;

@@ -34,7 +34,8 @@ impl Searcher {
     }
 
     /// Turns to a node, to search it by `criterion` on the label and the positive weight that
-    /// `relabel` gives each draw. `measure` sums up draws with such labels. Sizes still count draws.
+    /// `relabel` gives each draw. `measure` sums up draws with such labels. Sizes still count
+    /// draws.
     #[inline(always)]
     pub fn begin_relabelled(
         &mut self,
@@ -56,8 +57,9 @@ impl Searcher {
         self.relabelled = Some(node);
     }
 
-    /// Turns to a node that is not pure, to search it on the `n_labels` that `label` writes for each
-    /// draw, with zeros to fill the last quad. `unit` turns a gain on them into the criterion's own.
+    /// Turns to a node that is not pure, to search it on the `n_labels` that `label` writes for
+    /// each draw, with zeros to fill the last quad. `unit` turns a gain on them into the
+    /// criterion's own.
     #[inline(always)]
     pub fn begin_vectors(
         &mut self,
@@ -96,8 +98,9 @@ impl Searcher {
 
     /// Turns to a node that is not pure, to search it by the absolute error of all its targets.
     ///
-    /// Its deviance stands in for the squares. One degree of freedom then gains by chance about what
-    /// it would there: a half to one times the mean absolute error, from peaked noise to uniform.
+    /// Its deviance stands in for the squares. One degree of freedom then gains by chance about
+    /// what it would there: a half to one times the mean absolute error, from peaked noise to
+    /// uniform.
     #[inline(never)]
     pub fn begin_medians(
         &mut self,

@@ -6,7 +6,7 @@ use crate::split::{Criterion, Draw, Problem, Summary};
 /// What the current node is searched on.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Labels {
-    /// The one that each draw carries.
+    /// The label that each draw carries.
     Own,
     /// One that a split rule gave each draw, and a weight too if `weighted`.
     Relabelled { criterion: Criterion, weighted: bool },

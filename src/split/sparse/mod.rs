@@ -1,8 +1,9 @@
-//! The kernel for sparse tables: a sweep over a feature's nonzeros, and over its zeros as one group.
+//! The kernel for sparse tables: a sweep over a feature's nonzeros, and over its zeros as one
+//! group.
 //!
-//! The zeros' totals are the node's less the nonzeros', so no row at zero is read. Subtraction would
-//! lose zeros that weigh very little beside the nonzeros. The kernel then declines, and the feature
-//! is expanded for the dense kernels, which only ever add.
+//! The zeros' totals are the node's less the nonzeros', so no row at zero is read. Subtraction
+//! would lose zeros that weigh very little beside the nonzeros. The kernel then declines, and the
+//! feature is expanded for the dense kernels, which only ever add.
 
 mod nonzeros;
 
@@ -34,7 +35,8 @@ pub(super) struct SparseSweeper {
     totals: Vec<Group>,
     zeros: Vec<Group>,
     groups: Vec<Group>,
-    /// Where labels are vectors: the node's sum, the zeros' and then each nonzero's, and their order.
+    /// Where labels are vectors: the node's sum, the zeros' and then each nonzero's, and their
+    /// order.
     total_vector: Vec<[f64; 4]>,
     vectors: Vec<[f64; 4]>,
     order: Vec<Keyed>,
@@ -216,7 +218,8 @@ fn span_of<T>(items: &[T], rank: impl Fn(&T) -> u32) -> Option<Span> {
     (first != highest).then_some(Span { lowest, highest, has_missing: first == MISSING })
 }
 
-/// Gives items in order of rank the rank 1 if they go left, and else 2, and puts them in that order.
+/// Gives items in order of rank the rank 1 if they go left, and else 2, and puts them in that
+/// order.
 fn divide<T>(items: &mut [T], rank: impl Fn(&mut T) -> &mut u32, cut: RandomCut) {
     let mut n_missing_right = 0;
     for rank in items.iter_mut().map(rank) {

@@ -33,8 +33,8 @@ impl<'a> MultiClassification<'a> {
         })
     }
 
-    /// Divides ascending (position in a prediction, weight) pairs among the targets. Each one's come
-    /// with the position of its first class.
+    /// Divides ascending (position in a prediction, weight) pairs among the targets. Each one's
+    /// come with the position of its first class.
     fn by_target(self, mut classes: &[(u32, f64)]) -> impl Iterator<Item = (usize, &[(u32, f64)])> {
         self.ranges().map(move |range| {
             let own;
@@ -109,7 +109,7 @@ fn interleave(columns: &[Target]) -> Vec<f64> {
 fn check_memory(target: &Target) -> Result<()> {
     let (n_rows, width) = (target.n_rows(), target.outcome().width());
     let bytes = n_rows as u128 * (width * size_of::<f64>()) as u128;
-    memory::expect_room(bytes, || format!("fitting {width} outputs at once on {n_rows} rows"))
+    memory::check_available(bytes, || format!("fitting {width} outputs at once on {n_rows} rows"))
 }
 
 fn needs_one_target(n_targets: usize) -> Option<String> {

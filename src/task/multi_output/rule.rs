@@ -1,6 +1,7 @@
 //! Gives each row a vector of labels, from the targets that vary in its node.
 //!
-//! Where only one does, the rows are relabelled with it, and the faster kernels for one target serve.
+//! Where only one does, the rows are relabelled with it, and the faster kernels for one target
+//! serve.
 
 use std::f64::consts::{LOG2_E, SQRT_2};
 

@@ -138,7 +138,8 @@ impl Task<'_> for Survival {
     fn check_target(self, _: Criterion, target: &Target) -> Result<()> {
         let spells = || (0..target.n_rows()).map(|row| target.spell(row));
         let counts = |(row, spell): (usize, Spell)| spell.cause > 0 && target.weight(row) > 0.0;
-        // Whole times that stay below the events, and look like flags or are 0 more often than they.
+        // Whole times that stay below the events, and look like flags or are 0 more often than
+        // they.
         let is_short = |Spell { time, .. }| time.fract() == 0.0 && time < self.0 as f64;
         let n_censored = spells().filter(|spell| spell.cause == 0).count();
         let is_swapped = self.0 > 2
