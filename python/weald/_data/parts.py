@@ -1,6 +1,7 @@
 """Some rows or columns of a collected table, in the form that the user holds it in."""
 
 import sys
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,16 @@ def take_columns(X: Any, positions: list[int]) -> Any:
     if isinstance(X, np.ndarray) and (names := X.dtype.names):
         return X[[names[at] for at in positions]]
     return X[:, positions]
+
+
+def positions_of(wanted: list[str], names: list[str]) -> list[int]:
+    """Where the selected columns are among a table's."""
+    found, times = {name: at for at, name in enumerate(names)}, Counter(names)
+    if absent := [name for name in wanted if name not in found]:
+        raise ValueError(f"X lacks the selected columns {absent!r:.200}; add them")
+    if repeated := [name for name in wanted if times[name] > 1]:
+        raise ValueError(f"column '{repeated[0]}' occurs twice; rename one of them")
+    return [found[name] for name in wanted]
 
 
 def column_of(X: Any, schema: Schema, feature: int) -> Any:

@@ -1,6 +1,6 @@
 """A transformer that keeps the features which matter more than chance allows."""
 
-from collections import Counter
+import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal, Self
 
@@ -13,12 +13,12 @@ from sklearn.utils import Tags
 
 from weald._base.fitted import Fitted
 from weald._base.progress import Progress, progress_bar
-from weald._base.rules import NUMBER, count, one_of
+from weald._base.rules import NONE, NUMBER, count, one_of
 from weald._base.settings import MaxFeatures, RandomState
 from weald._base.transformer import Transformer, holds_classes
 from weald._data.arguments import Arguments, lists_columns
 from weald._data.columns import as_array, as_column
-from weald._data.parts import take_columns
+from weald._data.parts import positions_of, take_columns
 from weald._data.tables import as_table, collected, column_names, names_among
 from weald._forests.base import BaseForest
 from weald._forests.estimators import RandomForestClassifier, RandomForestRegressor
@@ -44,8 +44,9 @@ class FeatureSelector(SelectorMixin, Transformer[Selection]):
     ----------
     alpha : float, default=0.05
         The most that the chance may be of confirming any feature, on a table where none matters.
-    n_rounds : int, default=40
-        The number of forests. No p-value is below 1 / (n_rounds + 1).
+    n_rounds : int, optional
+        The number of forests. No p-value is below 1 / (n_rounds + 1). By default it is 2 / alpha,
+        but at least 40 and at most 2,000.
     task : {"auto", "classification", "regression", "survival"}, default="auto"
         What `y` holds. "auto" takes text, truth values and up to 10 distinct whole numbers for
         classes, and two columns of a time and a 0/1 event for survival.
@@ -78,7 +79,7 @@ class FeatureSelector(SelectorMixin, Transformer[Selection]):
 
     _: KW_ONLY
     alpha: float = 0.05
-    n_rounds: int = 40
+    n_rounds: int | None = None
     task: Literal["auto", "classification", "regression", "survival"] = "auto"
     n_estimators: int = 50
     max_features: MaxFeatures = 0.2
@@ -89,7 +90,7 @@ class FeatureSelector(SelectorMixin, Transformer[Selection]):
 
     _rules: ClassVar = RandomForestRegressor._rules | {
         "alpha": NUMBER,
-        "n_rounds": count(1),
+        "n_rounds": count(1) | NONE,
         "task": one_of("auto", *_FORESTS),
     }
     __metadata_request__fit: ClassVar = {"groups": False}
@@ -121,7 +122,7 @@ class FeatureSelector(SelectorMixin, Transformer[Selection]):
         del parameters["alpha"], parameters["n_rounds"], parameters["task"]
         forest = _FORESTS[_task_of(X, y) if self.task == "auto" else self.task](**parameters)
         training = forest._encode(X, y, sample_weight, groups)
-        settings, rounds = forest._settings(training), int(self.n_rounds)
+        settings, rounds = forest._settings(training), self._rounds
         data = training.dataset, training.observed.native
         with progress_bar(self.progress, rounds * settings["n_trees"], "tree") as report:
             native = Selection.fit(
@@ -194,6 +195,13 @@ class FeatureSelector(SelectorMixin, Transformer[Selection]):
         tags.target_tags.required = tags.target_tags.multi_output = True
         return tags
 
+    @property
+    def _rounds(self) -> int:
+        if self.n_rounds is not None:
+            return int(self.n_rounds)
+        # The crate refuses an alpha that is no probability, or that these rounds cannot reach.
+        return math.ceil(2 / min(0.05, max(0.001, self.alpha)))
+
     def _get_support_mask(self) -> NDArray[np.bool_]:
         return np.array([decision == "confirmed" for decision in self._native.decisions])
 
@@ -205,27 +213,21 @@ class FeatureSelector(SelectorMixin, Transformer[Selection]):
             warn("no feature was confirmed, so none is kept; see table_ for how near each came")
         if names is not None and schema.named:
             wanted = [*map(schema.names.__getitem__, chosen), *dict.fromkeys(also)]
-            positions = _positions(wanted, names)
+            positions = positions_of(wanted, names)
         else:
             skip = names_among(state.target_name, state.weight_name)
             read = as_table(table, schema, skip)
             if len(read.names) != len(schema.names):
                 schema.rows(read)  # Says what is wrong.
-            positions = chosen if names is None else _positions(read.names, names)[chosen]
+            positions = chosen
+            if names is not None:
+                found = positions_of(read.names, names)
+                positions = [found[at] for at in chosen]
         if sparse.issparse(table):
             return table.tocsc()[:, chosen].asformat(table.format)
         if names is None:
             return as_array(table)[:, chosen]
-        return self._as_asked(X, take_columns(table, list(map(int, positions))))
-
-
-def _positions(wanted: list[str], names: list[str]) -> NDArray[np.intp]:
-    found, times = {name: at for at, name in enumerate(names)}, Counter(names)
-    if absent := [name for name in wanted if name not in found]:
-        raise ValueError(f"X lacks the selected columns {absent!r:.200}; add them")
-    if repeated := [name for name in wanted if times[name] > 1]:
-        raise ValueError(f"column '{repeated[0]}' occurs twice; rename one of them")
-    return np.array([found[name] for name in wanted], dtype=np.intp)
+        return self._as_asked(X, take_columns(table, positions))
 
 
 def _task_of(X: Any, y: Any) -> str:
@@ -241,10 +243,13 @@ def _task_of(X: Any, y: Any) -> str:
     are_classes = list(map(holds_classes, columns))
     if are_classes == [False, True]:
         times, events = (as_column("y", own) for own in columns)
-        if (
-            events.labels is None
-            and np.isin(events.cells(), (0, 1)).all()
-            and times.cells().min() >= 0
-        ):
-            return "survival"
+        if events.labels is None and times.cells().min() >= 0:
+            if np.isin(events.cells(), (0, 1)).all():
+                return "survival"
+            if np.isin(events.cells(), (0, 1, 2, 3)).all():
+                warn(
+                    "y could be a time and a status, but is read as two numeric targets, as the "
+                    "second is not just 0 and 1; pass task='regression', or task='survival' with "
+                    "0 for a censored row"
+                )
     return "classification" if all(are_classes) else "regression"

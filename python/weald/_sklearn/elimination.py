@@ -5,6 +5,7 @@ text and loses categories. So they are given an array of cell numbers in place o
 """
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,12 +13,20 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn import feature_selection
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from weald._base.estimator import Estimator
 from weald._base.pickling import Picklable
+from weald._base.settings import by_feature
 from weald._data.columns import is_instance
-from weald._data.tables import collected
+from weald._data.parts import positions_of, take_columns, take_rows
+from weald._data.tables import collected, column_names, find_column
+from weald._data.training import feature_positions
+
+# The parameters that refer to columns: those that pick some, and those that give each a value.
+_PICKS = "categorical_features", "ordinal_features"
+_DEFAULT_VALUES = {"monotonic_cst": 0, "feature_weights": 1}
 
 
 class _OnCells(BaseEstimator):
@@ -46,6 +55,10 @@ class _OnCells(BaseEstimator):
         return method
 
     def fit(self, cells: NDArray[np.intp], y: Any, **parameters: Any) -> Self:
+        width = self.frame.shape[1]
+        if isinstance(self.estimator, Estimator) and cells.shape[1] < width:
+            names = column_names(self.frame) or [f"x{at}" for at in range(width)]
+            _narrow(self.estimator, names, (cells[0] % width).tolist())
         self.estimator.fit(self._part(cells), y, **parameters)
         return self
 
@@ -54,8 +67,27 @@ class _OnCells(BaseEstimator):
 
     def _part(self, cells: NDArray[np.intp]) -> Any:
         width = self.frame.shape[1]
-        columns = _safe_indexing(self.frame, cells[0] % width, axis=1)
-        return _safe_indexing(columns, cells[:, 0] // width)
+        columns = take_columns(self.frame, (cells[0] % width).tolist())
+        return take_rows(columns, cells[:, 0] // width)
+
+
+def _column_parameters(estimator: Any) -> dict[str, Any]:
+    """The parameters of one of weald's estimators that are set, and refer to columns."""
+    given = estimator.get_params() if isinstance(estimator, Estimator) else {}
+    return {key: given[key] for key in (*_PICKS, *_DEFAULT_VALUES) if given.get(key) is not None}
+
+
+def _narrow(estimator: Any, names: list[str], kept: list[int]) -> None:
+    """Restate an estimator's parameters for the columns that are left of those with these names."""
+    for key, given in _column_parameters(estimator).items():
+        if key in _PICKS:
+            picked = set(feature_positions(key, given, names))
+            values = [at in picked for at in range(len(names))]
+        else:
+            values = by_feature(key, given, names, _DEFAULT_VALUES[key])
+        estimator.set_params(**{key: [values[at] for at in kept]})
+    if isinstance(most := getattr(estimator, "max_features", None), Integral):
+        estimator.set_params(max_features=min(int(most), len(kept)))
 
 
 class _OnFrames(Picklable, feature_selection.RFE):
@@ -87,14 +119,21 @@ class _OnFrames(Picklable, feature_selection.RFE):
         array([ True, False])
         """
         X, selector = collected(X), type(self)._plain(**self.get_params(deep=False))
-        if _is_frame(X):
-            if isinstance(y, str):
-                X, y = X[[name for name in X.columns if name != y]], X[y]
+        if isinstance(y, str):
+            others = [at for at, name in enumerate(column_names(X) or []) if name != y]
+            y, X = find_column(X, y, "y"), take_columns(X, others)
+        if _is_frame(X) or (isinstance(X, np.ndarray) and X.ndim == 2):
             selector.estimator = _OnCells(self.estimator, X)
             selector.fit(np.arange(X.shape[0] * X.shape[1]).reshape(X.shape), y, **parameters)
             selector.estimator_ = selector.estimator_.estimator
-            if all(isinstance(name, str) for name in X.columns):
-                selector.feature_names_in_ = np.array(X.columns, dtype=object)
+            names = X.columns if is_instance(X, "pandas", "DataFrame") else column_names(X)
+            if names is not None and all(isinstance(name, str) for name in names):
+                selector.feature_names_in_ = np.array(names, dtype=object)
+        elif given := _column_parameters(self.estimator):
+            raise ValueError(
+                f"{min(given)} cannot follow the columns of a {type(X).__name__} as they are "
+                "dropped; pass X as a frame or a numpy array"
+            )
         else:
             selector.fit(X, y, **parameters)
         self.__dict__.pop("feature_names_in_", None)
@@ -122,11 +161,39 @@ class _OnFrames(Picklable, feature_selection.RFE):
         ['town']
         """
         check_is_fitted(self)
-        if not _is_frame(X := collected(X)):
+        if (names := column_names(X := collected(X))) is None:
             return super().transform(X)
         if hasattr(self, "feature_names_in_"):
-            return X[self.feature_names_in_[self.support_].tolist()]
-        return _safe_indexing(X, self.support_, axis=1)
+            wanted = self.feature_names_in_[self.support_].tolist()
+            return take_columns(X, positions_of(wanted, names))
+        if len(names) != self.n_features_in_:
+            raise ValueError(
+                f"X has {len(names)} columns, but the training table had {self.n_features_in_}, "
+                "without names; pass the same columns in the same order"
+            )
+        return take_columns(X, np.flatnonzero(self.support_).tolist())
+
+    def score(self, X: Any, y: Any, **parameters: Any) -> Any:
+        """Score the estimator that was fitted on the selected features.
+
+        Parameters
+        ----------
+        X, y, **parameters
+            As for `fit`.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> import polars as pl, weald
+        >>> homes = pl.DataFrame({"town": ["Rye", "Hove"] * 20, "x": 0, "price": [5, 9] * 20})
+        >>> weald.RFE(weald.RandomForestRegressor(9)).fit(homes, "price").score(homes, "price")
+        1.0
+        """
+        X = collected(X)
+        return super().score(X, find_column(X, y, "y") if isinstance(y, str) else y, **parameters)
 
 
 class RFE(_OnFrames):
@@ -168,4 +235,8 @@ class RFECV(_OnFrames, feature_selection.RFECV):
 
 
 def _is_frame(X: Any) -> bool:
-    return isinstance(X, pl.DataFrame) or is_instance(X, "pandas", "DataFrame")
+    return (
+        isinstance(X, pl.DataFrame)
+        or is_instance(X, "pandas", "DataFrame")
+        or is_instance(X, "pyarrow", "Table", "RecordBatch")
+    )

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn import feature_selection
 from sklearn.pipeline import make_pipeline
 
@@ -57,3 +58,41 @@ def test_columns_keep_their_types_and_are_matched_by_name():
     selector = pickle.loads(pickle.dumps(weald.RFE(MODEL).fit(frame, "price")))
     assert selector.transform(frame.iloc[:, ::-1]).equals(frame[["town", "area"]])
     assert selector.score(frame.drop(columns="price"), Y) > 0.95
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+def test_parameters_keep_to_their_columns_as_others_are_dropped(by_name):
+    noise, area, code = np.random.default_rng(1).integers(5, size=(3, 200))
+    X, y = pl.DataFrame({"a": noise, "area": area, "code": code, "z": 0}), area + 4.0 * (code % 2)
+    key = {name: name if by_name else at for at, name in enumerate(X.columns)}
+    model = weald.RandomForestRegressor(
+        10,
+        categorical_features=[key["a"], key["code"]],
+        monotonic_cst={key["area"]: 1},
+        feature_weights=[1, 2, 3, 4],
+        max_features=4,
+        random_state=0,
+    )
+    X = X if by_name else X.to_numpy()
+    selector = weald.RFE(model).fit(X, y)
+    assert selector.support_.tolist() == [False, True, True, False]
+    left = {"monotonic_cst": [1, 0], "feature_weights": [2, 3], "max_features": 2}
+    by_hand = weald.RandomForestRegressor(10, categorical_features=[1], random_state=0, **left)
+    assert_array_equal(selector.predict(X), by_hand.fit(X[:, 1:3], y).predict(X[:, 1:3]))
+    assert selector.estimator.max_features == 4
+    with pytest.raises(ValueError, match="categorical_features cannot follow the columns"):
+        weald.RFE(model).fit(sparse.csr_array(np.asarray(X)), y)
+
+
+@pytest.mark.parametrize("X", [FRAME.to_arrow(), FRAME.to_numpy()])
+def test_elimination_takes_text_in_arrow_tables_and_arrays(X):
+    assert weald.RFECV(MODEL, cv=3).fit(X, Y).support_.tolist() == [False, True, False, True]
+
+
+def test_a_fitted_selector_takes_what_its_estimator_does():
+    frame = FRAME.with_columns(price=Y)
+    selector = weald.RFE(MODEL).fit(frame, "price")
+    assert_array_equal(selector.predict(FRAME.to_dicts()), selector.predict(FRAME))
+    assert selector.score(frame.lazy(), "price") == selector.score(FRAME, Y)
+    with pytest.raises(ValueError, match=r"lacks the selected columns \['town'\]"):
+        selector.predict(FRAME.drop("town"))

@@ -74,6 +74,20 @@ def test_every_task_is_told_from_its_target():
             assert selector.table_.equals(FeatureSelector(task=task, **QUICK).fit(X, target).table_)
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_status_that_is_not_0_and_1_is_not_silently_taken_for_a_number(first):
+    X, y = homes()
+    target = pl.DataFrame({"days": np.exp(-y), "status": first + np.arange(400) % (3 - first)})
+    with pytest.warns(weald.WealdWarning, match="task='survival'"):
+        FeatureSelector(**QUICK).fit(X, target)
+    FeatureSelector(task="regression", **QUICK).fit(X, target)
+
+
+def test_the_default_rounds_are_enough_for_alpha():
+    table = FeatureSelector(alpha=0.01, n_estimators=5, random_state=0).fit(*homes()).table_
+    assert table.row(0)[1:3] == ("confirmed", pytest.approx(1 / 201))
+
+
 def test_weights_decide_which_rows_count():
     X, _ = homes()
     first = np.arange(400) < 200
@@ -122,7 +136,7 @@ def test_one_seed_gives_one_table_on_any_number_of_threads():
 def test_too_few_rounds_are_refused_and_an_empty_result_warns():
     X, y = homes()
     with pytest.raises(ValueError, match="at least 99 rounds"):
-        FeatureSelector(alpha=0.01).fit(X, y)
+        FeatureSelector(alpha=0.01, n_rounds=40).fit(X, y)
     with pytest.warns(weald.WealdWarning, match="no feature was confirmed"):
         assert FeatureSelector(**QUICK).fit_transform(np.ones((400, 2)), y).shape == (400, 0)
 
