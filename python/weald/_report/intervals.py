@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from weald._base.scored import Scored, effective_size
 from weald._base.text import figure
-from weald._report.evidence import CLEAR
+from weald._report.evidence import CLEAR, FEWEST_ROWS, absolute_errors
 from weald._report.verdict import percentage
 from weald.plot._canvas import canvas, legend, numbered
 from weald.plot._colours import BLUE, GREY, INK, RED, tint
@@ -77,6 +77,21 @@ class Intervals:
             numbered(axis, title)
             axis.set_major_formatter(PercentFormatter(1, decimals=0))
         return ax
+
+
+def fixed_interval(scored: Scored) -> str | None:
+    """For a model with no intervals of its own, how wide one would have to be on these rows."""
+    errors, weights = absolute_errors(scored), scored.weights
+    if effective_size(weights) < FEWEST_ROWS:
+        return None
+    # Rounding in the weights must not take in one row more.
+    reach = np.quantile(errors, _SHOWN - 1e-9, method="inverted_cdf", weights=weights)
+    coverage = percentage(float(weights @ (errors <= reach)))
+    return (
+        f"An interval of {figure(float(reach))} on each side of the prediction holds {coverage} of "
+        "the observed values. For intervals that suit each row, and a check of their coverage, "
+        "fit a QuantileForestRegressor or an AutoForestRegressor."
+    )
 
 
 def _holds(ends: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.bool_]:

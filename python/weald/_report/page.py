@@ -24,7 +24,7 @@ from weald._base.weights import Weights
 from weald._data.tables import collected
 from weald._forests.base import BaseForest
 from weald._forests.quantiles import FittedQuantiles
-from weald._report.intervals import Intervals
+from weald._report.intervals import Intervals, fixed_interval
 from weald._report.outline import outline
 from weald._report.scoring import Scoring, own_estimate, scoring_of
 from weald._report.verdict import gap_warning, verdict_on
@@ -35,6 +35,7 @@ from weald.plot._errors import draw_confusion
 from weald.plot._models import (
     HELD_OUT,
     OUT_OF_BAG,
+    TRAINING,
     class_names,
     features_of,
     followed_class,
@@ -117,9 +118,12 @@ def render(model: Any, X: Any, y: Any, label: Any, sample_weight: Any) -> str:
     has_intervals = isinstance(model, AutoForestRegressor) or isinstance(
         model._state, FittedQuantiles
     )
-    intervals = None
+    intervals, fixed = None, None
     if has_intervals and scoring.scored and scoring.source == HELD_OUT:
         intervals = Intervals.of(model, features, scoring.scored)
+    is_numeric = scoring.followed is None and scoring.event_weights is None
+    if is_numeric and not has_intervals and scoring.scored and scoring.source != TRAINING:
+        fixed = fixed_interval(scoring.scored)
     if label is None and len(class_names(model)) == 2:
         label = model.classes_.tolist()[followed_class(model, None)]
 
@@ -144,6 +148,7 @@ def render(model: Any, X: Any, y: Any, label: Any, sample_weight: Any) -> str:
         is_mean_ranking=scoring.evaluation.label is None,
         has_intervals=has_intervals,
         intervals=intervals,
+        fixed_interval=fixed,
         n_traced=min(n_rows, _TRACED_ROWS) if traced_weights is None else len(traced_weights),
         summary=model.summary(),
         settings={

@@ -96,7 +96,8 @@ def gap_warning(scoring: Scoring, estimate: Evaluation) -> str | None:
         "These rows may differ from the training rows, or related training rows (repeats, or "
         "neighbours in time) may have flattered that estimate. Trust the held-out figures."
         if is_worse
-        else "Check that none of these rows, or near copies of them, were used in training."
+        else "Check that none of these rows, or near copies of them, were used in training. "
+        "If none was, these rows are easier to predict than the training rows."
     )
     return (
         f"The model does much {'worse' if is_worse else 'better'} on these rows than {where}: its "

@@ -9,6 +9,7 @@ import pytest
 from models import FULL
 
 import weald
+from weald._base.text import figure
 from weald._report import page
 from weald._report.verdict import percentage
 
@@ -157,3 +158,12 @@ def test_rows_without_the_class():
 def test_a_share_is_never_rounded_to_none_or_all():
     shares = [0, 0.00002, 0.052, 0.5, 0.9996, 1]
     assert list(map(percentage, shares)) == ["0%", "0.002%", "5.2%", "50%", "99.96%", "100%"]
+
+
+def test_a_regressor_without_intervals_has_the_width_that_its_errors_need():
+    X, y = np.random.default_rng(0).normal(size=(2, 300, 1))
+    tree = weald.DecisionTreeRegressor().fit(X[:200], y[:200, 0])
+    reach = np.sort(abs(tree.predict(X[200:]) - y[200:, 0]))[89]
+    text = words(tree, X[200:], y[200:, 0])
+    assert f"interval of {figure(reach)} on each side of the prediction holds 90% of" in text
+    assert "interval of" not in words(tree, X[:200], y[:200, 0])
