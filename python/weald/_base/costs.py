@@ -31,7 +31,13 @@ def named_costs(costs: Mapping[Any, Any] | None, classes: NDArray[Any] | None) -
     positions = class_positions(labels, classes)
     if -1 in positions:
         unknown, known = labels[positions.index(-1)], classes.tolist()
-        raise ValueError(f"costs lists {unknown!r:.80}, but the classes are {known!r:.200}")
+        message = f"costs lists {unknown!r:.80}, but the classes are {known!r:.200}"
+        if classes.dtype.kind == "i" and known == list(range(len(known))):
+            message += (
+                "; if a scikit-learn tool has numbered the labels, as cross_val_predict and "
+                "VotingClassifier do, number them 0, 1, ... yourself, both in y and in costs"
+            )
+        raise ValueError(message)
     names = label_names(classes[positions])
     name = dict(zip(labels, names, strict=True))
     return [(name[seen], name[chosen], float(cost)) for (seen, chosen), cost in costs.items()]

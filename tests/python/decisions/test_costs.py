@@ -139,6 +139,12 @@ def test_labels_may_be_of_any_type(labels):
     assert forest.predict([[0]])[0] == rare
 
 
+def test_labels_that_scikit_learn_has_numbered_are_named_as_the_cause():
+    forest = FOREST(costs={("a", "b"): 2})
+    with pytest.raises(ValueError, match="a scikit-learn tool has numbered the labels"):
+        cross_val_predict(forest, [[0], [1]] * 10, ["a", "b"] * 10, method="predict_proba")
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     ("costs", "message"),
