@@ -64,11 +64,16 @@ def warns_once(function: Callable[P, T]) -> Callable[P, T]:
 def snapshot_of(model: T, kind: type, *, several_targets: bool = False) -> T:
     """A model of that kind as it is now, so that one picture shows one fit."""
     if not isinstance(model, kind):
-        raise TypeError(f"the model must be {_KINDS[kind]}, and this {type(model).__name__} is not")
+        message = f"the model must be {_KINDS[kind]}, and this {type(model).__name__} is not"
+        if hasattr(model, "named_steps"):
+            message += "; pass pipeline[-1], with pipeline[:-1].transform(X) as its rows"
+        elif hasattr(model, "best_estimator_"):
+            message += "; pass its best_estimator_"
+        raise TypeError(message)
     model = snapshot(model)
     if not several_targets and (n_targets := getattr(model, "n_outputs_", 1)) > 1:
         raise ValueError(
-            f"this picture shows one target, but the model predicts {n_targets}; fit a model to "
+            f"this shows one target, but the model predicts {n_targets}; fit a model to "
             "the target that you want to see"
         )
     return model

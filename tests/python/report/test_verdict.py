@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 from models import FULL
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
 import weald
 from weald._base.text import figure
@@ -167,3 +169,11 @@ def test_a_regressor_without_intervals_has_the_width_that_its_errors_need():
     text = words(tree, X[200:], y[200:, 0])
     assert f"interval of {figure(reach)} on each side of the prediction holds 90% of" in text
     assert "interval of" not in words(tree, X[:200], y[:200, 0])
+
+
+def test_a_model_inside_a_pipeline_or_a_search_is_pointed_to():
+    X, y = [[0], [1]] * 10, [1, 2] * 10
+    with pytest.raises(TypeError, match=r"pass pipeline\[-1\]"):
+        weald.report(make_pipeline(REGRESSOR(3)).fit(X, y), X, y)
+    with pytest.raises(TypeError, match="pass its best_estimator_"):
+        weald.report(GridSearchCV(REGRESSOR(3), {}).fit(X, y), X, y)
