@@ -1,6 +1,6 @@
 //! A node's draws, eight at a time in vector lanes.
 
-use fearless_simd::{f64x2, f64x4, f64x8, i32x8, i32x16, prelude::*, u32x8};
+use fearless_simd::{f64x4, f64x8, i32x8, i32x16, prelude::*, u32x8};
 
 use super::problem::Draw;
 
@@ -54,7 +54,8 @@ fn padded<S: Simd>(simd: S, draws: &[Draw]) -> [f64x8<S>; 2] {
 fearless_simd::kernel!(
     #[inline(always)]
     fn padded_by_mask(avx512: Avx512, draws: &[[f64; 2]]) -> [[f64; 8]; 2] {
-        let padding = f64x8::block_splat(f64x2::simd_from(avx512, draws[draws.len() - 1]));
+        let padding =
+            f64x8::block_splat(fearless_simd::f64x2::simd_from(avx512, draws[draws.len() - 1]));
         let (start, mask) = (draws.as_ptr().cast::<f64>(), (1u32 << (2 * draws.len() % 16)) - 1);
         let mut halves = [[0.0; 8]; 2];
         for (half, first) in halves.iter_mut().zip([0, 8]) {

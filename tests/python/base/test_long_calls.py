@@ -29,7 +29,7 @@ CALLS = {
     "predict": lambda forest: forest.predict(ENDLESS),
     "quantiles": lambda forest: forest.predict_quantiles(ENDLESS, 0.5),
     "shap": lambda forest: forest.shap_values(X),
-    "dependence": lambda forest: forest.partial_dependence(X, [0, 1]),
+    "dependence": lambda forest: forest.partial_dependence(X, [0, 1], exact=True),
     "proximity": lambda forest: forest.proximity(X, top_k=3),
 }
 
