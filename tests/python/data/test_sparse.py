@@ -237,7 +237,7 @@ def test_a_table_of_more_cells_than_memory_is_fitted():
 @pytest.mark.parametrize("name", ["regressor", "unsupervised"])
 def test_a_forest_that_was_fitted_on_every_cell_still_knows_its_table(name):
     """These were saved by a release that hashed and shuffled a sparse table as a dense one."""
-    forest = weald.load(Path(__file__).with_name("sparse") / f"{name}.weald")
+    forest = weald.load(Path(__file__).with_name("sparse_files") / f"{name}.weald")
     X = sparse.csr_array(np.multiply.outer(np.arange(1, 1025), np.arange(1, 1025)) % 101 == 1)
     assert forest.proximity(X, kind="oob").shape == (1024, 1024)
     with pytest.raises(ValueError, match="training table"):
