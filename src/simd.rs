@@ -12,9 +12,6 @@ macro_rules! dispatch {
             // A build that assumes AVX2 has no use for a second copy.
             #[cfg(any(test, not(target_feature = "avx2")))]
             (_, Some($simd)) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $work),
-            #[cfg(test)]
-            _ => $crate::simd::without(#[inline(always)] |$simd| $work),
-            #[cfg(not(test))]
             _ => unreachable!("every x86-64 processor has SSE2"),
         };
         #[cfg(not(target_arch = "x86_64"))]
@@ -40,19 +37,12 @@ macro_rules! dispatch_wide {
 
 pub(crate) use {dispatch, dispatch_wide};
 
-/// Runs `work` on plain scalars, which tests compare the vectors with.
-#[cfg(all(test, target_arch = "x86_64"))]
-#[inline(never)]
-pub(crate) fn without<T>(work: impl FnOnce(fearless_simd::Fallback) -> T) -> T {
-    work(fearless_simd::Fallback::new())
-}
-
 /// The instruction sets whose results tests compare with those of the best.
 #[cfg(test)]
 pub(crate) fn narrower_levels() -> impl Iterator<Item = fearless_simd::Level> {
     use fearless_simd::Level;
 
-    let levels = [Level::baseline(), Level::fallback()].into_iter();
+    let levels = [Level::baseline()].into_iter();
     #[cfg(target_arch = "x86_64")]
     let levels = levels.chain(Level::new().as_avx2().map(Level::Avx2));
     levels

@@ -1,4 +1,4 @@
-//! Every kernel, with and without SIMD, against exhaustive search.
+//! Every kernel, on each instruction set, against exhaustive search.
 
 mod sparse;
 

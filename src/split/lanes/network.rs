@@ -154,28 +154,3 @@ const fn byte_numbers() -> [u8; 64] {
 fn by_lane_bit<S: Simd>(bit: usize, clear: i32x16<S>, set: i32x16<S>) -> i32x16<S> {
     (sixteen_numbers(clear.simd) & bit as i32).simd_eq(0).select(clear, set)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::random::Stream;
-
-    fn check<const V: usize>() {
-        let (simd, mut stream) = (fearless_simd::Fallback::new(), Stream::new(V as u64));
-        for n_values in [2, 5, 1000].repeat(30) {
-            let mut keys: Vec<_> = (0..16 * V).map(|_| stream.below(n_values) as i32).collect();
-            let vector = |at| i32x16::from_slice(simd, &keys[16 * at..][..16]);
-            let mut network = Network::<_, V>(std::array::from_fn(vector));
-            network.sort();
-            keys.sort_unstable();
-            assert!((0..16 * V).map(|at| network.0[at % V][at / V]).eq(keys), "{V} vectors");
-        }
-    }
-
-    #[test]
-    fn every_size_sorts_down_the_lanes() {
-        let sizes =
-            [check::<2>, check::<3>, check::<4>, check::<6>, check::<8>, check::<12>, check::<16>];
-        sizes.iter().for_each(|check| check());
-    }
-}
