@@ -28,7 +28,7 @@ pub struct Reasons {
 /// ```
 /// use weald::{Column, Dataset, Forest, ForestSettings, Table, Target, analysis};
 ///
-/// let floors = Column::numbers("floors", [1.0; 60]);
+/// let floors = Column::numbers("floors", vec![1.0; 60]);
 /// let homes = Dataset::new(&Table::new([floors, Column::numbers("rooms", [1.0, 2.0].repeat(30))])?)?;
 /// let prices = Target::numbers([5.0, 9.0].repeat(30))?;
 /// let forest = Forest::fit(&homes, &prices, &ForestSettings::regression())?;
