@@ -173,6 +173,10 @@ class _OnFrames(Picklable, feature_selection.RFE):
             )
         return take_columns(X, np.flatnonzero(self.support_).tolist())
 
+    def _transform_for_estimator(self, X: Any) -> Any:
+        # From scikit-learn 1.10 on, its predictions call this in place of `transform`.
+        return self.transform(X)
+
     def score(self, X: Any, y: Any, **parameters: Any) -> Any:
         """Score the estimator that was fitted on the selected features.
 
