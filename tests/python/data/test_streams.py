@@ -51,7 +51,9 @@ def test_rare_types_read_as_their_plain_form(kind):
     assert model.rules().equals(expected.rules())
     assert_array_equal(model.predict(plain), Y)
     assert_array_equal(expected.predict(Stream(rare)), Y)
-    assert_array_equal(expected.predict(rare.to_pandas(types_mapper=pd.ArrowDtype)), Y)
+    # Under pandas 3.0, `to_pandas` itself loses the offset of a sliced run-end array.
+    wrapped = pd.DataFrame({"x": pd.arrays.ArrowExtensionArray(rare["x"])})
+    assert_array_equal(expected.predict(wrapped), Y)
     filled = weald.RoughImputer().fit_transform(rare)
     assert (filled.schema, pc.sum(pc.is_null(filled["x"])).as_py()) == (rare.schema, 0)
 

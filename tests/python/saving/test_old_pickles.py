@@ -86,6 +86,8 @@ def test_unfitted_estimators_can_be_fitted():
         assert model.n_features_in_ == 2
 
 
+# scikit-learn warns of any Pipeline that another of its versions pickled.
+@pytest.mark.filterwarnings("ignore:Trying to unpickle estimator Pipeline from version")
 def test_a_pipeline_keeps_its_output_setting(rows):
     pipeline, X = unpickled("pipeline"), rows.select("area", "town")
     assert pipeline.predict(X).tolist() == EXPECTED["pipeline"]
