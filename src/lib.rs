@@ -14,6 +14,7 @@ pub mod format;
 pub mod impute;
 mod isolation;
 pub mod job;
+mod literal;
 mod memory;
 pub mod metrics;
 mod onnx;

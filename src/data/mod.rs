@@ -54,4 +54,5 @@ pub use time_range::TimeRange;
 pub(crate) use unit::MICROSECONDS_PER_SECOND;
 pub use unit::Unit;
 pub use values::{Number, Values};
+pub(crate) use warning::listing;
 pub use warning::{UnseenLevels, Warning};

@@ -169,7 +169,7 @@ fn is_missing_mark(label: &str) -> bool {
 }
 
 /// Quotes the first few items, and counts the rest.
-pub(super) fn listing(items: &[impl Display]) -> String {
+pub(crate) fn listing(items: &[impl Display]) -> String {
     let quoted: Vec<_> = items.iter().take(MOST_LISTED).map(|item| format!("'{item}'")).collect();
     match items.len() - quoted.len() {
         0 => quoted.join(", "),

@@ -10,7 +10,7 @@ use super::origin::Origin;
 use super::out_of_bag::{OutOfBag, Votes};
 use super::settings::ForestSettings;
 use super::union::{ClassUnion, restate};
-use crate::data::{Kind, Outcome, Schema};
+use crate::data::{Kind, Outcome, Schema, listing};
 use crate::metrics::Metrics;
 use crate::{Error, Result, job};
 
@@ -100,14 +100,14 @@ impl Forest {
             Some(format!("what they predict ({} against {})", self.outcome.noun(), outcome.noun()))
         } else if let Some((own, other)) = own.iter().zip(&other).find(|(own, other)| own != other)
         {
-            Some(format!("their classes ({:.200})", format!("{own:?} against {other:?}")))
+            Some(format!("their classes ({} against {})", listing(own), listing(other)))
         } else {
             let counts = (self.outcome.n_targets(), outcome.n_targets());
             Some(format!("the number of targets ({} against {})", counts.0, counts.1))
         };
         outcomes
             .or_else(|| schema_difference(&self.schema, schema))
-            .or_else(|| self.settings.difference(settings))
+            .or_else(|| self.settings.difference(settings, schema))
     }
 }
 

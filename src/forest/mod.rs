@@ -1,6 +1,7 @@
 //! Random forests: sampling, training, prediction and out-of-bag error.
 
 mod bags;
+mod class_weight;
 mod codec;
 mod importance;
 mod layout;
@@ -25,13 +26,14 @@ mod union;
 mod weights;
 
 pub(crate) use bags::Bags;
+pub use class_weight::ClassWeight;
 pub(crate) use codec::SavedForest;
 pub use model::Forest;
 pub use one_row::RowPredictor;
 pub(crate) use origin::Origin;
 pub use out_of_bag::{OutOfBag, Votes};
 pub(crate) use residuals::{Residuals, score_scale, weight_fractions};
-pub use sampling::{ClassWeight, SampleSize, Sampling, Strata};
+pub use sampling::{SampleSize, Sampling, Strata};
 pub use settings::ForestSettings;
 #[cfg(feature = "python")]
 pub(crate) use shards::TargetMoments;

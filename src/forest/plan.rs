@@ -3,11 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::bags::{BootstrapSampler, Stratum};
+use super::class_weight::ClassWeight;
 use super::layout::Layout;
 use super::packed::Packed;
-use super::sampling::{ClassWeight, Sampling, Strata};
+use super::sampling::{Sampling, Strata};
 use super::weights::WeightedDraws;
 use crate::data::Target;
+use crate::literal::literal;
 use crate::{Error, Result};
 
 /// Up to this many rows or groups, automatic strata are the classes. Beyond it, a bag's classes
@@ -179,9 +181,7 @@ fn is_small(target: &Target) -> bool {
 fn count_strata(sampling: &Sampling, target: &Target) -> Result<usize> {
     match (&sampling.strata, target.outcome().expect_labels()) {
         (Strata::Uniform, _) => Ok(1),
-        (strata, Err(problem)) => {
-            Err(Error::setting("sampling.strata", format!("{strata:?}"), problem))
-        }
+        (strata, Err(problem)) => Err(Error::setting("sampling.strata", literal(strata), problem)),
         (Strata::Balanced | Strata::Counts(_), _)
             if sampling.class_weight == Some(ClassWeight::Balanced) =>
         {

@@ -1,11 +1,10 @@
 //! The settings of a forest.
 
-use std::fmt::Debug;
-
 use serde::{Deserialize, Serialize};
 
 use super::sampling::{Sampling, Strata};
 use crate::data::Schema;
+use crate::literal::literal;
 use crate::tree::{Growth, MaxFeatures};
 use crate::{Costs, Criterion};
 
@@ -70,52 +69,62 @@ impl ForestSettings {
         self.growth.features_per_split(schema)
     }
 
-    /// Names the first setting that would make trees of another kind, with both its values.
-    pub(super) fn difference(&self, other: &Self) -> Option<String> {
-        macro_rules! compare {
-            ($($name:literal: $($field:ident).+),+) => {$(
-                let (own, others) = (&self.$($field).+, &other.$($field).+);
-                if own != others {
-                    return Some(format!("{} ({} against {})", $name, plain(own), plain(others)));
-                }
-            )+};
-        }
-        compare!(
-            "criterion": growth.criterion,
-            "splitter": growth.splitter,
-            "max_features": growth.max_features,
-            "min_samples_split": growth.min_samples_split,
-            "min_samples_leaf": growth.min_samples_leaf,
-            "max_depth": growth.max_depth,
-            "max_leaf_nodes": growth.max_leaf_nodes,
-            "min_impurity_decrease": growth.min_impurity_decrease,
-            "monotonic_cst": growth.monotonic_cst,
-            "min_weight_fraction_leaf": growth.min_weight_fraction_leaf,
-            "ccp_alpha": growth.ccp_alpha,
-            "feature_weights": growth.feature_weights,
-            "`sampling.replace`": sampling.replace,
-            "`sampling.size`": sampling.size,
-            "class_weight": sampling.class_weight
-        );
-        if self.costs != other.costs {
-            return Some("costs".into());
-        }
+    /// Names the first setting that would make trees of another kind on the features of `schema`,
+    /// with both its values.
+    pub(super) fn difference(&self, other: &Self, schema: &Schema) -> Option<String> {
         // Automatic strata are uniform on most tables, so the two make trees of one kind.
         let is_plain = |own: &Self| matches!(own.sampling.strata, Strata::Auto | Strata::Uniform);
-        if !(is_plain(self) && is_plain(other)) {
-            compare!("`sampling.strata`": sampling.strata);
-        }
-        (self.growth != other.growth).then(|| "how trees are grown".into())
+        let compares_strata = !(is_plain(self) && is_plain(other));
+        let [own, others] = [self, other].map(|settings| {
+            let strata = ("`sampling.strata`", literal(&settings.sampling.strata));
+            settings.literals(schema).into_iter().chain(compares_strata.then_some(strata))
+        });
+        let ((name, own), (_, others)) = own.zip(others).find(|(own, others)| own != others)?;
+        Some(format!("{name} ({own:.100} against {others:.100})"))
+    }
+
+    /// The name and value of each setting that shapes the trees or their answers, but for the
+    /// strata. Two ways to say one thing give one value.
+    fn literals(&self, schema: &Schema) -> [(&'static str, String); 16] {
+        // No pattern has a `..`, so the compiler asks about each new setting.
+        let Self { growth, sampling, costs, n_trees: _, out_of_bag: _, seed: _ } = self;
+        let Sampling { replace, size, class_weight, strata: _ } = sampling;
+        let Growth {
+            criterion,
+            splitter,
+            max_features: _,
+            min_samples_split,
+            min_samples_leaf,
+            max_depth,
+            max_leaf_nodes,
+            min_impurity_decrease,
+            monotonic_cst,
+            min_weight_fraction_leaf,
+            ccp_alpha,
+            feature_weights,
+        } = growth;
+        [
+            ("criterion", literal(criterion)),
+            ("splitter", literal(splitter)),
+            ("feature_weights", literal(feature_weights)),
+            ("max_features", literal(&self.features_per_split(schema))),
+            ("min_samples_split", literal(min_samples_split)),
+            ("min_samples_leaf", literal(min_samples_leaf)),
+            ("max_depth", literal(max_depth)),
+            ("max_leaf_nodes", literal(max_leaf_nodes)),
+            ("min_impurity_decrease", literal(min_impurity_decrease)),
+            ("monotonic_cst", literal(monotonic_cst)),
+            ("min_weight_fraction_leaf", literal(min_weight_fraction_leaf)),
+            ("ccp_alpha", literal(&ccp_alpha.unwrap_or(0.0))),
+            ("`sampling.replace`", literal(replace)),
+            ("`sampling.size`", literal(size)),
+            ("class_weight", literal(class_weight)),
+            ("costs", literal(costs)),
+        ]
     }
 
     fn of(growth: Growth) -> Self {
         let sampling = Sampling::default();
         Self { n_trees: 500, growth, sampling, out_of_bag: true, costs: None, seed: 0 }
     }
-}
-
-/// A setting's value without the variants around it: `Some(3)` is 3.
-fn plain(value: &impl Debug) -> String {
-    let text = format!("{value:?}");
-    text[text.rfind('(').map_or(0, |at| at + 1)..].trim_end_matches(')').into()
 }

@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::class_weight::ClassWeight;
 use super::model::Forest;
 use super::origin::Origin;
-use super::sampling::{ClassWeight, Strata};
+use super::sampling::Strata;
 use super::settings::ForestSettings;
 use crate::data::{Kind, Levels, Outcome, Schema, join_kinds};
 use crate::{Result, job, limits};

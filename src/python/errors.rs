@@ -8,7 +8,7 @@ use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
 use crate::Error;
 
 /// The crate's code, which its messages put in backticks, and what a Python user writes for it.
-const SPELLINGS: [(&str, &str); 14] = [
+const SPELLINGS: [(&str, &str); 16] = [
     ("n_trees", "n_estimators"),
     ("sampling.replace", "bootstrap"),
     ("sampling.replace = true", "bootstrap=True"),
@@ -23,6 +23,8 @@ const SPELLINGS: [(&str, &str); 14] = [
     ("rounds", "n_iter"),
     ("levels", "q"),
     ("threads", "n_jobs"),
+    ("true", "True"),
+    ("false", "False"),
 ];
 
 impl From<Error> for PyErr {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use ndarray::{ArrayView1, ArrayView2};
 
 use super::{CostMatrix, Costs, LeafStore, Task, likeliest, with_task};
-use crate::data::{Outcome, Target};
+use crate::data::{Outcome, Target, listing};
 use crate::{Criterion, Error, Result};
 
 impl Outcome {
@@ -104,7 +104,15 @@ impl Target {
         let is_alike = std::mem::discriminant(found) == std::mem::discriminant(known);
         let coded = is_alike.then(|| with_task!(known, task => task.recode(self))).flatten();
         coded.ok_or_else(|| {
-            Error::Data(format!("y holds {found:?}, but the model predicts {known:?}"))
+            let counts = (found.n_targets(), known.n_targets());
+            Error::Data(if !is_alike {
+                format!("y holds {}, but the model predicts {}", found.noun(), known.noun())
+            } else if counts.0 != counts.1 {
+                format!("y has {} targets, but the model predicts {}", counts.0, counts.1)
+            } else {
+                let [found, known] = [found, known].map(|own| listing(&own.class_lists().concat()));
+                format!("y has the classes {found}, but the model predicts {known}")
+            })
         })
     }
 }
