@@ -319,6 +319,7 @@ impl<'a> Table<'a> {
             if !names.insert(column.name()) {
                 return Err(Error::column(&column.name, "occurs twice; rename one of them"));
             }
+            column.values.as_sparse().map_or(Ok(()), |sparse| sparse.check(&column.name))?;
         }
         Ok(table)
     }

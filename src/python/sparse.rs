@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use numpy::PyReadonlyArray1;
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::data::PyRows;
 use super::schema::PySchema;
 use super::table::{PyColumn, PyTable};
-use crate::data::{SparseMatrix, SparseRows, Table, Unit};
+use crate::data::{SparseMatrix, SparseRows, Unit};
 
 /// Two arrays of positions, of one type.
 #[derive(FromPyObject)]
@@ -46,8 +45,7 @@ impl PySparseMatrix {
     }
 
     fn table(&self, is_boolean: bool) -> PyResult<PyTable> {
-        let column = |at| self.0.table_column(at, "", unit(is_boolean));
-        Ok(PyTable(Table::positional((0..self.0.shape()[1]).map(column))?))
+        Ok(PyTable(self.0.table(unit(is_boolean))?))
     }
 
     /// The only column.
@@ -71,21 +69,10 @@ fn read<I: Copy + TryInto<usize>>(
     shape: [usize; 2],
     [first, second]: [&[I]; 2],
     values: &[f64],
-) -> PyResult<SparseMatrix> {
-    let position = |&index: &I| index.try_into().unwrap_or(usize::MAX);
-    Ok(match layout {
-        "csr" => SparseMatrix::from_csr(shape, first, second, values)?,
-        "csc" => SparseMatrix::from_csc(shape, first, second, values)?,
-        _ if first.len() != values.len() || second.len() != values.len() => {
-            let problem = "X is a damaged sparse matrix: its rows, columns and values differ in \
-                           number; build it again from its cells";
-            return Err(PyValueError::new_err(problem));
-        }
-        _ => {
-            let cells = first.iter().zip(second).zip(values);
-            let cells =
-                cells.map(|((row, column), &value)| (position(row), position(column), value));
-            SparseMatrix::from_triplets(shape, cells)?
-        }
-    })
+) -> crate::Result<SparseMatrix> {
+    match layout {
+        "csr" => SparseMatrix::from_csr(shape, first, second, values),
+        "csc" => SparseMatrix::from_csc(shape, first, second, values),
+        _ => SparseMatrix::from_coo(shape, first, second, values),
+    }
 }

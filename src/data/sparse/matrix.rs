@@ -1,11 +1,11 @@
-//! A matrix of compressed sparse columns, and its columns as a table's storage.
+//! A matrix of compressed sparse columns.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::lookup::LongColumns;
-use crate::data::{Column, Number, Table, Unit, Values, limits};
+use crate::data::{Number, limits};
 use crate::{Error, Result, memory, pages};
 
 /// A cell that is not 0. It may be missing.
@@ -56,6 +56,8 @@ pub struct SparseMatrix {
     /// Invariant: within a column the rows ascend strictly, and no value is 0.
     entries: Vec<Entry>,
     had_duplicates: bool,
+    /// A row past the last that a [`Sparse`](super::Sparse) column was given a cell for.
+    pub(super) stray_row: Option<usize>,
     /// Made when a row is first looked up in one.
     pub(super) long_columns: OnceLock<LongColumns>,
 }
@@ -83,6 +85,22 @@ impl SparseMatrix {
         Self::from_triplets(shape, cells.map(|(column, row, value)| (row, column, value)))
     }
 
+    /// Takes the row, the column and the value of each cell, as three arrays.
+    pub fn from_coo<I: Copy + TryInto<usize>>(
+        shape: [usize; 2],
+        rows: &[I],
+        columns: &[I],
+        values: &[impl Number],
+    ) -> Result<Self> {
+        if rows.len() != values.len() || columns.len() != values.len() {
+            return Err(damaged("its rows, columns and values differ in number".into()));
+        }
+        let cells = rows.iter().zip(columns).zip(values);
+        let cells =
+            cells.map(|((row, column), value)| (position(row), position(column), value.to_f64()));
+        Self::from_triplets(shape, cells)
+    }
+
     /// Takes each cell as `(row, column, value)`. They are gone through twice.
     pub fn from_triplets(
         [n_rows, n_columns]: [usize; 2],
@@ -108,8 +126,7 @@ impl SparseMatrix {
             entries[next[column]] = Entry::new(row as u32, value);
             next[column] += 1;
         });
-        Ok(Self { n_rows, starts, entries, had_duplicates: false, long_columns: OnceLock::new() }
-            .tidied())
+        Ok(Self::new(n_rows, starts, entries).tidied())
     }
 
     /// Takes each column's entries, which already keep the invariant.
@@ -120,11 +137,17 @@ impl SparseMatrix {
             entries.extend_from_slice(column.as_ref());
             starts.push(entries.len());
         }
-        Self { n_rows, starts, entries, had_duplicates: false, long_columns: OnceLock::new() }
+        Self::new(n_rows, starts, entries)
+    }
+
+    /// Entries that break the invariant must then be [tidied](Self::tidied).
+    pub(super) fn new(n_rows: usize, starts: Vec<usize>, entries: Vec<Entry>) -> Self {
+        let long_columns = OnceLock::new();
+        Self { n_rows, starts, entries, had_duplicates: false, stray_row: None, long_columns }
     }
 
     /// Sorts each column, adds up the values of one row in the order given, and drops zeros.
-    fn tidied(mut self) -> Self {
+    pub(super) fn tidied(mut self) -> Self {
         let (entries, mut kept) = (&mut self.entries[..], 0);
         for column in 0..self.starts.len() - 1 {
             let (mut at, end) = (self.starts[column], self.starts[column + 1]);
@@ -194,16 +217,6 @@ impl SparseMatrix {
         let layout = xxh3_64(bytemuck::cast_slice(&starts)) ^ self.n_rows as u64;
         xxh3_64_with_seed(bytemuck::cast_slice(&self.entries), layout)
     }
-
-    /// One column, which keeps the matrix alive.
-    pub(crate) fn table_column(
-        self: &Arc<Self>,
-        column: usize,
-        name: &str,
-        unit: Unit,
-    ) -> Column<'static> {
-        Column::measures(name, Sparse { matrix: Arc::clone(self), column }, unit)
-    }
 }
 
 /// Each cell of `n_lines` compressed rows or columns, as `(line, index, value)`.
@@ -213,7 +226,6 @@ fn decompress<I: Copy + TryInto<usize>>(
     indices: &[I],
     values: &[impl Number],
 ) -> Result<impl Iterator<Item = (usize, usize, f64)> + Clone> {
-    let position = |&index: &I| index.try_into().unwrap_or(usize::MAX);
     if indices.len() != values.len() {
         return Err(damaged(format!(
             "it has {} indices for {} values",
@@ -236,69 +248,11 @@ fn decompress<I: Copy + TryInto<usize>>(
     }))
 }
 
+/// A negative index becomes one that lies outside any matrix.
+fn position<I: Copy + TryInto<usize>>(&index: &I) -> usize {
+    index.try_into().unwrap_or(usize::MAX)
+}
+
 fn damaged(problem: String) -> Error {
     Error::Data(format!("X is a damaged sparse matrix: {problem}; build it again from its cells"))
-}
-
-impl Table<'static> {
-    /// Takes a [`SparseMatrix`], whose columns are matched by position.
-    pub fn from_sparse(matrix: impl Into<Arc<SparseMatrix>>) -> Result<Self> {
-        let matrix = matrix.into();
-        Self::positional((0..matrix.shape()[1]).map(|at| matrix.table_column(at, "", Unit::Number)))
-    }
-}
-
-/// A column that is zero but for a few cells.
-#[derive(Clone)]
-pub struct Sparse {
-    pub(in crate::data) matrix: Arc<SparseMatrix>,
-    pub(in crate::data) column: usize,
-}
-
-impl Sparse {
-    /// Takes `(row, value)` pairs in any order. Values of one row add up.
-    ///
-    /// # Panics
-    /// If a cell's row is past [`limits::SPARSE_ROWS`].
-    pub fn new(n_rows: usize, cells: impl IntoIterator<Item = (usize, f64)>) -> Self {
-        let entry = |(row, value): (usize, f64)| {
-            Entry::new(row.try_into().expect("the limit on sparse rows"), value)
-        };
-        let entries: Vec<_> = cells.into_iter().filter(|cell| cell.0 < n_rows).map(entry).collect();
-        let starts = vec![0, entries.len()];
-        let matrix = SparseMatrix {
-            n_rows,
-            starts,
-            entries,
-            had_duplicates: false,
-            long_columns: OnceLock::new(),
-        }
-        .tidied();
-        Self { matrix: Arc::new(matrix), column: 0 }
-    }
-
-    /// Where a row is among the [`entries`](Self::entries), unless it has a 0.
-    #[inline]
-    pub(crate) fn find(&self, row: u32) -> Option<usize> {
-        self.matrix.lookup(self.column).find(row)
-    }
-
-    #[inline]
-    pub(crate) fn entries(&self) -> &[Entry] {
-        self.matrix.column(self.column)
-    }
-}
-
-impl Values for Sparse {
-    fn n_rows(&self) -> usize {
-        self.matrix.n_rows
-    }
-
-    fn read(&self, start: usize, out: &mut [f64]) {
-        self.matrix.read(self.column, start, out);
-    }
-
-    fn as_sparse(&self) -> Option<&Sparse> {
-        Some(self)
-    }
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::matrix::{Entry, Sparse, SparseMatrix};
+use super::column::Sparse;
+use super::matrix::{Entry, SparseMatrix};
 use crate::data::gather::{self, PackedRanks};
 use crate::data::{Ranked, Schema, limits};
 use crate::sort::Sorter;
