@@ -72,8 +72,13 @@ pub(crate) fn collect_nonzeros<'a>(
         }
         Some(columns)
     };
-    let firsts = (0..n_features).into_par_iter().step_by(COLUMNS_AT_ONCE);
-    let groups: Vec<_> = firsts.map(collect_group).collect::<Option<_>>()?;
+    // A few rows are predicted outside any pool, and rayon's global one does not survive a fork.
+    let groups: Vec<_> = if n_rows <= ROWS_AT_ONCE {
+        (0..n_features).step_by(COLUMNS_AT_ONCE).map(collect_group).collect::<Option<_>>()?
+    } else {
+        let firsts = (0..n_features).into_par_iter().step_by(COLUMNS_AT_ONCE);
+        firsts.map(collect_group).collect::<Option<_>>()?
+    };
     let columns: Vec<_> = groups.into_iter().flatten().collect();
     Some(Arc::new(SparseMatrix::from_columns(n_rows, &columns)))
 }
