@@ -10,7 +10,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Rows, Schema};
+use crate::data::{Entry, Rows, Schema};
 use crate::{Result, job};
 
 /// Rarity falls from 1 to 0 as a value, with those that are about as rare, comes to cover this
@@ -49,7 +49,10 @@ fn for_each_slot(
     let has_levels = |feature: usize| rows.schema().features[feature].kind.n_levels() > 0;
     let mut features: Vec<_> = features.iter().map(|&feature| feature as usize).collect();
     if let Some(matrix) = rows.nonzeros() {
-        let has_missing = |feature| matrix.column(feature).iter().any(|own| own.value.is_nan());
+        let has_missing = |feature| {
+            let entries = Entry::from_row(matrix.column(feature), range.start).iter();
+            entries.take_while(|own| (own.row as usize) < range.end).any(|own| own.value.is_nan())
+        };
         features.retain(|&feature| has_levels(feature) || has_missing(feature));
     }
     let mut buffer = [0.0; ROWS_AT_ONCE];
