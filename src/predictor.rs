@@ -8,8 +8,8 @@ use crate::analysis::Axis;
 use crate::data::{Outcome, Rows, Schema, TableRows, Values};
 use crate::metrics::Metrics;
 use crate::{
-    AutoForest, AutoForestSettings, Column, Costs, Dataset, DecisionTree, Forest, ForestSettings,
-    Result, Table, Target, TreeSettings,
+    AutoForest, AutoForestSettings, Costs, Dataset, DecisionTree, Forest, ForestSettings, Result,
+    Table, Target, TreeSettings,
 };
 
 /// A fitted model that predicts a target. Only this crate's models implement it.
@@ -77,24 +77,6 @@ pub trait Predictor: sealed::Sealed + Send + Sync {
 /// So that the trait can gain methods.
 mod sealed {
     pub trait Sealed {}
-}
-
-impl<'a> Table<'a> {
-    /// Borrows an array of rows x features, whose columns are matched by position. NaN is missing.
-    pub fn from_array<T>(array: &'a ArrayRef2<T>) -> Result<Self>
-    where
-        ArrayView1<'a, T>: Values,
-    {
-        let column = |at| Column::numbers(format!("x{at}"), array.column(at));
-        Self::positional((0..array.ncols()).map(column))
-    }
-}
-
-impl DecisionTree {
-    /// Scores the tree as [`Forest::evaluate`] does a forest.
-    pub fn evaluate(&self, rows: &dyn Rows, target: &Target) -> Result<Metrics> {
-        Predictor::evaluate(self, rows, target)
-    }
 }
 
 /// Implements the trait by a model's own methods, and gives the model its calls on arrays.

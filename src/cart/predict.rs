@@ -5,7 +5,8 @@ use ndarray::{Array1, Array2};
 use super::model::DecisionTree;
 use super::settings::Missing;
 use super::split::route;
-use crate::data::{Rows, Table, TableRows};
+use crate::data::{Rows, Table, TableRows, Target};
+use crate::metrics::Metrics;
 use crate::tree::Block;
 use crate::{Result, job, memory};
 
@@ -31,6 +32,11 @@ impl DecisionTree {
     /// Each row's likeliest or least costly class. Those of several targets follow one another.
     pub fn predict_labels(&self, rows: &dyn Rows) -> Result<Vec<&str>> {
         self.outcome.predicted_labels(self.predict(rows)?.view(), self.settings.costs.as_ref())
+    }
+
+    /// Scores the tree as [`Forest::evaluate`](crate::Forest::evaluate) does a forest.
+    pub fn evaluate(&self, rows: &dyn Rows, target: &Target) -> Result<Metrics> {
+        crate::Predictor::evaluate(self, rows, target)
     }
 
     /// The node at which each row ends.

@@ -8,6 +8,8 @@ mod by_row;
 mod cell;
 mod dataset;
 mod gather;
+#[cfg(feature = "python")]
+mod grids;
 mod identifiers;
 mod integers;
 pub mod limits;

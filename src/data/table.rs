@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use ndarray::{ArrayRef2, ArrayView1};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::unit::Unit;
@@ -339,6 +340,14 @@ impl<'a> Table<'a> {
     pub fn positional(columns: impl IntoIterator<Item = Column<'a>>) -> Result<Self> {
         let rename = |(at, column)| Column { name: format!("x{at}"), ..column };
         Ok(Self { named: false, ..Self::new(columns.into_iter().enumerate().map(rename))? })
+    }
+
+    /// Borrows an array of rows x features, whose columns are matched by position. NaN is missing.
+    pub fn from_array<T>(array: &'a ArrayRef2<T>) -> Result<Self>
+    where
+        ArrayView1<'a, T>: Values,
+    {
+        Self::positional((0..array.ncols()).map(|at| Column::numbers("", array.column(at))))
     }
 
     /// The number of rows.

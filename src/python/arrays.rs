@@ -8,7 +8,6 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::convert::Array1;
-use super::data::PyRows;
 use super::forest::PyForest;
 use super::run::{run, run_here};
 use super::tree::PyDecisionTree;
@@ -74,19 +73,6 @@ impl PyDecisionTree {
     fn has_surrogates(&self) -> bool {
         let mut splits = (0..self.0.tree().n_nodes()).filter_map(|node| self.0.split_details(node));
         splits.any(|split| !split.surrogates.is_empty())
-    }
-}
-
-#[pymethods]
-impl PyRows {
-    /// One feature's cells, as a model reads them.
-    fn column<'py>(&self, py: Python<'py>, feature: usize) -> PyResult<Array1<'py>> {
-        if !self.0.schema().features.get(feature).is_some_and(|own| own.kind.is_read()) {
-            return Err(PyIndexError::new_err(format!("feature {feature} is not read")));
-        }
-        let mut cells = vec![0.0; self.0.n_rows()];
-        self.0.read(feature, 0, &mut cells);
-        Ok(cells.into_pyarray(py))
     }
 }
 

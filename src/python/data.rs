@@ -1,10 +1,13 @@
 //! Tables once they are coded: what models are fitted on, and what they answer about.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use numpy::{PyArrayMethods, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArrayMethods, PyReadonlyArray1};
+use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 
+use super::convert::Array1;
 use super::run::run;
 use super::schema::PySchema;
 use super::table::{PyColumn, PyTable};
@@ -30,6 +33,16 @@ impl PyRows {
     #[getter]
     fn n_rows(&self) -> usize {
         self.0.n_rows()
+    }
+
+    /// One feature's cells, as a model reads them.
+    fn column<'py>(&self, py: Python<'py>, feature: usize) -> PyResult<Array1<'py>> {
+        if !self.0.schema().features.get(feature).is_some_and(|own| own.kind.is_read()) {
+            return Err(PyIndexError::new_err(format!("feature {feature} is not read")));
+        }
+        let mut cells = vec![0.0; self.0.n_rows()];
+        self.0.read(feature, 0, &mut cells);
+        Ok(cells.into_pyarray(py))
     }
 
     fn fingerprint(&self, py: Python, threads: usize) -> PyResult<u64> {
@@ -83,6 +96,11 @@ impl PyDataset {
         self.0.copies_of(&column.0)
     }
 
+    /// By feature, the values of each column whose rows can lie on a threshold.
+    fn grid_values<'py>(&self, py: Python<'py>) -> BTreeMap<usize, Array1<'py>> {
+        self.0.grid_values().map(|(feature, values)| (feature, values.into_pyarray(py))).collect()
+    }
+
     fn repeated_fraction(&self, py: Python, target: &PyTarget) -> PyResult<Option<f64>> {
         run(py, 1, || Ok(self.0.repeated_fraction(&target.0)))
     }
@@ -117,6 +135,12 @@ impl PyTarget {
     #[staticmethod]
     fn classes(codes: PyReadonlyArray1<u32>, labels: Vec<String>) -> PyResult<Self> {
         Ok(Self(Target::classes(codes.as_slice()?, labels)?))
+    }
+
+    #[staticmethod]
+    fn from_columns(columns: Vec<Bound<Self>>) -> PyResult<Self> {
+        let columns: Vec<_> = columns.iter().map(|column| column.get().0.clone()).collect();
+        Ok(Self(Target::from_columns(&columns)?))
     }
 
     fn weighted(&self, weights: PyReadonlyArray1<f64>) -> PyResult<Self> {

@@ -1,14 +1,17 @@
-//! Measures of error.
+//! Measures of error, and what errors cost.
 
-use numpy::{PyReadonlyArray2, ToPyArray};
+use numpy::{IntoPyArray, PyReadonlyArray2, ToPyArray};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 
-use super::convert::Array2;
+use super::convert::{Array1, Array2};
 use super::data::PyTarget;
 use super::run::run_here;
 use crate::Costs;
+use crate::data::Outcome;
 use crate::metrics::Metrics;
+use crate::task::CostMatrix;
 
 /// How well some predictions match a target.
 #[pyclass(name = "Metrics", module = "weald._weald", frozen)]
@@ -60,5 +63,24 @@ impl PyMetrics {
     fn confusion<'py>(&self, py: Python<'py>) -> Option<Array2<'py>> {
         let Metrics::Classification { confusion, .. } = &self.0 else { return None };
         Some(confusion.to_pyarray(py))
+    }
+
+    /// The position among `labels` of each row's class of least expected cost.
+    #[staticmethod]
+    fn least_costly<'py>(
+        probabilities: PyReadonlyArray2<'py, f64>,
+        labels: Vec<String>,
+        costs: Vec<(String, String, f64)>,
+    ) -> PyResult<Array1<'py, usize>> {
+        let (py, rows) = (probabilities.py(), probabilities.as_array());
+        let costs = Some(Costs::from(costs)).filter(|_| rows.ncols() == labels.len());
+        let matrix = CostMatrix::of(costs.as_ref(), &Outcome::Classes(labels))
+            .ok_or_else(|| PyValueError::new_err("there must be a probability for each class"))?;
+        let decide = || Ok(rows.outer_iter().map(|row| matrix.decide(row)).collect::<Vec<_>>());
+        Ok(run_here(py, decide)?.into_pyarray(py))
+    }
+
+    fn mean_cost(&self, labels: Vec<String>, costs: Vec<(String, String, f64)>) -> Option<f64> {
+        Costs::from(costs).mean(&self.0, &Outcome::Classes(labels))
     }
 }

@@ -4,12 +4,11 @@ mod arrays;
 mod auto;
 mod convert;
 mod data;
-mod decisions;
 mod errors;
+mod exposure;
 mod fast_paths;
 mod forest;
 mod format;
-mod grids;
 mod impute;
 mod input;
 mod inspection;
@@ -18,12 +17,14 @@ mod metrics;
 mod model;
 mod onnx;
 mod parts;
+mod plain_nodes;
 mod proximity;
 mod quantiles;
 mod run;
 mod schema;
 mod selection;
 mod sparse;
+mod surveys;
 mod survival;
 mod table;
 mod tree;
@@ -35,6 +36,8 @@ mod _weald {
     use super::auto::PyAutoForest;
     #[pymodule_export]
     use super::data::{PyDataset, PyRows, PyTarget};
+    #[pymodule_export]
+    use super::exposure::{check_exposure, concordance, survival_exposure};
     #[pymodule_export]
     use super::forest::PyForest;
     #[pymodule_export]
@@ -62,7 +65,7 @@ mod _weald {
     #[pymodule_export]
     use super::table::{PyColumn, PyTable};
     #[pymodule_export]
-    use super::tree::{PyDecisionTree, check_exposure, concordance, survival_exposure};
+    use super::tree::PyDecisionTree;
 
     #[pymodule_export]
     #[expect(non_upper_case_globals)]

@@ -1,4 +1,4 @@
-//! What forests and single trees answer alike.
+//! What forests, single trees and AutoForests answer alike.
 
 use numpy::{IntoPyArray, PyArray4, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -15,19 +15,10 @@ use super::run::{run, run_here, run_over_rows};
 use super::schema::PySchema;
 use super::tree::PyDecisionTree;
 use crate::analysis::{Axis, held_out_importance, leading_reasons};
-use crate::data::{Rows, Target};
+use crate::data::Rows;
 use crate::metrics::Metrics;
 
-#[pymethods]
-impl PyTarget {
-    #[staticmethod]
-    fn from_columns(columns: Vec<Bound<Self>>) -> PyResult<Self> {
-        let columns: Vec<_> = columns.iter().map(|column| column.get().0.clone()).collect();
-        Ok(Self(Target::from_columns(&columns)?))
-    }
-}
-
-fn unwrap(axes: &[Bound<PyAxis>]) -> Vec<Axis> {
+fn plain_axes(axes: &[Bound<PyAxis>]) -> Vec<Axis> {
     axes.iter().map(|axis| axis.get().axis.clone()).collect()
 }
 
@@ -171,7 +162,7 @@ macro_rules! model_methods {
                 exact: bool,
                 threads: usize,
             ) -> PyResult<Array2<'py>> {
-                let (rows, axes) = (&*rows.0, unwrap(&axes));
+                let (rows, axes) = (&*rows.0, plain_axes(&axes));
                 let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
                 let curve = || match weights {
                     _ if !exact => self.0.estimated_partial_dependence(rows, &axes, weights),
@@ -188,7 +179,7 @@ macro_rules! model_methods {
                 axes: Vec<Bound<PyAxis>>,
                 threads: usize,
             ) -> PyResult<Array3<'py>> {
-                let axes = unwrap(&axes);
+                let axes = plain_axes(&axes);
                 let curves = run(py, threads, || self.0.individual_curves(&*rows.0, &axes))?;
                 Ok(curves.into_pyarray(py))
             }

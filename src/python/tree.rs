@@ -13,7 +13,7 @@ use super::convert::{Array1, Array2};
 use super::data::{PyDataset, PyRows, PyTarget};
 use super::forest::PyForest;
 use super::run::{run, run_here, run_over_rows};
-use crate::cart::{DecisionTree, FEW_LEVELS, Folds, Pruning, TreeSettings, survival};
+use crate::cart::{DecisionTree, FEW_LEVELS, Folds, Pruning, TreeSettings};
 use crate::{Result, job};
 
 /// A fitted single tree.
@@ -146,30 +146,4 @@ impl PyDecisionTree {
 
 fn most_levels(all_levels: bool) -> usize {
     if all_levels { usize::MAX } else { FEW_LEVELS }
-}
-
-#[pyfunction]
-pub fn check_exposure(exposure: PyReadonlyArray1<f64>, n_rows: usize) -> PyResult<()> {
-    Ok(crate::cart::check_exposure(exposure.as_slice()?, n_rows)?)
-}
-
-#[pyfunction]
-pub fn survival_exposure<'py>(
-    times: PyReadonlyArray1<'py, f64>,
-    events: &PyTarget,
-    threads: usize,
-) -> PyResult<Array1<'py>> {
-    let (py, times) = (times.py(), times.as_slice()?);
-    Ok(run(py, threads, || survival::exposure(times, &events.0))?.into_pyarray(py))
-}
-
-#[pyfunction]
-pub fn concordance(
-    hazards: PyReadonlyArray1<f64>,
-    times: PyReadonlyArray1<f64>,
-    events: &PyTarget,
-    threads: usize,
-) -> PyResult<f64> {
-    let (py, hazards, times) = (times.py(), hazards.as_slice()?, times.as_slice()?);
-    run(py, threads, || survival::concordance(hazards, times, &events.0))
 }

@@ -1,28 +1,21 @@
 //! The training values that can lie on a threshold, which a conversion to float32 must know.
 
-use std::collections::BTreeMap;
-
-use numpy::IntoPyArray;
-use pyo3::prelude::*;
-
-use super::convert::Array1;
-use super::data::PyDataset;
-use crate::data::Ranked;
+use super::dataset::Dataset;
+use super::ranks::Ranked;
 
 /// Among more values than this, few rows lie on any one threshold.
 const MOST_VALUES: usize = 4096;
 /// The neighbouring values that are looked at, from the middle of a column on.
 const MOST_TRIED: usize = 256;
 
-#[pymethods]
-impl PyDataset {
-    /// By feature, the values of each column that [`is_on_a_grid`].
-    fn grid_values<'py>(&self, py: Python<'py>) -> BTreeMap<usize, Array1<'py>> {
+impl Dataset {
+    /// The position and the distinct values of each column that [`is_on_a_grid`].
+    pub(crate) fn grid_values(&self) -> impl Iterator<Item = (usize, Vec<f64>)> {
         let values = |column: &Ranked| {
             Vec::from_iter((1..=column.n_values() as u32).map(|rank| column.value(rank)))
         };
-        let grids = self.0.columns().iter().enumerate().filter(|(_, own)| is_on_a_grid(own));
-        grids.map(|(feature, column)| (feature, values(column).into_pyarray(py))).collect()
+        let grids = self.columns().iter().enumerate().filter(|(_, own)| is_on_a_grid(own));
+        grids.map(move |(feature, column)| (feature, values(column)))
     }
 }
 

@@ -1,41 +1,11 @@
-//! Classes that are chosen by their cost, and trees as plain data from which SQL is written.
+//! Trees as plain data, from which SQL is written.
 
-use numpy::{IntoPyArray, PyReadonlyArray2};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::convert::Array1;
 use super::forest::PyForest;
-use super::metrics::PyMetrics;
-use super::run::run_here;
 use super::tree::PyDecisionTree;
-use crate::Costs;
 use crate::cart::{Missing, Surrogate};
-use crate::data::Outcome;
-use crate::task::CostMatrix;
 use crate::tree::{Rule, Split, Tree};
-
-#[pymethods]
-impl PyMetrics {
-    /// The position among `labels` of each row's class of least expected cost.
-    #[staticmethod]
-    fn least_costly<'py>(
-        probabilities: PyReadonlyArray2<'py, f64>,
-        labels: Vec<String>,
-        costs: Vec<(String, String, f64)>,
-    ) -> PyResult<Array1<'py, usize>> {
-        let (py, rows) = (probabilities.py(), probabilities.as_array());
-        let costs = Some(Costs::from(costs)).filter(|_| rows.ncols() == labels.len());
-        let matrix = CostMatrix::of(costs.as_ref(), &Outcome::Classes(labels))
-            .ok_or_else(|| PyValueError::new_err("there must be a probability for each class"))?;
-        let decide = || Ok(rows.outer_iter().map(|row| matrix.decide(row)).collect::<Vec<_>>());
-        Ok(run_here(py, decide)?.into_pyarray(py))
-    }
-
-    fn mean_cost(&self, labels: Vec<String>, costs: Vec<(String, String, f64)>) -> Option<f64> {
-        Costs::from(costs).mean(&self.0, &Outcome::Classes(labels))
-    }
-}
 
 #[derive(IntoPyObject)]
 enum PlainRule {
