@@ -29,8 +29,14 @@ pub(crate) fn from_ordered_bits(bits: u64) -> f64 {
     f64::from_bits(bits ^ ((!bits as i64 >> 63) as u64 | 1 << 63))
 }
 
-/// The number a `share` of the way from `low` to `high`, even where their difference overflows.
+/// The number a `fraction` of the way from `low` to `high`, even if their difference overflows.
 #[inline(always)]
-pub(crate) fn mix(low: f64, high: f64, share: f64) -> f64 {
-    low * (1.0 - share) + high * share
+pub(crate) fn mix(low: f64, high: f64, fraction: f64) -> f64 {
+    low * (1.0 - fraction) + high * fraction
+}
+
+/// The value at a fractional `position` in a list, by linear interpolation.
+pub(crate) fn interpolate(values: &[f64], position: f64) -> f64 {
+    let [low, high] = [position.floor(), position.ceil()].map(|at| values[at as usize]);
+    low + (high - low) * position.fract()
 }

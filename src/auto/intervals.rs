@@ -8,6 +8,7 @@ use ndarray::{Array1, ArrayView1};
 use super::additive::{Additive, Ensemble};
 use super::training::{Purpose, Training};
 use crate::data::{Rows, Target};
+use crate::float::interpolate;
 use crate::forest::SampleSize;
 use crate::{Error, Forest, ForestSettings, Result};
 
@@ -73,9 +74,7 @@ impl Intervals {
             return Err(Error::setting("coverage", coverage, "use a fraction between 0 and 1"));
         }
         Ok([1.0 - coverage, 1.0 + coverage].map(|twice_the_level| {
-            let place = twice_the_level / 2.0 * (self.quantiles.len() - 1) as f64;
-            let [low, high] = [place.floor(), place.ceil()].map(|at| self.quantiles[at as usize]);
-            low + (high - low) * place.fract()
+            interpolate(&self.quantiles, twice_the_level / 2.0 * (self.quantiles.len() - 1) as f64)
         }))
     }
 }

@@ -1,4 +1,4 @@
-//! Features that only track time.
+//! Proxies for time: features that only track it.
 //!
 //! Trees carry such a feature's last value on into the future. That is right for a lasting change
 //! of level, and badly wrong for a season, which other features may describe.
@@ -13,7 +13,7 @@ use crate::data::{Dataset, Kind, Rows, Schema, expect_length, refuse};
 const MOSTLY_NEW: f64 = 0.5;
 /// Or if its values rise or fall with time at least this consistently, as a rank correlation.
 const LEAST_CORRELATION: f64 = 0.8;
-/// Trackers stay only if the error with them is under this fraction of that without. The future is
+/// Proxies stay only if the error with them is under this fraction of that without. The future is
 /// further off than the latest rows were, and they only get worse with distance.
 const CLEARLY_LESS: f64 = 0.9;
 
@@ -23,25 +23,25 @@ pub(super) fn check(times: &[f64], n_rows: usize) -> Result<()> {
 }
 
 /// The features that track time and the table without them, unless they clearly lower the `error`.
-pub(super) fn without_trackers(
+pub(super) fn without_time_proxies(
     training: &Training,
     times: &[f64],
     error: impl Fn(&Training) -> Result<f64> + Sync,
 ) -> Result<Option<(Vec<usize>, Dataset)>> {
-    let trackers = trackers(training, times);
-    if trackers.is_empty() {
+    let proxies = proxies(training, times);
+    if proxies.is_empty() {
         return Ok(None);
     }
     let mut schema = Schema::clone(training.dataset.schema());
-    trackers.iter().for_each(|&feature| schema.features[feature].kind = Kind::Identifier);
+    proxies.iter().for_each(|&feature| schema.features[feature].kind = Kind::Identifier);
     let reduced =
         Dataset::from_rows(&Masked { dataset: training.dataset, schema: Arc::new(schema) })?;
     let (with, without) =
         rayon::join(|| error(training), || error(&Training { dataset: &reduced, ..*training }));
-    Ok((with? >= CLEARLY_LESS * without?).then_some((trackers, reduced)))
+    Ok((with? >= CLEARLY_LESS * without?).then_some((proxies, reduced)))
 }
 
-fn trackers(&Training { dataset, folds, .. }: &Training, times: &[f64]) -> Vec<usize> {
+fn proxies(&Training { dataset, folds, .. }: &Training, times: &[f64]) -> Vec<usize> {
     let (mut rows, early) = (folds.training_rows(None), folds.training_rows(Some(0)));
     rows.sort_by(|&a, &b| times[a as usize].total_cmp(&times[b as usize]));
     let tracks_time = |&feature: &usize| {

@@ -87,7 +87,7 @@ impl AutoForest {
                 Ok(best.error(training))
             })
         };
-        let timeless = times.map(|times| time::without_trackers(&training, times, quick_error));
+        let timeless = times.map(|times| time::without_time_proxies(&training, times, quick_error));
         let (left_out, reduced) = timeless.transpose()?.flatten().unzip();
         let training = &Training { dataset: reduced.as_ref().unwrap_or(dataset), ..training };
 

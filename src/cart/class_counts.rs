@@ -1,4 +1,4 @@
-//! The rows of each class in a weighted tree's nodes, which its probabilities do not tell.
+//! The rows of each class in a weighted tree's nodes, which its probabilities do not give.
 
 use ndarray::{Array2, s};
 use serde::{Deserialize, Serialize};

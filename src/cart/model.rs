@@ -111,6 +111,10 @@ impl DecisionTree {
         locate(&self.tree, node).map(|(at, _)| &self.splits[at])
     }
 
+    pub(crate) fn has_surrogates(&self) -> bool {
+        self.splits.iter().any(|split| !split.surrogates.is_empty())
+    }
+
     /// Its best subtrees, from the root alone up.
     pub fn cp_table(&self) -> &[CpRow] {
         &self.cp_table

@@ -27,7 +27,8 @@ pub struct TreeSettings {
     /// The criterion, and the limits on size.
     pub growth: Growth,
     /// The complexity parameter: the fraction of the root's risk (its summed loss) that a split
-    /// must save, on average over its branch, to be kept. `None` keeps every split.
+    /// must save, on average over its branch, to be kept. `None` keeps every split. It is ignored
+    /// if `growth.ccp_alpha` is set.
     pub cp: Option<f64>,
     /// What a classification tree is pruned on. A fitted one holds what [`Risk::Auto`] chose.
     #[serde(default = "risk_of_older_files")]

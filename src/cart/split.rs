@@ -64,7 +64,7 @@ impl SplitDetails {
     }
 }
 
-/// Whether a rule sends a value left, unless it is missing or a level that the node never met.
+/// Whether a rule sends a value left. `None` if it is missing, or a level that the node never met.
 #[inline]
 fn place(rule: impl Fn(f64) -> bool, other_levels: &Option<Vec<u32>>, value: f64) -> Option<bool> {
     let left = rule(value);

@@ -21,6 +21,7 @@
 
 use super::model::DecisionTree;
 use crate::data::{Target, refuse};
+use crate::float::interpolate;
 use crate::{Error, Result, task};
 
 /// More event times than this are thinned to their quantiles, as in rpart.
@@ -36,11 +37,7 @@ pub fn exposure(times: &[f64], events: &Target) -> Result<Vec<f64>> {
     ends.dedup();
     if ends.len() > MOST_INTERVALS {
         let step = |at: usize| (at * (ends.len() - 1)) as f64 / MOST_INTERVALS as f64;
-        let quantile = |place: f64| {
-            let (low, high) = (ends[place.floor() as usize], ends[place.ceil() as usize]);
-            low + (high - low) * place.fract()
-        };
-        ends = (0..=MOST_INTERVALS).map(step).map(quantile).collect();
+        ends = (0..=MOST_INTERVALS).map(|at| interpolate(&ends, step(at))).collect();
     }
     let (Some(last), Some(&longest)) = (ends.last_mut(), rows.last()) else {
         return Err(Error::Data("no row has an event, so there is no hazard to fit".into()));
@@ -67,8 +64,8 @@ pub fn exposure(times: &[f64], events: &Target) -> Result<Vec<f64>> {
 }
 
 /// Harrell's concordance: among pairs in which one row is known to have outlived the other's event,
-/// the weighted share in which it has the lower hazard. Equal hazards count half. NaN if there is
-/// no such pair.
+/// the weighted fraction in which it has the lower hazard. Equal hazards count half. NaN if there
+/// is no such pair.
 pub fn concordance(hazards: &[f64], times: &[f64], events: &Target) -> Result<f64> {
     events.expect_rows(hazards.len())?;
     check(times, events)?;

@@ -19,8 +19,8 @@ impl Dataset {
     }
 }
 
-/// Whether a value lies midway between two others, and has digits that a float32 does not tell.
-/// Standardised counts do. Rounding errors then decide its side of a threshold.
+/// Whether some value lies midway between two others, and float32 cannot hold all three, as with
+/// standardised counts. A threshold can then fall on that value, and rounding decides its side.
 fn is_on_a_grid(column: &Ranked) -> bool {
     let n_values = column.n_values();
     if column.categorical || n_values > MOST_VALUES {

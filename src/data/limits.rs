@@ -66,7 +66,7 @@ pub(crate) fn expect_cells(n_rows: usize, n_features: usize) -> Result<()> {
 }
 
 /// Fails unless a training table of this shape is within the limits, and might fit in memory.
-/// Of its features, `n_dense` are to have a rank for every cell.
+/// `n_dense` of its features store a rank for every row.
 pub(crate) fn check_table(n_rows: usize, n_features: usize, n_dense: usize) -> Result<()> {
     ROWS.check("X", n_rows)?;
     FEATURES.check("X", n_features)?;

@@ -312,7 +312,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_share_of_the_way_in_value_is_found_among_the_ranks() {
+    fn a_fraction_of_the_way_in_value_is_found_among_the_ranks() {
         for (n_values, tolerance) in [(2, 1e-9), (1000, 1e-9), (1025, 1.0), (50_000, 1.0)] {
             let cells: Vec<f64> = (1..=n_values).map(|n| f64::from(n).powi(2)).collect();
             let (column, low) = (Ranked::new(&cells, false).unwrap(), n_values / 2);

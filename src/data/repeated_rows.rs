@@ -27,7 +27,7 @@ impl Dataset {
         target.expect_rows(n_rows).ok()?;
         let numbers = self.columns().iter().filter(|column| !column.categorical);
         let finest = numbers.max_by_key(|column| column.n_values())?;
-        // Each value that is lost to a copy accounts for at most two rows that have one.
+        // Copies share a value, and each repeat of a value adds at most two rows that have a copy.
         let most_copied = 2 * (n_rows - finest.n_values());
         if finest.n_values() <= FEW_VALUES || most_copied * ROWS_PER_COPIED_ROW < n_rows {
             return None;

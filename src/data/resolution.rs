@@ -10,7 +10,9 @@ const SLACK: f64 = 1.001;
 pub(super) fn resolution(column: &Ranked) -> Option<i16> {
     let last = column.n_values() as u32;
     let is_finite = |rank| column.value(rank).is_finite();
-    (!column.categorical && last > 1 && is_finite(1) && is_finite(last)).then_some(())?;
+    if column.categorical || last < 2 || !is_finite(1) || !is_finite(last) {
+        return None;
+    }
     let gaps = (1..last).map(|rank| column.value(rank + 1) - column.value(rank));
     Some((gaps.fold(f64::MAX / 2.0, f64::min) * SLACK).log10().floor() as i16)
 }

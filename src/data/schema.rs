@@ -143,6 +143,12 @@ impl Kind {
         !matches!(self, Self::Identifier | Self::Empty)
     }
 
+    /// Whether its cells are numbers or truth values, which are read as they are.
+    #[cfg(feature = "python")]
+    pub(crate) fn is_plain_number(&self) -> bool {
+        matches!(self, Self::Numeric(Unit::Number | Unit::Boolean))
+    }
+
     /// The levels of a categorical feature that is not text, and what they measure.
     #[inline]
     pub(crate) fn codes(&self) -> Option<(Unit, &[f64])> {

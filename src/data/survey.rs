@@ -182,7 +182,7 @@ pub(crate) fn join_kinds(own: Kind, other: Kind) -> std::result::Result<Kind, St
             return Err(problem.into());
         }
         (own, other) => {
-            let (own, other) = (contents(&own), contents(&other));
+            let (own, other) = (describe(&own), describe(&other));
             return Err(format!(
                 "holds {own} in one partition but {other} in another; cast it to one type"
             ));
@@ -201,7 +201,7 @@ fn union<T: PartialEq>(
     own
 }
 
-fn contents(kind: &Kind) -> &'static str {
+fn describe(kind: &Kind) -> &'static str {
     match kind {
         _ if kind.unit() == Some(Unit::ZonedDatetime) => "times with a time zone",
         _ if kind.unit() == Some(Unit::NaiveDatetime) => "times without a time zone",

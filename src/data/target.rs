@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 /// Targets are squared and summed, which must not overflow.
 pub(crate) const LARGEST_TARGET: f64 = 1e150;
-/// The squares of differences far below this range must still not underflow.
+/// The least range of a target. Differences that are much smaller can still be squared.
 const SMALLEST_RANGE: f64 = 1e-140;
 
 /// What a model predicts. It alone says which task a model has.

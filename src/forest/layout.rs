@@ -26,10 +26,12 @@ impl Layout {
         self.classes.as_ref().map_or(0, |classes| classes[row] as usize)
     }
 
+    /// What is drawn for a row: its group, or else the row itself.
     pub fn unit(&self, row: usize) -> usize {
         self.groups.as_ref().map_or(row, |groups| groups[row] as usize)
     }
 
+    /// The units of a stratum, where `None` stands for every row.
     pub fn listed(&self, units: Option<&[u32]>) -> impl Iterator<Item = usize> {
         let n_units = units.map_or(self.n_rows, <[_]>::len);
         (0..n_units).map(move |at| units.map_or(at, |units| units[at] as usize))
@@ -89,6 +91,7 @@ impl Layout {
         WeightedDraws { odds: Packed::new(&odds), within_classes }
     }
 
+    /// Each unit has the highest odds of its rows.
     pub fn unit_odds(&self, row_odds: &[u32]) -> Vec<u32> {
         let mut highest = vec![0; self.n_rows];
         for (row, unit) in self.drawable_rows().map(|row| (row, self.unit(row))) {
@@ -105,8 +108,8 @@ impl Layout {
         Some((by_row, by_unit))
     }
 
-    /// How much of each row's weight the draws carry. `within_classes`, they carry none of the
-    /// difference between one class's weights and another's.
+    /// The part of each row's weight that is applied by drawing it more often. With
+    /// `within_classes`, odds are relative to the mean of the row's class.
     pub fn row_odds(&self, odds: &[u32], strata: &[Stratum], within_classes: bool) -> Vec<f64> {
         let mean = |stratum: &Stratum| {
             let odds = stratum.odds.as_deref().unwrap_or_default();

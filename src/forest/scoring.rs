@@ -20,7 +20,7 @@ use crate::tree::{Block, Tree};
 const BLOCKS: usize = 16;
 /// The leaves that rows reach are kept for a batch of trees, of about this many rows x trees.
 const BATCH_CELLS: usize = 1 << 21;
-/// Rows and votes are read again for each batch, which this many trees repay unless they are wide.
+/// Rows and votes are read again for each batch, so it has at least this many trees.
 const SMALLEST_BATCH: usize = 64;
 
 impl Forest {
@@ -52,7 +52,7 @@ impl Forest {
         for trees in self.trees[curve.len()..].chunks(batch) {
             let undrawn = bags.undrawn_rows_of(curve.len()..curve.len() + trees.len())?;
             let blocks = with_task!(&self.outcome, task => {
-                follow(task, matrix.as_ref(), trees, Some(&undrawn), rows, truths, &mut votes)?
+                score_blocks(task, matrix.as_ref(), trees, Some(&undrawn), rows, truths, &mut votes)?
             });
             curve.extend((0..trees.len()).map(|tree| error_after(tree, &blocks)));
             let arrivals = |tree| blocks.iter().map(move |block| block.arrivals_in(tree));
@@ -78,14 +78,14 @@ impl Forest {
         let mut votes = Votes::none(rows.n_rows(), self.outcome.width())?;
         let costs = CostMatrix::of(self.settings.costs.as_ref(), &self.outcome);
         let blocks = with_task!(&self.outcome, task => {
-            follow(task, costs.as_ref(), &self.trees, None, rows, target, &mut votes)?
+            score_blocks(task, costs.as_ref(), &self.trees, None, rows, target, &mut votes)?
         });
         Ok((0..self.trees.len()).map(|tree| error_after(tree, &blocks)).collect())
     }
 }
 
-/// What one block of rows met in some trees.
-struct Followed {
+/// The losses of one block of rows as trees are added, and the leaves that it reached.
+struct BlockScores {
     /// After each tree, the loss and the weight of the rows that have a prediction.
     losses: Vec<(f64, f64)>,
     /// Those of out-of-bag rows, tree after tree.
@@ -94,19 +94,19 @@ struct Followed {
     starts: Vec<usize>,
 }
 
-impl Followed {
+impl BlockScores {
     fn arrivals_in(&self, tree: usize) -> &[Arrival] {
         &self.arrivals[self.starts[tree]..self.starts[tree + 1]]
     }
 }
 
-fn error_after(tree: usize, blocks: &[Followed]) -> f64 {
+fn error_after(tree: usize, blocks: &[BlockScores]) -> f64 {
     let loss: f64 = blocks.iter().map(|block| block.losses[tree].0).sum();
     loss / blocks.iter().map(|block| block.losses[tree].1).sum::<f64>()
 }
 
 /// Adds the trees to `votes` in order, each for its own rows or else for all.
-fn follow(
+fn score_blocks(
     task: impl Loss + Sync,
     costs: Option<&CostMatrix>,
     trees: &[Tree],
@@ -114,9 +114,9 @@ fn follow(
     rows: &dyn Rows,
     target: &Target,
     votes: &mut Votes,
-) -> Result<Vec<Followed>> {
+) -> Result<Vec<BlockScores>> {
     let (width, length) = (votes.sums.ncols(), Block::length(rows, BLOCKS));
-    let follow_block = |(at, (sums, counts)): (usize, (&mut [f64], &mut [u32]))| {
+    let score_block = |(at, (sums, counts)): (usize, (&mut [f64], &mut [u32]))| {
         let block = Block::read(rows, at * length..at * length + counts.len());
         let mut score = Score::new(task, costs, target, width, block.rows(), sums, counts);
         let (first_row, sets) = (block.rows().start, rows_of_tree.unwrap_or_default());
@@ -138,11 +138,11 @@ fn follow(
             losses.push((score.loss(), score.weight()));
             starts.push(arrivals.len());
         })?;
-        Ok(Followed { losses, arrivals, starts })
+        Ok(BlockScores { losses, arrivals, starts })
     };
     let blocks = votes.sums.as_slice_mut().expect("row-major sums").par_chunks_mut(length * width);
     let blocks = blocks.zip(votes.counts.par_chunks_mut(length)).with_max_len(1).enumerate();
-    blocks.map(follow_block).collect()
+    blocks.map(score_block).collect()
 }
 
 fn misclassified(costs: &CostMatrix, sums: &[f64], truth: &[f64]) -> f64 {

@@ -15,7 +15,7 @@ use crate::{Criterion, Error, Result, job, memory};
 
 /// Trees are prepared in batches of about this many numbers, which stay in the shared cache.
 const BATCH_CELLS: usize = 1 << 20;
-/// Rows are read again for each batch, which this many trees repay.
+/// Rows are read again for each batch, so it has at least this many trees.
 const SMALLEST_BATCH: usize = 16;
 
 /// A part of a forest: its first trees, cut back.

@@ -96,7 +96,7 @@ pub(super) fn restate(forests: &[&Forest], classes: &ClassUnion) -> Result<Vec<F
             settings: ForestSettings { costs, ..forest.settings.clone() },
             trees: forest.trees.iter().map(recode).collect::<Result<_>>()?,
             keys: forest.keys.clone(),
-            // A fingerprint is of the old codes, and so no longer tells a training table.
+            // A fingerprint is of the old codes, and so no longer identifies a training table.
             origin: Origin::Tables(forest.origin.tables().to_vec()),
             out_of_bag: None,
             covariances: forest.covariances.clone(),

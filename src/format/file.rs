@@ -98,7 +98,7 @@ impl Loaded {
         if let Err(DecodeError::Core(cbor4ii::core::error::DecodeError::Read(cause))) = parsed {
             return Err(failed(cause));
         }
-        // An accident to the file is the better account of anything that the parser met.
+        // Truncation or a wrong checksum explains any error of the parser, so it is reported first.
         io::copy(&mut body, &mut io::sink()).map_err(failed)?;
         body.expect(length, checksum)?;
         let Body { metadata, model } = parsed.map_err(unreadable)?;

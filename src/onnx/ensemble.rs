@@ -79,8 +79,7 @@ impl Ensemble {
     }
 
     pub fn of_tree(model: &DecisionTree) -> Result<Self> {
-        let has_surrogates = model.splits.iter().any(|split| !split.surrogates.is_empty());
-        if has_surrogates && model.settings.missing == Missing::Surrogate {
+        if model.has_surrogates() && model.settings.missing == Missing::Surrogate {
             let problem = "ONNX cannot express surrogate splits, which missing='surrogate' follows";
             return Err(Error::Data(format!("{problem}; fit with missing='learn'")));
         }

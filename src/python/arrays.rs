@@ -11,7 +11,7 @@ use super::convert::Array1;
 use super::forest::PyForest;
 use super::run::{run, run_here};
 use super::tree::PyDecisionTree;
-use crate::data::{Kind, Schema, Unit};
+use crate::data::Schema;
 use crate::tree::{NodeStats, Paths, Rule, Tree};
 
 type PathArrays<'py> = (Array1<'py, usize>, Array1<'py, usize>, Vec<usize>);
@@ -71,8 +71,7 @@ impl PyDecisionTree {
 
     #[getter]
     fn has_surrogates(&self) -> bool {
-        let mut splits = (0..self.0.tree().n_nodes()).filter_map(|node| self.0.split_details(node));
-        splits.any(|split| !split.surrogates.is_empty())
+        self.0.has_surrogates()
     }
 }
 
@@ -116,12 +115,9 @@ fn depth(tree: &Tree) -> u32 {
 
 /// The features that are split on, and are neither plain numbers nor truth values.
 pub(super) fn non_numeric_splits(schema: &Schema, trees: &[Tree]) -> BTreeSet<usize> {
-    let is_numeric = |feature: &usize| {
-        matches!(schema.features[*feature].kind, Kind::Numeric(Unit::Number | Unit::Boolean))
-    };
     let used = trees.iter().flat_map(|tree| (0..tree.n_nodes()).filter_map(|at| tree.feature(at)));
     let mut found = BTreeSet::new();
-    found.extend(used.filter(|feature| !is_numeric(feature)));
+    found.extend(used.filter(|&feature| !schema.features[feature].kind.is_plain_number()));
     found
 }
 

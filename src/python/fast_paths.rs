@@ -56,9 +56,8 @@ impl PySchema {
 impl PySchema {
     /// Whether a matrix of this many columns needs no recoding.
     pub(super) fn is_plain(&self, n_columns: usize) -> bool {
-        let is_plain = |kind: &Kind| matches!(kind, Kind::Numeric(Unit::Number | Unit::Boolean));
         let features = &self.0.features;
-        n_columns == features.len() && features.iter().all(|feature| is_plain(&feature.kind))
+        n_columns == features.len() && features.iter().all(|feature| feature.kind.is_plain_number())
     }
 
     fn code_row(&self, code: impl Fn(&Feature) -> Option<f64>) -> Option<PyRows> {

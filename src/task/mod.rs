@@ -5,7 +5,7 @@
 //! ([`LeafEstimator`]), scores predictions ([`Loss`]) and codes its leaves ([`LeafCodec`]).
 //!
 //! An [`Outcome`] names a task, and [`with_task!`] turns it into that type. Code in its body is
-//! compiled once for each task, so a loop inside it asks nothing.
+//! compiled once for each task, so a loop inside it never branches on the task.
 
 mod classification;
 mod leaf;
@@ -127,7 +127,7 @@ pub(crate) trait SplitRule: Copy {
 
 /// What a leaf holds, and how the leaves of many trees combine.
 pub(crate) trait LeafEstimator: Copy {
-    /// Room for the leaves of one tree.
+    /// An empty store for the leaves of one tree.
     fn leaf_store(self) -> LeafStore;
 
     /// The leaf of a node that was measured, and its deviance unless the leaf implies that.

@@ -67,7 +67,7 @@ fn use_forest(forest: &Forest) {
     forest.predict(&rows).expect("a batch");
     forest.predict(&AnyRows::new(forest.schema(), 2)).expect("single rows");
     let blanks = vec![Cell::Missing; forest.schema().features.len()];
-    forest.row_predictor().predict(&blanks).expect("a row of gaps");
+    forest.row_predictor().predict(&blanks).expect("a row of missing values");
     forest.predict_trees(&rows).expect("each tree");
     forest.importance().expect("importance");
     forest.out_of_bag().and_then(|results| results.votes.as_ref()).map(|votes| votes.predictions());
@@ -86,7 +86,7 @@ fn use_tree(tree: &DecisionTree) {
     }
 }
 
-/// Rows that suit any schema, with gaps and extreme values.
+/// Rows that suit any schema, with missing and extreme values.
 struct AnyRows {
     schema: Arc<Schema>,
     n_rows: usize,

@@ -101,7 +101,7 @@ fn positions(labels: &[String]) -> FxHashMap<&String, usize> {
     labels.iter().zip(0..).collect()
 }
 
-/// [`Costs`] by the positions of a model's classes. It takes room only for those that are listed.
+/// [`Costs`] by the positions of a model's classes. It stores only the costs that are listed.
 pub(crate) struct CostMatrix {
     /// For each predicted class, the (observed class, cost) of itself and of all that are listed.
     columns: Vec<Vec<(usize, f64)>>,

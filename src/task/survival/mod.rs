@@ -2,7 +2,7 @@
 //!
 //! A row of the target is its time, its cause (0 if it was censored) and, with delayed entry, the
 //! time at which it entered. Trees are split by a log-rank statistic, and a leaf holds one number,
-//! its risk score. Curves are the affair of [`crate::survival`].
+//! its risk score. Survival curves are in [`crate::survival`].
 
 mod concordance;
 mod leaf;
