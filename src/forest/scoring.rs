@@ -52,7 +52,8 @@ impl Forest {
         for trees in self.trees[curve.len()..].chunks(batch) {
             let undrawn = bags.undrawn_rows_of(curve.len()..curve.len() + trees.len())?;
             let blocks = with_task!(&self.outcome, task => {
-                score_blocks(task, matrix.as_ref(), trees, Some(&undrawn), rows, truths, &mut votes)?
+                let (costs, undrawn) = (matrix.as_ref(), Some(&undrawn[..]));
+                score_blocks(task, costs, trees, undrawn, rows, truths, &mut votes)?
             });
             curve.extend((0..trees.len()).map(|tree| error_after(tree, &blocks)));
             let arrivals = |tree| blocks.iter().map(move |block| block.arrivals_in(tree));

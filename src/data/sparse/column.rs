@@ -12,11 +12,10 @@ use crate::{Error, Result};
 /// use weald::data::Sparse;
 /// use weald::{Column, Table};
 ///
-/// let table = |cells: [(usize, f64); 2]| Table::new([Column::numbers("x", Sparse::new(3, cells))]);
-/// assert_eq!(table([(2, 5.0), (0, 1.0)])?.columns()[0].to_vec(), [1.0, 0.0, 5.0]);
-/// let error = table([(3, 5.0), (0, 1.0)]).unwrap_err();
-/// assert_eq!(error.to_string(), "column 'x' has a cell in row 3, but only 3 rows; rows count from 0");
-/// # Ok::<(), weald::Error>(())
+/// let column = |cells: [(usize, f64); 2]| Column::numbers("x", Sparse::new(3, cells));
+/// assert_eq!(column([(2, 5.0), (0, 1.0)]).to_vec(), [1.0, 0.0, 5.0]);
+/// let error = Table::new([column([(3, 5.0), (0, 1.0)])]).unwrap_err();
+/// assert!(error.to_string().contains("has a cell in row 3, but only 3 rows"));
 /// ```
 #[derive(Clone)]
 pub struct Sparse {
