@@ -16,6 +16,7 @@ from weald._base.progress import PROGRESS, Progress, progress_bar
 from weald._base.rules import NONE, number, one_of
 from weald._base.settings import GROWTH_RULES, RandomState, monotonic_signs, seed
 from weald._base.text import aligned, figure, table_text
+from weald._base.unavailable import Unavailable
 from weald._data.arguments import per_row
 from weald._data.columns import as_column
 from weald._data.tables import collected
@@ -26,6 +27,10 @@ from weald._weald import AutoForest
 
 # However long reading the table took, the crate still gets this long.
 _LEAST_SECONDS = 1e-3
+_NOT_A_FOREST = (
+    "it blends a linear part with weighted trees; use to_onnx(), or fit a random forest or a "
+    "single tree"
+)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -46,6 +51,9 @@ class BaseAutoForest(Permutable[AutoForest], Explainable[AutoForest]):
         "progress": PROGRESS,
         "costs": COSTS,
     }
+
+    to_sql = Unavailable(_NOT_A_FOREST)
+    to_sklearn = Unavailable(_NOT_A_FOREST)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None

@@ -1,10 +1,10 @@
 """What every estimator has: parameters, a way to read its training table, and a fitted state."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, ClassVar, Generic, Self
+from typing import Any, ClassVar, Generic, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,16 +13,19 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from weald._base import saving
+from weald._base.display import preformatted
 from weald._base.fitted import Fitted, NativeT
 from weald._base.pickling import Picklable
 from weald._base.rules import LIST, NONE, Rule, check_each, instance
 from weald._base.snapshots import answer_from_snapshots
 from weald._base.threads import thread_count
+from weald._base.unavailable import Unavailable
 from weald._data.training import training_table
 from weald._warnings import warn
 from weald._weald import Dataset
 
 _FEATURES = LIST | instance("a column's name", str) | NONE
+_NO_TARGET = "it predicts no target; for that, fit a model such as a random forest"
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -38,6 +41,16 @@ class Estimator(Picklable, BaseEstimator, Generic[NativeT]):
         "ordinal_features": _FEATURES,
         "n_jobs": instance("a count", Integral) | NONE,
     }
+
+    evaluate: ClassVar[Any] = Unavailable(_NO_TARGET)
+    importance: ClassVar[Any] = Unavailable(_NO_TARGET)
+    explain: ClassVar[Any] = Unavailable(_NO_TARGET)
+    shap_values: ClassVar[Any] = Unavailable(_NO_TARGET)
+    shap_interaction_values: ClassVar[Any] = Unavailable(_NO_TARGET)
+    as_expression: ClassVar[Any] = Unavailable(_NO_TARGET)
+    to_onnx: ClassVar[Any] = Unavailable(_NO_TARGET)
+    to_sql: ClassVar[Any] = Unavailable(_NO_TARGET)
+    to_sklearn: ClassVar[Any] = Unavailable(_NO_TARGET)
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -90,6 +103,23 @@ class Estimator(Picklable, BaseEstimator, Generic[NativeT]):
         tags.input_tags.allow_nan = True
         tags.input_tags.sparse = True
         return tags
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        if not self._has_summary:
+            return cast(Callable[[], str], super()._repr_html_)
+        return lambda: self._repr_mimebundle_()["text/html"]
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a fitted model shows its summary."""
+        if not self._has_summary:
+            return dict(super()._repr_mimebundle_(**options))
+        text = f"{self!r}\n\n{self.summary()}"
+        return {"text/plain": text, "text/html": preformatted(text)}
+
+    @property
+    def _has_summary(self) -> bool:
+        return self.__sklearn_is_fitted__() and hasattr(self, "summary")
 
     @property
     def _state(self) -> Fitted[NativeT]:

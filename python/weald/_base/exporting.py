@@ -1,12 +1,12 @@
-"""A model's predictions in other systems: a polars query, ONNX and SQL."""
+"""A model's predictions in other systems: a polars query, and ONNX."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from weald._base import onnx, sql
+from weald._base import onnx
 from weald._base.expressions import expression
 from weald._base.model import Model
 from weald._base.predictor import ModelT
@@ -18,9 +18,6 @@ if TYPE_CHECKING:
 
 class Exportable(Model[ModelT]):
     """A model that can be written out for another system to run."""
-
-    _is_mean_of_trees: ClassVar[bool] = False
-    """Whether `predict` follows from the plain mean of its trees' leaves."""
 
     def as_expression(self, method: str = "predict", **arguments: Any) -> pl.Expr:
         """Predict inside a polars query, which may be lazy or streaming.
@@ -82,62 +79,14 @@ class Exportable(Model[ModelT]):
         """
         return onnx.export(self._native.to_onnx, type(self).__name__, self._task)
 
-    def to_sql(
-        self,
-        dialect: str = "sqlite",
-        method: str = "predict",
-        *,
-        label: Any = None,
-        target: str | None = None,
-    ) -> str:
-        """Write the model as one SQL expression over a table's columns. Needs the `sql` extra.
-
-        Only trees and forests can be written. Nulls, NaN and new levels go where `predict` sends
-        them. A model that was fitted on an array reads the columns `x0`, `x1` and so on. In
-        PostgreSQL, `SET jit = off` before running a forest, which takes far longer to compile than
-        to run.
-
-        Parameters
-        ----------
-        dialect : {"sqlite", "duckdb", "postgres"}, default="sqlite"
-            The database.
-        method : {"predict", "predict_proba"}, default="predict"
-            The method that the expression equals.
-        label : optional
-            For "predict_proba", the class whose probability is wanted.
-        target : str, optional
-            For a model of several targets, the one that is wanted.
-
-        Returns
-        -------
-        str
-            The expression, to put in a query such as `SELECT {expression} FROM homes`.
-
-        Raises
-        ------
-        ValueError
-            If the model is of another kind, or too large for the database.
-
-        Examples
-        --------
-        >>> import polars as pl, weald
-        >>> frame = pl.DataFrame({"town": ["Rye", "Hove"] * 20, "is": ["cheap", "dear"] * 20})
-        >>> print(weald.DecisionTreeClassifier().fit(frame, "is").to_sql("postgres"))
-        CASE WHEN CAST("town" AS TEXT) IN ('Rye') THEN 'cheap' ELSE 'dear' END
-        """
-        if not self._is_mean_of_trees:
-            raise ValueError(
-                f"{type(self).__name__} has no SQL, as its prediction is not one tree's or the "
-                "mean of several; fit a random forest or a single tree"
-            )
-        return sql.export(self._native, self._task, dialect, method, label, target)
-
     def _predict_column(self, method: str, arguments: dict[str, Any], X: Any) -> pl.Series:
         """What one of the `predict` methods answers, as a single column."""
         if method == "predict" and self.n_outputs_ > 1:
             columns = self._task.prediction_columns("prediction", self._values(X, **arguments))
             return pl.DataFrame(columns).to_struct("prediction")
         answer = getattr(self, method)(X, **arguments)
+        if method == "predict_interval":
+            return pl.DataFrame(answer, ["lower", "upper"], orient="row").to_struct("interval")
         if isinstance(answer, pl.DataFrame):
             return answer.to_struct("prediction")
         if isinstance(answer, list):  # An array for each target.

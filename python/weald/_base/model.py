@@ -1,15 +1,13 @@
 """What every model of a target offers, whether it is one tree or many."""
 
-from collections.abc import Callable
 from textwrap import shorten
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from weald._base.display import preformatted
 from weald._base.estimator import Estimator
 from weald._base.evaluation import Evaluation, evaluate, measure
 from weald._base.extrapolation import FEWEST_ROWS, warn_of_extrapolation
@@ -173,23 +171,6 @@ class Model(Estimator[ModelT]):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self._multi_output_type is not None
         return tags
-
-    @property
-    def _repr_html_(self) -> Callable[[], str]:
-        if not self.__sklearn_is_fitted__():
-            return cast(Callable[[], str], super()._repr_html_)
-        return lambda: preformatted(self._displayed)
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        """In a notebook, a fitted model shows its summary."""
-        if not self.__sklearn_is_fitted__():
-            return dict(super()._repr_mimebundle_(**options))
-        text = self._displayed
-        return {"text/plain": text, "text/html": preformatted(text)}
-
-    @property
-    def _displayed(self) -> str:
-        return f"{self!r}\n\n{self.summary()}"
 
     @property
     def _task(self) -> Task:

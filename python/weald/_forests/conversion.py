@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from sklearn import ensemble
 
-from weald._sklearn.conversion import Convertible, Ensemble, NotConvertibleError
+from weald._base.unavailable import UnavailableError
+from weald._sklearn.conversion import Convertible, Ensemble
 from weald._sklearn.thresholds import Float32Thresholds
 from weald._weald import Forest
 
@@ -40,7 +41,7 @@ class SklearnForest(Ensemble, Convertible[Forest]):
         try:
             counts = native.in_bag(self._threads)
         except ValueError as cause:
-            raise NotConvertibleError(str(cause)) from None
+            raise UnavailableError(str(cause)) from None
         rows = np.arange(len(counts), dtype=np.int32)
         return [rows.repeat(own) for own in counts.T]
 

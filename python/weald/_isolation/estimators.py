@@ -10,10 +10,14 @@ from numpy.typing import NDArray
 from sklearn.base import OutlierMixin
 
 from weald import _weald
+from weald._base.display import Text
+from weald._base.expressions import expression
 from weald._base.fitted import Fitted
 from weald._base.progress import PROGRESS, VERBOSE, Progress, progress_bar, with_verbose
 from weald._base.rules import COUNT, FLAG, FRACTION, NONE, NUMBER, PROPORTION, SEED, one_of, whole
 from weald._base.settings import RandomState, count_or_fraction, seed
+from weald._base.text import aligned
+from weald._base.unavailable import Unavailable
 from weald._data.arguments import Arguments
 from weald._data.tables import as_table, collected, is_column_name, names_among
 from weald._data.targets import read_weights
@@ -23,6 +27,10 @@ from weald._isolation.conversion import SklearnIsolationForest
 from weald._warnings import warn
 
 _AUTO_SAMPLE_SIZE = 256
+_NOT_ONLY_TREES = (
+    "its scores depend on the rarity of levels and missing values, as well as on its trees; use "
+    "as_expression() or save(), or for a table of numbers to_sklearn()"
+)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -100,6 +108,17 @@ class IsolationForest(OutlierMixin, SklearnIsolationForest):
         "warm_start": FLAG,
         "progress": PROGRESS,
     }
+
+    evaluate = Unavailable(
+        "it predicts no target; if some outliers are known, measure how well it ranks them with "
+        "scikit-learn's roc_auc_score(is_outlier, -forest.score_samples(X))"
+    )
+    importance = Unavailable("its splits are random; explain() says what makes each row unusual")
+    shap_interaction_values = Unavailable(
+        "rare values shorten a path apart from its splits; use shap_values()"
+    )
+    to_onnx = Unavailable(_NOT_ONLY_TREES)
+    to_sql = Unavailable(_NOT_ONLY_TREES)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Grow the forest. If that fails or is interrupted, any earlier fit is kept.
@@ -291,6 +310,57 @@ class IsolationForest(OutlierMixin, SklearnIsolationForest):
     def expected_value_(self) -> float:
         """Where SHAP values start: the mean path length of the trees' own samples."""
         return self._native.expected_value(self._threads)
+
+    def summary(self) -> str:
+        """Describe the fitted forest, and say which scores it calls outliers.
+
+        Returns
+        -------
+        str
+            A few lines to print.
+
+        Examples
+        --------
+        >>> import weald
+        >>> print(weald.IsolationForest().fit([[1], [2], [9]]).summary())
+        IsolationForest
+        Trees                 100
+        Rows per tree         3
+        Features per tree     1 of 1
+        Outliers score under  -0.5
+        """
+        n_drawn = len(self.estimators_features_[0])
+        facts: dict[str, float | str] = {
+            "Trees": f"{len(self):,}",
+            "Rows per tree": f"{self.max_samples_:,}",
+            "Features per tree": f"{n_drawn:,} of {self.n_features_in_:,}",
+            "Outliers score under": self.offset_,
+        }
+        return Text(f"{type(self).__name__}\n{aligned(facts)}")
+
+    def as_expression(self, method: str = "predict") -> pl.Expr:
+        """Score rows inside a polars query, as a random forest's `as_expression` predicts them.
+
+        Parameters
+        ----------
+        method : {"predict", "score_samples", "decision_function"}, default="predict"
+            The method that the expression equals.
+
+        Returns
+        -------
+        polars.Expr
+            The column `prediction`, or for the other two methods `score`.
+
+        Examples
+        --------
+        >>> import polars as pl, weald
+        >>> cats = pl.DataFrame({"kg": [1, 2, 3, 2, 90]})
+        >>> cats.select(weald.IsolationForest(random_state=0).fit(cats).as_expression()).row(4)
+        (-1,)
+        """
+        one_of("predict", "score_samples", "decision_function").check(method=method)
+        name, answer = "prediction" if method == "predict" else "score", getattr(self, method)
+        return expression(lambda X: pl.Series(name, answer(X)), self._native.schema)
 
     def _rows(self, X: Any) -> _weald.Rows:
         # New levels and missing values are what it is asked to find, so they bring no warning.

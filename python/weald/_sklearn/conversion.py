@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 
 from weald._base.estimator import Estimator
 from weald._base.fitted import FitCache
 from weald._base.tree_based import TreeBased
-from weald._sklearn.internals import tree_attributes
+from weald._base.unavailable import UnavailableError
+from weald._sklearn.internals import refuse_text_in_elimination, tree_attributes
 from weald._sklearn.thresholds import Float32Thresholds
 from weald._weald import DecisionTree, Forest, IsolationForest, Rows
 
@@ -23,10 +25,6 @@ _CONVERTED = FitCache[BaseEstimator]()
 # These mean the same in scikit-learn, and take the same values.
 _SHARED = "max_depth", "max_features", "max_leaf_nodes", "min_impurity_decrease"
 _RESOLVED = "min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf"
-
-
-class NotConvertibleError(ValueError, AttributeError):
-    """scikit-learn cannot hold a model. As an `AttributeError`, it lets `hasattr` say no."""
 
 
 class ToSklearn(Estimator[ConvertibleT]):
@@ -71,7 +69,7 @@ class ToSklearn(Estimator[ConvertibleT]):
         (True, array([9.]))
         """
         if self._state.task.costs is not None:
-            raise NotConvertibleError(
+            raise UnavailableError(
                 f"scikit-learn cannot hold this {type(self).__name__}: it chooses classes by their "
                 "costs. Fit it without costs, or use weald's own to_onnx()"
             )
@@ -113,7 +111,7 @@ class ToSklearn(Estimator[ConvertibleT]):
 
     def _expect_convertible(self) -> None:
         if obstacle := self._conversion_obstacle():
-            raise NotConvertibleError(
+            raise UnavailableError(
                 f"scikit-learn cannot hold this {type(self).__name__}: {obstacle}. weald has its "
                 f"own tools: {self._own_tools}"
             )
@@ -121,6 +119,10 @@ class ToSklearn(Estimator[ConvertibleT]):
 
 class Convertible(TreeBased[TreesT], ToSklearn[TreesT]):
     """A tree or a forest of a target, with what its conversion needs."""
+
+    def __sklearn_tags__(self) -> Tags:
+        refuse_text_in_elimination()
+        return super().__sklearn_tags__()
 
     def _sklearn_parameters(self) -> dict[str, Any]:
         """Those of a tree, in the forms that scikit-learn takes."""

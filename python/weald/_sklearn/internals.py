@@ -1,14 +1,21 @@
-"""All that depends on what is private to scikit-learn: the state of its fitted trees."""
+"""All that depends on what is private to scikit-learn: its fitted trees, and how RFE reads X."""
 
+import inspect
+import traceback
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
+from sklearn.feature_selection import RFE
 from sklearn.tree._tree import NODE_DTYPE, TREE_UNDEFINED, Tree
+from sklearn.utils.validation import check_array, validate_data
 
 # From 1.10 a tree may split on categories, and so has more state.
 _KNOWS_CATEGORIES = "split_kind" in NODE_DTYPE.names
 _NUMERIC_SPLIT, _LEAF = 0, -1
+# `validate_data` reaches a model's tags through those of the selector and of a few mixins.
+_MOST_CALLERS = 16
 
 
 def tree_attributes(
@@ -55,3 +62,25 @@ def isolation_forest_attributes(
         "_average_path_length_per_tree": added,
         "_decision_path_lengths": depths,
     }
+
+
+def refuse_text_in_elimination() -> None:
+    """Say what to use, if scikit-learn's `RFE` or `RFECV` is about to fail on a table with text.
+
+    Until 1.10, they turn even a frame into numbers before the model sees it. All that they ask of
+    the model by then is its tags, so the table is found among the callers of `__sklearn_tags__`.
+    """
+    callers = islice(traceback.walk_stack(inspect.currentframe()), _MOST_CALLERS)
+    given = next((own.f_locals for own, _ in callers if own.f_code is validate_data.__code__), {})
+    is_converted = given.get("reset") and not given.get("skip_check_array")
+    if not (is_converted and isinstance(selector := given.get("_estimator"), RFE)):
+        return
+    try:
+        check_array(given.get("X"), accept_sparse=True, ensure_all_finite=False)
+    except ValueError as cause:
+        if "could not convert string" in str(cause):
+            raise ValueError(
+                f"scikit-learn's {type(selector).__name__} takes only numbers ({cause}); for a "
+                "table with text, use weald.RFE or weald.RFECV, which have the same parameters, "
+                "or weald.FeatureSelector"
+            ) from None

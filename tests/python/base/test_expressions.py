@@ -5,7 +5,7 @@ import datetime as dt
 import numpy as np
 import polars as pl
 import pytest
-from models import KINDS, fit, new_rows
+from models import KINDS, fit, new_rows, training_table
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 
@@ -33,10 +33,23 @@ def test_other_methods():
     assert probabilities.equals(table.drop("prediction"))
     trees = rows.select(forest.as_expression("predict_trees")).to_series()
     assert_array_equal(trees.to_numpy(), forest.predict_trees(rows))
-    ends = rows.select(quantiles.as_expression("predict_interval", coverage=0.5)).unnest("interval")
-    assert_array_equal(ends.select("lower", "upper"), quantiles.predict_interval(rows, 0.5))
     levels = rows.select(quantiles.as_expression("predict_quantiles", q=[0.2, 0.7])).to_series()
     assert_array_equal(levels.to_numpy(), quantiles.predict_quantiles(rows, [0.2, 0.7]))
+
+
+@pytest.mark.parametrize("kind", ["quantile_forest", "auto_regressor"])
+@pytest.mark.parametrize("n_rows", [2, 70])
+def test_an_interval_is_a_struct_of_its_ends(kind, n_rows):
+    rows, model = new_rows()[:n_rows], fit(kind)
+    ends = rows.select(model.as_expression("predict_interval", coverage=0.5)).unnest("interval")
+    assert_array_equal(ends.select("lower", "upper"), model.predict_interval(rows, 0.5))
+
+
+@pytest.mark.parametrize("method", ["predict", "score_samples", "decision_function"])
+def test_an_isolation_forest_scores_a_query(method):
+    rows, forest = training_table(), fit("isolation_forest")
+    found = rows.lazy().select(forest.as_expression(method)).collect(engine="streaming")
+    assert_array_equal(found.to_series(), getattr(forest, method)(rows))
 
 
 @pytest.mark.parametrize("labels", [[True, False], [7, 3], [dt.date(2000, 1, n) for n in (1, 2)]])

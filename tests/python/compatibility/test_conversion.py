@@ -19,7 +19,7 @@ X = RNG.normal(size=(300, 4))
 NUMBERS = X[:, 0] + X[:, 1] * X[:, 2] + RNG.normal(size=300) / 4
 LABELS = np.array(["low", "mid", "top"])[np.digitize(NUMBERS, [-0.5, 0.5])]
 COUNTS = np.exp(NUMBERS / 2).round()
-GAPS = np.where(RNG.random(X.shape) < 0.1, np.nan, X)
+INCOMPLETE = np.where(RNG.random(X.shape) < 0.1, np.nan, X)
 WEIGHTS = RNG.exponential(size=300)
 FOREST = {"n_estimators": 5, "random_state": 0}
 
@@ -40,21 +40,21 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_a_converted_model_gives_the_same_answers(case):
     model, y = CASES[case]
-    model = clone(model).fit(GAPS[:200], y[:200], WEIGHTS[:200])
+    model = clone(model).fit(INCOMPLETE[:200], y[:200], WEIGHTS[:200])
     converted = model.to_sklearn()
     assert type(converted).__module__.startswith("sklearn.")
     assert type(converted).__name__ == type(model).__name__
-    assert_array_equal(converted.apply(GAPS), model.apply(GAPS))
+    assert_array_equal(converted.apply(INCOMPLETE), model.apply(INCOMPLETE))
     if hasattr(model, "classes_"):
-        assert_array_equal(converted.predict(GAPS), model.predict(GAPS))
+        assert_array_equal(converted.predict(INCOMPLETE), model.predict(INCOMPLETE))
         assert_array_equal(converted.n_classes_, model.n_classes_)
         for theirs, ours in zip(
-            converted.predict_proba(GAPS), model.predict_proba(GAPS), strict=True
+            converted.predict_proba(INCOMPLETE), model.predict_proba(INCOMPLETE), strict=True
         ):
             assert_allclose(theirs, ours, atol=1e-12)
     else:
-        assert_allclose(converted.predict(GAPS), model.predict(GAPS), atol=1e-12)
-    theirs, ours = converted.decision_path(GAPS), model.decision_path(GAPS)
+        assert_allclose(converted.predict(INCOMPLETE), model.predict(INCOMPLETE), atol=1e-12)
+    theirs, ours = converted.decision_path(INCOMPLETE), model.decision_path(INCOMPLETE)
     if isinstance(ours, tuple):
         assert_array_equal(theirs[1], ours[1])
         theirs, ours = theirs[0], ours[0]

@@ -10,7 +10,7 @@ import weald
 
 X, NUMBERS = load_diabetes(return_X_y=True)
 CLASSES = np.digitize(NUMBERS, [100, 200])
-GAPS = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
+INCOMPLETE = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
 FOREST = {"n_estimators": 5, "random_state": 0}
 FORESTS = [
     weald.RandomForestRegressor(**FOREST),
@@ -35,18 +35,18 @@ def fitted_outputs(model, X):
 @pytest.mark.parametrize("model", FORESTS + TREES, ids=lambda model: type(model).__name__)
 def test_shap_finds_the_same_values(model):
     shap = pytest.importorskip("shap")
-    fitted_outputs(model, GAPS)
+    fitted_outputs(model, INCOMPLETE)
     explainer = shap.TreeExplainer(model.to_sklearn())
-    ours = model.shap_values(GAPS[:40])
-    assert_allclose(explainer.shap_values(GAPS[:40]), ours, atol=1e-8)
+    ours = model.shap_values(INCOMPLETE[:40])
+    assert_allclose(explainer.shap_values(INCOMPLETE[:40]), ours, atol=1e-8)
 
 
 @pytest.mark.parametrize("model", FORESTS, ids=lambda model: type(model).__name__)
 def test_treelite_predicts_the_same(model):
     treelite = pytest.importorskip("treelite")
-    expected = fitted_outputs(model, GAPS)
+    expected = fitted_outputs(model, INCOMPLETE)
     imported = treelite.sklearn.import_model(model.to_sklearn())
-    found = treelite.gtil.predict(imported, GAPS.astype(np.float32))
+    found = treelite.gtil.predict(imported, INCOMPLETE.astype(np.float32))
     assert_allclose(found.squeeze(), expected, rtol=1e-5, atol=1e-6)
 
 
@@ -62,6 +62,22 @@ def test_skl2onnx_predicts_the_same(model):
     assert_allclose(found[-1].squeeze(), expected, rtol=1e-5, atol=1e-6)
     if options:
         assert_array_equal(found[0], model.predict(X))
+
+
+def test_they_score_a_converted_isolation_forest_alike():
+    skl2onnx = pytest.importorskip("skl2onnx", exc_type=ImportError)
+    runtime, shap, treelite = map(pytest.importorskip, ["onnxruntime", "shap", "treelite"])
+    rows = X.astype(np.float32)
+    forest = weald.IsolationForest(**FOREST).fit(rows)
+    converted = forest.to_sklearn()
+    graph = skl2onnx.to_onnx(converted, rows, target_opset={"": 15, "ai.onnx.ml": 3})
+    _, scores = runtime.InferenceSession(graph.SerializeToString()).run(None, {"X": rows})
+    assert_allclose(scores.ravel(), forest.decision_function(rows), atol=1e-5)
+    scores = treelite.gtil.predict(treelite.sklearn.import_model(converted), rows)
+    assert_allclose(-scores.ravel(), forest.score_samples(rows), atol=1e-5)
+    assert_allclose(
+        shap.TreeExplainer(converted).shap_values(rows), forest.shap_values(rows), atol=1e-8
+    )
 
 
 def test_scikit_learn_draws_the_same_splits():

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import polars as pl
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import feature_selection
@@ -41,6 +42,18 @@ def test_a_selector_finds_the_causes_and_passes_them_on(selector, frame):
     pipeline = make_pipeline(selector, MODEL).fit(frame, Y)
     assert list(selector.get_feature_names_out()) == ["town", "area"]
     assert pipeline.score(frame, Y) > 0.95
+
+
+@pytest.mark.parametrize("model", [MODEL, weald.DecisionTreeClassifier()])
+@pytest.mark.parametrize("selector", [feature_selection.RFE, feature_selection.RFECV])
+def test_scikit_learns_elimination_works_on_text_or_says_what_to_use(selector, model):
+    for frame in FRAME, FRAME.to_pandas(), FRAME.to_pandas().astype({"town": "category"}):
+        try:
+            outcome = str(selector(model).fit(frame, Y > 1).get_feature_names_out())
+        except ValueError as error:
+            outcome = str(error)
+        assert "'town'" in outcome or "use weald.RFE or weald.RFECV" in outcome
+        assert "'town'" in outcome or sklearn.__version__.startswith("1.9.")
 
 
 def test_elimination_on_a_frame_equals_scikit_learns_on_an_array():

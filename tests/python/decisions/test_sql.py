@@ -153,8 +153,6 @@ def test_an_absent_column_is_an_error_in_sqlite():
 
 def test_what_sql_cannot_hold_is_refused():
     X = np.random.default_rng(0).normal(size=(N, 2))
-    with pytest.raises(ValueError, match="AutoForestRegressor has no SQL"):
-        weald.AutoForestRegressor(effort="quick").fit(X, NUMBERS).to_sql()
     with pytest.raises(ValueError, match="too large for sqlite: it has 2,001 trees"):
         weald.RandomForestClassifier(2001, max_depth=1).fit(X, CLASSES).to_sql("sqlite")
     balanced = weald.DecisionTreeRegressor(**FULL).fit(np.c_[:8192], -np.arange(8192))

@@ -92,9 +92,9 @@ def test_only_rare_levels_and_unexpected_missing_values_are_unusual(table, chang
     forest = IsolationForest(random_state=0).fit(table)
     row = {"kg": 0.0, "cm": 0.0, "age": 0.0, "flag": 1.0, "coat": "tabby"} | change
     row = pl.DataFrame([row], schema=table.schema)
-    share_below = (forest.score_samples(table) < forest.score_samples(row)).mean()
+    fraction_below = (forest.score_samples(table) < forest.score_samples(row)).mean()
     assert forest.predict(row) == (-1 if is_outlier else 1)
-    assert share_below < 0.05 if is_outlier else share_below > 0.5
+    assert fraction_below < 0.05 if is_outlier else fraction_below > 0.5
 
 
 def test_a_column_of_many_infrequent_levels_makes_no_outliers(X):
@@ -213,6 +213,13 @@ def test_the_converted_forest_gives_the_same_answers(table, max_features):
 def test_a_bad_setting_is_refused_by_name(X, setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         IsolationForest(**setting).fit(X)
+
+
+def test_a_notebook_shows_its_summary(X):
+    forest = IsolationForest(contamination=0.1, max_features=3).fit(X)
+    assert forest.summary() in forest._repr_mimebundle_()["text/plain"]
+    for fact in "3 of 4", f"{np.percentile(forest.score_samples(X), 10):.4g}":
+        assert fact in forest.summary()
 
 
 def test_tools_for_models_of_a_target_refuse_it_by_name(X):
