@@ -147,9 +147,9 @@ def monotonic_signs(constraints: Any, names: list[str]) -> list[int]:
 
 def by_feature(parameter: str, given: Any, names: list[str], default: float) -> list[Any]:
     """A value for each feature, from a list of them all or a mapping of some."""
-    if not isinstance(given, Mapping):
+    if not hasattr(given, "keys"):  # A pandas Series is matched by its labels too.
         return list(given)
-    values = [default] * len(names)
+    given, values = dict(given), [default] * len(names)
     positions = feature_positions(parameter, list(given), names)
     for at, value in zip(positions, given.values(), strict=True):
         values[at] = value

@@ -61,8 +61,6 @@ def _feature_weights(given: Any, training: Training) -> list[float]:
     """The weight of each feature, or nothing if none is given."""
     if given is None:
         return []
-    if hasattr(given, "keys"):  # A pandas Series is matched by its labels too.
-        given = dict(given)
     weights = by_feature("feature_weights", given, training.dataset.schema.names, default=1)
     for weight in weights:
         if not isinstance(weight, Real):

@@ -1,6 +1,7 @@
 """Every setting has its effect, and every bad value its error."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from models import KINDS
@@ -122,7 +123,15 @@ def test_random_splits_fall_anywhere():
     assert set(RandomForestRegressor(**settings).fit(x, [0, 1]).predict(grid)) == {0, 1}
 
 
-@pytest.mark.parametrize("constraint", [{"column_2": -1}, {2: -1}, [0, 0, -1] + [0] * 9])
+@pytest.mark.parametrize(
+    "constraint",
+    [
+        {"column_2": -1},
+        {2: -1},
+        [0, 0, -1] + [0] * 9,
+        pd.Series({f"column_{at}": -(at == 2) for at in reversed(range(12))}),
+    ],
+)
 def test_monotonic_constraints_hold(constraint):
     grid = np.repeat(X[:20], 50, axis=0)
     grid[:, 2] = np.tile(np.linspace(0, 1, 50), 20)
