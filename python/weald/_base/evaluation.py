@@ -17,7 +17,7 @@ from weald._data.task import Task
 from weald._weald import Metrics
 
 _MOST_PRINTED = 20
-RANKING = "roc_auc", "average_precision"
+_RANKING = "roc_auc", "average_precision"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -75,8 +75,12 @@ class Evaluation(Picklable):
         return "\n\n".join(["\n".join(lines), *details_text(self)])
 
 
-def evaluate(scored: Scored) -> Evaluation:
-    """Measure a model's outputs, and those of the constant prediction."""
+def evaluate(scored: Scored, positive: int | None = None) -> Evaluation:
+    """Measure a model's outputs, and those of the constant prediction.
+
+    `positive` is the class whose ranking is measured. By default it is the rarer of two, or of more
+    classes each in turn.
+    """
     observed, n_rows = scored.observed, len(scored.outputs)
     own, constant = (
         evaluation_of(measure(one.outputs, observed), observed.task, n_rows)
@@ -91,6 +95,7 @@ def evaluate(scored: Scored) -> Evaluation:
         result = replace(part, baseline=base.metrics, oob=scored.oob)
         if class_lists := observed.task.class_lists:
             classes = [rarest(frequencies[at])] if len(frequencies[at]) == 2 else None
+            classes = classes if positive is None else [positive]
             model, chance = _ranking(outputs[at], values[at], scored.weights, classes)
             label = class_lists[at][classes].tolist()[0] if classes else None
             metrics, baseline = part.metrics | model, base.metrics | chance
@@ -127,14 +132,14 @@ def _ranking(
             model.append([float(score(hits, scores, sample_weight=counts)) for score in each])
             chance.append([0.5, totals[at]])
     means = (np.mean(own or [[math.nan] * 2], axis=0).tolist() for own in (model, chance))
-    first, second = (dict(zip(RANKING, mean, strict=True)) for mean in means)
+    first, second = (dict(zip(_RANKING, mean, strict=True)) for mean in means)
     return first, second
 
 
 def _mean_ranking(targets: list[dict[str, float]]) -> dict[str, float]:
     """The mean of each figure of ranking, over the targets for which it is defined."""
     means = {}
-    for name in filter(targets[0].__contains__, RANKING):
+    for name in filter(targets[0].__contains__, _RANKING):
         defined = [own[name] for own in targets if not math.isnan(own[name])]
         means[name] = sum(defined) / len(defined) if defined else math.nan
     return means

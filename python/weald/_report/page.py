@@ -144,6 +144,7 @@ def render(model: Any, X: Any, y: Any, label: Any, sample_weight: Any) -> str:
         n_scored=scoring.evaluation.n_rows,
         verdict=verdict_on(model, scoring),
         gap=gap,
+        estimate=estimate,
         ranked=scoring.followed and scoring.followed.name,
         is_mean_ranking=scoring.evaluation.label is None,
         has_intervals=has_intervals,

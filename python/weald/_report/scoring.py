@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import average_precision_score, roc_auc_score
 
-from weald._base.evaluation import RANKING, Evaluation, evaluate, evaluation_of
+from weald._base.evaluation import Evaluation, evaluate, evaluation_of
 from weald._base.scored import Scored
 from weald._forests.base import BaseForest
 from weald._forests.survival import SurvivalForest
@@ -49,9 +48,7 @@ def scoring_of(model: Any, X: Any, y: Any, weights: Any, label: object) -> Scori
         scored, source = scored_rows(model, X, y, weights, None)
         is_class, name = scored.observed.values == at, class_names(model)[at]
         followed = ClassScores(name, is_class, scored.outputs[:, at], scored.weights)
-        evaluation = evaluate(scored)
-        if label is not None:
-            evaluation = _following(evaluation, followed, label)
+        evaluation = evaluate(scored, None if label is None else at)
         return Scoring(source, evaluation, scored, followed)
     if not predicts_rates(model):
         scored, source = scored_rows(model, X, y, weights, None)
@@ -82,18 +79,3 @@ def own_estimate(model: Any) -> Evaluation | None:
     is_forest = isinstance(model, BaseForest)
     n_rows = native.n_training_rows if is_forest else native.validation["n_held_out_rows"]
     return replace(evaluation_of(metrics, model._task, n_rows), oob=is_forest)
-
-
-def _following(evaluation: Evaluation, followed: ClassScores, label: object) -> Evaluation:
-    """The evaluation with its figures of ranking for this class."""
-    model, chance = [np.nan] * 2, [np.nan] * 2
-    if followed.has_both:
-        model = [followed.apply(roc_auc_score), followed.apply(average_precision_score)]
-        chance = [0.5, followed.frequency]
-    own, base = (dict(zip(RANKING, x, strict=True)) for x in (model, chance))
-    return replace(
-        evaluation,
-        metrics=evaluation.metrics | own,
-        baseline=evaluation.baseline | base,
-        label=label,
-    )

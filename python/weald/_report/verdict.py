@@ -11,6 +11,7 @@ from weald._auto.base import BaseAutoForest
 from weald._base.evaluation import Evaluation
 from weald._base.scored import Scored, effective_size
 from weald._base.text import figure
+from weald._data.task import Costs
 from weald._report.evidence import (
     CLEAR,
     FEWEST_ROWS,
@@ -35,6 +36,7 @@ _UNCLEAR = (
     "The model is no better than a constant prediction, as far as these rows can show. "
     "What it gains could be chance."
 )
+_MOST_COSTS = 4
 _TOP = 0.1
 _WIDE = 0.1
 """The fraction by which two errors must differ for that to matter, however many rows there are."""
@@ -168,6 +170,8 @@ def _of_classes(model: Any, scoring: Scoring, scored: Scored, followed: ClassSco
         _decides(scoring.evaluation, always),
         _catches(followed, predicted == classes.index(followed.name)),
     ]
+    if costs := model._task.costs:
+        findings.insert(1, _costs_in_words(costs, len(classes)))
     ranking = Gain(0, 0)
     if followed.has_both:
         ranking = ranking_gain(followed, scored.oob)
@@ -211,6 +215,18 @@ def _decides(evaluation: Evaluation, always: str) -> str:
         f"It is wrong on {percentage(own['error'])} of the rows. Always predicting {always}, the "
         f"commonest class in training, is wrong on {percentage(constant['error'])}."
     )
+
+
+def _costs_in_words(costs: Costs, n_classes: int) -> str:
+    """The costs that the model was given, which are the unit of every mean cost."""
+    listed = [
+        f"{figure(cost)} for predicting {_quoted(chosen)} where it is {_quoted(seen)}"
+        for seen, chosen, cost in sorted(costs, key=lambda entry: -entry[2])[:_MOST_COSTS]
+    ]
+    if len(costs) > _MOST_COSTS:
+        return f"The highest of its {len(costs):,} listed costs are {', '.join(listed)}."
+    has_others = sum(seen != chosen for seen, chosen, _ in costs) < n_classes * (n_classes - 1)
+    return f"The costs are {', '.join(listed)}{', and 1 for any other mistake' * has_others}."
 
 
 def _catches(followed: ClassScores, is_taken: NDArray[np.bool_]) -> str:

@@ -239,8 +239,8 @@ def scatter_classes(
 def heat_map(ax: Axes, shades: NDArray[Any], texts: NDArray[Any] | None, **scale: Any) -> QuadMesh:
     """Fill a grid of cells, centred on whole numbers, and write in them. NaN stays blank."""
     x, y = (np.arange(count + 1) - 0.5 for count in shades.shape[::-1])
-    gaps: dict[str, Any] = {} if texts is None else {"edgecolor": "white", "linewidth": 0.8}
-    mesh = ax.pcolormesh(x, y, np.ma.masked_invalid(shades), **scale, **gaps)
+    borders: dict[str, Any] = {} if texts is None else {"edgecolor": "white", "linewidth": 0.8}
+    mesh = ax.pcolormesh(x, y, np.ma.masked_invalid(shades), **scale, **borders)
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
     if texts is not None:

@@ -73,6 +73,8 @@ def confusion(
         raise ValueError("sample_weight needs a model and the rows that it weighs; pass X and y")
     title, is_oob = "class", False
     if isinstance(model, Evaluation):
+        if model.by_target:
+            raise ValueError("this shows one target; pass one of the evaluation's by_target")
         table = model.confusion
     else:
         model = snapshot_of(model, Model)
@@ -92,17 +94,17 @@ def draw_confusion(table: Any, title: str, is_oob: bool, ax: Axes | None) -> Axe
     """Draw the confusion table of a target with this title."""
     names = label_names(table["observed"].to_numpy())
     counts = table[:, 1:-1].to_numpy().astype(float)
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    fractions = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
     shown, n_classes = largest(counts.sum(axis=1), MOST_TICKS), len(names)
     names, cells = [names[at] for at in shown], np.ix_(shown, shown)
-    counts, shares = counts[cells], shares[cells]
+    counts, fractions = counts[cells], fractions[cells]
     texts = np.vectorize(figure)(counts) if len(names) <= _MOST_COUNTED_CLASSES else None
     if texts is not None and len(names) > 4:
         texts[counts == 0] = ""
 
     side = min(2.6 + 0.3 * len(names), 9) + 0.05 * min(max(map(len, names)), 24)
     ax = canvas(ax, (side + 1.1, side), grid=None)
-    mesh = heat_map(ax, shares, texts, cmap="Blues", vmin=0, vmax=1)
+    mesh = heat_map(ax, fractions, texts, cmap="Blues", vmin=0, vmax=1)
     ax.invert_yaxis()
     named(ax.xaxis, f"Predicted {title}{', out of bag' if is_oob else ''}", names)
     named(ax.yaxis, f"Observed {title}", names)

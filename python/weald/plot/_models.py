@@ -125,8 +125,8 @@ def value_name(model: Model[Any]) -> str:
     return f"rate of {target_name(model)}" if predicts_rates(model) else target_name(model)
 
 
-def outputs(model: Model[Any], label: object) -> tuple[list[int], str]:
-    """The outputs to show, and their name. Of two classes, the second tells all.
+def outputs(model: Model[Any], label: object, scale: str = "probability") -> tuple[list[int], str]:
+    """The outputs to show, and their name on a classifier's `scale`. Of two classes, the second.
 
     Of more classes than a legend holds, they are the commonest in training.
     """
@@ -134,9 +134,9 @@ def outputs(model: Model[Any], label: object) -> tuple[list[int], str]:
     if not classes and label is None:
         return [0], f"predicted {value_name(model)}"
     if label is None and len(classes) > 2:
-        return largest(model.expected_value_, MOST_IN_LEGEND), "probability"
+        return largest(model.expected_value_, MOST_IN_LEGEND), scale
     at = len(classes) - 1 if label is None else followed_class(model, label)
-    return [at], f"probability of {shorten(classes[at], 24)}"
+    return [at], f"{scale} of {shorten(classes[at], 24)}"
 
 
 def followed_class(model: Model[Any], label: object) -> int:

@@ -90,9 +90,9 @@ def is_weighted(node: Node) -> bool:
 
 
 def observed(node: Node, label: str) -> str:
-    """A class's rows in a weighted node, and their share."""
-    count, share = node.facts[f"count_{label}"], node.facts[f"observed_{label}"]
-    return f"{count:,} of {node.facts['n']:,} ({share:.1%})"
+    """A class's rows in a weighted node, and their fraction of its rows."""
+    count, fraction = node.facts[f"count_{label}"], node.facts[f"observed_{label}"]
+    return f"{count:,} of {node.facts['n']:,} ({fraction:.1%})"
 
 
 def _distinct(values: Any) -> list[str]:

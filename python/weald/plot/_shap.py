@@ -93,7 +93,8 @@ def shap(
     """
     model = snapshot_of(model, Model)
     whole(1).check(top=top, max_rows=max_rows)
-    X, (shown, title) = collected(X), outputs(model, label)
+    X = collected(X)
+    shown, title = outputs(model, label, getattr(model, "shap_scale_", "probability"))
     rows, weights = model._weighted_rows(X, sample_weight)
     if rows.n_rows == 0:
         raise ValueError("X has 0 rows; pass at least one to explain")
@@ -105,7 +106,7 @@ def shap(
 
     ax = canvas(ax, (7.2, height_for(max(1.35 * len(leading), min(len(shown), 20)))), grid="x")
     if len(shown) > 1:
-        widths, title = sizes[leading], "Mean size of effect on probability"
+        widths, title = sizes[leading], f"Mean size of effect on {title}"
         starts = widths.cumsum(axis=1) - widths
         entries, classes = [], class_names(model)
         for at, name in enumerate(classes[output] for output in shown):

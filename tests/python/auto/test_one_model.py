@@ -89,6 +89,11 @@ def test_shap_values_add_up_on_the_stated_scale(model):
     assert spreads[3].max() < 0.2 * spreads[0].max()
 
 
+def test_the_shap_plot_names_that_scale(model):
+    name = {"prediction": "predicted y"}.get(model.shap_scale_, model.shap_scale_)
+    assert f"ffect on {name}" in weald.plot.shap(model, X[:5]).get_xlabel()
+
+
 def test_partial_dependence_is_the_mean_of_changed_rows(model):
     grid = {"area": [0.1, 2.0, None], "town": ["Rye", "Deal"]}
     curve = model.partial_dependence(X[:60], list(grid), custom_values=grid)

@@ -364,6 +364,8 @@ def test_tools_for_one_target_say_so(regressor):
     for tool in weald.report, weald.plot.shap:
         with pytest.raises(ValueError, match="one target, but the model predicts 2"):
             tool(regressor, HOMES)
+    with pytest.raises(ValueError, match="by_target"):
+        weald.plot.confusion(regressor.evaluate(HOMES))
     with pytest.raises(ValueError, match="several targets only by name"):
         weald.dask.fit(REGRESSORS["forest"], HOMES, NUMBERS)
     with pytest.raises(ValueError, match="exposure needs one target"):

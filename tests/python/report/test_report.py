@@ -54,8 +54,8 @@ def test_the_tree_folds_in_a_browser_without_errors(page, awkward, tmp_path):
     assert (page.locator("b").count(), page.locator("script").count()) == (0, 2)
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     widths = [float(branch.get_attribute("stroke-width")) for branch in branches.all()]
-    shares = [node["share"] for node in nodes_of(awkward)[1:]]
-    assert sorted(widths) == pytest.approx(np.sort(shares) * max(widths) / max(shares))
+    fractions = [node["share"] for node in nodes_of(awkward)[1:]]
+    assert sorted(widths) == pytest.approx(np.sort(fractions) * max(widths) / max(fractions))
 
     assert nodes.count() == 11
     split = page.get_by_label("<script> in {Zürich, 東京}").locator("rect")
@@ -75,6 +75,18 @@ def test_the_tree_folds_in_a_browser_without_errors(page, awkward, tmp_path):
     assert page.frame_locator("iframe").locator(".node").count() == 1
     assert complaints == []
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+
+
+def test_no_figure_is_broken_across_lines(page):
+    X, y = np.random.default_rng(0).normal(size=(2, 90, 1))
+    forest = weald.RandomForestRegressor(9, random_state=0).fit(X, y[:, 0], 1 + np.arange(90) % 2)
+    page.set_content(weald.report(forest, X[1:], y[1:, 0]).html)
+    lines_of_figures = """cells => cells.map(cell => {
+        const figure = document.createRange();
+        figure.selectNode(cell.lastChild);
+        return figure.getClientRects().length;
+    })"""
+    assert page.locator(".beside").evaluate_all(lines_of_figures) == [1] * 6
 
 
 def test_pictures_hold_names_as_typed(awkward):

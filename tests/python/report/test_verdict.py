@@ -141,6 +141,7 @@ def test_costs_stand_beside_those_of_the_best_constant_decision():
     text = words(model, test)
     assert f"decisions cost {1 - cost / constant:.0%} less than the best constant decision" in text
     assert f"cost {cost:.4g} a row" in text
+    assert "20 for predicting “good” where it is “bad”, and 1 for any other mistake" in text
     assert f"always “bad”, costs {constant:.4g}" in text
 
 
@@ -157,9 +158,9 @@ def test_rows_without_the_class():
     assert "ROC curve" not in text
 
 
-def test_a_share_is_never_rounded_to_none_or_all():
-    shares = [0, 0.00002, 0.052, 0.5, 0.9996, 1]
-    assert list(map(percentage, shares)) == ["0%", "0.002%", "5.2%", "50%", "99.96%", "100%"]
+def test_a_percentage_is_never_rounded_to_none_or_all():
+    fractions = [0, 0.00002, 0.052, 0.5, 0.9996, 1]
+    assert list(map(percentage, fractions)) == ["0%", "0.002%", "5.2%", "50%", "99.96%", "100%"]
 
 
 def test_a_regressor_without_intervals_has_the_width_that_its_errors_need():
