@@ -29,20 +29,20 @@ run.save(weald.plot.importance(forest, train, kind=["per_tree", "impurity"]), "s
 step("Labels and probabilities", test.select("Sales").hstack(forest.predict_table(test)).head(5))
 step("On the test rows", forest.evaluate(test))
 
-# Proximity is the share of trees in which two rows reach the same leaf.
+# Proximity is the fraction of the trees in which two rows reach the same leaf.
 step("Proximities of four stores", forest.proximity(train[:4]).round(2))
 run.save(weald.plot.proximity(forest, train), "seats_proximity")
 
 # Hide a fifth of two columns, and see how well each imputer finds the values again.
 hidden = pl.Series(np.random.default_rng(1).random(train.height) < 0.2)
-gappy = train.with_columns(pl.when(~hidden).then(pl.col("Price", "ShelveLoc")))
+incomplete = train.with_columns(pl.when(~hidden).then(pl.col("Price", "ShelveLoc")))
 imputers = {
     "median and mode": weald.RoughImputer(),
     "proximity": weald.ProximityImputer(n_estimators=run.size(300), random_state=1),
 }
 truth, scores = train.filter(hidden), []
 for name, imputer in imputers.items():
-    filled = imputer.fit_transform(gappy, "Sales").filter(hidden)
+    filled = imputer.fit_transform(incomplete, "Sales").filter(hidden)
     price_error = (filled["Price"] - truth["Price"]).abs().mean()
     shelf_error = (filled["ShelveLoc"] != truth["ShelveLoc"]).mean()
     scores.append(

@@ -29,7 +29,7 @@ for criterion in ("gini", "entropy"):
     grader = weald.DecisionTreeClassifier(criterion=criterion, min_samples_leaf=2)
     run.save(weald.plot.partition(grader.fit(graded, "fuel_use"), graded), f"cars_{criterion}")
 
-# No encoding and no imputing: text columns are split by level, and gaps learn a side.
+# Text columns and missing values are used as they are, with no encoding or imputing.
 ames = load("openintro", "ames").drop("Order", "PID").rename({"price": "Sale_Price"})
 train, test = split(run.table(ames, "Sale_Price"), 0.7)
 X, y = train.drop("Sale_Price"), train["Sale_Price"]

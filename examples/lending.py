@@ -12,7 +12,7 @@ train, test = train_test_split(loans, test_size=0.3, stratify=loans["Class"], ra
 
 # Keep the columns that tell more about default than chance does.
 selector = weald.FeatureSelector(random_state=1).fit(train, "Class")
-step("The leading features", selector.table_.sort("importance", descending=True).head(6))
+step("The leading features", selector.table_.head(6))
 train = train.select(*selector.get_feature_names_out(), "Class")
 
 # To lend to a borrower who defaults costs twelve times as much as to refuse a good one.

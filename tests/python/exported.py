@@ -28,9 +28,11 @@ def run(model, X):
 def assert_agrees(model, X, scale=None):
     outputs = run(model, X)
     if hasattr(model, "classes_"):
-        shares = model.predict_proba(X)
-        assert_allclose(outputs[1], shares, rtol=0, atol=1e-7)
-        is_clear = (shares > shares.max(axis=1, keepdims=True) - 1e-6).sum(axis=1) == 1
+        probabilities = model.predict_proba(X)
+        assert_allclose(outputs[1], probabilities, rtol=0, atol=1e-7)
+        is_clear = (probabilities > probabilities.max(axis=1, keepdims=True) - 1e-6).sum(
+            axis=1
+        ) == 1
         assert_array_equal(outputs[0][is_clear], model.predict(X)[is_clear])
     else:
         expected = model.predict(X)

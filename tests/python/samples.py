@@ -68,7 +68,7 @@ def named_forms(table, cut):
 
 
 def mixed_table(n_rows, seed=0):
-    """Numbers, few levels and many levels, all with gaps, and a target that mixes them."""
+    """Numbers, few levels and many levels, all incomplete, and a target that mixes them."""
     rng = np.random.default_rng(seed)
     a, b = rng.normal(size=(2, n_rows))
     few, many = rng.integers(4, size=n_rows), rng.integers(90, size=n_rows)

@@ -51,9 +51,9 @@ def test_probabilities_sum_to_one_over_many_trees():
     rng = np.random.default_rng(0)
     X, y, weights = rng.random((700, 3)), np.arange(700) % 7, rng.choice([0.1, 0.7], 700)
     model = RandomForestClassifier(2000, min_samples_leaf=5, random_state=0).fit(X, y, weights)
-    for shares in (model.predict_proba(X), model.oob_decision_function_):
-        assert_allclose(shares.sum(axis=1), 1, rtol=0, atol=1e-12)
-        assert ((shares >= 0) & (shares <= 1)).all()
+    for probabilities in (model.predict_proba(X), model.oob_decision_function_):
+        assert_allclose(probabilities.sum(axis=1), 1, rtol=0, atol=1e-12)
+        assert ((probabilities >= 0) & (probabilities <= 1)).all()
 
 
 @pytest.mark.parametrize(

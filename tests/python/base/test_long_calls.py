@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs fork and signa
 X = np.random.default_rng(0).random((100_000, 4))
 Y = X[:, 0] + np.random.default_rng(1).random(len(X))
 ENDLESS = np.broadcast_to(0.5, (50_000_000, 4))
-GAPS = np.where(X < 0.2, np.nan, X)
+INCOMPLETE = np.where(X < 0.2, np.nan, X)
 CHAIN = np.arange(300_000.0)[:, None]
 
 # Left alone, each takes many times the processor time that the test allows.
@@ -25,7 +25,7 @@ CALLS = {
         cp=None, max_depth=None, min_samples_split=2
     ).fit(CHAIN, CHAIN[:, 0] % 2),
     "unsupervised": lambda _: weald.UnsupervisedForest(5000).fit(X),
-    "imputer": lambda _: weald.ProximityImputer(100).fit(GAPS),
+    "imputer": lambda _: weald.ProximityImputer(100).fit(INCOMPLETE),
     "predict": lambda forest: forest.predict(ENDLESS),
     "quantiles": lambda forest: forest.predict_quantiles(ENDLESS, 0.5),
     "shap": lambda forest: forest.shap_values(X),

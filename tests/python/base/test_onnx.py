@@ -18,7 +18,7 @@ import weald
     ["forest_regressor", "forest_classifier", "tree_regressor", "tree_poisson", "tree_survival"],
 )
 @pytest.mark.filterwarnings("ignore::weald.WealdWarning")
-def test_columns_of_every_kind_with_gaps_and_new_levels(kind):
+def test_columns_of_every_kind_with_missing_values_and_new_levels(kind):
     rows = new_rows()
     unknown = rows.with_columns(street=pl.lit("new"), depot=5, size=None)
     assert_agrees(fit(kind), rows)

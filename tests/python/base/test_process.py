@@ -74,8 +74,8 @@ def test_n_jobs_follows_the_conventions_of_joblib_and_threadpoolctl():
         assert joblib.Parallel(2)([joblib.delayed(thread_count)(None)]) == [1]
 
 
-@pytest.mark.parametrize(("backend", "share"), [("threading", 4), ("multiprocessing", 1)])
-def test_joblibs_other_workers_share_the_cores(backend, share):
+@pytest.mark.parametrize(("backend", "n_threads"), [("threading", 4), ("multiprocessing", 1)])
+def test_joblibs_other_workers_share_the_cores(backend, n_threads):
     script = f"""
 import joblib
 from weald._base import threads
@@ -84,7 +84,7 @@ def counts(n_jobs):
     calls = [joblib.delayed(threads.thread_count)(n) for n in (None, 5)]
     return joblib.Parallel(n_jobs, backend={backend!r})(calls)
 assert counts(1) == [12, 5]
-assert counts(3) == [{share}, 5]
+assert counts(3) == [{n_threads}, 5]
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 

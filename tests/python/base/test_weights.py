@@ -138,20 +138,20 @@ def test_imputers_fill_from_the_rows_that_count(imputer, y, tmp_path):
         {"x": np.zeros(N), "n": 100.5 * is_heavy, "kind": np.where(is_heavy, "heavy", "light")}
     ).with_columns(y=pl.Series(Y), w=pl.Series(np.where(is_heavy, 1, 1e-9)))
     table = table.drop("y") if y is None else table
-    gaps = table[:1].with_columns(n=None, kind=None)
+    incomplete = table[:1].with_columns(n=None, kind=None)
     imputer.fit(table.drop("kind"), y, sample_weight="w").save(tmp_path / "file")
     if isinstance(imputer, weald.RoughImputer) or y:
         for same in (imputer, weald.load(tmp_path / "file")):
-            assert same.transform(gaps)["n"][0] == pytest.approx(100.5, rel=1e-3)
-    assert imputer.fit(table.drop("n"), y, "w").transform(gaps)["kind"][0] == "heavy"
-    assert imputer.fit(table.drop("n", "w"), y).transform(gaps)["kind"][0] == "light"
+            assert same.transform(incomplete)["n"][0] == pytest.approx(100.5, rel=1e-3)
+    assert imputer.fit(table.drop("n"), y, "w").transform(incomplete)["kind"][0] == "heavy"
+    assert imputer.fit(table.drop("n", "w"), y).transform(incomplete)["kind"][0] == "light"
 
 
 def test_a_weight_in_a_rough_fill_is_a_repeat():
-    gaps = np.full((1, 3), np.nan)
+    incomplete = np.full((1, 3), np.nan)
     expected = np.median(X[REPEATS].to_numpy(), axis=0)
     for weights in (W, W / 7):
-        found = weald.RoughImputer().fit(X.to_numpy(), sample_weight=weights).transform(gaps)
+        found = weald.RoughImputer().fit(X.to_numpy(), sample_weight=weights).transform(incomplete)
         assert_allclose(found[0], expected)
 
 

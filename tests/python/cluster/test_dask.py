@@ -207,7 +207,7 @@ def test_trees_are_spread_over_the_workers(client, real_table):
     assert len({task["worker"] for task in stream.data if "grow_trees" in task["key"]}) == 2
 
 
-def test_shares_of_sorted_flights_are_nearly_as_accurate_as_a_local_fit(client, real_table):
+def test_shards_of_sorted_flights_are_nearly_as_accurate_as_a_local_fit(client, real_table):
     timetable = ["month", "day", "sched_dep_time", "carrier", "origin", "dest", "distance"]
     flights = real_table("nycflights13/flights").drop_nulls("arr_delay").sample(80_000, seed=0)
     flights = flights.select(*timetable, late=pl.col.arr_delay > 15)
@@ -244,7 +244,7 @@ def test_partitions_agree_on_the_schema_that_the_whole_table_has(client):
         assert_same_forest(forest, regressor().fit(whole, "y"), whole)
 
 
-def test_a_class_and_a_level_that_one_partition_has_reach_every_share(client):
+def test_a_class_and_a_level_that_one_partition_has_reach_every_shard(client):
     parts = [pd.DataFrame({"level": [label] * 40, "y": label.upper()}) for label in "cab"]
     forest = weald.dask.fit(RandomForestClassifier(8), partitioned(*parts), "y", shares=4)
     votes = forest.predict_trees(pd.DataFrame({"level": ["a", "b", "c"]}))
@@ -273,7 +273,7 @@ def test_pooled_errors_are_those_of_all_rows_and_groups_stay_whole(client):
     assert_array_equal(remembered.any(axis=2).sum(axis=1), 1)
 
 
-def test_a_table_too_large_for_a_worker_is_dealt_into_shares(client, seats, monkeypatch):
+def test_a_table_too_large_for_a_worker_is_divided_into_shards(client, seats, monkeypatch):
     table = seats.select("Price", "Age", "Sales").to_pandas()
     room = table.memory_usage().sum() * _partitions.MEMORY_PER_SHARD_BYTE
     monkeypatch.setattr(_partitions, "_least_memory", lambda _: room / 3.5)
@@ -288,8 +288,8 @@ def test_predictions_are_lazy_and_keep_the_index(client, seats):
     labels = weald.dask.predict(model, frame)
     assert labels.npartitions == 3
     assert labels.compute().to_dict() == dict(zip(table.index, model.predict(table), strict=True))
-    shares = weald.dask.predict(model, frame, method="predict_proba").compute()
-    assert_array_equal(shares["probability_Good"], model.predict_proba(table)[:, 1])
+    probabilities = weald.dask.predict(model, frame, method="predict_proba").compute()
+    assert_array_equal(probabilities["probability_Good"], model.predict_proba(table)[:, 1])
     with pytest.raises(ValueError, match="'Price' was a feature"):
         weald.dask.predict(model, frame.drop(columns="Price"))
 

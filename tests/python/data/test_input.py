@@ -16,7 +16,7 @@ from scipy import sparse
 import weald
 
 Y = [10.0, 20.0, 30.0, 40.0]
-WITH_GAP = [1, 2, None, 100]
+WITH_MISSING = [1, 2, None, 100]
 
 
 def frame(cells, dtype=None):
@@ -33,34 +33,34 @@ def assert_reads_as(tree, clean, other, y=Y):
     assert_array_equal(tree().fit(other, y).predict(clean), y)
 
 
-NUMBERS_WITH_A_GAP = {
+NUMBERS_WITH_MISSING = {
     **{
-        f"polars {dtype}": frame(WITH_GAP).cast(dtype)
+        f"polars {dtype}": frame(WITH_MISSING).cast(dtype)
         for dtype in (pl.Int8, pl.UInt16, pl.Int128, pl.UInt128, pl.Float16, pl.Decimal(9, 2))
     },
-    "polars objects": frame(WITH_GAP, pl.Object),
+    "polars objects": frame(WITH_MISSING, pl.Object),
     "polars NaN": frame([1.0, 2.0, np.nan, 100.0]),
-    "lazy": frame(WITH_GAP).lazy(),
-    "sliced": frame([None] * 9 + WITH_GAP + [7]).slice(9, 4),
+    "lazy": frame(WITH_MISSING).lazy(),
+    "sliced": frame([None] * 9 + WITH_MISSING + [7]).slice(9, 4),
     "chunked": pl.concat([frame([1]), frame([2, None]), frame([100])], rechunk=False),
     **{
-        f"pandas {dtype}": pandas_frame(WITH_GAP, dtype)
+        f"pandas {dtype}": pandas_frame(WITH_MISSING, dtype)
         for dtype in ("Int8", "Float32", "float32", "int16[pyarrow]", object, "Sparse[float]")
     },
     "pandas mixed objects": pandas_frame([True, Decimal(2), pd.NA, np.float32(100)], object),
-    "pandas index": pandas_frame(WITH_GAP).set_axis([3, 3, 0, 1]),
+    "pandas index": pandas_frame(WITH_MISSING).set_axis([3, 3, 0, 1]),
     "pyarrow chunks": pa.table({"x": pa.chunked_array([[0, 1], [], [2, None, 100]])}).slice(1),
-    "pyarrow batch": pa.record_batch({"x": pa.array(WITH_GAP, pa.decimal64(9, 1))}),
-    "lists": [[cell] for cell in WITH_GAP],
+    "pyarrow batch": pa.record_batch({"x": pa.array(WITH_MISSING, pa.decimal64(9, 1))}),
+    "lists": [[cell] for cell in WITH_MISSING],
     "masked": np.ma.masked_equal([[1], [2], [-9], [100]], -9),
     "records": np.array([(1,), (2,), (np.nan,), (100,)], dtype=[("x", ">f4")]),
     "sparse": sparse.coo_array(([1, 2, np.nan, 60, 40], ([0, 1, 2, 3, 3], [0] * 5))),
 }
 
 
-@pytest.mark.parametrize("form", NUMBERS_WITH_A_GAP)
+@pytest.mark.parametrize("form", NUMBERS_WITH_MISSING)
 def test_numbers_are_read_from_every_form(tree_regressor, form):
-    assert_reads_as(tree_regressor, frame(WITH_GAP), NUMBERS_WITH_A_GAP[form])
+    assert_reads_as(tree_regressor, frame(WITH_MISSING), NUMBERS_WITH_MISSING[form])
 
 
 @pytest.mark.parametrize("dtype", ["i1", "u2", ">i4", "u8", "f2", ">f8", "longdouble", "O"])
@@ -83,7 +83,7 @@ def test_every_half_precision_number_is_exact(tree_regressor):
 LONG = "a label too long to be stored inline"
 # Levels repeat, since a forest gains nothing from telling lone rows apart.
 TEXT = ["b", LONG, None, ""] * 5
-TEXT_WITH_A_GAP = {
+TEXT_WITH_MISSING = {
     "categorical": frame(TEXT, pl.Categorical),
     "enum": frame(TEXT, pl.Enum(["unused", "b", "", LONG])),
     "sliced": frame(["z"] * 9 + TEXT).slice(9),
@@ -105,14 +105,14 @@ TEXT_WITH_A_GAP = {
 }
 
 
-@pytest.mark.parametrize("form", TEXT_WITH_A_GAP)
+@pytest.mark.parametrize("form", TEXT_WITH_MISSING)
 def test_text_is_read_from_every_form(tree_regressor, form):
-    assert_reads_as(tree_regressor, frame(TEXT), TEXT_WITH_A_GAP[form], Y * 5)
+    assert_reads_as(tree_regressor, frame(TEXT), TEXT_WITH_MISSING[form], Y * 5)
 
 
 DAYS = [dt.date(1969, 12, 31), dt.date(2024, 2, 28), None, dt.date(2024, 2, 29)]
 MIDNIGHTS = pl.col("x").cast(pl.Datetime("ns")).dt.replace_time_zone("UTC")
-DATES_WITH_A_GAP = {
+DATES_WITH_MISSING = {
     "milliseconds": frame(DAYS).cast(pl.Datetime("ms")),
     "zoned": frame(DAYS).select(MIDNIGHTS.dt.convert_time_zone("Asia/Tokyo")),
     "pandas seconds": pandas_frame(DAYS, "datetime64[s]"),
@@ -127,9 +127,9 @@ DATES_WITH_A_GAP = {
 }
 
 
-@pytest.mark.parametrize("form", DATES_WITH_A_GAP)
+@pytest.mark.parametrize("form", DATES_WITH_MISSING)
 def test_dates_mean_the_same_in_any_unit_and_zone(tree_regressor, form):
-    assert_reads_as(tree_regressor, frame(DAYS), DATES_WITH_A_GAP[form])
+    assert_reads_as(tree_regressor, frame(DAYS), DATES_WITH_MISSING[form])
 
 
 def test_durations_and_times_mean_the_same_in_any_unit(tree_regressor):
@@ -146,7 +146,9 @@ def test_booleans_are_numbers(tree_regressor):
     assert_array_equal(model.predict(pandas_frame([True, False, None], "boolean")), [1, 2, 3])
 
 
-@pytest.mark.parametrize("cells", [WITH_GAP * 5, TEXT, DAYS * 5], ids=["numbers", "text", "dates"])
+@pytest.mark.parametrize(
+    "cells", [WITH_MISSING * 5, TEXT, DAYS * 5], ids=["numbers", "text", "dates"]
+)
 @pytest.mark.parametrize("dtype", [pl.Null, pl.String, pl.Float64, pl.Date, pl.Categorical])
 def test_a_column_of_nulls_has_no_type(tree_regressor, cells, dtype):
     assert tree_regressor().fit(frame(cells), Y * 5).predict(frame([None], dtype)) == Y[2]
@@ -156,11 +158,15 @@ def test_a_column_of_nulls_has_no_type(tree_regressor, cells, dtype):
 @pytest.mark.parametrize(
     ("then", "now", "message"),
     [
-        (WITH_GAP, ["3", "NA"], r"held numbers .* text here \(such as 'NA'\).*null_values=\"NA\""),
+        (
+            WITH_MISSING,
+            ["3", "NA"],
+            r"held numbers .* text here \(such as 'NA'\).*null_values=\"NA\"",
+        ),
         (TEXT[:4], [None, 7], r"held text .* numbers here \(such as 7\)"),
         (DAYS, [20240228], r"held dates .* numbers here \(such as 20240228\)"),
         (DAYS, ["2024-02-28"], r"held dates .* text here \(such as '2024-02-28'\)"),
-        (WITH_GAP, [dt.timedelta(1)], "held numbers .* durations here"),
+        (WITH_MISSING, [dt.timedelta(1)], "held numbers .* durations here"),
     ],
 )
 def test_a_change_of_type_is_an_error(tree_regressor, then, now, message):

@@ -110,13 +110,13 @@ def test_classification_metrics_equal_scikit_learns(n_classes, weighted):
     X, y = make_classification(200, n_informative=4, n_classes=n_classes, random_state=0)
     model = weald.RandomForestClassifier(20, random_state=0).fit(X[100:], y[100:])
     weights = {"sample_weight": np.arange(200) % 4 if weighted else None}
-    predicted, shares = model.predict(X), model.predict_proba(X)
+    predicted, probabilities = model.predict(X), model.predict_proba(X)
     result = model.evaluate(X, y, **weights)
     assert {key: result.metrics[key] for key in ("error", "log_loss", "brier")} == pytest.approx(
         {
             "error": metrics.zero_one_loss(y, predicted, **weights),
-            "log_loss": metrics.log_loss(y, shares, **weights),
-            "brier": metrics.brier_score_loss(y, shares, **weights),
+            "log_loss": metrics.log_loss(y, probabilities, **weights),
+            "brier": metrics.brier_score_loss(y, probabilities, **weights),
         }
     )
     counts = result.confusion.drop("observed", "class_error").to_numpy()

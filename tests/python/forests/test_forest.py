@@ -63,9 +63,9 @@ def test_out_of_bag_numbers(regressor, weights):
 
 def test_out_of_bag_classes(classifier, weights):
     out = (classifier.in_bag() == 0)[:, :, None]
-    shares = (classifier.predict_trees(X3) * out).sum(axis=1) / out.sum(axis=1)
-    assert_allclose(classifier.oob_decision_function_, shares)
-    counts = confusion_matrix(Y3, shares.argmax(axis=1), sample_weight=weights)
+    probabilities = (classifier.predict_trees(X3) * out).sum(axis=1) / out.sum(axis=1)
+    assert_allclose(classifier.oob_decision_function_, probabilities)
+    counts = confusion_matrix(Y3, probabilities.argmax(axis=1), sample_weight=weights)
     assert_array_equal(classifier.oob_confusion_.select("0", "1", "2"), counts)
     assert classifier.oob_score_ == pytest.approx(counts.trace() / counts.sum())
     assert classifier.oob_error_ == classifier.oob_curve_[-1]

@@ -8,10 +8,10 @@ import pytest
 import weald
 
 
-def test_a_lone_value_among_gaps_is_split_off_at_a_real_threshold():
-    rng, n_gaps = np.random.default_rng(0), 20_000
-    x = np.r_[2.0, np.full(n_gaps, np.nan), 1.0][:, None]
-    y = np.r_[1e3 + rng.random(), rng.random(n_gaps) / 100, 0]
+def test_a_lone_value_among_missing_ones_is_split_off_at_a_real_threshold():
+    rng, n_missing = np.random.default_rng(0), 20_000
+    x = np.r_[2.0, np.full(n_missing, np.nan), 1.0][:, None]
+    y = np.r_[1e3 + rng.random(), rng.random(n_missing) / 100, 0]
     forest = weald.RandomForestRegressor(20, max_depth=1, random_state=0).fit(x, y)
     drew_it = forest.in_bag()[0] > 0
     assert drew_it.any()

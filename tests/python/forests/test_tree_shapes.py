@@ -24,7 +24,7 @@ def test_random_thresholds_are_uniform_over_the_range_and_not_over_the_ranks():
     assert stats.kstest(thresholds, "uniform").pvalue > 0.01
 
 
-def test_random_splits_grow_out_on_levels_gaps_and_infinities():
+def test_random_splits_grow_out_on_levels_missing_values_and_infinities():
     table = pl.DataFrame(
         {
             "x": [-np.inf, -1e308, 0, 1e-300, 1e308, np.inf, None] * 5,
@@ -53,18 +53,18 @@ def test_random_splits_are_as_accurate_as_scikit_learns_extra_trees():
     assert ours.score(*test) == pytest.approx(theirs.score(*test), abs=0.01)
 
 
-@pytest.mark.parametrize("gaps", [False, True])
+@pytest.mark.parametrize("has_missing", [False, True])
 @pytest.mark.parametrize(
     "settings", [{}, {"splitter": "random"}, {"max_leaf_nodes": 30}, {"min_samples_leaf": 4}]
 )
 @pytest.mark.parametrize("criterion", ["squared_error", "poisson", "gini", "entropy"])
-def test_every_constrained_tree_is_monotone_on_a_fine_grid(criterion, settings, gaps):
+def test_every_constrained_tree_is_monotone_on_a_fine_grid(criterion, settings, has_missing):
     random = np.random.default_rng(1)
     X = random.uniform(size=(600, 4))
     X[:, 3] = random.integers(5, size=600)
     trend = X[:, 0] - X[:, 1] + np.sin(12 * X[:, 0]) / 2 + np.cos(9 * X[:, 1] * X[:, 2]) / 2
     y = random.poisson(np.exp(trend + X[:, 3] % 2))
-    X[random.random(X.shape) < 0.1 * gaps] = np.nan
+    X[random.random(X.shape) < 0.1 * has_missing] = np.nan
     classifies = criterion in ("gini", "entropy")
     forest = (RandomForestClassifier if classifies else RandomForestRegressor)(
         10,
@@ -73,7 +73,7 @@ def test_every_constrained_tree_is_monotone_on_a_fine_grid(criterion, settings, 
         categorical_features=[3],
         random_state=0,
         **settings,
-    ).fit(X, y > 1 if classifies else y, random.uniform(0.1, 3, 600) if gaps else None)
+    ).fit(X, y > 1 if classifies else y, random.uniform(0.1, 3, 600) if has_missing else None)
 
     for feature, sign in enumerate([1, -1]):
         grid = X[:40].repeat(250, axis=0)

@@ -39,7 +39,7 @@ def texts(artists):
     return [artist.get_text() for artist in artists]
 
 
-def test_a_tree_shows_each_nodes_value_share_and_question():
+def test_a_tree_shows_each_nodes_value_size_and_feature():
     homes = pl.DataFrame({"rooms": [1, 2, 2, None] * 10, "price": [10, 30, 30, 30] * 10})
     ax = plot.tree(weald.DecisionTreeRegressor().fit(homes, "price"))
     assert texts(ax.texts)[:-1] == [

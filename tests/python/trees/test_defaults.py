@@ -78,7 +78,7 @@ def test_the_brier_risk_of_many_classes_is_the_weighted_squared_error():
     )
 
 
-def test_a_weighted_tree_shows_counts_and_observed_shares():
+def test_a_weighted_tree_shows_counts_and_observed_fractions():
     X, y = two_groups(12, 1)
     tree = DecisionTreeClassifier(class_weight={"bad": 10, "good": 1}).fit(X, y)
     columns = "count_bad", "count_good", "observed_bad", "probability_bad"
@@ -90,7 +90,7 @@ def test_a_weighted_tree_shows_counts_and_observed_shares():
     assert "count_bad" not in DecisionTreeClassifier().fit(X, y).nodes()
 
 
-def test_the_drawing_and_the_report_of_a_weighted_tree_show_observed_shares():
+def test_the_drawing_and_the_report_of_a_weighted_tree_show_observed_fractions():
     X, y = two_groups(12, 1)
     tree = DecisionTreeClassifier(class_weight={"bad": 10, "good": 1}).fit(X, y)
     texts = [text.get_text() for text in weald.plot.tree(tree, ax=Figure().add_subplot()).texts]

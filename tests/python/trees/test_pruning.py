@@ -135,8 +135,8 @@ def test_random_folds_follow_the_seed_and_leave_the_tree_alone():
 
 def test_small_weights_do_not_widen_the_standard_error():
     Tree, X, y = problem("squared_error")
-    plain, shares = (Tree(random_state=0).fit(X, y, w).cp_table_ for w in (None, 1 / len(y)))
-    assert_allclose(shares, plain)
+    plain, scaled = (Tree(random_state=0).fit(X, y, w).cp_table_ for w in (None, 1 / len(y)))
+    assert_allclose(scaled, plain)
 
 
 def test_the_minimum_and_the_one_standard_error_rule():

@@ -21,9 +21,9 @@ SIZES = {"min_samples_split": [2, 9, 0.2], "max_depth": [2, 5, None]}
 
 @pytest.fixture(scope="module")
 def seats(real_table):
-    """Mixed columns with gaps. `Sales` is a number, and `ShelveLoc` has three classes."""
-    gaps = pl.int_range(pl.len()) % 7 != 0
-    return real_table("ISLR/Carseats").with_columns(pl.when(gaps).then("Price").alias("Price"))
+    """Mixed columns, one incomplete. `Sales` is a number, and `ShelveLoc` has three classes."""
+    is_known = pl.int_range(pl.len()) % 7 != 0
+    return real_table("ISLR/Carseats").with_columns(pl.when(is_known).then("Price").alias("Price"))
 
 
 def fresh(estimator, result):
@@ -179,7 +179,7 @@ def test_a_validation_table_is_matched_by_name_and_label(seats):
             assert row["error"] == model.fit(train, "ShelveLoc").evaluate(test).metrics["brier"]
 
 
-def test_a_validation_share_is_drawn_afresh_for_each_repeat(seats):
+def test_a_validation_fraction_is_drawn_afresh_for_each_repeat(seats):
     forest, grid = RandomForestRegressor(5, random_state=7), {"max_features": [3]}
     result = weald.tune(forest, seats, "Sales", grid, validation=0.25, repeats=3, random_state=1)
     splits = ShuffleSplit(3, test_size=0.25, random_state=1).split(seats)
@@ -203,13 +203,15 @@ def test_repeats_take_the_next_seeds_and_all_candidates_share_them(seats):
 def test_scorers_are_given_out_of_bag_predictions(seats):
     # Three trees leave some rows with no prediction.
     forest, grid = RandomForestClassifier(3, random_state=0), {"max_depth": [3]}
-    shares = clone(forest).set_params(max_depth=3).fit(seats, "US").oob_decision_function_
-    known = ~np.isnan(shares[:, 0])
-    y, shares = seats["US"].to_numpy()[known], shares[known]
+    probabilities = clone(forest).set_params(max_depth=3).fit(seats, "US").oob_decision_function_
+    known = ~np.isnan(probabilities[:, 0])
+    y, probabilities = seats["US"].to_numpy()[known], probabilities[known]
     auc = weald.tune(forest, seats, "US", grid, scoring="roc_auc").table
-    assert auc.row(0) == pytest.approx((3, 1 - (area := roc_auc_score(y, shares[:, 1])), area))
+    assert auc.row(0) == pytest.approx(
+        (3, 1 - (area := roc_auc_score(y, probabilities[:, 1])), area)
+    )
     loss = weald.tune(forest, seats, "US", grid, scoring="neg_log_loss").table
-    assert loss["error"][0] == pytest.approx(log_loss(y, shares))
+    assert loss["error"][0] == pytest.approx(log_loss(y, probabilities))
 
 
 def test_a_function_that_scores_cannot_see_rows_that_were_in_the_bag(seats):
