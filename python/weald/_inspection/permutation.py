@@ -15,7 +15,7 @@ from weald._data.labels import label_names
 from weald._data.tables import collected
 from weald._data.targets import Observed
 from weald._data.training import feature_positions
-from weald._inspection.scorers import falls_in_score
+from weald._inspection.scorers import decreases_in_score
 from weald._weald import Forest
 
 _SCORING = Rule("a scorer or its name", lambda x: isinstance(x, str) or callable(x)) | NONE
@@ -123,7 +123,7 @@ class Permutable(Model[ModelT]):
             predict = native.predict_shuffled
             if forest is not None and oob:
                 predict = forest.predict_shuffled_out_of_bag
-            importance, std_error = falls_in_score(
+            importance, std_error = decreases_in_score(
                 self,
                 scoring,
                 lambda group, repeat: predict(rows, observed.native, group, repeat, threads),

@@ -12,7 +12,7 @@ from weald._base.snapshots import snapshot
 from weald._data.targets import Observed
 
 
-def falls_in_score(
+def decreases_in_score(
     model: Model[Any],
     scoring: str | Callable[..., float],
     predict: Callable[[list[int], int], NDArray[np.float64]],
@@ -20,7 +20,7 @@ def falls_in_score(
     groups: Sequence[list[int]],
     n_repeats: int,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Each group's mean fall in score over shuffles, and the standard error of that mean.
+    """Each group's mean decrease in score over shuffles, and the standard error of that mean.
 
     `predict` takes the features to shuffle and the number of the shuffle. It gives NaN for a row
     that it cannot predict.
@@ -46,6 +46,6 @@ def falls_in_score(
         return float(scorer(stand_in, outputs[scored], y, **weighting))
 
     scores = [[score(predict(group, repeat)) for repeat in range(n_repeats)] for group in groups]
-    falls = score(unshuffled) - np.array(scores)
-    spread = falls.std(axis=1, ddof=1) if n_repeats > 1 else np.full(len(groups), np.nan)
-    return falls.mean(axis=1), spread / np.sqrt(n_repeats)
+    decreases = score(unshuffled) - np.array(scores)
+    spread = decreases.std(axis=1, ddof=1) if n_repeats > 1 else np.full(len(groups), np.nan)
+    return decreases.mean(axis=1), spread / np.sqrt(n_repeats)

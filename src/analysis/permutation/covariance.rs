@@ -9,7 +9,7 @@ use std::f64::consts::SQRT_2;
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
-use super::falls::{BlockFalls, Falls};
+use super::decreases::{BlockDecreases, Decreases};
 use super::shuffled::{Shuffled, donor_pool};
 use super::{ScoredRows, check_groups, disjoint_runs, no_rows_to_score, whole_table};
 use crate::data::{Outcome, Rows, Target};
@@ -79,49 +79,52 @@ impl Forest {
 
         // Each row's sums run over the trees in order, and its donors follow from its number. So
         // nothing depends on how rows are divided among threads.
-        let score_block = |(at, (mut falls, weights)): (usize, (BlockFalls, &mut [f64]))| {
-            let block = at * length..at * length + weights.len();
-            let mut walks =
-                Vec::from_iter(passes.iter().map(|own| PermutedTraversal::new(&table, own)));
-            let (mut n_shuffles, mut rows) = (vec![0.0; block.len()], Vec::new());
-            for (number, tree) in self.trees.iter().enumerate() {
-                let counted = |at: usize| (weights[at] > 0.0).then_some((block.start + at) as u32);
-                rows.clear();
-                match &undrawn {
-                    Some(sets) => {
-                        rows.extend(sets[number].within(block.clone()).filter_map(counted))
+        let score_block =
+            |(at, (mut decreases, weights)): (usize, (BlockDecreases, &mut [f64]))| {
+                let block = at * length..at * length + weights.len();
+                let mut walks =
+                    Vec::from_iter(passes.iter().map(|own| PermutedTraversal::new(&table, own)));
+                let (mut n_shuffles, mut rows) = (vec![0.0; block.len()], Vec::new());
+                for (number, tree) in self.trees.iter().enumerate() {
+                    let counted =
+                        |at: usize| (weights[at] > 0.0).then_some((block.start + at) as u32);
+                    rows.clear();
+                    match &undrawn {
+                        Some(sets) => {
+                            rows.extend(sets[number].within(block.clone()).filter_map(counted))
+                        }
+                        None => rows.extend((0..block.len()).filter_map(counted)),
                     }
-                    None => rows.extend((0..block.len()).filter_map(counted)),
-                }
-                for repeat in 0..n_repeats {
-                    let key = random::derive(random::derive(self.keys[number], 3), repeat as u64);
-                    let donor = |&row: &u32| {
-                        n_shuffles[row as usize - block.start] += 1.0;
-                        pool[Stream::new(random::derive(key, row.into())).below(pool.len())]
-                    };
-                    let (donors, mut first_group) = (Vec::from_iter(rows.iter().map(donor)), 0);
-                    for (walk, groups) in walks.iter_mut().zip(&passes) {
-                        walk.walk(tree, &rows, &donors, |row, group, from, to| {
-                            let product = |leaf| residuals.times(row, tree.leaf(leaf));
-                            let fall = product(from) - product(to);
-                            falls.add(row - block.start, first_group + group, fall);
-                        })?;
-                        first_group += groups.len();
+                    for repeat in 0..n_repeats {
+                        let key =
+                            random::derive(random::derive(self.keys[number], 3), repeat as u64);
+                        let donor = |&row: &u32| {
+                            n_shuffles[row as usize - block.start] += 1.0;
+                            pool[Stream::new(random::derive(key, row.into())).below(pool.len())]
+                        };
+                        let (donors, mut first_group) = (Vec::from_iter(rows.iter().map(donor)), 0);
+                        for (walk, groups) in walks.iter_mut().zip(&passes) {
+                            walk.walk(tree, &rows, &donors, |row, group, from, to| {
+                                let product = |leaf| residuals.times(row, tree.leaf(leaf));
+                                let decrease = product(from) - product(to);
+                                decreases.add(row - block.start, first_group + group, decrease);
+                            })?;
+                            first_group += groups.len();
+                        }
                     }
                 }
-            }
-            for (row, (weight, count)) in weights.iter_mut().zip(n_shuffles).enumerate() {
-                falls.divide(row, f64::max(count, 1.0));
-                *weight *= f64::from(count > 0.0);
-            }
-            Ok::<_, Error>(())
-        };
-        let mut falls = Falls::zeros(rows, groups.len())?;
-        let blocks = falls.blocks(length).into_par_iter();
+                for (row, (weight, count)) in weights.iter_mut().zip(n_shuffles).enumerate() {
+                    decreases.divide(row, f64::max(count, 1.0));
+                    *weight *= f64::from(count > 0.0);
+                }
+                Ok::<_, Error>(())
+            };
+        let mut decreases = Decreases::zeros(rows, groups.len())?;
+        let blocks = decreases.blocks(length).into_par_iter();
         blocks.zip(weights.par_chunks_mut(length)).enumerate().try_for_each(score_block)?;
 
         let row_groups = bags.as_ref().map_or(target.groups(), Bags::groups);
-        let mut found = summarise(&self.outcome, falls, &weights, row_groups)?;
+        let mut found = summarise(&self.outcome, decreases, &weights, row_groups)?;
         if bags.is_some() {
             // Out of bag, each of two neighbouring rows predicts the other. So each product of two
             // targets occurs twice, which doubles the variance that independent rows would give.
@@ -190,23 +193,23 @@ pub(crate) fn held_out_importance(
     let (target, predictions) = (&*target.coded_as(outcome)?, predict(rows)?);
     let weights = weight_fractions(target, None);
     let residuals = Residuals::new(outcome, target, &weights);
-    let mut falls = memory::zeros([rows.n_rows(), groups.len()], "the rows' importances")?;
+    let mut decreases = memory::zeros([rows.n_rows(), groups.len()], "the rows' importances")?;
     for (at, group) in groups.iter().enumerate() {
         for repeat in 0..n_repeats as u64 {
             job::checkpoint()?;
             let changes = &predictions - predict(&Shuffled::new(rows, group, &weights, repeat)?)?;
             for ((row, output), change) in changes.indexed_iter() {
-                falls[[row, at]] += change * residuals.at(row, output) / n_repeats as f64;
+                decreases[[row, at]] += change * residuals.at(row, output) / n_repeats as f64;
             }
         }
     }
-    summarise(outcome, Falls::Dense(falls), &weights, target.groups())
+    summarise(outcome, Decreases::Dense(decreases), &weights, target.groups())
 }
 
-/// The weighted mean of each column of `falls`, and its standard error.
+/// The weighted mean of each column of `decreases`, and its standard error.
 fn summarise(
     outcome: &Outcome,
-    falls: Falls,
+    decreases: Decreases,
     weights: &[f64],
     row_groups: Option<&[u32]>,
 ) -> Result<CovarianceImportance> {
@@ -216,7 +219,7 @@ fn summarise(
     }
     let unit = |row: usize| row_groups.map_or(row, |groups| groups[row] as usize);
     let fractions: Vec<_> = weights.iter().map(|weight| weight / total).collect();
-    let [means, spreads] = falls.means_and_spreads(&fractions, unit)?;
+    let [means, spreads] = decreases.means_and_spreads(&fractions, unit)?;
     let mut is_counted = vec![false; weights.len()];
     weights.iter().enumerate().for_each(|(row, weight)| is_counted[unit(row)] |= *weight > 0.0);
     let n_units = is_counted.iter().filter(|&&is_counted| is_counted).count() as f64;

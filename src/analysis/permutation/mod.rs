@@ -1,7 +1,7 @@
 //! Permutation importance: what a model loses once some features are shuffled among the rows.
 
 mod covariance;
-mod falls;
+mod decreases;
 mod per_tree;
 mod shuffled;
 

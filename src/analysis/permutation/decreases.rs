@@ -10,39 +10,39 @@ use crate::{Result, job, memory};
 const MOST_DENSE_GROUPS: usize = 128;
 
 /// Rows x groups.
-pub(super) enum Falls {
+pub(super) enum Decreases {
     Dense(Array2<f64>),
     /// For each row, the groups that moved it. The number is that of all groups.
     Sparse(Vec<FxHashMap<usize, f64>>, usize),
 }
 
 /// Those of a block of rows. Dense ones come with the number of groups.
-pub(super) enum BlockFalls<'a> {
+pub(super) enum BlockDecreases<'a> {
     Dense(&'a mut [f64], usize),
     Sparse(&'a mut [FxHashMap<usize, f64>]),
 }
 
-impl BlockFalls<'_> {
+impl BlockDecreases<'_> {
     #[inline(always)]
-    pub fn add(&mut self, row: usize, group: usize, fall: f64) {
+    pub fn add(&mut self, row: usize, group: usize, decrease: f64) {
         match self {
-            Self::Dense(falls, width) => falls[row * *width + group] += fall,
-            Self::Sparse(rows) => *rows[row].entry(group).or_default() += fall,
+            Self::Dense(decreases, width) => decreases[row * *width + group] += decrease,
+            Self::Sparse(rows) => *rows[row].entry(group).or_default() += decrease,
         }
     }
 
     pub fn divide(&mut self, row: usize, count: f64) {
-        let divide = |fall: &mut f64| *fall /= count;
+        let divide = |decrease: &mut f64| *decrease /= count;
         match self {
-            Self::Dense(falls, width) => {
-                falls[row * *width..][..*width].iter_mut().for_each(divide)
+            Self::Dense(decreases, width) => {
+                decreases[row * *width..][..*width].iter_mut().for_each(divide)
             }
             Self::Sparse(rows) => rows[row].values_mut().for_each(divide),
         }
     }
 }
 
-impl Falls {
+impl Decreases {
     pub fn zeros(rows: &dyn Rows, n_groups: usize) -> Result<Self> {
         if n_groups > MOST_DENSE_GROUPS && rows.nonzeros().is_some() {
             return Ok(Self::Sparse(vec![FxHashMap::default(); rows.n_rows()], n_groups));
@@ -51,15 +51,17 @@ impl Falls {
     }
 
     /// Cuts them into blocks of `length` rows. Without groups there are none.
-    pub fn blocks(&mut self, length: usize) -> Vec<BlockFalls<'_>> {
+    pub fn blocks(&mut self, length: usize) -> Vec<BlockDecreases<'_>> {
         match self {
-            Self::Dense(falls) => {
-                let width = falls.ncols();
-                let blocks =
-                    falls.as_slice_mut().expect("a new array").chunks_mut(length * width.max(1));
-                blocks.map(|block| BlockFalls::Dense(block, width)).collect()
+            Self::Dense(decreases) => {
+                let width = decreases.ncols();
+                let blocks = decreases
+                    .as_slice_mut()
+                    .expect("a new array")
+                    .chunks_mut(length * width.max(1));
+                blocks.map(|block| BlockDecreases::Dense(block, width)).collect()
             }
-            Self::Sparse(rows, _) => rows.chunks_mut(length).map(BlockFalls::Sparse).collect(),
+            Self::Sparse(rows, _) => rows.chunks_mut(length).map(BlockDecreases::Sparse).collect(),
         }
     }
 
@@ -67,34 +69,37 @@ impl Falls {
     /// sum over units of each one's squared weighted deviation. A unit is a row or a group of rows,
     /// and its number is at most that of its first row.
     ///
-    /// The falls are squares already, so theirs could overflow. Hence `hypot`.
+    /// The decreases are squares already, so theirs could overflow. Hence `hypot`.
     pub fn means_and_spreads(
         self,
         fractions: &[f64],
         unit: impl Fn(usize) -> usize,
     ) -> Result<[Array1<f64>; 2]> {
         match self {
-            Self::Dense(falls) => of_dense(falls, fractions, unit),
+            Self::Dense(decreases) => of_dense(decreases, fractions, unit),
             Self::Sparse(rows, n_groups) => of_sparse(rows, n_groups, fractions, unit),
         }
     }
 }
 
 fn of_dense(
-    mut falls: Array2<f64>,
+    mut decreases: Array2<f64>,
     fractions: &[f64],
     unit: impl Fn(usize) -> usize,
 ) -> Result<[Array1<f64>; 2]> {
-    let [mut means, mut spreads] = [(); 2].map(|()| Array1::<f64>::zeros(falls.ncols()));
-    falls.outer_iter().zip(fractions).for_each(|(row, &fraction)| means.scaled_add(fraction, &row));
+    let [mut means, mut spreads] = [(); 2].map(|()| Array1::<f64>::zeros(decreases.ncols()));
+    decreases
+        .outer_iter()
+        .zip(fractions)
+        .for_each(|(row, &fraction)| means.scaled_add(fraction, &row));
     // A unit's sum takes the place of a row that has been read.
     for (row, fraction) in fractions.iter().enumerate() {
         for (column, mean) in means.iter().enumerate() {
-            let fall = std::mem::take(&mut falls[[row, column]]);
-            falls[[unit(row), column]] += fraction * (fall - mean);
+            let decrease = std::mem::take(&mut decreases[[row, column]]);
+            decreases[[unit(row), column]] += fraction * (decrease - mean);
         }
     }
-    for unit in falls.outer_iter() {
+    for unit in decreases.outer_iter() {
         job::checkpoint()?;
         Zip::from(&mut spreads).and(unit).for_each(|spread, &own| *spread = spread.hypot(own));
     }
@@ -112,9 +117,9 @@ fn of_sparse(
     for (row, fraction) in fractions.iter().enumerate() {
         job::checkpoint()?;
         unit_fractions[unit(row)] += fraction;
-        for (group, fall) in std::mem::take(&mut rows[row]) {
-            means[group] += fraction * fall;
-            *rows[unit(row)].entry(group).or_default() += fraction * fall;
+        for (group, decrease) in std::mem::take(&mut rows[row]) {
+            means[group] += fraction * decrease;
+            *rows[unit(row)].entry(group).or_default() += fraction * decrease;
         }
     }
     // A unit that a group never moved deviates by its fraction of the mean, so those go together.
