@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use ndarray::{Array, Array2, Array3, Dimension, aview1};
+use rayon::prelude::*;
 
 use super::model::Forest;
 use crate::data::{Rows, Target};
@@ -10,6 +11,9 @@ use crate::metrics::Metrics;
 use crate::task::with_task;
 use crate::tree::{Block, FEW_ROWS};
 use crate::{Result, memory};
+
+/// The keys and answers of a block of this many rows fit in a core's own cache.
+const CACHED_ROWS: usize = 4096;
 
 impl Forest {
     /// The mean of the trees' predictions: a row for each row, and a column for each numeric
@@ -27,7 +31,7 @@ impl Forest {
             }
             return Ok(means);
         }
-        self.fill(rows, means, |block, sums| {
+        self.fill_in_cache(rows, means, |block, sums| {
             block.add_predictions(&self.trees, sums)?;
             with_task!(&self.outcome, task => task.combine(sums, self.trees.len()));
             Ok(())
@@ -43,7 +47,7 @@ impl Forest {
     pub fn predict_trees(&self, rows: &dyn Rows) -> Result<Array3<f64>> {
         let (n_trees, width) = (self.trees.len(), self.outcome.width());
         let values = memory::zeros([rows.n_rows(), n_trees, width], "the trees' predictions")?;
-        self.fill(rows, values, |block, values| {
+        self.fill_in_cache(rows, values, |block, values| {
             block.walk_trees(&self.trees, |at, leaves| {
                 for (values, &leaf) in values.chunks_mut(n_trees * width).zip(leaves) {
                     self.trees[at].leaf(leaf as usize).add_to(&mut values[at * width..]);
@@ -56,7 +60,7 @@ impl Forest {
     pub fn apply(&self, rows: &dyn Rows) -> Result<Array2<u32>> {
         let n_trees = self.trees.len();
         let leaves = memory::zeros([rows.n_rows(), n_trees], "the table of leaves")?;
-        self.fill(rows, leaves, |block, leaves| {
+        self.fill_in_cache(rows, leaves, |block, leaves| {
             block.walk_trees(&self.trees, |at, own| {
                 leaves.chunks_mut(n_trees).zip(own).for_each(|(row, &leaf)| row[at] = leaf);
             })
@@ -95,6 +99,29 @@ impl Forest {
     ) -> Result<Cow<'t, Target>> {
         target.expect_rows(rows.n_rows())?;
         target.coded_as(&self.outcome)
+    }
+
+    /// As [`fill`](Self::fill), but in short blocks, which stay in cache while every tree passes
+    /// over them. Each block fetches the trees anew, so it has as many rows as a tree has nodes.
+    fn fill_in_cache<T: Send, D: Dimension>(
+        &self,
+        rows: &dyn Rows,
+        mut out: Array<T, D>,
+        fill: impl Fn(&Block, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<Array<T, D>> {
+        let length = CACHED_ROWS.max(self.trees[0].n_nodes());
+        let is_short = rows.n_rows() < 2 * length
+            || Block::length(rows, rayon::current_num_threads()) < 2 * length;
+        if is_short || rows.nonzeros().is_some() {
+            return self.fill(rows, out, fill);
+        }
+        self.expect_schema(rows)?;
+        let width = out.len() / rows.n_rows();
+        let parts = out.as_slice_mut().expect("a new array").par_chunks_mut(length * width);
+        parts.enumerate().try_for_each(|(part, out)| {
+            fill(&Block::read(rows, part * length..part * length + out.len() / width), out)
+        })?;
+        Ok(out)
     }
 
     /// Fills an array whose first axis is the rows.
