@@ -8,7 +8,7 @@ use std::sync::Arc;
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::{EXACT_ROWS, Run};
+use super::{Chunk, EXACT_ROWS};
 use crate::Result;
 use crate::data::{Rows, Schema, check_weights};
 use crate::float::ordered_bits;
@@ -39,8 +39,8 @@ impl<'a> Background<'a> {
             return Ok(None);
         }
         let (mut keyed, mut stream) = (Vec::with_capacity(n_rows), Stream::new(0));
-        for run in Run::all(table, width) {
-            for (row, outputs) in run.rows().zip(predict(&run)?.outer_iter()) {
+        for chunk in Chunk::all(table, width) {
+            for (row, outputs) in chunk.rows().zip(predict(&chunk)?.outer_iter()) {
                 // Ties are broken at random, as the table's own order may have a period.
                 let (leading, tie) = (likeliest(outputs), stream.key() as u32);
                 let key = (leading as u128) << 96

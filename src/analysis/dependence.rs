@@ -8,7 +8,8 @@ use std::ops::Range;
 use ndarray::{Array2, Array3};
 use rayon::prelude::*;
 
-use super::{Background, RUNS};
+use super::Background;
+use super::tree_sums::RUNS;
 use crate::data::{Kind, Rows, check_weights};
 use crate::task::Leaf;
 use crate::tree::{self, Block, ColumnKeys, Tree};

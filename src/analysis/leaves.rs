@@ -7,19 +7,23 @@ use std::hint::{black_box, select_unpredictable};
 use std::mem::replace;
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView1, Axis};
+use ndarray::{Array2, ArrayView1};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::tally::Tally;
 use crate::data::Rows;
 use crate::forest::Bags;
 use crate::tree::{Block, Tree};
-use crate::{Error, Forest, Result, job, memory, pages};
+use crate::{Error, Forest, Result, job, memory, pages, random};
 
 /// Stands for the leaf in a tree that does not count for a row.
 pub(crate) const NO_LEAF: u32 = u32::MAX;
 /// New rows are taken in parts that reach about this many leaves, which bounds the memory in use.
 pub(crate) const MOST_LEAVES: usize = 1 << 22;
+
+/// The rows of a leaf of up to this many are near enough in any order.
+const MOST_UNSORTED: usize = 32;
 
 /// Few rows are drawn more often. To write this many copies of each saves a mispredicted loop.
 const USUAL_COUNT: usize = 4;
@@ -66,14 +70,35 @@ impl Leaves {
         Ok(Self(table))
     }
 
-    /// Those of the rows in another order.
-    pub fn reordered(mut self, order: &[usize]) -> Self {
-        let by_tree: Vec<_> = self.0.axis_iter_mut(Axis(0)).collect();
-        by_tree.into_par_iter().for_each(|mut leaves| {
-            let before = leaves.to_vec();
-            leaves.iter_mut().zip(order).for_each(|(leaf, &row)| *leaf = before[row]);
+    /// Those of some rows, in the order given.
+    pub fn select(&self, rows: &[usize]) -> Result<Self> {
+        let mut table = memory::zeros([self.n_trees(), rows.len()], "the table of leaves")?;
+        let cells = table.as_slice_mut().expect("a new array");
+        pages::prefer_huge(cells);
+        cells.par_chunks_mut(rows.len().max(1)).enumerate().for_each(|(tree, selected)| {
+            let leaves = self.in_tree(tree);
+            selected.iter_mut().zip(rows).for_each(|(leaf, &row)| *leaf = leaves[row]);
         });
-        self
+        Ok(Self(table))
+    }
+
+    /// The rows that have the same leaves as fewer than `most` earlier ones, going by a hash.
+    pub fn first_copies(&self, most: usize) -> Vec<u32> {
+        const ROWS_AT_ONCE: usize = 4096;
+        let mut hashes = vec![0; self.n_rows()];
+        hashes.par_chunks_mut(ROWS_AT_ONCE).enumerate().for_each(|(part, hashes)| {
+            for tree in 0..self.n_trees() {
+                let pairs = hashes.iter_mut().zip(&self.in_tree(tree)[part * ROWS_AT_ONCE..]);
+                pairs.for_each(|(hash, &leaf)| *hash = random::derive(*hash, leaf.into()));
+            }
+        });
+        let mut counts = FxHashMap::with_capacity_and_hasher(hashes.len(), Default::default());
+        let is_early = |&row: &u32| {
+            let count = counts.entry(hashes[row as usize]).or_insert(0);
+            *count += 1;
+            *count <= most
+        };
+        (0..self.n_rows() as u32).filter(is_early).collect()
     }
 
     pub fn n_trees(&self) -> usize {
@@ -89,7 +114,7 @@ impl Leaves {
     }
 
     /// The first tree in which a row has a leaf, and that leaf.
-    pub fn place(&self, row: usize) -> Option<(usize, u32)> {
+    pub fn first_leaf(&self, row: usize) -> Option<(usize, u32)> {
         self.of_row(row).into_iter().copied().enumerate().find(|&(_, leaf)| leaf != NO_LEAF)
     }
 
@@ -111,21 +136,29 @@ pub(crate) struct TreeLists {
     /// Where each node's members start, then an empty list for [`NO_LEAF`], and then the end.
     pub starts: Vec<u32>,
     pub members: Vec<u32>,
-    /// Each member's share of its leaf, plus those before it. Empty if all shares are equal.
-    pub running_shares: Vec<f64>,
+    /// Each member's fraction of its leaf, plus those before it. Empty if all fractions are equal.
+    pub running_fractions: Vec<f64>,
 }
 
 /// The members of one leaf.
 #[derive(Clone, Copy)]
 pub(crate) struct Members<'a> {
     pub rows: &'a [u32],
-    running_shares: &'a [f64],
+    running_fractions: &'a [f64],
 }
 
 impl LeafLists {
     /// Lists each row once in each leaf that it reaches.
     pub(crate) fn new(forest: &Forest, leaves: &Leaves) -> Result<Self> {
-        let list = |(at, tree)| TreeLists::new(tree, (0..).zip(leaves.in_tree(at).iter().copied()));
+        Self::of_chosen(forest, leaves, &Vec::from_iter(0..leaves.n_rows() as u32))
+    }
+
+    /// Lists only `rows`, which are ascending.
+    pub(super) fn of_chosen(forest: &Forest, leaves: &Leaves, rows: &[u32]) -> Result<Self> {
+        let list = |(at, tree)| {
+            let leaves = leaves.in_tree(at);
+            TreeLists::new(tree, rows.iter().map(|&row| (row, leaves[row as usize])))
+        };
         let trees = forest.trees.par_iter().enumerate().map(list).collect::<Result<_>>()?;
         Ok(Self { n_rows: leaves.n_rows(), trees })
     }
@@ -169,14 +202,17 @@ impl LeafLists {
         Ok(Self { n_rows, trees })
     }
 
-    /// Calls `visit` with each row of a block, in any order, and its leaf in each tree. `forest`
-    /// must be the one whose leaves these are.
-    pub(crate) fn for_each_row(
+    /// Fills the equal parts of `out`, one for each row of a block, by calling `answer` with the
+    /// row's leaf in each tree. `forest` must be the one whose leaves these are.
+    pub(crate) fn fill_rows(
         &self,
         forest: &Forest,
         block: &Block,
-        mut visit: impl FnMut(usize, ArrayView1<u32>),
+        out: &mut [f64],
+        mut answer: impl FnMut(ArrayView1<u32>, &mut [f64]),
     ) -> Result<()> {
+        let width = out.len() / block.rows().len();
+        let cells = |row: usize| row * width..(row + 1) * width;
         self.expect_forest(forest)?;
         // Rows that are near in one tree are near in the others, and so read the same memory.
         let (n_trees, mut order) = (forest.trees.len(), Vec::new());
@@ -189,9 +225,23 @@ impl LeafLists {
                 block.walk(tree, rows.clone(), |_, leaf| leaves.push(leaf as u32))?;
             }
             let leaves = Array2::from_shape_vec([n_trees, part.len()], leaves);
-            for (row, leaves) in rows.zip(leaves.expect("one for each walk").columns()) {
+            let (leaves, mut last) = (leaves.expect("one for each walk"), None);
+            let mut jobs: Vec<_> = rows.zip(leaves.columns()).collect();
+            // The other trees order the rows of a large leaf.
+            for tied in
+                jobs.chunk_by_mut(|a, b| a.1[0] == b.1[0]).filter(|tied| tied.len() > MOST_UNSORTED)
+            {
+                tied.sort_unstable_by(|a, b| a.1.iter().cmp(&b.1));
+            }
+            for (row, leaves) in jobs {
                 job::checkpoint()?;
-                visit(row, leaves);
+                // In this order, repeated rows are mostly together.
+                match last.replace((row, leaves)) {
+                    Some((twin, known)) if known == leaves => {
+                        out.copy_within(cells(twin), cells(row).start)
+                    }
+                    _ => answer(leaves, &mut out[cells(row)]),
+                }
             }
         }
         Ok(())
@@ -200,7 +250,7 @@ impl LeafLists {
     /// Replaces `found` by the members of one row's leaves, less the leaves that have none.
     pub(crate) fn find<'a>(&'a self, leaves: ArrayView1<u32>, found: &mut Vec<Members<'a>>) {
         // Nearly every look-up misses the cache. With no branch between them, they overlap.
-        found.resize(self.trees.len(), Members { rows: &[], running_shares: &[] });
+        found.resize(self.trees.len(), Members { rows: &[], running_fractions: &[] });
         let mut kept = 0;
         for (lists, &leaf) in self.trees.iter().zip(leaves) {
             let members = lists.members(leaf);
@@ -245,19 +295,19 @@ impl TreeLists {
             members[*next as usize] = member;
             *next += 1;
         });
-        Ok(Self { starts, members, running_shares: Vec::new() })
+        Ok(Self { starts, members, running_fractions: Vec::new() })
     }
 
     fn weigh(&mut self, weight: impl Fn(u32) -> f64) {
-        self.running_shares = self.members.iter().map(|&member| weight(member)).collect();
+        self.running_fractions = self.members.iter().map(|&member| weight(member)).collect();
         for ends in self.starts.windows(2) {
-            let shares = &mut self.running_shares[ends[0] as usize..ends[1] as usize];
+            let fractions = &mut self.running_fractions[ends[0] as usize..ends[1] as usize];
             let mut total = 0.0;
-            for share in shares.iter_mut() {
-                total += *share;
-                *share = total;
+            for fraction in fractions.iter_mut() {
+                total += *fraction;
+                *fraction = total;
             }
-            shares.iter_mut().for_each(|share| *share /= total);
+            fractions.iter_mut().for_each(|fraction| *fraction /= total);
         }
     }
 
@@ -270,62 +320,65 @@ impl TreeLists {
     fn members(&self, leaf: u32) -> Members<'_> {
         let at = (leaf as usize).min(self.starts.len() - 2);
         let range = self.starts[at] as usize..self.starts[at + 1] as usize;
-        let running_shares = self.running_shares.get(range.clone()).unwrap_or_default();
-        Members { rows: &self.members[range], running_shares }
+        let running_fractions = self.running_fractions.get(range.clone()).unwrap_or_default();
+        Members { rows: &self.members[range], running_fractions }
     }
 }
 
 impl Members<'_> {
-    /// Those in a range of numbers, without their shares.
+    /// Those in a range of numbers, without their fractions.
     pub fn within(self, range: &Range<u32>) -> Self {
         let [start, end] =
             [range.start, range.end].map(|end| self.rows.partition_point(|&row| row < end));
-        Self { rows: &self.rows[start..end], running_shares: &[] }
+        Self { rows: &self.rows[start..end], running_fractions: &[] }
     }
 
-    /// Each member, with its share of the leaf.
-    pub fn shares(self) -> impl Iterator<Item = (u32, f64)> {
-        let share = move |at: usize| self.share_of_first(at + 1) - self.share_of_first(at);
-        self.rows.iter().enumerate().map(move |(at, &row)| (row, share(at).max(f64::MIN_POSITIVE)))
+    /// Each member, with its fraction of the leaf.
+    pub fn fractions(self) -> impl Iterator<Item = (u32, f64)> {
+        let fraction = move |at: usize| self.fraction_of_first(at + 1) - self.fraction_of_first(at);
+        self.rows
+            .iter()
+            .enumerate()
+            .map(move |(at, &row)| (row, fraction(at).max(f64::MIN_POSITIVE)))
     }
 
-    /// Adds each member's share of the leaf to its place in `sums`.
+    /// Adds each member's fraction of the leaf to its place in `sums`.
     #[inline(always)]
-    pub fn add_shares_in_place(self, sums: &mut [f64]) {
-        if self.running_shares.is_empty() {
-            let share = 1.0 / self.rows.len() as f64;
-            return self.rows.iter().for_each(|&row| sums[row as usize] += share);
+    pub fn add_fractions_in_place(self, sums: &mut [f64]) {
+        if self.running_fractions.is_empty() {
+            let fraction = 1.0 / self.rows.len() as f64;
+            return self.rows.iter().for_each(|&row| sums[row as usize] += fraction);
         }
         let mut before = 0.0;
-        for (&row, &sum) in self.rows.iter().zip(self.running_shares) {
+        for (&row, &sum) in self.rows.iter().zip(self.running_fractions) {
             sums[row as usize] += (sum - replace(&mut before, sum)).max(f64::MIN_POSITIVE);
         }
     }
 
-    /// Adds each member's share of the leaf to a tally.
+    /// Adds each member's fraction of the leaf to a tally.
     #[inline(always)]
-    pub fn add_shares(self, tally: &mut Tally) {
+    pub fn add_fractions(self, tally: &mut Tally) {
         let rows = self.rows.iter().copied();
-        if self.running_shares.is_empty() {
-            let share = 1.0 / self.rows.len() as f64;
-            return tally.add(rows.map(|row| (row, share)));
+        if self.running_fractions.is_empty() {
+            let fraction = 1.0 / self.rows.len() as f64;
+            return tally.add(rows.map(|row| (row, fraction)));
         }
         let mut before = 0.0;
-        let shares = self.running_shares.iter().map(|&sum| sum - replace(&mut before, sum));
+        let fractions = self.running_fractions.iter().map(|&sum| sum - replace(&mut before, sum));
         // A tiny weight can vanish in the running sum, but its row is a member all the same.
-        tally.add(rows.zip(shares.map(|share| share.max(f64::MIN_POSITIVE))));
+        tally.add(rows.zip(fractions.map(|fraction| fraction.max(f64::MIN_POSITIVE))));
     }
 
-    /// The share of the leaf that the members numbered below `end` have together.
+    /// The fraction of the leaf that the members numbered below `end` have together.
     #[inline(always)]
-    pub fn share_below(self, end: u32) -> f64 {
-        self.share_of_first(self.rows.partition_point(|&row| row < end))
+    pub fn fraction_below(self, end: u32) -> f64 {
+        self.fraction_of_first(self.rows.partition_point(|&row| row < end))
     }
 
     /// That of the first `count` members.
     #[inline(always)]
-    pub fn share_of_first(self, count: usize) -> f64 {
-        let running = self.running_shares.get(count.wrapping_sub(1));
+    pub fn fraction_of_first(self, count: usize) -> f64 {
+        let running = self.running_fractions.get(count.wrapping_sub(1));
         running.copied().unwrap_or(count as f64 / self.rows.len() as f64)
     }
 }

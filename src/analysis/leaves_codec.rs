@@ -24,7 +24,7 @@ impl LeafLists {
 }
 
 fn encode(lists: &TreeLists, tree: &Tree, n_rows: usize) -> BitWriter {
-    let TreeLists { starts, members, running_shares } = lists;
+    let TreeLists { starts, members, running_fractions } = lists;
     let (mut out, mut scale) = (BitWriter::default(), Scale::default());
     for leaf in (0..tree.n_nodes()).filter(|&node| tree.children(node).is_none()) {
         let members = &members[starts[leaf] as usize..starts[leaf + 1] as usize];
@@ -32,8 +32,8 @@ fn encode(lists: &TreeLists, tree: &Tree, n_rows: usize) -> BitWriter {
         members.first().inspect(|&&first| out.fixed(first.into(), width_for(n_rows)));
         members.windows(2).for_each(|pair| out.small(pair[1] - pair[0]));
     }
-    out.flag(!running_shares.is_empty());
-    running_shares.iter().for_each(|&share| out.real(share, &mut scale));
+    out.flag(!running_fractions.is_empty());
+    running_fractions.iter().for_each(|&fraction| out.real(fraction, &mut scale));
     out
 }
 
@@ -51,7 +51,7 @@ fn decode(input: &mut BitReader, tree: &Tree, n_rows: usize) -> Option<TreeLists
         }
     }
     starts.extend([u32::try_from(members.len()).ok()?; 2]);
-    let (n_shares, mut scale) = (if input.flag() { members.len() } else { 0 }, Scale::default());
-    let running_shares = (0..n_shares).map(|_| input.real(&mut scale)).collect();
-    Some(TreeLists { starts, members, running_shares })
+    let (n_fractions, mut scale) = (if input.flag() { members.len() } else { 0 }, Scale::default());
+    let running_fractions = (0..n_fractions).map(|_| input.real(&mut scale)).collect();
+    Some(TreeLists { starts, members, running_fractions })
 }

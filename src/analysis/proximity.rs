@@ -3,10 +3,8 @@
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::EXACT_ROWS;
 use super::leaves::{LeafLists, Leaves};
-use super::nearest::{Orders, keep_nearest};
-use super::neighbours::{LARGE_LEAF, NeighbourIndex};
+use super::neighbours::NeighbourIndex;
 use crate::data::Rows;
 use crate::forest::Bags;
 use crate::tree::Tree;
@@ -25,25 +23,14 @@ pub enum Proximity<'a> {
     /// [`Oob`](Self::Oob) where a table is the training one and 20 or more trees left rows out,
     /// and otherwise [`All`](Self::All). A tree parts the classes of its own rows, even by chance.
     Auto,
-    /// The share of trees in which both rows reach the same leaf.
+    /// The fraction of trees in which both rows reach the same leaf.
     All,
-    /// That share among the trees that drew neither row, or 0 if there are none.
+    /// That fraction among the trees that drew neither row, or 0 if there are none.
     Oob,
     /// The weight that the second row, a training row, has in the prediction for the first, by the
     /// trees that did not draw the first (RF-GAP, of Rhodes, Cutler and Moon). It holds the
     /// weights of the training rows, if they had any.
     Gap(Option<&'a [f64]>),
-}
-
-/// Each row's nearest neighbours, as a matrix of compressed sparse rows.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Nearest {
-    /// Where each row's neighbours start, and then their total number.
-    pub starts: Vec<usize>,
-    /// The neighbours, ascending within each row.
-    pub columns: Vec<u32>,
-    /// Their proximities, which are all positive.
-    pub proximities: Vec<f64>,
 }
 
 impl Forest {
@@ -69,7 +56,7 @@ impl Forest {
     ) -> Result<Array2<f64>> {
         let shape = [rows.n_rows(), others.unwrap_or(rows).n_rows()];
         let mut matrix = memory::zeros(shape, "without top_k, the matrix of proximities")?;
-        let (leaves, index) = self.pair(rows, others, kind)?;
+        let (leaves, index) = self.pair(rows, others, kind, None)?;
         let cells = matrix.as_slice_mut().expect("a new array");
         pages::prefer_huge(cells);
         let lines = cells.par_chunks_mut(shape[1].max(1));
@@ -77,57 +64,6 @@ impl Forest {
             search.all().iter().for_each(|&(other, proximity)| line[other as usize] = proximity);
         })?;
         Ok(matrix)
-    }
-
-    /// The `top_k` largest nonzero entries in each row of [`proximity`](Self::proximity), without
-    /// that matrix. Ties go to the earlier row. Without `others`, a row is not its own neighbour.
-    ///
-    /// With over 5,000² pairs of rows, a row of large leaves is compared with only some hundreds of
-    /// likely neighbours. Their proximities are exact, but a nearer row can be missed.
-    pub fn nearest(
-        &self,
-        rows: &dyn Rows,
-        others: Option<&dyn Rows>,
-        kind: Proximity,
-        top_k: usize,
-    ) -> Result<Nearest> {
-        if top_k == 0 {
-            return Err(Error::setting("top_k", top_k, "ask for at least one neighbour"));
-        }
-        let top_k = top_k.min(others.unwrap_or(rows).n_rows()).max(1);
-        let (shape, what) = ([rows.n_rows(), top_k], "the table of neighbours");
-        let mut proximities = memory::zeros(shape, what)?.into_raw_vec_and_offset().0;
-        let mut columns = memory::zeros(shape, what)?.into_raw_vec_and_offset().0;
-        let mut starts = vec![0; shape[0] + 1];
-        let (leaves, mut index) = self.pair(rows, others, kind)?;
-        let n_pairs = rows.n_rows().saturating_mul(others.unwrap_or(rows).n_rows());
-        let largest = LARGE_LEAF.max(4 * top_k);
-        let is_bounded = n_pairs > EXACT_ROWS.pow(2) && index.prepare_for_leaves_above(largest)?;
-        let orders = is_bounded.then(|| Orders::new(self, rows, others)).transpose()?;
-        let places = (columns.par_chunks_mut(top_k), proximities.par_chunks_mut(top_k));
-        let jobs = (places, &mut starts[1..]).into_par_iter().enumerate();
-        index.for_each(&leaves, jobs, |row, search, ((columns, proximities), length)| {
-            let neighbours = match orders.as_ref().filter(|_| search.has_leaves_above(largest)) {
-                // One more, since the row may find itself.
-                Some(orders) => &mut orders.candidates(search, row, top_k + 1),
-                None => search.all(),
-            };
-            keep_nearest(neighbours, top_k, others.is_none().then_some(row as u32));
-            neighbours.sort_unstable_by_key(|&(other, _)| other);
-            for (at, &neighbour) in neighbours.iter().enumerate() {
-                (columns[at], proximities[at]) = neighbour;
-            }
-            *length = neighbours.len();
-        })?;
-        for row in 0..shape[0] {
-            let filled = row * top_k..row * top_k + starts[row + 1];
-            columns.copy_within(filled.clone(), starts[row]);
-            proximities.copy_within(filled, starts[row]);
-            starts[row + 1] += starts[row];
-        }
-        columns.truncate(starts[shape[0]]);
-        proximities.truncate(starts[shape[0]]);
-        Ok(Nearest { starts, columns, proximities })
     }
 
     /// What [`Proximity::Auto`] stands for with these tables. Any other kind is itself.
@@ -171,17 +107,25 @@ impl Forest {
     }
 
     /// The leaves of `rows`, and an index of the rows that they are compared with.
-    fn pair(
+    ///
+    /// Over all trees, rows that share every leaf have the same proximities. The index may leave
+    /// out all but the first `most_copies` of them.
+    pub(super) fn pair(
         &self,
         rows: &dyn Rows,
         others: Option<&dyn Rows>,
         kind: Proximity,
+        most_copies: Option<usize>,
     ) -> Result<(Leaves, NeighbourIndex)> {
         let listed = others.unwrap_or(rows);
         let (leaves, index) = match self.resolve_proximity(kind, rows, others) {
             Proximity::Auto | Proximity::All => {
                 let leaves = Leaves::of(self, listed)?;
-                let index = NeighbourIndex::over_all_trees(self, &leaves)?;
+                let lists = match most_copies {
+                    Some(most) => LeafLists::of_chosen(self, &leaves, &leaves.first_copies(most))?,
+                    None => LeafLists::new(self, &leaves)?,
+                };
+                let index = NeighbourIndex::over_all_trees(lists);
                 (others.map_or(Ok(leaves), |_| Leaves::of(self, rows))?, index)
             }
             Proximity::Oob => {
@@ -195,8 +139,9 @@ impl Forest {
                 };
                 let leaves = leaves_of(rows, bags)?;
                 let listed = others.map(|others| leaves_of(others, other_bags)).transpose()?;
+                let listed = listed.as_ref().unwrap_or(&leaves);
                 let index =
-                    NeighbourIndex::over_common_trees(self, listed.as_ref().unwrap_or(&leaves))?;
+                    NeighbourIndex::over_common_trees(LeafLists::new(self, listed)?, listed);
                 (leaves, index)
             }
             Proximity::Gap(weights) => {
@@ -212,7 +157,7 @@ impl Forest {
                 } else {
                     expect_out_of_bag([&bags])?;
                 }
-                (leaves, NeighbourIndex::by_leaf_share(lists))
+                (leaves, NeighbourIndex::by_leaf_fraction(lists))
             }
         };
         Ok((leaves, index))
@@ -233,7 +178,8 @@ impl Forest {
         if self.trees.iter().enumerate().take(TREES_WEIGHED).all(agrees) {
             return Ok(());
         }
-        let problem = "a row's share of a leaf follows its weight, which the forest does not keep";
+        let problem =
+            "a row's fraction of a leaf follows its weight, which the forest does not keep";
         Err(Error::Data(format!("{problem}; pass the sample_weight that it was fitted with")))
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{Array2, Array3, Axis, s};
 
-use super::runs::Run;
+use super::chunks::Chunk;
 use crate::data::Rows;
 use crate::task::likeliest;
 use crate::{Error, Predictor, Result, memory};
@@ -58,10 +58,10 @@ pub fn leading_reasons(
         outputs: memory::zeros([shape[0], shape[1]], what)?,
     };
     let (has_choice, mut ranked) = (choices.iter().any(|choice| choice.len() > 1), Vec::new());
-    for run in Run::all(rows, n_features * width) {
-        let predictions = has_choice.then(|| model.predict(&run)).transpose()?;
-        for (at, values) in model.shap_values(&run)?.outer_iter().enumerate() {
-            let row = run.rows().start + at;
+    for chunk in Chunk::all(rows, n_features * width) {
+        let predictions = has_choice.then(|| model.predict(&chunk)).transpose()?;
+        for (at, values) in model.shap_values(&chunk)?.outer_iter().enumerate() {
+            let row = chunk.rows().start + at;
             let predicted = predictions.as_ref().and_then(|all| all.row(at).to_slice());
             for (column, choice) in choices.iter().enumerate() {
                 let output =

@@ -1,12 +1,12 @@
 //! The matrix whose leading eigenvectors are a map of the rows.
 
 use ndarray::Array2;
-use rayon::prelude::*;
 
+use super::Proximity;
 use super::leaves::{Leaves, NO_LEAF};
-use super::{Proximity, RUNS};
+use super::tree_sums::sum_over_trees;
 use crate::data::Rows;
-use crate::{Error, Forest, Result, job};
+use crate::{Error, Forest, Result};
 
 /// Up to this many rows, the matrix of out-of-bag proximities is formed. It takes 32 MB.
 const MOST_ROWS_FORMED: usize = 2_000;
@@ -90,26 +90,18 @@ impl Scaling {
 
 /// For each row, the sum of `vector` over its leaf, as a mean over all trees.
 fn mean_leaf_sums(leaves: &Leaves, n_nodes: &[usize], vector: &[f64]) -> Result<Vec<f64>> {
-    let (n_rows, n_trees) = (leaves.n_rows(), leaves.n_trees());
-    let sum_run = |first| {
-        let (mut product, mut leaf_sums) = (vec![0.0; n_rows], Vec::new());
-        for tree in (first..n_trees).step_by(RUNS) {
-            job::checkpoint()?;
-            // One more place takes the rows that have no leaf.
-            let spare = n_nodes[tree];
-            leaf_sums.clear();
-            leaf_sums.resize(spare + 1, 0.0);
-            let leaves = leaves.in_tree(tree).iter().map(|&leaf| spare.min(leaf as usize));
-            leaves.clone().zip(vector).for_each(|(leaf, cell)| leaf_sums[leaf] += cell);
-            leaf_sums[spare] = 0.0;
-            leaves.zip(&mut product).for_each(|(leaf, cell)| *cell += leaf_sums[leaf]);
-        }
-        Ok(product)
-    };
-    let mut sums = vec![0.0; n_rows];
-    for part in (0..RUNS).into_par_iter().map(sum_run).collect::<Result<Vec<_>>>()? {
-        sums.iter_mut().zip(part).for_each(|(sum, cell)| *sum += cell);
-    }
+    let n_trees = leaves.n_trees();
+    let sums = sum_over_trees(n_trees, leaves.n_rows(), Vec::new, |leaf_sums, tree, sums| {
+        // One more place takes the rows that have no leaf.
+        let spare = n_nodes[tree];
+        leaf_sums.clear();
+        leaf_sums.resize(spare + 1, 0.0);
+        let leaves = leaves.in_tree(tree).iter().map(|&leaf| spare.min(leaf as usize));
+        leaves.clone().zip(vector).for_each(|(leaf, cell)| leaf_sums[leaf] += cell);
+        leaf_sums[spare] = 0.0;
+        leaves.zip(sums).for_each(|(leaf, sum)| *sum += leaf_sums[leaf]);
+        Ok(())
+    })?;
     Ok(sums.into_iter().map(|sum| sum / n_trees as f64).collect())
 }
 

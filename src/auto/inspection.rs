@@ -4,7 +4,7 @@ use ndarray::{Array, Array1, Array2, Array3, Array4, Dimension, RemoveAxis, conc
 
 use super::link::Link;
 use super::model::AutoForest;
-use crate::analysis::{self, Axis, Background, Grid, Routing, Run};
+use crate::analysis::{self, Axis, Background, Chunk, Grid, Routing};
 use crate::data::Rows;
 use crate::{Result, memory};
 
@@ -28,18 +28,18 @@ impl AutoForest {
     pub fn shap_interaction_values(&self, rows: &dyn Rows) -> Result<Array4<f64>> {
         self.schema.expect_own(rows)?;
         let mut all = analysis::no_interactions(rows, self.outcome.width())?;
-        for run in Run::all(rows, all.len() / rows.n_rows().max(1)) {
-            let mut values = analysis::no_interactions(&run, self.additive.width())?;
-            let linear = self.linear_shap_values(&run)?;
+        for chunk in Chunk::all(rows, all.len() / rows.n_rows().max(1)) {
+            let mut values = analysis::no_interactions(&chunk, self.additive.width())?;
+            let linear = self.linear_shap_values(&chunk)?;
             for (feature, own) in linear.axis_iter(ndarray::Axis(1)).enumerate() {
                 values.slice_mut(s![.., feature, feature, ..]).assign(&own);
             }
             for ensemble in &self.additive.ensembles {
                 let (trees, outcome) = (&ensemble.trees, &ensemble.outcome);
-                let own = analysis::interaction_values(trees, outcome, &run, Routing::Splits)?;
+                let own = analysis::interaction_values(trees, outcome, &chunk, Routing::Splits)?;
                 values.scaled_add(ensemble.weight, &own);
             }
-            all.slice_mut(s![run.rows(), .., .., ..]).assign(&self.for_each_class(values, 0.0));
+            all.slice_mut(s![chunk.rows(), .., .., ..]).assign(&self.for_each_class(values, 0.0));
         }
         Ok(all)
     }
@@ -100,9 +100,9 @@ impl AutoForest {
         let shape = [Grid::new(rows, axes)?.n_points(), self.outcome.width()];
         let mut total = memory::zeros(shape, "the partial dependence")?;
         let weights = analysis::relative_weights(weights, rows.n_rows())?;
-        for run in Run::all(rows, total.len()) {
+        for chunk in Chunk::all(rows, total.len()) {
             for (curve, &weight) in
-                self.individual_curves(&run, axes)?.outer_iter().zip(&weights[run.rows()])
+                self.individual_curves(&chunk, axes)?.outer_iter().zip(&weights[chunk.rows()])
             {
                 total.scaled_add(weight, &curve);
             }

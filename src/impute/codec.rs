@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use ndarray::Array2;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::proximity::Voting;
+use super::donors::Voting;
 use super::{ProximityImputer, RoughImputer};
 use crate::codec::{Floats, SaveOptions, SavedSchema, ensure, matrix};
 use crate::data::{Feature, Kind, Schema, check_weights};

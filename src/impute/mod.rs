@@ -2,6 +2,7 @@
 
 mod cells;
 mod codec;
+mod donors;
 mod filled;
 mod proximity;
 mod rough;

@@ -3,22 +3,18 @@
 use std::sync::{Arc, OnceLock};
 
 use ndarray::{Array2, Axis};
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::cells::{self, Cells};
+use super::donors::{Donors, Voting};
 use super::filled::Filled;
-use super::rough::{RoughImputer, counts, is_averaged, is_discrete};
-use crate::analysis::centre::{mean, middle, mode};
-use crate::analysis::leaves::{Leaves, MOST_LEAVES};
+use super::rough::{RoughImputer, is_discrete};
+use crate::analysis::Precision;
+use crate::analysis::leaves::{LeafLists, Leaves, MOST_LEAVES};
 use crate::analysis::neighbours::NeighbourIndex;
 use crate::data::{Rows, Schema};
+use crate::forest::Bags;
 use crate::{Dataset, Error, Forest, ForestSettings, Result, Target, limits, random};
-
-/// In a table of over 5,000 rows, a fill comes from a sample of this many members of a row's
-/// leaves.
-const DONORS_PER_TREE: usize = 8;
-const FEWEST_DONORS: usize = 256;
 
 /// Fills each missing value with the proximity-weighted mean or mode of the values that training
 /// observed. A column of few whole numbers gets their weighted median, which is one of them.
@@ -59,15 +55,6 @@ pub struct ProximityImputer {
     index: OnceLock<NeighbourIndex>,
 }
 
-/// How the donors' values make a fill.
-#[derive(Debug)]
-pub(crate) struct Voting {
-    /// The features of few whole numbers, ascending.
-    pub discrete: Vec<usize>,
-    /// Each donor's weight.
-    pub weights: Option<Vec<f64>>,
-}
-
 impl ProximityImputer {
     /// Fills the missing values of a training table, in `rounds` rounds of one forest each. Without
     /// a target, the forests are [unsupervised](Forest::fit_unsupervised) and need classification
@@ -78,17 +65,19 @@ impl ProximityImputer {
         settings: &ForestSettings,
         rounds: usize,
     ) -> Result<Self> {
-        Self::fit_weighted(rows, target, target.and_then(Target::weights), settings, rounds)
+        let weights = target.and_then(Target::weights);
+        Self::fit_with(rows, target, weights, settings, rounds, Precision::default())
     }
 
-    /// The same, where each row's values count by its weight. The forests follow the weights of
-    /// the target.
-    pub fn fit_weighted(
+    /// The same at a chosen precision, where each row's values count by its weight. The forests
+    /// follow the weights of the target.
+    pub fn fit_with(
         rows: &dyn Rows,
         target: Option<&Target>,
         weights: Option<&[f64]>,
         settings: &ForestSettings,
         rounds: usize,
+        precision: Precision,
     ) -> Result<Self> {
         if rounds == 0 {
             return Err(Error::setting("rounds", rounds, "use at least one round"));
@@ -101,7 +90,7 @@ impl ProximityImputer {
         let discrete = (0..donors.ncols()).filter(has_few).collect();
         let voting = Voting { discrete, weights: weights.map(<[f64]>::to_vec) };
         let start = rough.transform(rows)?;
-        let has_gaps = start.fills.iter().any(|fills| !fills.rows.is_empty());
+        let has_missing = start.fills.iter().any(|fills| !fills.rows.is_empty());
         let mut filled = cells::copy(&start)?;
         let mut round = |number: usize| {
             let seed = random::derive(settings.seed, number as u64);
@@ -118,14 +107,15 @@ impl ProximityImputer {
                     false,
                     "imputation works out of bag",
                 ));
-            } else if has_gaps {
-                let leaves = Leaves::out_of_bag(&forest, &table, &bags)?;
-                let index = NeighbourIndex::over_common_trees(&forest, &leaves)?;
-                voting.refill(schema, &donors, &index, &leaves, &donors, &mut filled)?;
+            } else if has_missing {
+                let (leaves, index) = index_out_of_bag(&forest, &table, &bags)?;
+                let near =
+                    Donors { schema, cells: &donors, voting: &voting, index: &index, precision };
+                near.refill(&leaves, &donors, &mut filled)?;
             }
             Ok(forest)
         };
-        if has_gaps {
+        if has_missing {
             (1..rounds).try_for_each(|number| round(number).map(drop))?;
         }
         let forest = round(0)?;
@@ -155,15 +145,24 @@ impl ProximityImputer {
     /// A row that equals a training row gets the fill that was found for that one out of bag, so
     /// that transforming the training table again, in any order, leaks nothing.
     pub fn transform<'a>(&self, rows: &'a dyn Rows) -> Result<Filled<'a>> {
+        self.transform_with(rows, Precision::default())
+    }
+
+    /// The same, at a chosen precision.
+    pub fn transform_with<'a>(
+        &self,
+        rows: &'a dyn Rows,
+        precision: Precision,
+    ) -> Result<Filled<'a>> {
         let mut result = self.rough.transform(rows)?;
         let (given, mut filled) = (cells::copy(rows)?, cells::copy(&result)?);
-        let mut has_gaps = vec![false; rows.n_rows()];
-        result.fills.iter().flat_map(|f| &f.rows).for_each(|&row| has_gaps[row as usize] = true);
+        let mut has_missing = vec![false; rows.n_rows()];
+        result.fills.iter().flat_map(|f| &f.rows).for_each(|&row| has_missing[row as usize] = true);
         let known = self.row_of_identity.get_or_init(|| {
             cells::identities(&self.donors).rev().zip((0..self.donors.nrows()).rev()).collect()
         });
         let mut new = Vec::new();
-        for (row, identity) in cells::identities(&given).enumerate().filter(|r| has_gaps[r.0]) {
+        for (row, identity) in cells::identities(&given).enumerate().filter(|r| has_missing[r.0]) {
             match known.get(&identity) {
                 Some(&donor) => filled.row_mut(row).assign(&self.filled.row(donor)),
                 None => new.push(row),
@@ -171,17 +170,17 @@ impl ProximityImputer {
         }
         for part in new.chunks(MOST_LEAVES.div_ceil(self.forest.trees.len())) {
             let [given, mut guess] = [&given, &filled].map(|cells| cells.select(Axis(0), part));
+            let Self { donors, voting, .. } = self;
+            let near = Donors {
+                schema: self.schema(),
+                cells: donors,
+                voting,
+                index: self.index()?,
+                precision,
+            };
             for _ in 0..self.rounds {
                 let leaves = Leaves::of(&self.forest, &Cells(self.schema(), &guess))?;
-                let index = self.index()?;
-                self.voting.refill(
-                    self.schema(),
-                    &self.donors,
-                    index,
-                    &leaves,
-                    &given,
-                    &mut guess,
-                )?;
+                near.refill(&leaves, &given, &mut guess)?;
             }
             part.iter()
                 .zip(guess.rows())
@@ -198,56 +197,18 @@ impl ProximityImputer {
             return Ok(index);
         }
         let table = Cells(self.schema(), &self.filled);
-        let leaves = Leaves::out_of_bag(&self.forest, &table, &self.forest.own_bags()?)?;
-        let index = NeighbourIndex::over_common_trees(&self.forest, &leaves)?;
+        let (_, index) = index_out_of_bag(&self.forest, &table, &self.forest.own_bags()?)?;
         Ok(self.index.get_or_init(|| index))
     }
 }
 
-impl Voting {
-    /// Replaces the cells of `filled` that are missing in `given`. One that no neighbour has
-    /// observed keeps its value.
-    fn refill(
-        &self,
-        schema: &Schema,
-        donors: &Array2<f64>,
-        index: &NeighbourIndex,
-        leaves: &Leaves,
-        given: &Array2<f64>,
-        filled: &mut Array2<f64>,
-    ) -> Result<()> {
-        let rows =
-            filled.as_slice_mut().expect("rows are contiguous").par_chunks_mut(given.ncols());
-        // What is still NaN once filled belongs to a feature that has no values.
-        let is_imputed =
-            |row, feature: usize, cell: f64| given[[row, feature]].is_nan() && !cell.is_nan();
-        let jobs = rows.enumerate().filter(|(row, cells)| {
-            cells.iter().enumerate().any(|(feature, &cell)| is_imputed(*row, feature, cell))
-        });
-        let sample_size = (DONORS_PER_TREE * leaves.n_trees()).max(FEWEST_DONORS);
-        index.for_each(leaves, jobs, |row, search, cells| {
-            let neighbours = search.sampled(sample_size);
-            let mut votes = Vec::with_capacity(neighbours.len());
-            for (feature, cell) in cells.iter_mut().enumerate() {
-                if !is_imputed(row, feature, *cell) {
-                    continue;
-                }
-                let column = donors.column(feature);
-                votes.clear();
-                votes.extend(neighbours.iter().map(|&(donor, proximity)| {
-                    let weight = self.weights.as_ref().map_or(1.0, |all| all[donor as usize]);
-                    (column[donor as usize], proximity * weight)
-                }));
-                votes.retain(counts);
-                let fill = if self.discrete.binary_search(&feature).is_ok() {
-                    middle(&mut votes).map(|[lower, _]| lower)
-                } else if is_averaged(&schema.features[feature].kind) {
-                    mean(&votes)
-                } else {
-                    mode(&mut votes)
-                };
-                *cell = fill.unwrap_or(*cell);
-            }
-        })
-    }
+/// The leaves of the training rows, each in the trees that did not draw it, and their index.
+fn index_out_of_bag(
+    forest: &Forest,
+    rows: &dyn Rows,
+    bags: &Bags,
+) -> Result<(Leaves, NeighbourIndex)> {
+    let leaves = Leaves::out_of_bag(forest, rows, bags)?;
+    let index = NeighbourIndex::over_common_trees(LeafLists::new(forest, &leaves)?, &leaves);
+    Ok((leaves, index))
 }

@@ -54,7 +54,7 @@ impl RoughImputer {
             }
             let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
             let votes = cells.iter().enumerate().map(|(row, &cell)| (cell, weight(row)));
-            let mut votes: Vec<_> = votes.filter(counts).collect();
+            let mut votes: Vec<_> = votes.filter(has_vote).collect();
             let typical = match is_averaged(kind) {
                 true if is_discrete => middle(&mut votes).map(|[lower, _]| lower),
                 true => weighted_median(&mut votes),
@@ -98,6 +98,6 @@ pub(super) fn is_discrete<'a>(kind: &Kind, cells: impl Iterator<Item = &'a f64>)
 }
 
 /// Whether a (value, weight) pair has a say in a fill.
-pub(super) fn counts(&(value, weight): &(f64, f64)) -> bool {
+pub(super) fn has_vote(&(value, weight): &(f64, f64)) -> bool {
     !value.is_nan() && weight > 0.0
 }

@@ -6,6 +6,7 @@ use pythonize::pythonize;
 
 use super::convert::Array1;
 use super::data::{PyDataset, PyRows, PyTarget};
+use super::proximity::precision;
 use super::run::{run, run_with_progress};
 use super::schema::PySchema;
 use crate::ForestSettings;
@@ -44,6 +45,21 @@ impl PyRoughImputer {
         let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
         run(py, threads, || RoughImputer::fit_weighted(&*dataset.0, weights)).map(Self)
     }
+
+    #[getter]
+    fn schema(&self) -> PySchema {
+        PySchema(self.0.schema().clone())
+    }
+
+    fn fills<'py>(
+        &self,
+        py: Python<'py>,
+        rows: &PyRows,
+        threads: usize,
+    ) -> PyResult<Vec<FeatureFills<'py>>> {
+        let fills = run(py, threads, || Ok(self.0.transform(&*rows.0)?.into_fills()))?;
+        convert(py, self.0.schema(), fills)
+    }
 }
 
 /// A forest, and the training rows that donate values.
@@ -53,7 +69,7 @@ pub struct PyProximityImputer(pub ProximityImputer);
 #[pymethods]
 impl PyProximityImputer {
     #[staticmethod]
-    #[expect(clippy::too_many_arguments, reason = "they are those of `fit_weighted`, and of a run")]
+    #[expect(clippy::too_many_arguments, reason = "they are those of `fit_with`, and of a run")]
     fn fit(
         py: Python,
         dataset: &PyDataset,
@@ -61,38 +77,38 @@ impl PyProximityImputer {
         weights: Option<PyReadonlyArray1<f64>>,
         settings: ForestSettings,
         rounds: usize,
+        exact: bool,
         threads: usize,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let target = target.map(|target| &target.0);
         let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
-        let fit =
-            || ProximityImputer::fit_weighted(&*dataset.0, target, weights, &settings, rounds);
+        let fit = || {
+            ProximityImputer::fit_with(
+                &*dataset.0,
+                target,
+                weights,
+                &settings,
+                rounds,
+                precision(exact),
+            )
+        };
         run_with_progress(py, threads, progress.as_ref(), fit).map(Self)
     }
+
+    #[getter]
+    fn schema(&self) -> PySchema {
+        PySchema(self.0.schema().clone())
+    }
+
+    fn fills<'py>(
+        &self,
+        py: Python<'py>,
+        rows: &PyRows,
+        exact: bool,
+        threads: usize,
+    ) -> PyResult<Vec<FeatureFills<'py>>> {
+        let fill = || Ok(self.0.transform_with(&*rows.0, precision(exact))?.into_fills());
+        convert(py, self.0.schema(), run(py, threads, fill)?)
+    }
 }
-
-macro_rules! imputer_methods {
-    ($imputer:ty) => {
-        #[pymethods]
-        impl $imputer {
-            #[getter]
-            fn schema(&self) -> PySchema {
-                PySchema(self.0.schema().clone())
-            }
-
-            fn fills<'py>(
-                &self,
-                py: Python<'py>,
-                rows: &PyRows,
-                threads: usize,
-            ) -> PyResult<Vec<FeatureFills<'py>>> {
-                let fills = run(py, threads, || Ok(self.0.transform(&*rows.0)?.into_fills()))?;
-                convert(py, self.0.schema(), fills)
-            }
-        }
-    };
-}
-
-imputer_methods!(PyRoughImputer);
-imputer_methods!(PyProximityImputer);

@@ -7,7 +7,7 @@ use super::convert::{Array1, Array2};
 use super::data::{PyDataset, PyRows, PyTarget};
 use super::forest::PyForest;
 use super::run::{run, run_with_progress};
-use crate::analysis::{Nearest, Proximity, Scaling};
+use crate::analysis::{Nearest, Precision, Proximity, Scaling};
 use crate::data::Rows;
 use crate::{Error, Forest, ForestSettings};
 
@@ -32,6 +32,10 @@ fn proximity_kind<'a>(name: &str, weights: Option<&'a [f64]>) -> crate::Result<P
             "use 'all', 'oob' or 'gap', or leave it 'auto'",
         )),
     }
+}
+
+pub(super) fn precision(exact: bool) -> Precision {
+    if exact { Precision::Exact } else { Precision::Bounded }
 }
 
 impl Request<'_> {
@@ -73,11 +77,12 @@ impl PyForest {
         py: Python<'py>,
         request: Request,
         top_k: usize,
+        exact: bool,
         threads: usize,
     ) -> PyResult<(Array1<'py>, Array1<'py, u32>, Array1<'py, usize>)> {
         let (rows, others, kind) = request.parts()?;
         let Nearest { starts, columns, proximities } =
-            run(py, threads, || self.0.nearest(rows, others, kind, top_k))?;
+            run(py, threads, || self.0.nearest_with(rows, others, kind, top_k, precision(exact)))?;
         Ok((proximities.into_pyarray(py), columns.into_pyarray(py), starts.into_pyarray(py)))
     }
 
@@ -87,10 +92,12 @@ impl PyForest {
         rows: &PyRows,
         target: Option<&PyTarget>,
         kind: &str,
+        exact: bool,
         threads: usize,
     ) -> PyResult<Array1<'py>> {
         let (target, kind) = (target.map(|target| &target.0), proximity_kind(kind, None)?);
-        Ok(run(py, threads, || self.0.outlier_scores_by(&*rows.0, target, kind))?.into_pyarray(py))
+        let score = || self.0.outlier_scores_by(&*rows.0, target, kind, precision(exact));
+        Ok(run(py, threads, score)?.into_pyarray(py))
     }
 
     fn scaling(

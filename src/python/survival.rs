@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use super::convert::{Array1, Array3};
 use super::data::{PyDataset, PyRows, PyTarget};
 use super::forest::PyForest;
+use super::proximity::precision;
 use super::run::{run, run_here, run_over_rows};
 use crate::data::Target;
 use crate::survival::{Curve, Curves, curves_by_group, integrated_brier};
@@ -79,15 +80,16 @@ impl PyCurves {
 
     fn predict<'py>(
         &self,
-        py: Python<'py>,
-        forest: &PyForest,
+        forest: PyRef<'py, PyForest>,
         rows: &PyRows,
         curve: Curve,
         times: Vec<f64>,
+        exact: bool,
         threads: usize,
     ) -> PyResult<Array3<'py>> {
+        let (py, forest) = (forest.py(), &*forest);
         let curves = run_over_rows(py, threads, &*rows.0, |rows| {
-            self.0.predict(&forest.0, rows, curve, &times)
+            self.0.predict_with(&forest.0, rows, curve, &times, precision(exact))
         })?;
         Ok(curves.into_pyarray(py))
     }
@@ -97,10 +99,12 @@ impl PyCurves {
         py: Python<'py>,
         forest: &PyForest,
         rows: &PyRows,
+        exact: bool,
         threads: usize,
     ) -> PyResult<Array1<'py>> {
-        let medians =
-            run_over_rows(py, threads, &*rows.0, |rows| self.0.median_times(&forest.0, rows))?;
+        let medians = run_over_rows(py, threads, &*rows.0, |rows| {
+            self.0.median_times_with(&forest.0, rows, precision(exact))
+        })?;
         Ok(medians.into_pyarray(py))
     }
 }

@@ -75,27 +75,17 @@ impl Quantiles {
     }
 
     /// Each row's quantile at each of `levels`: the least target at or below which lies at least
-    /// that share of the row's distribution. `forest` is the one that was given to `fit`.
+    /// that fraction of the row's distribution. `forest` is the one that was given to `fit`.
     pub fn predict(&self, forest: &Forest, rows: &dyn Rows, levels: &[f64]) -> Result<Array2<f64>> {
         if let Some(level) = levels.iter().find(|level| !(0.0..=1.0).contains(*level)) {
             return Err(Error::setting("levels", level, "quantiles run from 0 to 1"));
         }
-        let width = levels.len();
-        let quantiles = memory::zeros([rows.n_rows(), width], "the quantiles")?;
+        let quantiles = memory::zeros([rows.n_rows(), levels.len()], "the quantiles")?;
         forest.fill(rows, quantiles, |block, quantiles| {
             let mut distribution = Distribution::new(&self.targets, &self.lists);
-            let (mut last_row, mut last_leaves) = (0, Vec::<u32>::new());
-            self.lists.for_each_row(forest, block, |row, leaves| {
-                // Rows come in order of their first leaf, so repeated ones are mostly together.
-                if leaves.iter().eq(&last_leaves) {
-                    return quantiles
-                        .copy_within(last_row * width..(last_row + 1) * width, row * width);
-                }
-                last_row = row;
-                last_leaves.clear();
-                last_leaves.extend(leaves);
+            self.lists.fill_rows(forest, block, quantiles, |leaves, quantiles| {
                 distribution.mix(leaves);
-                distribution.quantiles(levels, &mut quantiles[row * width..][..width]);
+                distribution.quantiles(levels, quantiles);
             })
         })
     }
@@ -108,9 +98,9 @@ impl Quantiles {
     /// The two ends of an interval for each row, which should hold its target with probability
     /// `coverage`.
     ///
-    /// They are the quantiles at `tail` and `1 - tail`, for the largest `tail` at which that share
-    /// of the training rows was covered out of bag. Where even the least and greatest targets in a
-    /// row's leaves cover too few, every interval is widened by one margin.
+    /// They are the quantiles at `tail` and `1 - tail`, for the largest `tail` at which that
+    /// fraction of the training rows was covered out of bag. Where even the least and greatest
+    /// targets in a row's leaves cover too few, every interval is widened by one margin.
     pub fn intervals(
         &self,
         forest: &Forest,
@@ -118,7 +108,7 @@ impl Quantiles {
         coverage: f64,
     ) -> Result<Array2<f64>> {
         if !(coverage > 0.0 && coverage < 1.0) {
-            return Err(Error::setting("coverage", coverage, "use a share between 0 and 1"));
+            return Err(Error::setting("coverage", coverage, "use a fraction between 0 and 1"));
         }
         let depth = self.depths.last().map_or((1.0 - coverage) / 2.0, |&(least, total)| {
             // The new row is one more among those ranked.

@@ -20,6 +20,7 @@ pub(crate) use self::codec::SavedSurvivalForest;
 use self::curve::Grid;
 pub use self::curve::{Curve, curves_by_group};
 use self::neighbours::Neighbours;
+use crate::analysis::Precision;
 use crate::analysis::leaves::{LeafLists, Leaves};
 use crate::data::{Rows, Target};
 use crate::{Forest, Result, memory};
@@ -32,7 +33,7 @@ use crate::{Forest, Result, memory};
 /// drawing.
 ///
 /// With over 5,000 training rows and no delayed entry, large leaves are thinned to some rows at
-/// even steps of time, so that a curve takes bounded work.
+/// even steps of time, so that a curve takes bounded work. [`Precision::Exact`] turns that off.
 ///
 /// ```
 /// use weald::survival::{Curve, Curves};
@@ -112,22 +113,44 @@ impl Curves {
         curve: Curve,
         times: &[f64],
     ) -> Result<Array3<f64>> {
+        self.predict_with(forest, rows, curve, times, Precision::default())
+    }
+
+    /// The same, at a chosen precision.
+    pub fn predict_with(
+        &self,
+        forest: &Forest,
+        rows: &dyn Rows,
+        curve: Curve,
+        times: &[f64],
+        precision: Precision,
+    ) -> Result<Array3<f64>> {
         let grid = Grid::new(curve, self.n_causes, times)?;
         let values = memory::zeros([rows.n_rows(), times.len(), grid.n_causes], "the curves")?;
         forest.fill(rows, values, |block, values| {
-            let (width, mut neighbours) = (grid.width(), Neighbours::new(self, grid.n_causes));
-            self.lists.for_each_row(forest, block, |row, leaves| {
-                grid.trace(&neighbours.risk_sets(leaves), &mut values[row * width..][..width]);
+            let mut neighbours = Neighbours::new(self, grid.n_causes, precision);
+            self.lists.fill_rows(forest, block, values, |leaves, values| {
+                grid.trace(&neighbours.risk_sets(leaves), values);
             })
         })
     }
 
     /// The first time at which each row's survival is at most a half, or infinity if it never is.
     pub fn median_times(&self, forest: &Forest, rows: &dyn Rows) -> Result<Array1<f64>> {
+        self.median_times_with(forest, rows, Precision::default())
+    }
+
+    /// The same, at a chosen precision.
+    pub fn median_times_with(
+        &self,
+        forest: &Forest,
+        rows: &dyn Rows,
+        precision: Precision,
+    ) -> Result<Array1<f64>> {
         forest.fill(rows, memory::zeros(rows.n_rows(), "the medians")?, |block, medians| {
-            let mut neighbours = Neighbours::new(self, 1);
-            self.lists.for_each_row(forest, block, |row, leaves| {
-                medians[row] = curve::median_time(&neighbours.risk_sets(leaves));
+            let mut neighbours = Neighbours::new(self, 1, precision);
+            self.lists.fill_rows(forest, block, medians, |leaves, median| {
+                median[0] = curve::median_time(&neighbours.risk_sets(leaves));
             })
         })
     }

@@ -5,8 +5,8 @@ use std::mem::take;
 use ndarray::ArrayView1;
 
 use super::Curves;
-use crate::analysis::EXACT_ROWS;
 use crate::analysis::leaves::Members;
+use crate::analysis::{EXACT_ROWS, Precision};
 use crate::scratch::Scratch;
 use crate::task::RiskSets;
 
@@ -19,6 +19,7 @@ const LEAST_THINNING: usize = 4;
 pub(super) struct Neighbours<'a> {
     curves: &'a Curves,
     n_causes: usize,
+    may_thin: bool,
     leaves: Vec<Members<'a>>,
     /// By position among the outcomes. All zero between rows.
     sums: Vec<f64>,
@@ -27,9 +28,13 @@ pub(super) struct Neighbours<'a> {
 }
 
 impl<'a> Neighbours<'a> {
-    pub fn new(curves: &'a Curves, n_causes: usize) -> Self {
+    pub fn new(curves: &'a Curves, n_causes: usize, precision: Precision) -> Self {
+        // With delayed entry, an early risk set can be small even in a large leaf.
+        let may_thin = precision == Precision::Bounded
+            && curves.lists.n_rows > EXACT_ROWS
+            && !curves.outcomes.has_entries();
         let sums = vec![0.0; curves.lists.n_rows];
-        Self { curves, n_causes, leaves: Vec::new(), sums, weights: Scratch::default() }
+        Self { curves, n_causes, may_thin, leaves: Vec::new(), sums, weights: Scratch::default() }
     }
 
     /// Those of the neighbours of the row that has these leaves.
@@ -37,14 +42,12 @@ impl<'a> Neighbours<'a> {
         let (Curves { outcomes, lists, .. }, sums) = (self.curves, &mut self.sums[..]);
         lists.find(leaves, &mut self.leaves);
         let count = |leaves: &[Members]| leaves.iter().map(|leaf| leaf.rows.len()).sum::<usize>();
-        // With delayed entry, an early risk set can be small even in a large leaf.
-        if lists.n_rows > EXACT_ROWS
-            && !outcomes.has_entries()
+        if self.may_thin
             && count(&self.leaves) > LEAST_THINNING * self.curves.thinned_size() * lists.trees.len()
         {
             self.curves.thinned_lists().find(leaves, &mut self.leaves);
         }
-        self.leaves.iter().for_each(|leaf| leaf.add_shares_in_place(sums));
+        self.leaves.iter().for_each(|leaf| leaf.add_fractions_in_place(sums));
         let n_members = count(&self.leaves);
         let (weights, mut length) = (self.weights.take(n_members.min(sums.len()) + 1), 0);
         let mut collect = |position: u32, sum: &mut f64| {

@@ -24,12 +24,12 @@ impl Curves {
     fn thin(&self, tree: usize) -> TreeLists {
         let (most, mut stream) = (self.thinned_size(), Stream::new(random::derive(0, tree as u64)));
         let mut lists =
-            TreeLists { starts: vec![0], members: Vec::new(), running_shares: Vec::new() };
+            TreeLists { starts: vec![0], members: Vec::new(), running_fractions: Vec::new() };
         let cause = |&(row, _): &(u32, f64)| self.outcomes.spell(row as usize).cause;
         let (mut all, mut kept) = (Vec::new(), Vec::new());
         for leaf in self.lists.trees[tree].leaves() {
             all.clear();
-            all.extend(leaf.shares());
+            all.extend(leaf.fractions());
             all.sort_by_key(cause);
             for kind in all.chunk_by(|a, b| cause(a) == cause(b)) {
                 if kind.len() <= most {
@@ -38,8 +38,8 @@ impl Curves {
                 }
                 let step = kind.iter().map(|row| row.1).sum::<f64>() / most as f64;
                 let mut reached = stream.fraction() * step;
-                for &(row, share) in kind {
-                    reached += share;
+                for &(row, fraction) in kind {
+                    reached += fraction;
                     let n_steps = (reached / step).floor();
                     reached -= n_steps * step;
                     kept.extend((n_steps > 0.0).then_some((row, n_steps * step)));
@@ -47,10 +47,10 @@ impl Curves {
             }
             kept.sort_by_key(|&(row, _)| row);
             let mut total = 0.0;
-            for (row, share) in kept.drain(..) {
-                total += share;
+            for (row, fraction) in kept.drain(..) {
+                total += fraction;
                 lists.members.push(row);
-                lists.running_shares.push(total);
+                lists.running_fractions.push(total);
             }
             lists.starts.push(lists.members.len() as u32);
         }

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from weald._base.docstrings import documented
 from weald._base.evaluation import Evaluation, measure
 from weald._base.fitted import Fitted, FittedWithRows
+from weald._base.rules import FLAG
 from weald._base.settings import MaxFeatures
 from weald._data.arguments import TargetColumns
 from weald._data.targets import Observed
@@ -148,7 +149,9 @@ class SurvivalForest(BaseForest):
         """
         return self._values(X).ravel()
 
-    def predict_survival(self, X: Any, times: ArrayLike) -> NDArray[np.float64]:
+    def predict_survival(
+        self, X: Any, times: ArrayLike, *, exact: bool = False
+    ) -> NDArray[np.float64]:
         """Predict the chance that a row has had no event, of any cause, by each time.
 
         Parameters
@@ -157,6 +160,9 @@ class SurvivalForest(BaseForest):
             The rows.
         times : float or array-like of float
             Times of 0 or more, in any order. After the last training event, curves are flat.
+        exact : bool, default=False
+            Use every training row in a row's leaves. Otherwise, with over 5,000 training rows,
+            large leaves are subsampled.
 
         Returns
         -------
@@ -170,14 +176,16 @@ class SurvivalForest(BaseForest):
         >>> forest.predict_survival([[1]], [1, 2])
         array([[1. , 0.5]])
         """
-        return self._curve(X, "survival", times)[..., 0]
+        return self._curve(X, "survival", times, exact)[..., 0]
 
-    def predict_cumulative_hazard(self, X: Any, times: ArrayLike) -> NDArray[np.float64]:
+    def predict_cumulative_hazard(
+        self, X: Any, times: ArrayLike, *, exact: bool = False
+    ) -> NDArray[np.float64]:
         """Predict the cumulative hazard of an event, of any cause, by each time.
 
         Parameters
         ----------
-        X, times
+        X, times, exact
             As for `predict_survival`.
 
         Returns
@@ -192,14 +200,16 @@ class SurvivalForest(BaseForest):
         >>> forest.predict_cumulative_hazard([[1]], [2, 9])
         array([[0.5, 1.5]])
         """
-        return self._curve(X, "cumulative_hazard", times)[..., 0]
+        return self._curve(X, "cumulative_hazard", times, exact)[..., 0]
 
-    def predict_incidence(self, X: Any, times: ArrayLike) -> NDArray[np.float64]:
+    def predict_incidence(
+        self, X: Any, times: ArrayLike, *, exact: bool = False
+    ) -> NDArray[np.float64]:
         """Predict the chance that a row has had an event of each cause by each time.
 
         Parameters
         ----------
-        X, times
+        X, times, exact
             As for `predict_survival`.
 
         Returns
@@ -214,15 +224,15 @@ class SurvivalForest(BaseForest):
         >>> weald.SurvivalForest(bootstrap=False).fit([[1]] * 4, y).predict_incidence([[1]], 3)
         array([[0.25, 0.5 ]])
         """
-        return self._curve(X, "incidence", times)
+        return self._curve(X, "incidence", times, exact)
 
-    def predict_median_time(self, X: Any) -> NDArray[np.float64]:
+    def predict_median_time(self, X: Any, *, exact: bool = False) -> NDArray[np.float64]:
         """Predict the first time at which a row's survival is at most a half.
 
         Parameters
         ----------
-        X : table
-            The rows.
+        X, exact
+            As for `predict_survival`.
 
         Returns
         -------
@@ -236,7 +246,8 @@ class SurvivalForest(BaseForest):
         >>> forest.predict_median_time([[1], [0]])
         array([inf,  2.])
         """
-        return self._curves.median_times(self._native, self._rows(X), self._threads)
+        FLAG.check(exact=exact)
+        return self._curves.median_times(self._native, self._rows(X), bool(exact), self._threads)
 
     def evaluate(
         self,
@@ -291,7 +302,7 @@ class SurvivalForest(BaseForest):
             times = np.unique(np.linspace(span[0], span[1], _BRIER_TIMES))
         grid, target = read_times(times), observed.task.native(observed.values[:, :2])
         target = target if observed.weights is None else target.weighted(observed.weights)
-        survival = self._curves.predict(native, rows, "survival", grid, threads)[..., 0]
+        survival = self._curves.predict(native, rows, "survival", grid, False, threads)[..., 0]
         metrics["integrated_brier"] = target.integrated_brier(survival, grid, target, threads)
         if (steps := self._state.constant) is not None:
             curve = np.array([1, *steps])[np.searchsorted(self.unique_times_, grid, side="right")]
@@ -333,10 +344,15 @@ class SurvivalForest(BaseForest):
         return np.zeros(1)  # Risk scores are relative to all the training rows.
 
     def _curve(
-        self, X: Any, curve: Literal["survival", "cumulative_hazard", "incidence"], times: ArrayLike
+        self,
+        X: Any,
+        curve: Literal["survival", "cumulative_hazard", "incidence"],
+        times: ArrayLike,
+        exact: bool,
     ) -> NDArray[np.float64]:
-        grid = read_times(times)
-        values = self._curves.predict(self._native, self._rows(X), curve, grid, self._threads)
+        FLAG.check(exact=exact)
+        grid, rows = read_times(times), self._rows(X)
+        values = self._curves.predict(self._native, rows, curve, grid, bool(exact), self._threads)
         return values if np.ndim(times) else values[:, 0]
 
     def _labelled_rows(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Rows, Observed]:

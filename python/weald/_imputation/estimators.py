@@ -1,7 +1,7 @@
 """Transformers that fill the missing values in a table, and change nothing else about it."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin
@@ -9,7 +9,7 @@ from sklearn.base import OneToOneFeatureMixin
 from weald import _weald
 from weald._base.fitted import Fitted
 from weald._base.progress import Progress, progress_bar
-from weald._base.rules import count
+from weald._base.rules import FLAG, count
 from weald._base.settings import RandomState
 from weald._base.transformer import Transformer, holds_classes
 from weald._data.arguments import Arguments, lists_columns
@@ -25,8 +25,10 @@ from weald._tasks.classification import Classification
 from weald._tasks.regression import Regression
 from weald._warnings import warn
 
+ImputerT = TypeVar("ImputerT", _weald.RoughImputer, _weald.ProximityImputer)
 
-class Imputer(OneToOneFeatureMixin, Transformer[_weald.RoughImputer | _weald.ProximityImputer]):
+
+class Imputer(OneToOneFeatureMixin, Transformer[ImputerT]):
     """What both imputers share."""
 
     _uses_target: ClassVar[bool] = False
@@ -119,7 +121,7 @@ class Imputer(OneToOneFeatureMixin, Transformer[_weald.RoughImputer | _weald.Pro
         in_given = _positions(names, column_names(given) or names)
         fills: dict[int, Fill] = {}
         unfilled = []
-        found = {fill[0]: fill[1:] for fill in state.native.fills(rows, self._threads)}
+        found = {fill[0]: fill[1:] for fill in self._fills(rows)}
         for feature, at in in_table.items():
             missing = table.missing_rows(at)
             if len(missing) and feature in found:
@@ -140,11 +142,14 @@ class Imputer(OneToOneFeatureMixin, Transformer[_weald.RoughImputer | _weald.Pro
             filled = take_columns(filled, [in_given[at] for at in in_table.values()])
         return self._as_asked(X, filled)
 
-    def _learn(self, dataset: _weald.Dataset, given: Arguments) -> Any:
+    def _learn(self, dataset: _weald.Dataset, given: Arguments) -> ImputerT:
+        raise NotImplementedError
+
+    def _fills(self, rows: _weald.Rows) -> "_weald._Fills":
         raise NotImplementedError
 
 
-class RoughImputer(Imputer):
+class RoughImputer(Imputer[_weald.RoughImputer]):
     """Fills in the median of a numeric column, or the most frequent value of any other.
 
     A column of up to 20 whole numbers, some of which recur, is filled with one of them.
@@ -169,9 +174,12 @@ class RoughImputer(Imputer):
     def _learn(self, dataset: _weald.Dataset, given: Arguments) -> _weald.RoughImputer:
         return _weald.RoughImputer.fit(dataset, read_weights(given, dataset.n_rows), self._threads)
 
+    def _fills(self, rows: _weald.Rows) -> "_weald._Fills":
+        return self._state.native.fills(rows, self._threads)
+
 
 @dataclass(eq=False, repr=False)
-class ProximityImputer(Imputer):
+class ProximityImputer(Imputer[_weald.ProximityImputer]):
     """Fills each missing value from the rows that a forest finds near, and that have a value there.
 
     It starts from the median and mode. Each round then grows a forest, and puts in each missing
@@ -187,6 +195,9 @@ class ProximityImputer(Imputer):
         The number of trees in each round.
     random_state : int, RandomState or Generator, optional
         One integer gives the same fills, bit for bit, on any number of threads.
+    exact : bool, default=False
+        Use every neighbour, even if that takes quadratic time. Otherwise, with over 5,000 training
+        rows, a value is filled from a sample of a row's leaves if they are large.
     categorical_features, ordinal_features, n_jobs, progress
         As for `RandomForestClassifier`.
 
@@ -203,10 +214,11 @@ class ProximityImputer(Imputer):
     n_estimators: int = 300
     random_state: RandomState = None
     _: KW_ONLY
+    exact: bool = False
     progress: Progress = "auto"
 
     _uses_target = True
-    _rules: ClassVar = RandomForestClassifier._rules | {"n_iter": count(1)}
+    _rules: ClassVar = RandomForestClassifier._rules | {"n_iter": count(1), "exact": FLAG}
 
     def _learn(self, dataset: _weald.Dataset, given: Arguments) -> _weald.ProximityImputer:
         parameters: dict[str, Any] = {
@@ -224,8 +236,11 @@ class ProximityImputer(Imputer):
         rounds, weights = int(self.n_iter), read_weights(given, dataset.n_rows)
         with progress_bar(self.progress, rounds * settings["n_trees"], "tree") as report:
             return _weald.ProximityImputer.fit(
-                dataset, target, weights, settings, rounds, self._threads, report
+                dataset, target, weights, settings, rounds, bool(self.exact), self._threads, report
             )
+
+    def _fills(self, rows: _weald.Rows) -> "_weald._Fills":
+        return self._state.native.fills(rows, bool(self.exact), self._threads)
 
 
 def _may_be_column(X: Any, y: Any) -> bool:

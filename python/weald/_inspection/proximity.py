@@ -11,7 +11,7 @@ from sklearn.utils.extmath import svd_flip
 from threadpoolctl import threadpool_limits
 
 from weald._base.estimator import Estimator
-from weald._base.rules import NONE, whole
+from weald._base.rules import FLAG, NONE, whole
 from weald._base.weights import or_weight_column, weighted_rows
 from weald._data.arguments import per_row
 from weald._data.labels import read_labels
@@ -35,6 +35,7 @@ class Proximities(Estimator[Forest]):
         top_k: int | None = None,
         *,
         sample_weight: Any = None,
+        exact: bool = False,
     ) -> Any:
         """Measure how near each row of `X` is to each row of `Y`, by the leaves that they share.
 
@@ -57,6 +58,9 @@ class Proximities(Estimator[Forest]):
         sample_weight : array-like or str, optional
             The weights that were given to `fit`. Only "gap" needs them, and only from a forest
             that was read from a file or fitted with Dask, if the table lacks their column.
+        exact : bool, default=False
+            With `top_k`, miss no neighbour, even if that takes quadratic time. Otherwise, beyond
+            5,000² pairs of rows, a row whose leaves are large may be compared only with some.
 
         Returns
         -------
@@ -75,6 +79,7 @@ class Proximities(Estimator[Forest]):
         [2, 0]
         """
         (whole(1) | NONE).check(top_k=top_k)
+        FLAG.check(exact=exact)
         forest = self._state.native
         X, Y = collected(X), collected(Y)
         sample_weight = or_weight_column(self._state, X if Y is None else Y, sample_weight)
@@ -91,10 +96,17 @@ class Proximities(Estimator[Forest]):
             return forest.proximity(request, self._threads)
         shape = rows.n_rows, (others or rows).n_rows
         top_k = min(int(top_k), shape[1] + 1)
-        return sparse.csr_matrix(forest.nearest(request, top_k, self._threads), shape=shape)
+        nearest = forest.nearest(request, top_k, bool(exact), self._threads)
+        return sparse.csr_matrix(nearest, shape=shape)
 
     def outlier_scores(
-        self, X: Any, y: Any = None, *, kind: Symmetric = "auto", sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        kind: Symmetric = "auto",
+        sample_weight: Any = None,
+        exact: bool = False,
     ) -> NDArray[np.float64]:
         """Score how far each row is from the others of its class, by Breiman's measure.
 
@@ -112,6 +124,9 @@ class Proximities(Estimator[Forest]):
             As for `proximity`: by default, out of bag for the training table.
         sample_weight : array-like or str, optional
             Each row's weight as a neighbour and in its class's medians, as in `partial_dependence`.
+        exact : bool, default=False
+            Count every neighbour, even if that takes quadratic time. Otherwise, out of bag and in
+            a class of over 5,000 rows, large leaves are sampled. `kind="all"` is always exact.
 
         Returns
         -------
@@ -126,6 +141,7 @@ class Proximities(Estimator[Forest]):
         >>> int(forest.outlier_scores([*X, [1]], [*y, "b"]).argmax())
         40
         """
+        FLAG.check(exact=exact)
         state, X, classes = self._state, collected(X), None
         y = state.target_name if y is None else y
         if y is None and state.task.class_lists:
@@ -136,7 +152,7 @@ class Proximities(Estimator[Forest]):
             classes = Target.classes(codes.astype(np.uint32), list(map(str, labels)))
         if weights is not None:
             classes = (classes or Target.numbers(np.zeros(rows.n_rows))).weighted(weights)
-        return state.native.outlier_scores(rows, classes, str(kind), self._threads)
+        return state.native.outlier_scores(rows, classes, str(kind), bool(exact), self._threads)
 
     def embed(
         self, X: Any, n_components: int = 2, *, kind: Symmetric = "auto", sample_weight: Any = None

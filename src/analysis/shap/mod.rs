@@ -25,7 +25,7 @@ pub(crate) use self::batch::Routing;
 use self::batch::{BATCH, Batch};
 use self::quadrature::Point;
 use self::sweep::Sweep;
-use super::RUNS;
+use super::tree_sums::RUNS;
 use crate::data::{Outcome, Rows};
 use crate::simd::dispatch_wide;
 use crate::task::{likeliest, with_task};

@@ -138,6 +138,8 @@ def test_out_of_bag_kinds_know_the_training_table(forest, seats, kind):
         ("proximity", {"kind": "near"}, "kind='near'"),
         ("proximity", {"top_k": 0}, "top_k=0"),
         ("proximity", {"top_k": 2.5}, "top_k=2.5"),
+        ("proximity", {"exact": "yes"}, "exact='yes'"),
+        ("outlier_scores", {"exact": 1}, "exact=1"),
         ("embed", {"n_components": 0}, "n_components=0"),
         ("embed", {"n_components": 40}, "fewer than the 40 rows"),
     ],

@@ -1,4 +1,4 @@
-//! A table in runs of consecutive rows, for answers that are too large to hold for all rows at
+//! A table in chunks of consecutive rows, for answers that are too large to hold for all rows at
 //! once.
 
 use std::ops::Range;
@@ -6,22 +6,22 @@ use std::sync::Arc;
 
 use crate::data::{Rows, Schema};
 
-/// The answers for a run are about this many numbers.
+/// The answers for a chunk are about this many numbers.
 const CELLS_AT_ONCE: usize = 1 << 22;
 /// Work on fewer rows than this leaves vector lanes empty.
 const FEWEST_ROWS: usize = 8;
 
-pub(crate) struct Run<'a> {
+pub(crate) struct Chunk<'a> {
     table: &'a dyn Rows,
     rows: Range<usize>,
 }
 
-impl<'a> Run<'a> {
-    /// The runs of a table whose answer takes `width` numbers for each row.
+impl<'a> Chunk<'a> {
+    /// The chunks of a table whose answer takes `width` numbers for each row.
     pub fn all(table: &'a dyn Rows, width: usize) -> impl Iterator<Item = Self> {
         let (n_rows, length) = (table.n_rows(), (CELLS_AT_ONCE / width.max(1)).max(FEWEST_ROWS));
-        let run = move |start: usize| Self { table, rows: start..n_rows.min(start + length) };
-        (0..n_rows).step_by(length).map(run)
+        let chunk = move |start: usize| Self { table, rows: start..n_rows.min(start + length) };
+        (0..n_rows).step_by(length).map(chunk)
     }
 
     /// Its place in the table.
@@ -30,7 +30,7 @@ impl<'a> Run<'a> {
     }
 }
 
-impl Rows for Run<'_> {
+impl Rows for Chunk<'_> {
     fn schema(&self) -> &Arc<Schema> {
         self.table.schema()
     }
