@@ -1,8 +1,8 @@
-//! Permutation importance, correlated features, the grids of partial dependence, and cells as text.
+//! Permutation importance, correlated features, and the grids of partial dependence.
 
 use std::sync::Arc;
 
-use numpy::{IntoPyArray, PyReadonlyArray1};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
 use super::convert::{Array1, Array2};
@@ -10,9 +10,8 @@ use super::data::{PyRows, PyTarget};
 use super::forest::PyForest;
 use super::run::run;
 use super::schema::PySchema;
-use super::table::PyTable;
 use crate::analysis::{self, Axis, ScoredRows, Shuffled};
-use crate::data::{Content, Kind, Levels, Schema, Unit};
+use crate::data::{Kind, Levels, Schema};
 use crate::forest::weight_fractions;
 
 /// A feature, and the values that partial dependence sets it to.
@@ -64,29 +63,6 @@ impl PyAxis {
             }
         })
     }
-}
-
-#[pymethods]
-impl PyTable {
-    /// Some cells of the column at a position, as a user reads them. A missing one is None.
-    fn texts(&self, position: usize, rows: PyReadonlyArray1<usize>) -> Vec<Option<String>> {
-        let column = self.0.columns()[position].clone().exact_levels();
-        let cells = column.to_vec();
-        let text = |cell: f64| match &column.content {
-            Content::Text(labels, _) => labels[cell as usize].clone(),
-            Content::Numbers(Unit::Boolean) => (cell != 0.0).to_string(),
-            // A single-precision 0.1 would otherwise be 0.10000000149011612.
-            Content::Numbers(Unit::Number) if is_widened(cell) => (cell as f32).to_string(),
-            other => other.unit().unwrap_or(Unit::Number).text(cell),
-        };
-        let picked = rows.as_array().into_iter().map(|&row| cells[row]);
-        picked.map(|cell| (!cell.is_nan()).then(|| text(cell))).collect()
-    }
-}
-
-/// Whether a number has many digits only because it once was an `f32`.
-fn is_widened(number: f64) -> bool {
-    f64::from(number as f32) == number && (number * 1024.0).fract() != 0.0
 }
 
 impl PyRows {

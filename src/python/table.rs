@@ -136,6 +136,21 @@ impl PyTable {
         PyArray1::from_iter(py, (0..cells.len()).filter(|&row| cells[row].is_nan()))
     }
 
+    /// Some cells of the column at a position, as a user reads them. A missing one is None.
+    fn texts(&self, position: usize, rows: PyReadonlyArray1<usize>) -> Vec<Option<String>> {
+        let column = self.0.columns()[position].clone().exact_levels();
+        let cells = column.to_vec();
+        let text = |cell: f64| match &column.content {
+            Content::Text(labels, _) => labels[cell as usize].clone(),
+            Content::Numbers(Unit::Boolean) => (cell != 0.0).to_string(),
+            // A single-precision 0.1 would otherwise be 0.10000000149011612.
+            Content::Numbers(Unit::Number) if is_widened(cell) => (cell as f32).to_string(),
+            other => other.unit().unwrap_or(Unit::Number).text(cell),
+        };
+        let picked = rows.as_array().into_iter().map(|&row| cells[row]);
+        picked.map(|cell| (!cell.is_nan()).then(|| text(cell))).collect()
+    }
+
     /// The same table, knowing the names of the columns that were not read.
     fn beside(&self, unread: Vec<String>) -> Self {
         let mut table = self.0.clone();
@@ -159,4 +174,9 @@ impl PyTable {
         };
         Ok(Self(self.0.clone().try_map(declare)?))
     }
+}
+
+/// Whether a number has many digits only because it once was an `f32`.
+fn is_widened(number: f64) -> bool {
+    f64::from(number as f32) == number && (number * 1024.0).fract() != 0.0
 }
