@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from weald._base.docstrings import documented
@@ -150,12 +149,6 @@ class QuantileForestRegressor(RandomForestRegressor):
                 "targets in each leaf and so need not be monotone; use predict where the order "
                 "must hold, or fit without monotonic_cst"
             )
-
-    def _predict_column(self, method: str, arguments: dict[str, Any], X: Any) -> pl.Series:
-        if method != "predict_interval":
-            return super()._predict_column(method, arguments, X)
-        lower, upper = self.predict_interval(X, **arguments).T
-        return pl.DataFrame({"lower": lower, "upper": upper}).to_struct("interval")
 
     def _fit_encoded(self, training: Training) -> Self:
         forest, name, observed = self._grow(training), training.target_name, training.observed
