@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{prelude::*, u32x8, u32x16};
+use fearless_simd::{i64x8, prelude::*, u32x8, u32x16, u64x8};
 
 use crate::pages;
 use crate::scratch::Scratch;
@@ -162,15 +162,16 @@ impl<'a> Reader<'a> {
 
     /// The ranks of eight rows.
     #[inline(always)]
-    pub fn octet<S: Simd>(self, rows: u32x8<S>) -> u32x8<S> {
-        u32x8::from_fn(rows.simd, |lane| self.word(rows[lane])) & self.mask
+    pub fn octet<S: Simd>(self, simd: S, rows: [u32; 8]) -> u32x8<S> {
+        u32x8::from_fn(simd, |lane| self.word(rows[lane])) & self.mask
     }
 
     #[inline(always)]
     fn word(self, row: u32) -> u32 {
-        assert!(row < self.n_rows);
+        let row = row as usize;
+        assert!(row < self.n_rows as usize);
         // SAFETY: by the invariant of `bytes`.
-        unsafe { word_at(self.bytes, row as usize * self.stride as usize) }
+        unsafe { word_at(self.bytes, row * self.stride as usize) }
     }
 
     /// The ranks at rows that were listed with a stride of one.
@@ -222,10 +223,10 @@ impl RowList {
 
 impl RowWriter<'_> {
     #[inline(always)]
-    pub fn set<S: Simd>(&mut self, octet: usize, rows: u32x8<S>) {
+    pub fn set<S: Simd>(&mut self, octet: usize, rows: i64x8<S>) {
         // Clamping keeps the invariant more cheaply than a check would.
-        let (first, second) = rows.min(self.last_row).widen();
-        let places = first.combine(second) * u64::from(self.stride);
+        let rows: u64x8<S> = rows.bitcast::<u32x16<S>>().min(self.last_row).bitcast();
+        let places = (rows & u64::from(u32::MAX)) * u64::from(self.stride);
         self.octets[octet] = places.to_array().map(|place| place as usize);
     }
 }

@@ -98,13 +98,17 @@ impl BootstrapSampler {
         let mut stream = Stream::new(random::derive(key, 0));
         counts.clear();
         counts.resize(self.n_rows, 0);
+        let counts = &mut counts[..];
         for stratum @ &Stratum { ref units, size, ref odds } in &self.strata {
             let n_units = self.n_units(stratum);
-            let unit = |at: usize| units.as_ref().map_or(at, |units| units[at] as usize);
+            let units = units.as_deref();
+            let unit = |at: usize| units.map_or(at, |units| units[at] as usize);
             if let Some(odds) = odds {
                 draw_by_odds(odds, size, self.replace, &mut stream, |at, n| counts[unit(at)] += n);
             } else if self.replace {
-                (0..size).for_each(|_| counts[unit(stream.below(n_units))] += 1);
+                for _ in 0..size {
+                    counts[unit(stream.below(n_units))] += 1;
+                }
             } else {
                 // Floyd's algorithm: a uniform subset from one draw per member.
                 for last in n_units - size..n_units {

@@ -94,10 +94,10 @@ pub(super) fn accumulate<P: Copy>(
     index: impl Fn(P) -> usize,
 ) {
     // Reading eight places first spares each from waiting for the address of the last sum.
-    for (&places, terms) in
+    for (places, terms) in
         places.as_chunks::<PADDING>().0.iter().zip(terms.as_chunks::<PADDING>().0)
     {
-        let places = places.map(&index);
+        let places: [usize; PADDING] = std::array::from_fn(|at| index(places[at]));
         for at in 0..PADDING {
             add(&mut cells[places[at]], &terms[at]);
         }
@@ -107,7 +107,7 @@ pub(super) fn accumulate<P: Copy>(
 /// Sums the terms by rank, in a column of at most 255 values, and returns each rank's sum as two
 /// halves. Neighbouring rows often share a rank, and each addition to a cell waits for the last, so
 /// rows take turns among several cells.
-#[inline(always)]
+#[inline(never)]
 pub(super) fn sum_by_rank<'c, const TURNS: usize>(
     search: Search,
     cells: &'c mut [Term],

@@ -2,6 +2,7 @@
 
 mod begin;
 mod labels;
+mod octet;
 mod sparse;
 
 use fearless_simd::{Level, Simd};

@@ -2,14 +2,18 @@
 
 use std::hint::select_unpredictable;
 
-use fearless_simd::{Level, f64x4, f64x8, i32x8, prelude::*};
+use fearless_simd::{Level, f64x4, f64x8, i32x8, i64x8, prelude::*};
 
 use super::bounds::Bounds;
-use super::octets::{for_each_octet, rounded, total};
+use super::octets::{Octet, Octets, low_halves, rounded, total};
 use super::problem::{Draw, Problem};
 use super::vectors::ColumnMoments;
+use crate::float::low_bits;
 use crate::scratch::Scratch;
 use crate::simd::{dispatch, dispatch_wide};
+
+/// Up to this many classes have a bit each in one word.
+pub(crate) const MOST_CLASSES_COUNTED: usize = u32::BITS as usize;
 
 /// The size and target of a node. It is aligned so that no store to it straddles two pages.
 #[derive(Default)]
@@ -30,6 +34,8 @@ pub(crate) struct Summary {
     pub(super) classes: Scratch<(u32, f64)>,
     /// By class, and by lane, since neighbouring rows often share a class. All zero between calls.
     pub(super) class_weights: Vec<[f64; 4]>,
+    /// The classes and the counts of each octet, while they are being added up.
+    labels: Scratch<[[i32; 8]; 2]>,
     /// Of each of several numeric targets.
     pub columns: ColumnMoments,
 }
@@ -46,10 +52,36 @@ impl Summary {
     pub fn measure_classes(&mut self, problem: &Problem, draws: &[Draw], n_classes: usize) {
         if n_classes <= 2 {
             dispatch_wide!(self.level(), simd => self.sum_two_classes(simd, problem, draws));
-        } else if n_classes > 32
-            || !dispatch_wide!(self.level(), simd => self.sum_few_classes(simd, problem, draws))
-        {
+        } else if n_classes <= MOST_CLASSES_COUNTED && problem.weights.is_none() {
+            dispatch_wide!(self.level(), simd => self.count_classes(simd, draws));
+        } else {
             dispatch!(self.level(), simd => self.sum_classes(simd, problem, draws, n_classes));
+        }
+    }
+
+    /// Measures a node of a small branch, whose targets are numbers if there are no classes.
+    #[inline(always)]
+    pub fn measure_octet<S: Simd>(
+        &mut self,
+        simd: S,
+        problem: &Problem,
+        octet: Octet<S>,
+        n_classes: usize,
+    ) {
+        match n_classes {
+            0 => self.sum_numbers(simd, problem, octet),
+            1 | 2 => self.sum_two_classes(simd, problem, octet),
+            _ => {
+                let (classes, zero) = (low_halves(rounded(octet.targets)), i32x8::splat(simd, 0));
+                let counts = low_halves(octet.counts);
+                let bits = (zero + 1) << classes;
+                let present = bits.iter().fold(0, |present, &bits| present | bits as u32);
+                self.list_classes(
+                    present,
+                    #[inline(always)]
+                    |class| classes.simd_eq(class as i32).select(counts, zero).reduce_sum() as u32,
+                );
+            }
         }
     }
 
@@ -59,26 +91,30 @@ impl Summary {
     }
 
     #[inline(always)]
-    fn sum_numbers<S: Simd>(&mut self, simd: S, problem: &Problem, draws: &[Draw]) {
-        let (pivot, zero) = (draws[0].target, f64x8::splat(simd, 0.0));
+    fn sum_numbers<S: Simd>(&mut self, simd: S, problem: &Problem, draws: impl Octets<S>) {
+        let (pivot, zero) = (draws.some_target(), f64x8::splat(simd, 0.0));
         let (mut counts, mut weights, mut sums, mut squares) =
-            (i32x8::splat(simd, 0), zero, zero, zero);
+            (i64x8::splat(simd, 0), zero, zero, zero);
+        let is_weighted = problem.weights.is_some();
         let (mut lowest, mut highest) = (zero + pivot, zero + pivot);
-        for_each_octet(
+        draws.for_each(
             simd,
             problem.weights,
-            draws,
             #[inline(always)]
             |_, octet| {
                 let excess = octet.targets - pivot;
-                counts += octet.counts;
+                if is_weighted {
+                    counts += octet.counts;
+                }
                 weights += octet.weights;
                 sums += octet.weights * excess;
                 squares += octet.weights * excess * excess;
                 (lowest, highest) = (lowest.min(octet.targets), highest.max(octet.targets));
             },
         );
-        self.set_size(problem, counts, weights);
+        self.weight = weights.reduce_sum();
+        self.draws =
+            if is_weighted { counts.reduce_sum() as u32 } else { low_bits(self.weight) as u32 };
         (self.lowest, self.highest) = (lowest.reduce_min(), highest.reduce_max());
         let (sum, about_pivot) = (sums.reduce_sum(), squares.reduce_sum());
         (self.pivot, self.offset) = (pivot, sum / self.weight);
@@ -89,23 +125,34 @@ impl Summary {
             squares * per_range * per_range
         } else {
             // One pass has cancelled or left the range of floats.
-            let residual = |draw: &Draw| (draw.target - pivot - self.offset) * per_range;
-            draws.iter().map(|draw| problem.weight(draw) * residual(draw).powi(2)).sum()
+            let mut squares = zero;
+            draws.for_each(
+                simd,
+                problem.weights,
+                #[inline(always)]
+                |_, octet| {
+                    let residuals = (octet.targets - pivot - self.offset) * per_range;
+                    squares += octet.weights * (residuals * residuals);
+                },
+            );
+            squares.reduce_sum()
         };
     }
 
     #[inline(always)]
-    fn sum_two_classes<S: Simd>(&mut self, simd: S, problem: &Problem, draws: &[Draw]) {
+    fn sum_two_classes<S: Simd>(&mut self, simd: S, problem: &Problem, draws: impl Octets<S>) {
+        let is_weighted = problem.weights.is_some();
         let (mut counts, [mut firsts, mut seconds]) =
-            (i32x8::splat(simd, 0), [f64x8::splat(simd, 0.0); 2]);
-        for_each_octet(
+            (i64x8::splat(simd, 0), [f64x8::splat(simd, 0.0); 2]);
+        draws.for_each(
             simd,
             problem.weights,
-            draws,
             #[inline(always)]
             |_, octet| {
                 let second = octet.weights * octet.targets;
-                counts += octet.counts;
+                if is_weighted {
+                    counts += octet.counts;
+                }
                 firsts += octet.weights - second;
                 seconds += second;
             },
@@ -115,69 +162,58 @@ impl Summary {
         let present = [(first as u32, weights[first]), (last as u32, weights[last])];
         self.classes.take(2).copy_from_slice(&present);
         self.classes.take(1 + last - first);
-        (self.draws, self.weight) = (counts.reduce_sum() as u32, weights[0] + weights[1]);
+        self.weight = weights[0] + weights[1];
+        self.draws =
+            if is_weighted { counts.reduce_sum() as u32 } else { low_bits(self.weight) as u32 };
         self.place_classes(present);
     }
 
-    /// Sums the classes in vector lanes, unless too many are present. None is past the 32nd.
+    /// Without weights, each class that is present takes a pass over vectors of integers.
     #[inline(always)]
-    fn sum_few_classes<S: Simd>(&mut self, simd: S, problem: &Problem, draws: &[Draw]) -> bool {
-        let (one, zero) = (i32x8::splat(simd, 1), f64x8::splat(simd, 0.0));
-        let ([mut counts, mut seen], mut weights) = ([one - 1; 2], zero);
-        for_each_octet(
+    fn count_classes<S: Simd>(&mut self, simd: S, draws: &[Draw]) {
+        let (zero, one) = (i32x8::splat(simd, 0), i32x8::splat(simd, 1));
+        let (labels, mut seen) = (self.labels.take(draws.len().div_ceil(8)), zero);
+        draws.for_each(
             simd,
-            problem.weights,
-            draws,
+            None,
             #[inline(always)]
-            |_, octet| {
-                counts += octet.counts;
-                weights += octet.weights;
-                seen |= one << rounded(octet.targets);
+            |at, octet| {
+                let classes = low_halves(rounded(octet.targets));
+                seen |= one << classes;
+                labels[at] = [classes.to_array(), low_halves(octet.counts).to_array()];
             },
         );
-        let mut present = seen.iter().fold(0, |present, &seen| present | seen as u32);
-        if present.count_ones() > 12 {
-            return false;
-        }
-        self.set_size(problem, counts, weights);
-        let classes = self.classes.take(present.count_ones() as usize);
-        if let [only] = classes {
-            *only = (present.trailing_zeros(), self.weight);
-        } else {
-            for group in classes.chunks_mut(4) {
-                // Once none is left this gives 32, which no row has.
-                let own = [(); 4].map(|()| {
-                    let class = present.trailing_zeros();
-                    present &= present.wrapping_sub(1);
-                    class
-                });
-                let mut sums = [zero; 4];
-                for_each_octet(
-                    simd,
-                    problem.weights,
-                    draws,
-                    #[inline(always)]
-                    |_, octet| {
-                        for (sum, class) in sums.iter_mut().zip(own) {
-                            *sum +=
-                                octet.targets.simd_eq(f64::from(class)).select(octet.weights, zero);
-                        }
-                    },
-                );
-                for (at, class) in group.iter_mut().enumerate().take(4) {
-                    *class = (own[at], sums[at].reduce_sum());
+        let present = seen.iter().fold(0, |present, &seen| present | seen as u32);
+        let labels = std::mem::take(&mut self.labels);
+        self.list_classes(
+            present,
+            #[inline(always)]
+            |class| {
+                let mut sums = zero;
+                for [classes, counts] in labels.iter() {
+                    sums += i32x8::load_array_ref(simd, classes).simd_eq(class as i32).to_vector()
+                        & i32x8::load_array_ref(simd, counts);
                 }
-            }
-        }
-        self.place_classes([self.classes[0], self.classes[self.classes.len() - 1]]);
-        true
+                sums.reduce_sum() as u32
+            },
+        );
+        self.labels = labels;
     }
 
+    /// Takes the classes that have a bit in `present`, and the draws of each.
     #[inline(always)]
-    fn set_size<S: Simd>(&mut self, problem: &Problem, counts: i32x8<S>, weights: f64x8<S>) {
-        self.draws = counts.reduce_sum() as u32;
-        self.weight =
-            if problem.weights.is_some() { weights.reduce_sum() } else { self.draws.into() };
+    fn list_classes(&mut self, mut present: u32, draws_of: impl Fn(usize) -> u32) {
+        let (classes, mut n_present, mut draws) = (self.classes.take(MOST_CLASSES_COUNTED), 0, 0);
+        while present != 0 {
+            let class = present.trailing_zeros();
+            let own = draws_of(class as usize);
+            classes[n_present % MOST_CLASSES_COUNTED] = (class, own.into());
+            (n_present, draws, present) = (n_present + 1, draws + own, present & (present - 1));
+        }
+        let ends = [classes[0], classes[(n_present - 1) % MOST_CLASSES_COUNTED]];
+        self.classes.take(n_present);
+        (self.draws, self.weight) = (draws, draws.into());
+        self.place_classes(ends);
     }
 
     #[inline(always)]
@@ -189,14 +225,13 @@ impl Summary {
         n_classes: usize,
     ) {
         self.class_weights.resize(n_classes, [0.0; 4]);
-        let (class_weights, mut counts) = (&mut self.class_weights[..], i32x8::splat(simd, 0));
-        for_each_octet(
+        let (class_weights, mut counts) = (&mut self.class_weights[..], i64x8::splat(simd, 0));
+        draws.for_each(
             simd,
             problem.weights,
-            draws,
             #[inline(always)]
             |_, octet| {
-                let classes = rounded(octet.targets).cast_unsigned();
+                let classes = low_halves(rounded(octet.targets)).cast_unsigned();
                 counts += octet.counts;
                 for lane in 0..8 {
                     class_weights[classes[lane] as usize][lane % 4] += octet.weights[lane];

@@ -1,10 +1,12 @@
 //! A node's rows in the form that the kernels add up.
 
-use fearless_simd::{f64x8, i32x8, prelude::*};
+use fearless_simd::{f64x8, i64x8, prelude::*};
 
 use super::bounds::Bounds;
 use super::criterion::Criterion;
-use super::octets::{Octet, for_each_octet, rounded};
+use super::octets::{
+    Octet, for_each_padded, in_draw_order, low_halves_in_draw_order, rounded, transposed,
+};
 use super::problem::{Draw, Problem};
 use super::summary::Summary;
 use super::vectors::Vectors;
@@ -92,8 +94,8 @@ impl Scaling {
 impl NodeTerms {
     /// Takes on a node that is not pure. Its rows are not yet listed.
     #[inline(always)]
-    pub fn describe(&mut self, problem: &Problem, summary: &Summary, draws: &[Draw]) {
-        let (weight_unit, per_weight) = self.weigh(problem, summary, draws);
+    pub fn describe(&mut self, problem: &Problem, summary: &Summary, n_rows: usize) {
+        let (weight_unit, per_weight) = self.weigh(problem, summary, n_rows);
         let range = summary.range();
         let scaling = Scaling {
             per_weight,
@@ -135,12 +137,12 @@ impl NodeTerms {
 
     /// Notes the node's size. Returns the unit of its terms' weights, and the inverse of that.
     #[inline(always)]
-    fn weigh(&mut self, problem: &Problem, summary: &Summary, draws: &[Draw]) -> (f64, f64) {
+    fn weigh(&mut self, problem: &Problem, summary: &Summary, n_rows: usize) -> (f64, f64) {
         let (weight_unit, per_weight) = match problem.weights {
             Some(_) => (summary.weight, summary.weight.max(f64::MIN_POSITIVE).recip()),
             None => (1.0, 1.0),
         };
-        (self.n_rows, self.weight) = (draws.len(), summary.weight * per_weight);
+        (self.n_rows, self.weight) = (n_rows, summary.weight * per_weight);
         self.chance_factor = 1.0;
         (weight_unit, per_weight)
     }
@@ -154,7 +156,7 @@ impl NodeTerms {
         summary: &Summary,
         draws: &[Draw],
     ) {
-        let (weight_unit, per_weight) = self.weigh(problem, summary, draws);
+        let (weight_unit, per_weight) = self.weigh(problem, summary, draws.len());
         (self.scaling, self.gain_unit) =
             (Scaling { per_weight, ..Scaling::default() }, weight_unit);
         (self.n_classes, self.is_squares) = (1, problem.criterion.is_squares());
@@ -181,10 +183,7 @@ impl NodeTerms {
                 problem,
                 draws,
                 #[inline(always)]
-                |_, sums| {
-                    let (first, second) = sums.simd_gt(0.0).to_vector().split();
-                    first.narrow(second) & 1
-                },
+                |_, sums| sums.simd_gt(0.0).to_vector() & 1,
             ),
             _ => self.list_terms(
                 simd,
@@ -225,7 +224,7 @@ impl NodeTerms {
         simd: S,
         problem: &Problem,
         draws: &[Draw],
-        classes_of: impl Fn(f64x8<S>, f64x8<S>) -> i32x8<S>,
+        classes_of: impl Fn(f64x8<S>, f64x8<S>) -> i64x8<S>,
     ) {
         let (scaling, n_octets) = (self.scaling, draws.len().div_ceil(PADDING));
         let terms = self.terms.take(8 * n_octets).as_flattened_mut();
@@ -235,18 +234,18 @@ impl NodeTerms {
         let stride = by_row.map_or(1, RanksByRow::stride);
         let mut rows =
             self.rows[usize::from(by_row.is_some())].begin(n_octets, problem.n_rows(), stride);
-        for_each_octet(
+        for_each_padded(
             simd,
-            problem.weights,
             draws,
             #[inline(always)]
             |at, octet| {
-                let [weights, sums] = scaling.terms(octet);
-                let (first, second) = weights.interleave(sums);
-                rows.set(at, octet.rows);
+                let [weights, sums] = scaling.terms(octet.weighted(problem.weights));
+                let [first, second] = transposed([weights, sums]);
+                rows.set(at, in_draw_order(octet.rows));
                 first.store_slice(&mut terms[at][..8]);
                 second.store_slice(&mut terms[at][8..]);
-                classes[at] = classes_of(octet.targets, sums).cast_unsigned().to_array();
+                let own = low_halves_in_draw_order(classes_of(octet.targets, sums));
+                classes[at] = own.cast_unsigned().to_array();
             },
         );
     }

@@ -9,7 +9,7 @@ use super::feature_weights::{WeightedFeatures, Weighting};
 use super::policy::NodeContext;
 use super::present::PresentFeatures;
 use super::settings::Growth;
-use crate::data::Schema;
+use crate::data::{Schema, SparseRanks};
 use crate::random::{RandomIntegers, Stream};
 use crate::split::{BestSplit, Bounds, ConstantFeatures, Draw, Problem, Role, Searcher, Summary};
 use crate::{Result, Splitter};
@@ -18,17 +18,37 @@ use crate::{Result, Splitter};
 const FEW_VALUES: usize = 10;
 /// A gain of this many times that of chance is seldom reached by the best cut of a noise column.
 const CLEAR_GAIN: f64 = 8.0;
+/// Copying this many features is quicker than undoing a shuffle step by step.
+const MOST_COPIED: usize = 128;
+
+/// A node on which a searcher has begun.
+pub(super) trait NodeSearch {
+    fn n_rows(&self) -> usize;
+
+    /// The table and the node's draws, if the table is sparse.
+    #[inline(always)]
+    fn sparse(&self) -> Option<(&SparseRanks, &[Draw])> {
+        None
+    }
+
+    fn varies(&self, feature: u32) -> bool;
+
+    /// See [`Searcher::chance_gain`].
+    fn chance_gain(&self) -> f64;
+
+    /// The best split on any of `features`.
+    fn search(&mut self, features: &[u32], stream: &mut Stream) -> Result<Option<BestSplit>>;
+}
 
 /// Draws candidate features without replacement, by a partial Fisher-Yates shuffle.
 pub(super) struct FeatureSampler {
     all: Vec<u32>,
     n_candidates: usize,
-    /// From `n_drawn` on, those that are left.
+    /// Those that have been drawn, and from `n_drawn` on those that are left.
     pool: Vec<u32>,
-    drawn: Vec<u32>,
+    n_drawn: usize,
     /// For each drawn feature, the position that it was taken from.
     picks: Vec<u32>,
-    n_drawn: usize,
     /// The candidates that are not known to be constant.
     varying: Vec<u32>,
     /// The features that are searched when drawn, but do not count towards `max_features`. Sorted.
@@ -37,24 +57,26 @@ pub(super) struct FeatureSampler {
     weighted: Option<Box<WeightedFeatures>>,
     /// Takes its place in the small nodes of a sparse table.
     present: PresentFeatures,
+    /// Whether `present` has no feature left in this node.
+    is_exhausted: bool,
 }
 
 impl FeatureSampler {
     pub fn new(schema: &Schema, growth: &Growth) -> Self {
         let Weighting { searchable: all, n_candidates, weighted } = Weighting::new(schema, growth);
-        let (pool, drawn, picks) = (all.clone(), all.clone(), vec![0; all.len()]);
+        let (pool, picks) = (all.clone(), vec![0; all.len()]);
         let (uncounted, present) = Default::default();
         Self {
             varying: picks.clone(),
             all,
             n_candidates,
             pool,
-            drawn,
             picks,
             n_drawn: 0,
             uncounted,
             weighted,
             present,
+            is_exhausted: false,
         }
     }
 
@@ -103,57 +125,53 @@ impl FeatureSampler {
         Ok(())
     }
 
-    /// Draws sets of candidates until `search` finds a split in one.
+    /// Draws sets of candidates until one of them splits the node.
     ///
     /// Stopping at the first set without a split would underfit narrow tables, and taking any split
     /// of a later set would overfit noisy ones. So once a feature of many values has varied in the
-    /// node and still failed, a later split in a forest must gain clearly more than `chance_gain`.
+    /// node and still failed, a later split in a forest must gain clearly more than chance would.
     /// A single tree takes any, and leaves the rest to pruning.
     #[inline(always)]
     pub fn find_split(
         &mut self,
-        NodeContext { problem, draws, .. }: NodeContext,
-        (chance_gain, constant): (f64, ConstantFeatures),
-        mut search: impl FnMut(&[u32], &mut Stream) -> Result<Option<BestSplit>>,
+        problem: &Problem,
+        node: &mut impl NodeSearch,
+        constant: ConstantFeatures,
         stream: &mut Stream,
     ) -> Result<Option<BestSplit>> {
         self.reset();
+        let is_plain =
+            problem.sparse.is_none() & self.weighted.is_none() & self.uncounted.is_empty();
         let mut least_gain = 0.0;
-        while self.n_drawn < self.pool.len() {
-            let present = problem.sparse.filter(|_| self.weighted.is_none()).and_then(|table| {
-                let features = (&self.all[..], &self.drawn[..self.n_drawn]);
-                self.present.draw((table, draws), features, self.n_candidates, stream)
-            });
-            let candidates = match present {
-                Some(places) if places.is_empty() => break,
-                Some(places) => &self.present.features[places],
-                None => {
-                    let start = self.draw(stream);
-                    &self.drawn[start..self.n_drawn]
-                }
+        while self.n_drawn < self.pool.len() && !self.is_exhausted {
+            let n_varying = if is_plain {
+                let end = self.pool.len().min(self.n_drawn + self.n_candidates);
+                self.shuffle(end, 0, constant, stream)
+            } else {
+                self.draw(node.sparse(), constant, stream)
             };
-            let candidates = constant.others_among(candidates, &mut self.varying);
+            let candidates = &self.varying[..n_varying];
             if candidates.is_empty() {
                 continue;
             }
-            let choice = search(candidates, stream)?;
+            let choice = node.search(candidates, stream)?;
             if choice.as_ref().is_some_and(|choice| choice.gain >= least_gain) {
                 return Ok(choice);
             }
             let had_its_chance = |&feature: &u32| {
                 problem.column(feature).n_values() > FEW_VALUES
-                    && self.uncounted.binary_search(&feature).is_err()
-                    && problem.varies(feature, draws)
+                    && !self.is_uncounted(feature)
+                    && node.varies(feature)
             };
             if problem.role == Role::Ensemble
                 && least_gain == 0.0
                 && candidates.iter().any(had_its_chance)
             {
-                if draws.len() as f64 <= CLEAR_GAIN + 1.0 {
+                if node.n_rows() as f64 <= CLEAR_GAIN + 1.0 {
                     // The least gain would be the node's whole impurity.
                     break;
                 }
-                least_gain = CLEAR_GAIN * chance_gain;
+                least_gain = CLEAR_GAIN * node.chance_gain();
             }
         }
         Ok(None)
@@ -164,53 +182,83 @@ impl FeatureSampler {
         self.uncounted.binary_search(&feature).is_ok()
     }
 
-    /// Draws candidates, and returns where they start. Uncounted features at most double them.
-    #[inline(always)]
-    fn draw(&mut self, stream: &mut Stream) -> usize {
+    /// Draws a set of candidates, and returns how many may vary. Uncounted features at most double
+    /// the set.
+    #[inline(never)]
+    fn draw(
+        &mut self,
+        sparse: Option<(&SparseRanks, &[Draw])>,
+        constant: ConstantFeatures,
+        stream: &mut Stream,
+    ) -> usize {
         if self.weighted.is_some() {
-            return self.draw_by_weight(stream);
+            let start = self.draw_by_weight(stream);
+            return constant
+                .keep_others(self.pool[start..self.n_drawn].iter().copied(), &mut self.varying);
         }
-        let n_features = self.pool.len();
-        let (start, most) = (self.n_drawn, n_features.min(self.n_drawn + 2 * self.n_candidates));
-        let mut end = most.min(start + self.n_candidates);
+        let features = (&self.all[..], &self.pool[..self.n_drawn]);
+        if let Some(places) =
+            sparse.and_then(|node| self.present.draw(node, features, self.n_candidates, stream))
+        {
+            self.is_exhausted = places.is_empty();
+            return constant
+                .keep_others(self.present.features[places].iter().copied(), &mut self.varying);
+        }
+        let most = self.pool.len().min(self.n_drawn + 2 * self.n_candidates);
+        let (mut end, mut n_varying) = (most.min(self.n_drawn + self.n_candidates), 0);
         while self.n_drawn < end {
-            let (pool, drawn) = (&mut self.pool[..], self.n_drawn..end);
-            let (candidates, picks) =
-                (&mut self.drawn[drawn.clone()], &mut self.picks[drawn.clone()]);
-            let mut integers = RandomIntegers::new(stream, n_features);
-            for ((next, feature), pick) in drawn.clone().zip(candidates).zip(picks) {
-                let at = next + integers.below(n_features - next);
-                let first = pool[next];
-                (*feature, *pick) = (std::mem::replace(&mut pool[at], first), at as u32);
-            }
-            self.n_drawn = end;
+            let start = self.n_drawn;
+            n_varying += self.shuffle(end, n_varying, constant, stream);
             if !self.uncounted.is_empty() {
                 let is_uncounted = |&&feature: &&u32| self.is_uncounted(feature);
-                end = most.min(end + self.drawn[drawn].iter().filter(is_uncounted).count());
+                end = most.min(end + self.pool[start..end].iter().filter(is_uncounted).count());
             }
         }
-        start
+        n_varying
     }
 
-    /// Like [`draw`](Self::draw). A node's first candidates include those that are always searched.
+    /// Goes on with the shuffle up to `end`. Adds the features that may vary to the first
+    /// `n_varying`, and returns how many it added.
+    #[inline(never)]
+    fn shuffle(
+        &mut self,
+        end: usize,
+        n_varying: usize,
+        constant: ConstantFeatures,
+        stream: &mut Stream,
+    ) -> usize {
+        let (pool, start) = (&mut self.pool[..], std::mem::replace(&mut self.n_drawn, end));
+        let mut integers = RandomIntegers::new(stream, pool.len());
+        assert!(end <= pool.len());
+        let drawn = (start..end).zip(&mut self.picks[start..end]).map(|(next, pick)| {
+            let at = next + integers.below(pool.len() - next);
+            pool.swap(next, at);
+            *pick = at as u32;
+            pool[next]
+        });
+        constant.keep_others(drawn, &mut self.varying[n_varying..])
+    }
+
+    /// Draws candidates by their odds, and returns where they start in the pool. A node's first
+    /// ones include those that are always searched.
     #[inline(never)]
     fn draw_by_weight(&mut self, stream: &mut Stream) -> usize {
         let (start, weighted) = (self.n_drawn, self.weighted.as_mut().expect("there are weights"));
         if start == 0 {
             weighted.restore();
             self.n_drawn = weighted.always().len();
-            self.drawn[..self.n_drawn].copy_from_slice(weighted.always());
+            self.pool[..self.n_drawn].copy_from_slice(weighted.always());
         }
         let most = self.all.len().min(self.n_drawn + 2 * self.n_candidates);
         let mut n_counted = 0;
         while n_counted < self.n_candidates && self.n_drawn < most {
             let feature = weighted.draw(stream);
             n_counted += usize::from(self.uncounted.binary_search(&feature).is_err());
-            self.drawn[self.n_drawn] = feature;
+            self.pool[self.n_drawn] = feature;
             self.n_drawn += 1;
         }
         // The first candidate wins a tie, and weights are not to decide that too.
-        stream.shuffle(&mut self.drawn[start..self.n_drawn]);
+        stream.shuffle(&mut self.pool[start..self.n_drawn]);
         start
     }
 
@@ -218,9 +266,15 @@ impl FeatureSampler {
     #[inline(always)]
     fn reset(&mut self) {
         self.present.reset();
+        self.is_exhausted = false;
+        let n_drawn = std::mem::take(&mut self.n_drawn);
         let (all, pool) = (&self.all[..], &mut self.pool[..self.all.len()]);
-        for &pick in &self.picks[..std::mem::take(&mut self.n_drawn)] {
-            pool[pick as usize] = all[pick as usize];
+        let n_copied = if all.len() <= MOST_COPIED { all.len() } else { n_drawn };
+        pool[..n_copied].copy_from_slice(&all[..n_copied]);
+        if n_copied < all.len() {
+            for &pick in &self.picks[..n_drawn] {
+                pool[pick as usize] = all[pick as usize];
+            }
         }
     }
 }

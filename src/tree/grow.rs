@@ -1,12 +1,14 @@
 //! The one grower, for every criterion and every kind of tree.
 
+mod small_branch;
+
 use std::collections::BinaryHeap;
 
 use super::builder::Builder;
 use super::features::FeatureSampler;
 use super::model::Tree;
 use super::partition::{Partition, PartitionMemory, Partitioner, PendingSplit};
-use super::policy::{NodeContext, Plain, Policy};
+use super::policy::{NodeContext, Plain, Policy, PolicySearch};
 use super::settings::Growth;
 use super::threshold::Threshold;
 use crate::data::{Dataset, RanksByRow, Rows, Target};
@@ -87,7 +89,7 @@ impl<'a> Grower<'a> {
     }
 
     /// Grows a tree on `sample`, which is not empty and holds rows of positive weight in ascending
-    /// order. It is left sorted by leaf.
+    /// order. It is left in no particular order.
     pub fn grow(&mut self, sample: &mut [Draw], key: u64) -> Result<Tree> {
         let weight = self.problem.total_weight(sample);
         self.scale_limits(weight);
@@ -167,8 +169,11 @@ impl<'a, P: Policy> Grower<'a, P> {
         mut keep: impl FnMut(OpenNode<'s>) -> Option<OpenNode<'s>>,
     ) -> Result<()> {
         let (mut open, mut waiting) = (root, Vec::new());
+        let takes_octets = Searcher::takes_octets(&self.problem);
         loop {
-            if let Some(choice) = self.choose(&mut open)? {
+            if P::IS_PLAIN && takes_octets && self.grow_if_small(&open)? {
+                // The branch is complete.
+            } else if let Some(choice) = self.choose(&mut open)? {
                 let [left, right] = self.split(open, &choice)?;
                 if left.draws.len().min(right.draws.len()) < WORTH_A_THREAD {
                     waiting.push(right);
@@ -176,11 +181,12 @@ impl<'a, P: Policy> Grower<'a, P> {
                     waiting.extend(keep(right));
                 }
                 open = left;
+                continue;
             } else {
-                self.make_leaf(&open);
-                let Some(next) = waiting.pop() else { return Ok(()) };
-                open = next;
+                self.make_leaf(open.node, open.draws, open.bounds);
             }
+            let Some(next) = waiting.pop() else { return Ok(()) };
+            open = next;
         }
     }
 
@@ -200,7 +206,7 @@ impl<'a, P: Policy> Grower<'a, P> {
                         queue.push((choice.gain.to_bits(), std::cmp::Reverse(waiting.len())));
                         waiting.push(Some((open, choice)));
                     }
-                    None => self.make_leaf(&open),
+                    None => self.make_leaf(open.node, open.draws, open.bounds),
                 }
             }
             let Some((open, choice)) = queue.pop().and_then(|(_, at)| waiting[at.0].take()) else {
@@ -210,7 +216,7 @@ impl<'a, P: Policy> Grower<'a, P> {
         }
         for open in fresh.into_iter().chain(waiting.into_iter().flatten().map(|(open, _)| open)) {
             self.summary.measure(&self.problem, open.draws);
-            self.make_leaf(&open);
+            self.make_leaf(open.node, open.draws, open.bounds);
         }
         Ok(())
     }
@@ -225,13 +231,10 @@ impl<'a, P: Policy> Grower<'a, P> {
                 return Ok(None);
             }
         }
-        let (problem, growth, draws) = (&self.problem, self.growth, &*open.draws);
-        if self.summary.is_pure()
-            || !growth.limits().allow(self.summary.draws, open.depth)
-            || self.summary.draws / 2 < problem.min_leaf
-        {
+        if self.summary.is_pure() | !self.may_split(self.summary.draws, open.depth) {
             return Ok(None);
         }
+        let (problem, draws) = (&self.problem, &*open.draws);
         let context = NodeContext { problem, summary: &self.summary, draws, bounds: open.bounds };
         if !self.policy.is_worth_searching(context, &mut open.allowance) {
             return Ok(None);
@@ -247,16 +250,11 @@ impl<'a, P: Policy> Grower<'a, P> {
                 &mut stream,
             )?
         } else {
+            *self.searcher.constant_features() = open.constant;
             let (policy, searcher) = (&mut self.policy, &mut self.searcher);
-            let chance = searcher.chance_gain();
-            *searcher.constant_features() = open.constant;
-            let choice = self.features.find_split(
-                context,
-                (chance, open.constant),
-                #[inline(always)]
-                |candidates, stream| policy.search(searcher, context, candidates, stream),
-                &mut stream,
-            )?;
+            let mut node = PolicySearch { policy, searcher, context };
+            let choice =
+                self.features.find_split(problem, &mut node, open.constant, &mut stream)?;
             // Only in a forest on a dense table does every search see the node's own columns and
             // rows.
             if problem.by_row.is_some() {
@@ -265,6 +263,12 @@ impl<'a, P: Policy> Grower<'a, P> {
             choice
         };
         Ok(choice.filter(|choice| choice.gain >= self.least_gain))
+    }
+
+    /// Whether a node is within the limits on size and depth.
+    #[inline(always)]
+    fn may_split(&self, draws: u32, depth: u32) -> bool {
+        self.growth.limits().allow(draws, depth) & (draws / 2 >= self.problem.min_leaf)
     }
 
     #[inline(always)]
@@ -278,20 +282,7 @@ impl<'a, P: Policy> Grower<'a, P> {
         let mut partitioner = Partitioner::new(level, &mut self.partition_memory, spare);
         let Partition { n_left, split } =
             self.policy.divide(&mut partitioner, &self.problem, draws, choice)?;
-        let nodes = match split {
-            PendingSplit::Stated(split) => self.builder.split(open.node, split),
-            PendingSplit::AtMost { threshold, missing_left } => {
-                if self.thresholds.len() == THRESHOLDS_AT_ONCE {
-                    self.look_up_thresholds();
-                }
-                self.thresholds.push((open.node, threshold));
-                self.builder.split_at_most(open.node, choice.feature, missing_left)
-            }
-        };
-        if nodes[1] % NODES_PER_MEMORY_CHECK == 0 {
-            let what = || format!("a tree of over {} nodes", nodes[1]);
-            memory::check_available_per_thread(nodes[1] * GROWING_BYTES_PER_NODE, what)?;
-        }
+        let nodes = self.record_split(open.node, split)?;
         let bounds = match self.problem.direction(choice.feature) {
             0 => [open.bounds; 2],
             direction => {
@@ -306,18 +297,38 @@ impl<'a, P: Policy> Grower<'a, P> {
             }
         };
         let (left, right) = draws.split_at_mut(n_left);
-        let mut keys = Stream::new(!open.key);
+        let keys = keys_of_children(open.key);
         let (depth, allowance) = (open.depth + 1, open.allowance);
-        let mut child = |side: usize, draws| OpenNode {
+        let child = |side: usize, draws| OpenNode {
             node: nodes[side],
             draws,
             depth,
-            key: keys.key(),
+            key: keys[side],
             bounds: bounds[side],
             allowance,
             constant: open.constant,
         };
         Ok([child(0, left), child(1, right)])
+    }
+
+    /// Adds a split to the tree, and returns the numbers of the children.
+    #[inline(always)]
+    fn record_split(&mut self, node: usize, split: PendingSplit) -> Result<[usize; 2]> {
+        let nodes = match split {
+            PendingSplit::Stated(split) => self.builder.split(node, split),
+            PendingSplit::AtMost { threshold, missing_left } => {
+                if self.thresholds.len() == THRESHOLDS_AT_ONCE {
+                    self.look_up_thresholds();
+                }
+                self.thresholds.push((node, threshold));
+                self.builder.split_at_most(node, threshold.feature, missing_left)
+            }
+        };
+        if nodes[1] % NODES_PER_MEMORY_CHECK == 0 {
+            let what = || format!("a tree of over {} nodes", nodes[1]);
+            memory::check_available_per_thread(nodes[1] * GROWING_BYTES_PER_NODE, what)?;
+        }
+        Ok(nodes)
     }
 
     /// Notes what the node that is split next would predict as a leaf.
@@ -336,12 +347,18 @@ impl<'a, P: Policy> Grower<'a, P> {
 
     /// Makes a leaf of the node that was measured last.
     #[inline(always)]
-    fn make_leaf(&mut self, open: &OpenNode) {
+    fn make_leaf(&mut self, node: usize, rows: &[Draw], bounds: Bounds) {
         let (problem, summary) = (&self.problem, &mut self.summary);
         let (draws, weight) = (summary.draws, summary.weight);
         with_task!(problem.target.outcome(), task => {
-            let (leaf, deviance) = task.estimate(problem, summary, open.draws, open.bounds);
-            self.builder.leaf(open.node, leaf, Size { draws, weight, deviance });
+            let (leaf, deviance) = task.estimate(problem, summary, rows, bounds);
+            self.builder.leaf(node, leaf, Size { draws, weight, deviance });
         });
     }
+}
+
+#[inline(always)]
+fn keys_of_children(key: u64) -> [u64; 2] {
+    let mut keys = Stream::new(!key);
+    [keys.key(), keys.key()]
 }

@@ -1,10 +1,10 @@
 //! Moves the draws that go left to the front of their node, in order.
 
-use fearless_simd::{i32x8, mask32x8, prelude::*, u8x16, u32x8};
+use fearless_simd::{f64x2, f64x4, i32x8, i64x4, mask32x8, prelude::*, u32x8};
 
-use crate::data::{MISSING, Reader};
+use crate::data::MISSING;
 use crate::scratch::Scratch;
-use crate::split::{Draw, Problem, for_each_octet};
+use crate::split::{Draw, Octet, Problem, RankCut, low_halves_in_draw_order};
 
 const _: () = assert!(size_of::<Draw>() == 16);
 
@@ -33,39 +33,52 @@ impl Sides {
     }
 }
 
-impl Mover<'_> {
-    /// Sends the ranks up to `at` left. Also returns the nearest ranks below and above the cut, and
-    /// whether any is missing.
+/// Tells the side of ranks, and notes those that lie nearest the cut.
+///
+/// Counted from just past the cut and wrapping round, the nearest rank above the cut is the least
+/// and the nearest below it the greatest. Missing lies between.
+pub(super) struct RankSides<S: Simd> {
+    past: u32,
+    n_right_ranks: u32,
+    least: u32x8<S>,
+    greatest: u32x8<S>,
+    lowest: u32x8<S>,
+}
+
+/// The ranks that were met in dividing a node.
+pub(super) struct RanksMet {
+    /// Below and above the cut.
+    pub nearest: [u32; 2],
+    pub has_missing: bool,
+}
+
+impl<S: Simd> RankSides<S> {
     #[inline(always)]
-    pub fn divide_by_rank<S: Simd>(
-        &mut self,
-        simd: S,
-        draws: &mut [Draw],
-        reader: Reader,
-        (at, missing_left): (u32, bool),
-    ) -> (Sides, [u32; 2], bool) {
-        // Counted from just past the cut and wrapping round, the nearest rank above the cut is the
-        // least and the nearest below it the greatest. Missing lies between.
+    pub fn new(simd: S, RankCut { at, missing_left, .. }: RankCut) -> Self {
+        let (none, all) = (u32x8::splat(simd, 0), u32x8::splat(simd, u32::MAX));
         let (past, n_right_ranks) = (at.wrapping_add(1), u32::MAX - at + u32::from(!missing_left));
-        let [mut least, mut lowest] = [u32x8::splat(simd, u32::MAX); 2];
-        let mut greatest = u32x8::splat(simd, 0);
-        let sides = self.divide(
-            simd,
-            draws,
-            #[inline(always)]
-            |rows| {
-                let ranks = reader.octet(rows);
-                let distances = ranks - past;
-                (least, greatest, lowest) =
-                    (least.min(distances), greatest.max(distances), lowest.min(ranks));
-                distances.simd_lt(n_right_ranks)
-            },
-        );
-        let nearest =
-            [greatest.reduce_max().wrapping_add(past), least.reduce_min().wrapping_add(past)];
-        (sides, nearest, lowest.simd_eq(MISSING).any_true())
+        Self { past, n_right_ranks, least: all, greatest: none, lowest: all }
     }
 
+    #[inline(always)]
+    pub fn go_right(&mut self, ranks: u32x8<S>) -> mask32x8<S> {
+        let distances = ranks - self.past;
+        (self.least, self.greatest) = (self.least.min(distances), self.greatest.max(distances));
+        self.lowest = self.lowest.min(ranks);
+        distances.simd_lt(self.n_right_ranks)
+    }
+
+    #[inline(always)]
+    pub fn met(self) -> RanksMet {
+        let [below, above] = [self.greatest.reduce_max(), self.least.reduce_min()];
+        RanksMet {
+            nearest: [below.wrapping_add(self.past), above.wrapping_add(self.past)],
+            has_missing: self.lowest.simd_eq(MISSING).any_true(),
+        }
+    }
+}
+
+impl Mover<'_> {
     /// Decides the side of each draw, eight at a time, and then moves them.
     ///
     /// In one pass, each read would wait for the address of the last move.
@@ -74,39 +87,44 @@ impl Mover<'_> {
         &mut self,
         simd: S,
         draws: &mut [Draw],
-        mut goes_right: impl FnMut(u32x8<S>) -> mask32x8<S>,
+        mut goes_right: impl FnMut([u32; 8]) -> mask32x8<S>,
     ) -> Sides {
-        let (rights, mut balance) = (self.rights.take(draws.len() / 8 + 1), i32x8::splat(simd, 0));
-        for_each_octet(
-            simd,
-            None,
-            draws,
-            #[inline(always)]
-            |at, octet| {
-                let mask = goes_right(octet.rows);
-                balance += mask.select(octet.counts, -octet.counts);
-                rights[at] = mask.to_bitmask() as u8;
-            },
-        );
+        if draws.is_empty() {
+            return Sides { n_left: 0, balance: 0 };
+        }
+        let (rights, zero) = (self.rights.take(draws.len() / 8 + 1), i32x8::splat(simd, 0));
+        let (mut balance, (whole, rest)) = (zero, draws.as_chunks::<8>());
+        for (rights, draws) in rights.iter_mut().zip(whole) {
+            let mask = goes_right(std::array::from_fn(|lane| draws[lane].row));
+            let counts = low_halves_in_draw_order(Octet::whole(simd, draws).counts);
+            balance += mask.select(counts, -counts);
+            *rights = mask.to_bitmask() as u8;
+        }
+        // The rest are the end of an octet that starts earlier, or with copies of the first.
+        let padded;
+        let last = match draws.last_chunk::<8>() {
+            Some(last) => last,
+            None => {
+                padded = std::array::from_fn(|lane| draws[(draws.len() + lane).saturating_sub(8)]);
+                &padded
+            }
+        };
+        let (mask, n_seen) =
+            (goes_right(std::array::from_fn(|lane| last[lane].row)), 8 - rest.len());
+        let is_new = i32x8::from_fn(simd, |lane| lane as i32).simd_ge(n_seen as i32);
+        let counts = is_new.to_vector() & low_halves_in_draw_order(Octet::whole(simd, last).counts);
+        balance += mask.select(counts, -counts);
+        rights[whole.len()] = (mask.to_bitmask() >> n_seen) as u8;
+
         let n_left = move_apart(simd, draws, rights, self.spare.take(draws.len() + 4));
         Sides { n_left, balance: balance.reduce_sum() }
     }
 }
 
-/// For each way that four draws can fall, the bytes by which each one advances the right side.
-const STEPS: [[u8; 4]; 16] = {
-    let (mut steps, mut at) = ([[0; 4]; 16], 0);
-    while at < 64 {
-        steps[at / 4][at % 4] = ((at / 4) >> (at % 4) & 1) as u8 * size_of::<Draw>() as u8;
-        at += 1;
-    }
-    steps
-};
-
 /// Moves the draws whose bit is set to the back, and returns the number of the others.
 ///
-/// Stable, so that rows stay ascending and gathers run forward through memory. Each draw is written
-/// to both sides and only one end advances, so there is no branch to mispredict.
+/// Stable, so that rows stay ascending and gathers run forward through memory. Each two draws are
+/// written to both sides, those that belong there first, so there is no branch to mispredict.
 #[inline(always)]
 fn move_apart<S: Simd>(
     simd: S,
@@ -116,37 +134,43 @@ fn move_apart<S: Simd>(
 ) -> usize {
     #[cfg(target_arch = "x86_64")]
     if let Some(avx512) = simd.level().as_avx512() {
-        return match rights {
-            &[rights] => permute_apart(avx512, draws, rights),
-            _ => compress_apart(avx512, draws, rights, spare),
-        };
+        return compress_apart(avx512, draws, rights, spare);
     }
     let (length, source) = (draws.len(), draws.as_mut_ptr());
     assert!(spare.len() >= length && rights.len() > length / 8);
-    let (mut left, mut right) = (source, spare.as_mut_ptr());
-    let mut move_one = |at: usize, step: u8| {
-        // SAFETY: `at` is under `length`. Between them `left` and `right` have advanced `at` times,
-        // so each points within a buffer of at least `length` draws. A draw is 16 plain bytes.
-        unsafe {
-            // Any operation on it keeps a draw in one vector, where a plain copy goes by the stack.
-            let draw = u8x16::load_array_ref(simd, &*source.add(at).cast()) | 0;
-            draw.store_array(&mut *left.cast());
-            draw.store_array(&mut *right.cast());
-            (left, right) = (left.add(1).byte_sub(step.into()), right.byte_add(step.into()));
+    let (mut n_left, mut n_right, paired) = (0, 0, length / 2 * 2);
+    for octet in 0..=length / 8 {
+        let (rights, start) = (rights[octet], 8 * octet);
+        let bits = i64x4::splat(simd, rights.into());
+        let n_right_before =
+            |at: usize| (u32::from(rights) & ((1 << at) - 1)).count_ones() as usize;
+        let n_moved = (paired - start).min(8);
+        for at in (0..8).step_by(2).take_while(|&at| at < n_moved) {
+            let first_goes_right = (bits << (63 - at as u32)).simd_lt(0);
+            // SAFETY: the pair lies in `draws`. The draws before it are divided between the two
+            // places that it is written to, so each has room for a pair, and the left covers no
+            // draw that is yet to be read. A draw is 16 plain bytes.
+            unsafe {
+                let first = source.add(start + at);
+                let pair = f64x4::load_array_ref(simd, &*first.cast());
+                let second = f64x4::block_splat(f64x2::load_array_ref(simd, &*first.add(1).cast()));
+                let left = source.add(n_left + at - n_right_before(at));
+                let right = spare.as_mut_ptr().add(n_right + n_right_before(at));
+                first_goes_right.select(second, pair).store_array(&mut *left.cast());
+                first_goes_right.select(pair, second).store_array(&mut *right.cast());
+            }
         }
-    };
-    let steps = |quad: usize| &STEPS[usize::from(rights[quad / 2] >> (quad % 2 * 4)) % 16];
-    for quad in 0..length / 4 {
-        for (lane, &step) in steps(quad).iter().enumerate() {
-            move_one(4 * quad + lane, step);
-        }
+        n_right += n_right_before(n_moved);
+        n_left = start + n_moved - n_right;
     }
-    for (lane, &step) in steps(length / 4)[..length % 4].iter().enumerate() {
-        move_one(length / 4 * 4 + lane, step);
+    if paired < length {
+        let (last, goes_right) =
+            (draws[paired], usize::from(rights[paired / 8] >> (paired % 8) & 1));
+        (draws[n_left], spare[n_right]) = (last, bytemuck::cast(last));
+        (n_left, n_right) = (n_left + 1 - goes_right, n_right + goes_right);
     }
-    let n_right = length - (left.addr() - source.addr()) / size_of::<Draw>();
-    bytemuck::cast_slice_mut(&mut draws[length - n_right..]).copy_from_slice(&spare[..n_right]);
-    length - n_right
+    bytemuck::cast_slice_mut(&mut draws[n_left..]).copy_from_slice(&spare[..n_right]);
+    n_left
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -200,42 +224,6 @@ fearless_simd::kernel!(
             }
             length - n_lanes / 2
         }
-    }
-);
-
-#[cfg(target_arch = "x86_64")]
-fearless_simd::kernel!(
-    /// The same for under eight draws, which half of all nodes have. They never leave the
-    /// registers.
-    #[inline(always)]
-    fn permute_apart(_avx512: Avx512, draws: &mut [Draw], rights: u8) -> usize {
-        use std::arch::x86_64::*;
-
-        let (length, start) = (draws.len() % 8, draws.as_mut_ptr().cast::<f64>());
-        // Padding goes right too, and so stays last.
-        let (rights, is_real) = (rights | u8::MAX << length, (1u16 << (2 * length)) - 1);
-        // A byte for each draw, with the numbers of its two lanes in its halves.
-        let (lanes, bytes) =
-            (0xFEDC_BA98_7654_3210, _pdep_u64(rights.into(), u64::MAX / 255) * 255);
-        let n_left = rights.count_zeros();
-        let order = _pext_u64(lanes, !bytes) | _pext_u64(lanes, bytes) << (8 * n_left);
-        let order = _mm512_set1_epi64(order.cast_signed());
-        let shifts = [
-            _mm512_setr_epi64(0, 4, 8, 12, 16, 20, 24, 28),
-            _mm512_setr_epi64(32, 36, 40, 44, 48, 52, 56, 60),
-        ];
-        let (starts, masks) = ([start, start.wrapping_add(8)], is_real.to_le_bytes());
-        // SAFETY: the masks admit only lanes that lie in `draws`.
-        unsafe {
-            let first = _mm512_maskz_loadu_pd(masks[0], starts[0]);
-            let second = _mm512_maskz_loadu_pd(masks[1], starts[1]);
-            for half in 0..2 {
-                let moved =
-                    _mm512_permutex2var_pd(first, _mm512_srlv_epi64(order, shifts[half]), second);
-                _mm512_mask_storeu_pd(starts[half], masks[half], moved);
-            }
-        }
-        n_left as usize
     }
 );
 

@@ -3,7 +3,7 @@
 use fearless_simd::{Level, prelude::*, u32x8};
 
 use super::model::{Rule, Split};
-use super::mover::Mover;
+use super::mover::{Mover, RankSides, RanksMet};
 use super::threshold::Threshold;
 use crate::data::{Expander, MISSING, Ranked};
 use crate::scratch::Scratch;
@@ -43,6 +43,26 @@ pub(crate) enum PendingSplit {
 }
 
 impl PendingSplit {
+    /// Missing values follow the heavier side, unless the node had some.
+    #[inline(always)]
+    pub(super) fn of_ranks(
+        problem: &Problem,
+        feature: u32,
+        (cut, met): (RankCut, RanksMet),
+        left_is_heavier: impl FnOnce() -> bool,
+    ) -> Self {
+        let (column, [below, above]) = (problem.column(feature), met.nearest);
+        let missing_left = if met.has_missing { cut.missing_left } else { left_is_heavier() };
+        if column.categorical {
+            let rule =
+                Rule::Apart(vec![column.value(if missing_left { above } else { below }) as u32]);
+            return Self::Stated(Split { feature: feature as usize, rule, missing_left });
+        }
+        let RankCut { at, fraction, .. } = cut;
+        let ranks = if fraction.is_some() { [at, at + 1] } else { [below, above] };
+        Self::AtMost { threshold: Threshold { feature, ranks, fraction }, missing_left }
+    }
+
     pub fn stated(self, columns: &[Ranked]) -> Split {
         match self {
             Self::Stated(split) => split,
@@ -52,6 +72,22 @@ impl PendingSplit {
             }
         }
     }
+}
+
+/// Like [`PendingSplit::of_ranks`], given whether each of the node's `levels` goes right.
+#[inline(always)]
+pub(super) fn split_of_levels(
+    problem: &Problem,
+    feature: u32,
+    levels: &[(u32, bool)],
+    left_is_heavier: impl FnOnce() -> bool,
+) -> Split {
+    let missing = levels.iter().find(|level| level.0 == MISSING);
+    let missing_left = missing.map_or_else(left_is_heavier, |&(_, right)| !right);
+    let mut apart = Vec::with_capacity(levels.len());
+    let others = levels.iter().filter(|level| level.1 == missing_left);
+    apart.extend(others.map(|level| problem.column(feature).value(level.0) as u32));
+    Split { feature: feature as usize, rule: Rule::Apart(apart), missing_left }
 }
 
 impl<'a> Partitioner<'a> {
@@ -112,23 +148,15 @@ impl<'a> Partitioner<'a> {
         problem: &Problem,
         draws: &mut [Draw],
         feature: u32,
-        RankCut { at, missing_left, fraction }: RankCut,
+        cut: RankCut,
     ) -> Partition {
-        let column = problem.column(feature);
-        let (sides, [below, above], met_missing) = dispatch_wide!(self.level, simd => {
-            let reader = problem.reader(feature, draws.len());
-            self.mover.divide_by_rank(simd, draws, reader, (at, missing_left))
+        let (sides, met) = dispatch_wide!(self.level, simd => {
+            let (reader, mut ranks) = (problem.reader(feature, draws.len()), RankSides::new(simd, cut));
+            let sides = self.mover.divide(simd, draws, #[inline(always)] |rows| ranks.go_right(reader.octet(simd, rows)));
+            (sides, ranks.met())
         });
-        let missing_left =
-            if met_missing { missing_left } else { sides.left_is_heavier(problem, draws) };
-        let split = if column.categorical {
-            let rule =
-                Rule::Apart(vec![column.value(if missing_left { above } else { below }) as u32]);
-            PendingSplit::Stated(Split { feature: feature as usize, rule, missing_left })
-        } else {
-            let ranks = if fraction.is_some() { [at, at + 1] } else { [below, above] };
-            PendingSplit::AtMost { threshold: Threshold { feature, ranks, fraction }, missing_left }
-        };
+        let left_is_heavier = || sides.left_is_heavier(problem, draws);
+        let split = PendingSplit::of_ranks(problem, feature, (cut, met), left_is_heavier);
         Partition { n_left: sides.n_left, split }
     }
 
@@ -145,15 +173,8 @@ impl<'a> Partitioner<'a> {
         let sides = dispatch_wide!(self.level, simd => self.mover.divide(simd, draws, #[inline(always)] |rows| {
             u32x8::from_fn(simd, |lane| goes_right[reader.rank(rows[lane]) as usize]).simd_gt(0)
         }));
-        let missing_left = match levels.iter().find(|level| level.0 == MISSING) {
-            Some(&(_, right)) => !right,
-            None => sides.left_is_heavier(problem, draws),
-        };
-        let mut apart = Vec::with_capacity(levels.len());
-        let others = levels.iter().filter(|level| level.1 == missing_left);
-        apart.extend(others.map(|level| column.value(level.0) as u32));
-        let split = Split { feature: feature as usize, rule: Rule::Apart(apart), missing_left };
-        (sides.n_left, split)
+        let left_is_heavier = || sides.left_is_heavier(problem, draws);
+        (sides.n_left, split_of_levels(problem, feature, levels, left_is_heavier))
     }
 
     /// Moves the draws that go left to the front, and returns their number. A row may be

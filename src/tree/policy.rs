@@ -1,7 +1,9 @@
 //! The steps of growth in which one kind of tree may differ from another.
 
+use super::features::NodeSearch;
 use super::partition::{Partition, Partitioner};
 use crate::Result;
+use crate::data::SparseRanks;
 use crate::random::Stream;
 use crate::split::{BestSplit, Bounds, Draw, Problem, Searcher, Summary};
 
@@ -16,6 +18,9 @@ pub(crate) struct NodeContext<'a> {
 
 /// The grower asks its policy at each step. The defaults are a forest's, and cost it nothing.
 pub(crate) trait Policy {
+    /// Whether every step keeps its default, so that the grower need not ask in a small branch.
+    const IS_PLAIN: bool = false;
+
     /// Whether to look for a split. The node's children inherit what is left in `allowance`, which
     /// is infinite at the root.
     #[inline(always)]
@@ -51,4 +56,40 @@ pub(crate) trait Policy {
 /// A forest's policy.
 pub(crate) struct Plain;
 
-impl Policy for Plain {}
+impl Policy for Plain {
+    const IS_PLAIN: bool = true;
+}
+
+/// A node that is searched as its tree's policy says.
+pub(super) struct PolicySearch<'a, P> {
+    pub policy: &'a mut P,
+    pub searcher: &'a mut Searcher,
+    pub context: NodeContext<'a>,
+}
+
+impl<P: Policy> NodeSearch for PolicySearch<'_, P> {
+    #[inline(always)]
+    fn n_rows(&self) -> usize {
+        self.context.draws.len()
+    }
+
+    #[inline(always)]
+    fn sparse(&self) -> Option<(&SparseRanks, &[Draw])> {
+        self.context.problem.sparse.map(|table| (table, self.context.draws))
+    }
+
+    #[inline(always)]
+    fn varies(&self, feature: u32) -> bool {
+        self.context.problem.varies(feature, self.context.draws)
+    }
+
+    #[inline(always)]
+    fn chance_gain(&self) -> f64 {
+        self.searcher.chance_gain()
+    }
+
+    #[inline(always)]
+    fn search(&mut self, features: &[u32], stream: &mut Stream) -> Result<Option<BestSplit>> {
+        self.policy.search(self.searcher, self.context, features, stream)
+    }
+}

@@ -330,6 +330,55 @@ fn branches_grown_apart_make_the_tree_of_one_thread() {
 }
 
 #[test]
+fn small_branches_are_those_of_growing_node_by_node() {
+    let dataset = dataset(N_ROWS);
+    let as_numbers = [0, 1, 2].map(|feature| {
+        let cells: Vec<_> = (0..N_ROWS).map(|row| dataset.cell(feature, row)).collect();
+        Column::numbers(feature.to_string(), cells)
+    });
+    let numeric = Dataset::new(&Table::new(as_numbers).unwrap()).unwrap();
+    let mut stream = Stream::new(3);
+    // A few rows are drawn too often for a small branch to count.
+    let counts: Vec<_> = (0..N_ROWS).map(|_| [0, 1, 1, 1, 2, 3, 31, 40][stream.below(8)]).collect();
+    let mut targets = vec![targets(&dataset).swap_remove(0)];
+    for n_classes in [2, 3, 7, 32] {
+        let labels: Vec<_> = (0..N_ROWS).map(|_| stream.below(n_classes).to_string()).collect();
+        targets.push((Target::labels(&labels), Criterion::Gini));
+    }
+    for (dataset, (target, criterion)) in [&dataset, &numeric]
+        .into_iter()
+        .flat_map(|dataset| targets.iter().map(move |target| (dataset, target)))
+    {
+        let by_row = RanksByRow::new(dataset.columns()).unwrap();
+        for (min_samples_leaf, max_depth) in [(1, None), (3, None), (1, Some(9))] {
+            let grow = |max_leaf_nodes| {
+                let max_features = MaxFeatures::Count(2);
+                let growth = Growth {
+                    max_leaf_nodes,
+                    max_depth,
+                    min_samples_leaf,
+                    max_features,
+                    ..Growth::full(*criterion)
+                };
+                let mut sample = Vec::new();
+                Draw::gather(&counts, target, &mut sample);
+                Grower::new(dataset, target, &growth, &by_row).grow(&mut sample, 7).unwrap()
+            };
+            // With a limit on leaves, even one that is never reached, each node waits its turn.
+            let (at_once, node_by_node) = (grow(None), grow(Some(u32::MAX)));
+            for row in 0..N_ROWS {
+                let splits = |tree: &Tree| -> Vec<_> {
+                    let nodes = path(tree, |feature| dataset.cell(feature, row));
+                    nodes.into_iter().map(|node| tree.split(node)).collect()
+                };
+                assert_eq!(splits(&at_once), splits(&node_by_node));
+            }
+            assert_close(&predictions(&at_once, dataset), &predictions(&node_by_node, dataset));
+        }
+    }
+}
+
+#[test]
 fn a_limit_on_leaves_is_spent_on_the_best_splits() {
     let dataset = dataset(N_ROWS);
     for (target, criterion) in targets(&dataset) {

@@ -8,7 +8,7 @@ use super::edges::{Edges, MOST_BINS};
 use super::min_leaf::DrawsUpTo;
 use super::pick::RUN;
 use crate::scratch::Scratch;
-use crate::split::groups::{Span, accumulate, add, sum_by_rank};
+use crate::split::groups::{Span, add, sum_by_rank};
 use crate::split::search::Search;
 use crate::split::terms::Term;
 
@@ -79,8 +79,8 @@ impl Histogram {
         {
             let cells = &mut cells.cells;
             cells[..2 * (last + 1 + TURNS)].fill([0.0; 2]);
-            accumulate(&self.places, &search.node.terms, &mut **cells, |place| {
-                usize::from(place) % (2 * MOST_BINS)
+            for_each_place(&self.places, &search.node.terms, |place, term| {
+                add(&mut cells[place % (2 * MOST_BINS)], term)
             });
             for turn in 0..2 * TURNS {
                 let term = cells[2 * (last + 1) + turn];
@@ -177,6 +177,23 @@ impl Histogram {
             if !self.has_missing {
                 break;
             }
+        }
+    }
+}
+
+/// Calls `visit` with each row's place and term.
+///
+/// The loop is bound by its loads, so four places are read as one word, and an octet ahead.
+#[inline(never)]
+fn for_each_place(places: &[u16], terms: &[Term], mut visit: impl FnMut(usize, &Term)) {
+    let word = |four: &[u16; 4]| four.iter().rfold(0, |word, &place| word << 16 | u64::from(place));
+    let mut words =
+        places.as_chunks::<4>().0.as_chunks::<2>().0.iter().map(|octet| octet.each_ref().map(word));
+    let mut next = words.next().unwrap_or_default();
+    for terms in terms.as_chunks::<8>().0 {
+        let own = std::mem::replace(&mut next, words.next().unwrap_or_default());
+        for (at, term) in terms.iter().enumerate() {
+            visit(usize::from((own[at / 4] >> (at % 4 * 16)) as u16), term);
         }
     }
 }

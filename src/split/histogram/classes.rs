@@ -92,12 +92,7 @@ impl Histogram {
         assert!(last < MOST_BINS);
         let cells = self.class_excess.take((last + 1 + TURNS) * width);
         cells.fill(0.0);
-        for (places, terms) in ranks.as_chunks::<8>().0.iter().zip(node.terms.as_chunks::<8>().0) {
-            let places = places.map(|place| place as usize);
-            for at in 0..8 {
-                cells[places[at]] += terms[at][0];
-            }
-        }
+        add_weights(ranks, &node.terms, cells);
         let (cells, turns) = cells.split_at_mut((last + 1) * width);
         for turn in turns.chunks_exact(width) {
             let cells = cells[width..].as_chunks_mut::<4>().0;
@@ -185,4 +180,16 @@ fn bound(edges: &mut Edges, last: usize, missing_left: bool, reach: impl Fn(usiz
         (edges.rises[bin], edges.falls[bin]) = ((change + reach) / 2.0, (change - reach) / 2.0);
     }
     edges.pad(last, missing_left);
+}
+
+/// Adds each row's weight to the cell at its place. Compiled apart, it keeps to its registers.
+#[inline(never)]
+fn add_weights(places: &[u32], terms: &[[f64; 2]], cells: &mut [f64]) {
+    let words = places.as_chunks::<2>().0.as_chunks::<4>().0;
+    for (words, terms) in words.iter().zip(terms.as_chunks::<8>().0) {
+        let places = *words;
+        for at in 0..8 {
+            cells[places[at / 2][at % 2] as usize] += terms[at][0];
+        }
+    }
 }

@@ -6,10 +6,10 @@ use super::cells::{Cells, WIDEST, lane_numbers, sum_where};
 use super::gains::{Gains, RULED_OUT, Shape};
 use super::maxima::LaneMaxima;
 use super::sorted::SortedCuts;
-use crate::data::MISSING;
+use crate::data::{MISSING, Ranked};
 
-/// Sorting the rows costs about as much as adding each to this many lanes.
-const LANES_PER_SORT: usize = 32;
+/// Sorting the rows costs about as much as adding each to this many vectors.
+const VECTORS_PER_SORT: usize = 2;
 
 /// The cuts that are tried on a feature.
 #[derive(Clone, Copy)]
@@ -24,11 +24,15 @@ pub(super) enum Cuts {
 
 impl Cuts {
     #[inline(always)]
-    pub fn cheapest<S: Simd>(simd: S, ranks: &Cells, n_values: usize, shape: Shape) -> Self {
-        if shape.n_rows <= WIDEST {
+    pub fn cheapest<S: Simd>(simd: S, ranks: &Cells, column: &Ranked, shape: Shape) -> Self {
+        let lowest = MISSING as i32 + i32::from(!column.has_missing);
+        let count = column.n_values() - lowest as usize;
+        if shape.n_rows <= S::i32s::LEN.max(8) {
             return Self::AfterRows;
-        } else if n_values <= WIDEST {
-            return Self::AfterRanks { lowest: MISSING as i32, count: n_values };
+        } else if count <= WIDEST {
+            return Self::AfterRanks { lowest, count };
+        } else if shape.n_rows <= WIDEST {
+            return Self::AfterRows;
         }
         let [mut lowest, mut highest] = [ranks.vector(simd, 0); 2];
         for at in 1..shape.n_rows.div_ceil(S::i32s::LEN) {
@@ -39,7 +43,8 @@ impl Cuts {
         let span = highest.reduce_max() - lowest;
         // With missing rows on the right, the cut after the highest rank would repeat the first.
         let n_cuts = shape.n_rows.min(span as usize);
-        if n_cuts > (LANES_PER_SORT / shape.n_lists).max(WIDEST) && span <= SortedCuts::WIDEST_SPAN
+        if n_cuts > (VECTORS_PER_SORT * S::i32s::LEN / shape.n_lists).max(WIDEST)
+            && span <= SortedCuts::WIDEST_SPAN
         {
             Self::Sorted { lowest }
         } else if n_cuts < shape.n_rows {

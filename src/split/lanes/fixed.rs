@@ -1,11 +1,11 @@
 //! A small node in fixed point, where sums are exact in any order and several fit in one integer.
 
-use fearless_simd::{i32x8, i32x16, prelude::*};
+use fearless_simd::{f64x8, i32x8, i32x16, i64x8, mask64x8, prelude::*};
 
 use super::cells::{Cells, MOST_ROWS, WIDEST};
 use super::maxima::CUT_BITS;
 use crate::data::{RanksByRow, RowList};
-use crate::split::octets::{Octet, for_each_octet, rounded};
+use crate::split::octets::{Octet, Octets, low_halves, rounded};
 use crate::split::problem::{Problem, Splitter};
 use crate::split::terms::{NodeTerms, Scaling};
 use crate::split::{Draw, Summary};
@@ -67,20 +67,25 @@ impl Fixed {
         (node, summary): (&NodeTerms, &Summary),
         draws: &[Draw],
     ) -> bool {
-        let suits = draws.len() <= MOST_ROWS
-            && node.is_squares
-            && problem.splitter == Splitter::Best
-            && problem.min_leaf_fraction == 0.0
-            && problem.monotonic.is_empty();
-        // Only a forest has ranks by row, and only a forest is content with this precision.
-        let Some(by_row) =
-            problem.by_row.filter(|by_row| suits && by_row.most_values < 1 << CUT_BITS)
-        else {
+        let Some(by_row) = suited_ranks(problem).filter(|_| draws.len() <= MOST_ROWS) else {
             return false;
         };
-        (self.n_rows, self.min_leaf) = (draws.len(), problem.min_leaf as i32);
-        let counts_fit = |bits: u32| problem.weights.is_none() && summary.draws < 1 << bits;
         let listing = (problem, by_row, draws);
+        self.pack_counts(simd, listing, (node, summary))
+            || summary.classes().len() <= 2 && self.pack_separately(simd, listing, node)
+    }
+
+    /// Takes on a node if its weights are small counts of draws.
+    #[inline(always)]
+    pub fn pack_counts<S: Simd>(
+        &mut self,
+        simd: S,
+        listing: Listing<impl Octets<S>>,
+        (node, summary): (&NodeTerms, &Summary),
+    ) -> bool {
+        let (problem, _, draws) = listing;
+        (self.n_rows, self.min_leaf) = (8 * draws.n_octets(), problem.min_leaf as i32);
+        let counts_fit = |bits: u32| problem.weights.is_none() && summary.draws < 1 << bits;
         match summary.classes() {
             [_, _] if counts_fit(HALF - 1) => {
                 let is_rarer = node.scaling.about_pivot();
@@ -90,8 +95,7 @@ impl Fixed {
                 let scale = sum_scale(node, 31 - BYTE);
                 self.pack_with_draws(simd, listing, node, (node.scaling, scale), BYTE);
             }
-            [] | [_, _] => return self.pack_separately(simd, listing, node),
-            classes @ [.., (last, _)]
+            classes @ [_, _, .., (last, _)]
                 if counts_fit(HALF - 1) && classes.len() <= MOST_CLASSES && *last < 1 << HALF =>
             {
                 self.pack_classes(simd, listing, summary);
@@ -106,7 +110,7 @@ impl Fixed {
     fn pack_with_draws<S: Simd>(
         &mut self,
         simd: S,
-        listing: Listing,
+        listing: Listing<impl Octets<S>>,
         node: &NodeTerms,
         (scaling, scale): (Scaling, f64),
         draw_bits: u32,
@@ -130,13 +134,18 @@ impl Fixed {
     }
 
     #[inline(always)]
-    fn pack_separately<S: Simd>(&mut self, simd: S, listing: Listing, node: &NodeTerms) -> bool {
-        let (problem, _, draws) = listing;
+    fn pack_separately<S: Simd>(
+        &mut self,
+        simd: S,
+        listing: Listing<&[Draw]>,
+        node: &NodeTerms,
+    ) -> bool {
+        let (problem, ..) = listing;
         let (whole, is_weighted) = (f64::from(1 << 30), problem.weights.is_some());
         let sum_scale = sum_scale(node, 30);
         let weight_scale = if is_weighted { whole / node.weight } else { 1.0 };
         let [sums, weights, counts, ..] = &mut self.lists;
-        let mut too_light = i32x8::splat(simd, 0);
+        let (mut too_light, zero) = (mask64x8::splat(simd, false), f64x8::splat(simd, 0.0));
         let totals = list(
             simd,
             &mut self.rows,
@@ -146,35 +155,31 @@ impl Fixed {
             #[inline(always)]
             |octet| {
                 let [weights, sums] = node.scaling.terms(octet);
-                let weights = rounded(weights * weight_scale);
-                too_light |= weights.simd_lt(1 << LIGHTEST_BITS).to_vector() & octet.counts;
-                [rounded(sums * sum_scale), weights, octet.counts]
+                let (weights, is_drawn) = (weights * weight_scale, octet.counts.simd_gt(0));
+                // A row of next to no weight and no residual counts only towards sizes. It gets the
+                // least weight, which keeps a side of such rows from having none.
+                let has_residual = node.scaling.residuals(octet.targets).abs().simd_ge(1e-9);
+                let is_light = is_drawn & weights.simd_lt(f64::from(1 << LIGHTEST_BITS));
+                too_light |= is_light & (weights.simd_gt(0.5) | has_residual);
+                let weights = is_drawn.select(weights.max(1.0), zero);
+                [rounded(sums * sum_scale), rounded(weights), octet.counts]
             },
         );
         self.totals[..3].copy_from_slice(&totals);
-        let is_exact =
-            !is_weighted || too_light.simd_eq(0).all_true() || self.admit_weightless(node, draws);
         (self.packing, self.n_lists) =
             (Packing::Separate, if problem.weight_tells_size() { 2 } else { 3 });
         (self.total_sum, self.total_weight) = (self.totals[0] as f32, self.totals[1]);
         self.gain_unit = weight_scale / (f64::from(self.total_weight) * sum_scale * sum_scale);
-        is_exact
-    }
-
-    /// Whether every row that is too light has next to no weight and no residual, and so counts
-    /// only towards sizes. Each gets the least weight, which keeps a side of such rows from having
-    /// none.
-    #[inline(never)]
-    fn admit_weightless(&mut self, node: &NodeTerms, draws: &[Draw]) -> bool {
-        let rows = self.lists[1].iter_mut().zip(draws);
-        rows.filter(|(weight, _)| **weight < 1 << LIGHTEST_BITS).all(|(weight, draw)| {
-            self.totals[1] += 1;
-            std::mem::replace(weight, 1) == 0 && node.scaling.residual(draw.target).abs() < 1e-9
-        })
+        !is_weighted || too_light.all_false()
     }
 
     #[inline(always)]
-    fn pack_classes<S: Simd>(&mut self, simd: S, listing: Listing, summary: &Summary) {
+    fn pack_classes<S: Simd>(
+        &mut self,
+        simd: S,
+        listing: Listing<impl Octets<S>>,
+        summary: &Summary,
+    ) {
         list(
             simd,
             &mut self.rows,
@@ -208,6 +213,17 @@ impl Fixed {
     }
 }
 
+/// The ranks by row, if the kernel suits the problem. Only a forest has them, and only a forest is
+/// content with this precision.
+#[inline(always)]
+pub(in crate::split) fn suited_ranks<'a>(problem: &Problem<'a>) -> Option<&'a RanksByRow> {
+    let suits = problem.criterion.is_squares()
+        && problem.splitter == Splitter::Best
+        && problem.min_leaf_fraction == 0.0
+        && problem.monotonic.is_empty();
+    problem.by_row.filter(|by_row| suits && by_row.most_values < 1 << CUT_BITS)
+}
+
 /// A power of two that keeps the sum of any of the node's residuals within this many bits.
 ///
 /// Residuals sum to zero, so by Cauchy-Schwarz the square of such a sum is at most a quarter of the
@@ -223,36 +239,36 @@ fn sum_scale(node: &NodeTerms, bits: u32) -> f64 {
 }
 
 /// A node's draws, and the table that they are rows of.
-type Listing<'a> = (&'a Problem<'a>, &'a RanksByRow, &'a [Draw]);
+type Listing<'a, D> = (&'a Problem<'a>, &'a RanksByRow, D);
 
 /// Lists a node's rows, and what `terms` makes of them. Returns the sum of each list.
 #[inline(always)]
 fn list<S: Simd, const N: usize>(
     simd: S,
     rows: &mut RowList,
-    (problem, by_row, draws): Listing,
+    (problem, by_row, draws): Listing<impl Octets<S>>,
     row_weights: Option<&[f64]>,
     mut lists: [&mut Cells; N],
-    mut terms: impl FnMut(Octet<S>) -> [i32x8<S>; N],
+    mut terms: impl FnMut(Octet<S>) -> [i64x8<S>; N],
 ) -> [i32; N] {
     const OCTETS: usize = MOST_ROWS / 8;
     let mut rows = rows.begin(OCTETS, problem.n_rows(), by_row.stride());
     let mut totals = [i32x8::splat(simd, 0); N];
     // At least one cell of padding follows the rows, unless they fill the list.
     for list in &mut lists {
-        list.as_chunks_mut::<WIDEST>().0[draws.len().min(MOST_ROWS) / WIDEST] = [0; WIDEST];
+        list.as_chunks_mut::<WIDEST>().0[draws.n_octets().min(OCTETS) * 8 / WIDEST] = [0; WIDEST];
     }
-    for_each_octet(
+    draws.for_each(
         simd,
         row_weights,
-        draws,
         #[inline(always)]
         |at, octet| {
             let terms = terms(octet);
             rows.set(at % OCTETS, octet.rows);
             for list in 0..N {
-                lists[list].as_chunks_mut::<8>().0[at % OCTETS] = terms[list].to_array();
-                totals[list] += terms[list];
+                let terms = low_halves(terms[list]);
+                lists[list].as_chunks_mut::<8>().0[at % OCTETS] = terms.to_array();
+                totals[list] += terms;
             }
         },
     );

@@ -13,10 +13,11 @@ mod maxima;
 mod network;
 mod sorted;
 
-use fearless_simd::{prelude::*, u32x16};
+use fearless_simd::{prelude::*, u32x8, u32x16};
 
 use self::cells::{Cells, WIDEST};
 use self::cuts::{CutSearch, Cuts, Feature};
+pub(super) use self::fixed::suited_ranks;
 use self::fixed::{Fixed, MOST_LISTS, Packing};
 use self::gains::{Gains, RULED_OUT, Shape};
 use self::maxima::{LaneMaxima, Winner};
@@ -66,6 +67,39 @@ impl Lanes {
         features: &[u32],
     ) -> Option<(u32, f64, Cut)> {
         let winner = self.winner(level, problem, node, features);
+        self.split_of(winner, problem, features)
+    }
+
+    /// The same in a node that is one octet of small counts.
+    #[inline(always)]
+    pub fn search_octet<S: Simd>(
+        &mut self,
+        simd: S,
+        context: (&Problem, &NodeTerms),
+        features: &[u32],
+    ) -> Option<(u32, f64, Cut)> {
+        let features = &features[..features.len().min(MOST_FEATURES)];
+        let shape = |packing, n_lists| Shape { packing, n_lists, n_rows: 8 };
+        let maxima = match self.node.n_lists {
+            1 => self.search_as::<S, 1>(simd, context, features, shape(Packing::WithDraws, 1)),
+            2 => self.search_as::<S, 2>(simd, context, features, shape(Packing::Classes, 2)),
+            n_lists => self.search_as::<S, 4>(
+                simd,
+                context,
+                features,
+                shape(Packing::Classes, n_lists.clamp(3, 4)),
+            ),
+        };
+        self.split_of(maxima.winner(), context.0, features)
+    }
+
+    #[inline(always)]
+    fn split_of(
+        &self,
+        winner: Winner,
+        problem: &Problem,
+        features: &[u32],
+    ) -> Option<(u32, f64, Cut)> {
         if winner.score < 0.0 {
             return None;
         }
@@ -75,6 +109,13 @@ impl Lanes {
             false => Cut::after(cut, missing_left),
         };
         Some((features[at], f64::from(winner.score) * self.node.gain_unit, cut))
+    }
+
+    /// A feature's ranks in a node that is one octet.
+    #[inline(always)]
+    pub fn octet_of_ranks<S: Simd>(&self, simd: S, problem: &Problem, feature: u32) -> u32x8<S> {
+        let ranks = listed(problem, &self.node).first(8).column(feature);
+        u32x8::from_fn(simd, |lane| ranks.rank(lane))
     }
 
     #[inline(never)]
@@ -120,12 +161,11 @@ impl Lanes {
             }};
         }
         match (packing, n_lists, n_rows) {
-            (WithDraws, _, ..=8) => search!(WithDraws, 1, 1, 8),
-            (WithDraws, _, ..=16) => search!(WithDraws, 1, 1, 16),
+            (WithDraws, _, 16) => search!(WithDraws, 1, 1, 16),
             (WithDraws, ..) => search!(WithDraws, 1, 1, n_rows),
             (Separate, 2, _) => search!(Separate, 2, 2, n_rows),
             (Separate, ..) => search!(Separate, 3, 3, n_rows),
-            (Classes, 2, ..=8) => search!(Classes, 2, 2, 8),
+            (Classes, 2, 16) => search!(Classes, 2, 2, 16),
             (Classes, 2, _) => search!(Classes, 2, 2, n_rows),
             (Classes, ..) => search!(Classes, n_lists.clamp(1, MOST_LISTS), MOST_LISTS, n_rows),
         }
@@ -150,7 +190,7 @@ impl Lanes {
             varying &= varying - 1;
             let (column, keys) = (problem.column(features[at]), &mut self.keys[at]);
             let (cuts, penalty) = if !column.has_many_levels {
-                (Cuts::cheapest(simd, keys, column.n_values(), shape), None)
+                (Cuts::cheapest(simd, keys, column, shape), None)
             } else if shape.packing != Packing::Classes && orders_levels {
                 let (n_levels, ceiling) = search.gains.order_levels(keys, &mut self.level_ranks);
                 let loss = (terms.penalty(n_levels) / node.gain_unit) as f32;

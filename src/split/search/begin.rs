@@ -23,7 +23,7 @@ impl Searcher {
     #[inline(never)]
     fn load(&mut self, problem: &Problem, summary: &Summary, draws: &[Draw]) {
         dispatch_wide!(self.level, simd => {
-            self.node.describe(problem, summary, draws);
+            self.node.describe(problem, summary, draws.len());
             self.in_lanes = self.lanes.node.load(simd, problem, (&self.node, summary), draws);
             let has_levels = || problem.by_row.is_some_and(|by_row| by_row.has_many_levels);
             self.is_listed = !self.in_lanes || has_levels() && !self.lanes.orders_levels();
