@@ -10,18 +10,18 @@ from harness.tables import Table, r_dataset
 
 # Each table's package, item and target, and the columns that would give the target away.
 TABLES = {
-    "attrition": ("modeldata", "attrition", "Attrition", []),
-    "churn": ("modeldata", "mlc_churn", "churn", []),
-    "hotels": ("modeldata", "hotel_rates", "avg_price_per_room", ["arrival_date"]),
-    "deliveries": ("modeldata", "deliveries", "time_to_delivery", []),
-    "meats": ("modeldata", "meats", "fat", ["water", "protein"]),
-    "leaves": ("modeldata", "leaf_id_flavia", "species", []),
-    "computers": ("Ecdat", "Computers", "price", []),
-    "fishing": ("Ecdat", "Fishing", "mode", ["price", "catch"]),
-    "doctors": ("AER", "NMES1988", "visits", []),
-    "health": ("AER", "HealthInsurance", "education", []),
-    "wages": ("ISLR", "Wage", "wage", ["logwage"]),
-    "storms": ("dplyr", "storms", "status", ["category"]),
+    "credit": ("modeldata", "credit_data", "Status", []),
+    "colleges": ("ISLR", "College", "Private", []),
+    "riders": ("modeldata", "Chicago", "ridership", ["date"]),
+    "yield": ("modeldata", "chem_proc_yield", "yield", []),
+    "interest": ("openintro", "loans_full_schema", "interest_rate", ["grade", "sub_grade"]),
+    "contacts": ("Ecdat", "DoctorContacts", "mdu", []),
+    "spending": ("Ecdat", "VietNamH", "lnmed", []),
+    "earnings": ("AER", "PSID7682", "wage", ["id"]),
+    "jobs": ("Ecdat", "Males", "occupation", ["nr"]),
+    "votes": ("carData", "Chile", "vote", []),
+    "weather": ("mosaicData", "Weather", "city", ["date"]),
+    "students": ("AER", "CollegeDistance", "ethnicity", []),
 }
 
 
